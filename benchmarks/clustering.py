@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.common import DATA, DAY, check, degrees, large_set, plan, python, show, timed
 from geodbscan import GeoDBSCAN
-from geodbscan.arrays import Floats
-from geodbscan.sphere import EARTH_RADIUS_M, Plane, Points
+from geodbscan._core.arrays import Floats
+from geodbscan._core.sphere import EARTH_RADIUS_M, Plane, Points
 
 MILLION = 1_000_000
 _MEMORY = """

@@ -21,7 +21,7 @@ from benchmarks.common import (
     timed,
     write_large_set,
 )
-from geodbscan.sphere import Points, distance_m
+from geodbscan._core.sphere import Points, distance_m
 
 #: What 50 stations must reach.
 LEAST = {

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 import geodbscan
-from geodbscan.arrays import Floats
-from geodbscan.sphere import METRES_PER_DEGREE
+from geodbscan._core.arrays import Floats
+from geodbscan._core.sphere import METRES_PER_DEGREE
 
 DATA = Path(os.environ.get("GEODBSCAN_DATA", Path(__file__).parents[2] / "shared" / "data"))
 DAY = DATA / "nyc-2015-12-01.csv.gz"

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geodbscan.arrays import Flags, Floats
-from geodbscan.sphere import Plane
+from geodbscan._core.arrays import Flags, Floats
+from geodbscan._core.sphere import Plane
 
 CITY = Plane(38.5, -40.0)
 TURN = np.radians(-18)

@@ -7,8 +7,8 @@ from geodbscan.errors import InputError
 
 if TYPE_CHECKING:
     from geodbscan.api import Comparison, Plan, Tuning, compare, plan, tune
+    from geodbscan.demand.reader import read_trips
     from geodbscan.hotspots.estimator import GeoDBSCAN
-    from geodbscan.trips.reader import read_trips
 
 __all__ = [
     "Comparison",
@@ -22,7 +22,7 @@ __all__ = [
     "tune",
 ]
 
-_HOMES = {"GeoDBSCAN": "hotspots.estimator", "read_trips": "trips.reader"}
+_HOMES = {"GeoDBSCAN": "hotspots.estimator", "read_trips": "demand.reader"}
 
 
 def __getattr__(name: str) -> Any:

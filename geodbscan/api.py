@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any, Unpack
 import pandas as pd
 
 from geodbscan import pipeline
-from geodbscan.layers import Layer
-from geodbscan.report import exports, pages, saving, story
+from geodbscan._core.workers import Progress, Workers, thread_count
+from geodbscan.demand.reading import ReadOptions
+from geodbscan.inputs.layers import Layer
+from geodbscan.inputs.sources import File, Source
+from geodbscan.plans import exports
+from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
+from geodbscan.report import pages, saving, text
 from geodbscan.report.basemap import choose_basemap
 from geodbscan.request import Options, Request, check_request
-from geodbscan.results import ComparisonFindings, Findings, TuningFindings
-from geodbscan.tables.sources import File, Source
-from geodbscan.trips.options import ReadOptions
-from geodbscan.workers import Progress, Workers, thread_count
 
 if TYPE_CHECKING:
     import folium
@@ -87,7 +88,7 @@ class Plan:
         saving.save_plan(self._found, folder, choose_basemap(tiles, attribution))
 
     def __repr__(self) -> str:
-        return f"<Plan: {story.answer(self.summary)}>"
+        return f"<Plan: {text.answer(self.summary)}>"
 
     def _repr_html_(self) -> str:
         return pages.plan_card(self.summary)

@@ -7,26 +7,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geodbscan.hotspots.demand import Demand, Sample
-from geodbscan.hotspots.survey import outline_hotspots
+from geodbscan._core.sphere import Points, join_points
+from geodbscan._core.workers import Workers
+from geodbscan.demand.model import Demand, Sample
+from geodbscan.demand.reader import Trips
+from geodbscan.demand.spots import evenly_thinned
+from geodbscan.evaluation import overview as overviews
+from geodbscan.evaluation.coverage import measure_coverage, opening_order
+from geodbscan.evaluation.districts import measure_districts
+from geodbscan.evaluation.holdout import Holdout
+from geodbscan.evaluation.profiles import days_covered, measure_profiles
+from geodbscan.evaluation.scoring import Score, assign, random_baseline, score
+from geodbscan.hotspots.choice import Found
+from geodbscan.hotspots.outlines import outline_hotspots
+from geodbscan.plans.results import FORMAT, Findings
 from geodbscan.request import Request
-from geodbscan.results import FORMAT, Findings
-from geodbscan.sphere import Points, join_points
-from geodbscan.stations import overview as overviews
-from geodbscan.stations.coverage import measure_coverage, opening_order
-from geodbscan.stations.districts import measure_districts
-from geodbscan.stations.holdout import Holdout
-from geodbscan.stations.placing import Placement, Stations
-from geodbscan.stations.profiles import days_covered, measure_profiles
-from geodbscan.stations.rules import Budget, Ground
-from geodbscan.stations.scoring import Score, assign, random_baseline, score
-from geodbscan.trips.reader import Trips
-from geodbscan.trips.spots import evenly_thinned
-from geodbscan.tuning.choice import Found
+from geodbscan.siting.rules import Budget, Ground
+from geodbscan.siting.site import Placement, Stations
 from geodbscan.walking.model import Walking
 from geodbscan.walking.straight import StraightLine
 from geodbscan.walking.streets import Streets
-from geodbscan.workers import Workers
 
 #: An existing stand is idle with under this share of the trips of an average station.
 IDLE_SHARE = 0.05
@@ -45,15 +45,15 @@ class Run:
 
     def record(self) -> dict[str, Any]:
         """What every command's summary starts with."""
-        census, origin, found = self.trips.census, self.trips.origin, self.found
-        dates = census.by_date.index.strftime("%Y-%m-%d")
+        counts, origin, found = self.trips.counts, self.trips.origin, self.found
+        dates = counts.by_date.index.strftime("%Y-%m-%d")
         return {
             "format": FORMAT,
             "version": version("geodbscan"),
-            "rows_read": census.rows_read,
-            "rows_kept": census.rows_kept,
-            "rejected": census.rejected,
-            "trips": census.trips,
+            "rows_read": counts.rows_read,
+            "rows_kept": counts.rows_kept,
+            "rejected": counts.rejected,
+            "trips": counts.trips,
             "inputs": origin.inputs,
             "period": {"first": dates[0], "last": dates[-1]} if len(dates) else None,
             "time_basis": origin.time_basis,
@@ -61,7 +61,7 @@ class Run:
             **found.setting._asdict(),
             "reason": found.reason,
             "hotspots": found.hotspots.centres.size,
-            "outliers": census.trips - int(found.hotspots.trips.sum()),
+            "outliers": counts.trips - int(found.hotspots.trips.sum()),
             "walk_m": self.request.ground.walking.walk_m,
             "reading": origin.options,
             "settings": self.request.settings,
@@ -70,7 +70,7 @@ class Run:
 
 
 def assess(run: Run, placement: Placement, holdout: Holdout | None) -> Findings:
-    request, census, stations = run.request, run.trips.census, placement.stations
+    request, counts, stations = run.request, run.trips.counts, placement.stations
     walking, hotspots, sample = request.ground.walking, run.found.hotspots, run.sample.spots
     goal = request.rule.goal if isinstance(request.rule, Budget) else None
     total, demand = assign(run.found.demand, walking, stations.points)
@@ -97,7 +97,7 @@ def assess(run: Run, placement: Placement, holdout: Holdout | None) -> Findings:
         "no_path": overview.no_path if on_streets else None,
         **_holdout_figures(holdout),
     }
-    outcomes, days = demand.outcomes(), days_covered(census.by_date)
+    outcomes, days = demand.outcomes(), days_covered(counts.by_date)
     profiles = measure_profiles(
         outcomes, stations.points.size, walking.walk_m, days, request.sizing
     )
@@ -124,7 +124,7 @@ def assess(run: Run, placement: Placement, holdout: Holdout | None) -> Findings:
         _busiest(overview.dots, walking, stations.points),
         _street_reach(walking, stations.points) if isinstance(walking, Streets) else None,
         outcomes,
-        census,
+        counts,
         run.trips.origin,
     )
 

@@ -7,32 +7,32 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geodbscan._core.parts import Parts
+from geodbscan._core.sphere import Points, join_points
+from geodbscan._core.workers import Workers
 from geodbscan.assessment import Run, assess
-from geodbscan.cautions import cautions
+from geodbscan.demand.model import Demand, LocalDemand, draw_sample, totals
+from geodbscan.demand.reader import Loader, Trips, load_here, load_trips
+from geodbscan.demand.reading import ReadOptions
+from geodbscan.demand.rows import Rows
+from geodbscan.demand.spots import Counting, Spots
 from geodbscan.errors import InputError
-from geodbscan.hotspots.demand import Demand, LocalDemand, draw_sample, totals
-from geodbscan.parts import Parts
+from geodbscan.evaluation.holdout import hold_out, split_day
+from geodbscan.evaluation.scoring import score
+from geodbscan.hotspots.choice import Setting, cluster, find_hotspots, local
+from geodbscan.hotspots.knee import DEFAULT_K, MAX_K, k_distances
+from geodbscan.hotspots.search import SAMPLE_POSITIONS
+from geodbscan.hotspots.sweep import sweep
+from geodbscan.inputs.sources import Source
+from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
+from geodbscan.plans.warnings import cautions
 from geodbscan.request import Request
-from geodbscan.results import ComparisonFindings, Findings, TuningFindings
-from geodbscan.sphere import Points, join_points
-from geodbscan.stations.centroids import place_centroids
-from geodbscan.stations.holdout import hold_out, split_day
-from geodbscan.stations.placing import place_stations
-from geodbscan.stations.rules import Budget
-from geodbscan.stations.scoring import score
-from geodbscan.stations.siting import site_stations
-from geodbscan.tables.sources import Source
-from geodbscan.trips.options import ReadOptions
-from geodbscan.trips.reader import Loader, Trips, load_here, load_trips
-from geodbscan.trips.rows import Rows
-from geodbscan.trips.spots import Counting, Spots
-from geodbscan.tuning.auto import SAMPLE_POSITIONS
-from geodbscan.tuning.choice import Setting, cluster, find_hotspots, local
-from geodbscan.tuning.knee import DEFAULT_K, MAX_K, k_distances
-from geodbscan.tuning.methods import compare_methods
-from geodbscan.tuning.sweep import sweep
+from geodbscan.siting.centroids import place_centroids
+from geodbscan.siting.covering import site_stations
+from geodbscan.siting.methods import compare_methods
+from geodbscan.siting.rules import Budget
+from geodbscan.siting.site import place_stations
 from geodbscan.walking.model import Walking
-from geodbscan.workers import Workers
 
 MAX_HOTSPOTS = 100_000
 #: How near to a hotspot's trips a station stands in it, where there is no eps.
@@ -78,8 +78,8 @@ def _find_hotspots(
     trips = load_trips(source, reading, engine.load)
     trips = replace(trips, origin=replace(trips.origin, paths=trips.origin.paths + request.paths))
     _check_trips(trips, request)
-    split = split_day(trips.census.by_date) if request.holdout else None
-    dtype = np.int32 if trips.census.trips < 2**31 else np.int64
+    split = split_day(trips.counts.by_date) if request.holdout else None
+    dtype = np.int32 if trips.counts.trips < 2**31 else np.int64
     demand = engine.merge(trips.rows, Counting(request.max_repeats, split, dtype))
     sample, walking = draw_sample(demand, SAMPLE_POSITIONS), request.ground.walking
     if not walking.covers(sample.spots.points).any() and not any(
@@ -98,9 +98,9 @@ def _covers_any(walking: Walking, spots: Spots) -> bool:
 
 
 def _check_trips(trips: Trips, request: Request) -> None:
-    census = trips.census
-    census.require_trips()
-    if request.sizing and 2 * min(census.trips_with_hour, census.by_date.sum()) < census.trips:
+    counts = trips.counts
+    counts.require_trips()
+    if request.sizing and 2 * min(counts.trips_with_hour, counts.by_date.sum()) < counts.trips:
         raise InputError(
             "--dwell needs the date and hour of the trips, and most have none. "
             "Name the column with --time, or say how its dates are written with --date-format."
@@ -112,7 +112,7 @@ def _plan_earlier_days(run: Run) -> Points:
     early, rule, ground = run.found.demand.period("early"), run.request.rule, run.request.ground
     if isinstance(rule, Budget):
         return site_stations(early, ground, rule, run.workers, trial=True).points
-    share, setting = totals(early)[0] / run.trips.census.trips, run.found.setting
+    share, setting = totals(early)[0] / run.trips.counts.trips, run.found.setting
     min_samples = max(round(setting.min_samples * share), min(setting.min_samples, 2))
     hotspots, early = cluster(early, setting._replace(min_samples=min_samples))
     rule = rule._replace(min_served=round(rule.min_served * share))

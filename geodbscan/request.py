@@ -4,13 +4,20 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from geodbscan import units
+from geodbscan._core import units
 from geodbscan.errors import InputError
-from geodbscan.layers import NO_PLACES, Layer, Polygons, layer_name, read_places, read_polygons
-from geodbscan.stations.profiles import Sizing
-from geodbscan.stations.rules import Budget, Centroids, Ground
-from geodbscan.tables.sources import list_files
-from geodbscan.tuning.choice import Clustering
+from geodbscan.evaluation.profiles import Sizing
+from geodbscan.hotspots.choice import Clustering
+from geodbscan.inputs.layers import (
+    NO_PLACES,
+    Layer,
+    Polygons,
+    layer_name,
+    read_places,
+    read_polygons,
+)
+from geodbscan.inputs.sources import list_files
+from geodbscan.siting.rules import Budget, Centroids, Ground
 from geodbscan.walking.lines import read_lines
 from geodbscan.walking.model import Walking
 from geodbscan.walking.network import build_network

@@ -78,8 +78,8 @@ def _command(function: Callable[..., None]) -> Callable[..., None]:
 
 def _prepare(command: str, options: dict[str, Any]) -> tuple[list[str], str, dict[str, Any]]:
     """The files, the output folder once it is known to be usable, and the options given."""
+    from geodbscan.inputs.sources import list_files
     from geodbscan.report.saving import check_folder
-    from geodbscan.tables.sources import list_files
 
     given = {name: value for name, value in options.items() if value is not None}
     files, out = given.pop("files"), given.pop("out")
@@ -119,7 +119,7 @@ def plan(
     for name in ("options", "no_holdout", "tiles", "attribution", "scheduler"):
         del own[name]
     with running() as progress:
-        from geodbscan.report import basemap, story
+        from geodbscan.report import basemap, text
 
         basemap.choose_basemap(tiles, attribution)
         files, out, given = _prepare("plan", options | own)
@@ -129,7 +129,7 @@ def plan(
             )
             result.save(out, tiles=tiles, attribution=attribution)
     summary = result.summary
-    say([story.answer(summary), *story.context(summary), story.hotspot_line(summary)])
+    say([text.answer(summary), *text.context(summary), text.hotspot_line(summary)])
     _finish(summary, out, "report.html")
 
 
@@ -170,10 +170,10 @@ def compare(**options: Any) -> None:
 
 
 def _finish(summary: dict[str, Any], out: str, page: str) -> None:
-    from geodbscan.report import story
+    from geodbscan.report import text
 
-    columns = [f"Columns of {line}" for line in story.column_lines(summary)]
-    say([story.rows_line(summary), *columns, f"Open {os.path.join(out, page)}"])
+    columns = [f"Columns of {line}" for line in text.column_lines(summary)]
+    say([text.rows_line(summary), *columns, f"Open {os.path.join(out, page)}"])
 
 
 def main() -> None:

@@ -9,8 +9,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from geodbscan._core.workers import thread_count
 from geodbscan.errors import InputError
-from geodbscan.workers import thread_count
 
 _CONNECT_S, _WORKERS_S = 10, 30
 

@@ -12,16 +12,16 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from geodbscan.arrays import Ints
+from geodbscan._core.arrays import Ints
+from geodbscan._core.sphere import join_points
+from geodbscan._core.units import distance_text
+from geodbscan._core.workers import ONE_THREAD
+from geodbscan.demand.model import dbscan_spots
+from geodbscan.demand.spots import Spots
 from geodbscan.distributed.parts import ClusterParts, result
 from geodbscan.distributed.tiles import Box, box_around
 from geodbscan.errors import InputError
 from geodbscan.hotspots.dbscan import Clusters
-from geodbscan.hotspots.demand import dbscan_spots
-from geodbscan.sphere import join_points
-from geodbscan.trips.spots import Spots
-from geodbscan.units import distance_text
-from geodbscan.workers import ONE_THREAD
 
 _STEP = "Finding hotspots"
 _BYTES_PER_SPOT = 130

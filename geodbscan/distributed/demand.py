@@ -9,15 +9,15 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from geodbscan.arrays import Ints
+from geodbscan._core.arrays import Ints
+from geodbscan._core.sphere import Points, join_points
+from geodbscan._core.workers import ONE_THREAD
+from geodbscan.demand.model import OUTCOME_COLUMNS, Outcome
+from geodbscan.demand.rows import Rows
+from geodbscan.demand.spots import Counting, Spots, merge, unmerged
 from geodbscan.distributed.clustering import cluster_tiles
 from geodbscan.distributed.parts import ClusterParts
 from geodbscan.distributed.tiles import Cut, cut_tiles, tile_of
-from geodbscan.hotspots.demand import OUTCOME_COLUMNS, Outcome
-from geodbscan.sphere import Points, join_points
-from geodbscan.trips.rows import Rows
-from geodbscan.trips.spots import Counting, Spots, merge, unmerged
-from geodbscan.workers import ONE_THREAD
 
 Result = TypeVar("Result")
 _STEP = "Merging repeated positions"

@@ -8,18 +8,18 @@ from typing import Any
 import dask
 import pandas as pd
 
+from geodbscan._core.workers import Workers, slices
+from geodbscan.demand.parsing import Job, RawRows, join_raw, parse
+from geodbscan.demand.reading import ReadOptions
 from geodbscan.distributed.cluster import check_workers, refuse_local_options
 from geodbscan.distributed.demand import TiledDemand
 from geodbscan.distributed.parts import ClusterParts, result
+from geodbscan.inputs.formats import FrameTable
+from geodbscan.inputs.sources import Source, list_files, reading
+from geodbscan.inputs.table import BATCH_ROWS, Span
 from geodbscan.pipeline import Engine, run_plan
+from geodbscan.plans.results import Findings
 from geodbscan.request import Request
-from geodbscan.results import Findings
-from geodbscan.tables.formats import FrameTable
-from geodbscan.tables.sources import Source, list_files, reading
-from geodbscan.tables.table import BATCH_ROWS, Span
-from geodbscan.trips.options import ReadOptions
-from geodbscan.trips.parsing import Job, RawRows, join_raw, parse
-from geodbscan.workers import Workers, slices
 
 #: The rows in a part and the spots in a tile, unless Dask's geodbscan.part-rows says otherwise.
 PART_ROWS = 1 << 19

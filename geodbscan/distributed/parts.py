@@ -12,8 +12,8 @@ import dask.dataframe as dd
 import pandas as pd
 from distributed import KilledWorker
 
+from geodbscan._core.workers import Workers
 from geodbscan.errors import InputError
-from geodbscan.workers import Workers
 
 Result = TypeVar("Result")
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodbscan.arrays import Flags, Floats, Ints
-from geodbscan.sphere import EARTH_RADIUS_M, Points
+from geodbscan._core.arrays import Flags, Floats, Ints
+from geodbscan._core.sphere import EARTH_RADIUS_M, Points
 
 
 class Cut(NamedTuple):

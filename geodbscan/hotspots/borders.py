@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from geodbscan.arrays import Flags, Ints
-from geodbscan.compiled import kernel, wide
+from geodbscan._core.arrays import Flags, Ints
+from geodbscan._core.compiled import kernel, wide
+from geodbscan._core.workers import Workers
 from geodbscan.hotspots.tree import PAD, BallTree, branch_nodes, squared, to_centre_squared
-from geodbscan.workers import Workers
 
 _NO_CORES, _MIXED = -1, -2
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from geodbscan.arrays import Flags, Floats, Ints
-from geodbscan.compiled import inlined, kernel, wide
+from geodbscan._core.arrays import Flags, Floats, Ints
+from geodbscan._core.compiled import inlined, kernel, wide
+from geodbscan._core.workers import Workers
 from geodbscan.hotspots.tree import MAX_DEPTH, PAD, BallTree, squared, to_centre_squared
-from geodbscan.workers import Workers
 
 
 def find_cores(tree: BallTree, reach: float, needed: int, workers: Workers) -> Flags:

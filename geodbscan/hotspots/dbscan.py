@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodbscan.arrays import Flags, Ints
+from geodbscan._core.arrays import Flags, Ints
+from geodbscan._core.sphere import Points, chord_within
+from geodbscan._core.workers import Workers, slices
 from geodbscan.hotspots.borders import attach_borders
 from geodbscan.hotspots.cores import find_cores
 from geodbscan.hotspots.links import link_cores
 from geodbscan.hotspots.tree import BallTree, build_tree
-from geodbscan.sphere import Points, chord_within
-from geodbscan.workers import Workers, slices
 
 
 class Clusters(NamedTuple):

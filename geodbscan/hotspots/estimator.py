@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import validate_data
 
-from geodbscan.arrays import Ints
+from geodbscan._core.arrays import Ints
+from geodbscan._core.sphere import Points
+from geodbscan._core.workers import Workers, thread_count
 from geodbscan.errors import InputError
 from geodbscan.hotspots.dbscan import dbscan
-from geodbscan.sphere import Points
-from geodbscan.workers import Workers, thread_count
 
 
 class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]

@@ -5,11 +5,11 @@ import threading
 import numba
 import numpy as np
 
+from geodbscan._core.sphere import EARTH_RADIUS_M
+from geodbscan._core.workers import Workers
+from geodbscan.demand.spots import Spots
 from geodbscan.errors import InputError
 from geodbscan.hotspots.dbscan import Clusters
-from geodbscan.sphere import EARTH_RADIUS_M
-from geodbscan.trips.spots import Spots
-from geodbscan.workers import Workers
 
 #: Density is measured to this many neighbours at most; the library holds them all in memory.
 MOST_NEIGHBOURS = 15

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodbscan.arrays import Flags, Ints
-from geodbscan.compiled import inlined, kernel, wide
+from geodbscan._core.arrays import Flags, Ints
+from geodbscan._core.compiled import inlined, kernel, wide
+from geodbscan._core.workers import Workers
 from geodbscan.hotspots.tree import (
     MAX_DEPTH,
     PAD,
@@ -15,7 +16,6 @@ from geodbscan.hotspots.tree import (
     squared,
     to_centre_squared,
 )
-from geodbscan.workers import Workers
 
 
 class _Forest(NamedTuple):

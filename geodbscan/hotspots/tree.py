@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodbscan.arrays import Floats, Ints
-from geodbscan.compiled import inlined, kernel, wide
-from geodbscan.ordering import z_order
-from geodbscan.sphere import Points
-from geodbscan.workers import Workers
+from geodbscan._core.arrays import Floats, Ints
+from geodbscan._core.compiled import inlined, kernel, wide
+from geodbscan._core.ordering import z_order
+from geodbscan._core.sphere import Points
+from geodbscan._core.workers import Workers
 
 LEAF_SIZE = 48
 #: Each split uses up a bit of the key or halves a run of equal keys.

@@ -8,12 +8,12 @@ from matplotlib import dates
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
-from geodbscan.report import look, privacy
+from geodbscan._core.units import distance_text, share_text
+from geodbscan.demand.filters import DAYS
+from geodbscan.evaluation.overview import WALK_BINS_PER_WALK
+from geodbscan.plans.results import Findings
+from geodbscan.report import privacy, style
 from geodbscan.report.figures import new_chart
-from geodbscan.results import Findings
-from geodbscan.stations.overview import WALK_BINS_PER_WALK
-from geodbscan.trips.filters import DAYS
-from geodbscan.units import distance_text, share_text
 
 
 class Chart(NamedTuple):
@@ -25,7 +25,7 @@ class Chart(NamedTuple):
 def plan_charts(found: Findings) -> list[Chart]:
     charts = [_walks(found), _coverage(found)] if len(found.stations) else []
     if privacy.shows_times(found):
-        charts += [_dates(found)] if len(found.census.by_date) > 1 else []
+        charts += [_dates(found)] if len(found.counts.by_date) > 1 else []
         week = privacy.week(found)
         charts += [_week(found, week)] if week.to_numpy().any() else []
     return charts
@@ -43,11 +43,11 @@ def _walks(found: Findings) -> Chart:
     shares = np.cumsum(found.overview.walks)[:-1] / summary["trips"]
     walks_m = np.arange(len(shares)) * summary["walk_m"] / WALK_BINS_PER_WALK
     figure, axes = new_chart()
-    axes.plot(walks_m, shares, color=look.BLUE, linewidth=2)
+    axes.plot(walks_m, shares, color=style.BLUE, linewidth=2)
     within = slice(WALK_BINS_PER_WALK + 1)
-    axes.fill_between(walks_m[within], shares[within], color=look.BLUE, alpha=0.15, linewidth=0)
+    axes.fill_between(walks_m[within], shares[within], color=style.BLUE, alpha=0.15, linewidth=0)
     mark = summary["walk_m"], summary["served_share"]
-    axes.plot(*mark, "o", color=look.BLUE, clip_on=False)
+    axes.plot(*mark, "o", color=style.BLUE, clip_on=False)
     label = f"{share_text(mark[1])} within {distance_text(mark[0])}"
     axes.annotate(label, mark, (8, -14 if mark[1] > 0.15 else 16), textcoords="offset points")
     axes.set(xlim=(0, walks_m[-1]), ylim=(0, 1.02))
@@ -61,8 +61,8 @@ def _coverage(found: Findings) -> Chart:
     figure, axes = new_chart()
     counts = np.append(0, table["stations"])
     for column, label, colour, line in (
-        ("served_share", f"Served, by {summary['distance']}", look.BLUE, "-"),
-        ("access", "Access", look.VERMILION, "--"),
+        ("served_share", f"Served, by {summary['distance']}", style.BLUE, "-"),
+        ("access", "Access", style.VERMILION, "--"),
     ):
         axes.plot(counts, np.append(0, table[column]), line, color=colour, linewidth=2, label=label)
     if summary["existing"]:
@@ -76,12 +76,12 @@ def _coverage(found: Findings) -> Chart:
 
 
 def _dates(found: Findings) -> Chart:
-    trips = privacy.blur(found.census.by_date)
+    trips = privacy.blur(found.counts.by_date)
     usual = trips[trips >= trips.max() / 1000]  # A few wrong clocks must not stretch the axis.
     days = usual.asfreq("D", fill_value=0)
     figure, axes = new_chart()
     edges = dates.date2num(days.index[0]) - 0.5 + np.arange(len(days) + 1)
-    axes.stairs(days.to_numpy(), edges, fill=True, color=look.BLUE, alpha=0.85)
+    axes.stairs(days.to_numpy(), edges, fill=True, color=style.BLUE, alpha=0.85)
     locator = dates.DayLocator() if len(days) < 6 else dates.AutoDateLocator(minticks=3, maxticks=7)
     axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(dates.DateFormatter("%d %b" if len(days) < 300 else "%b %Y"))
@@ -96,14 +96,14 @@ def _week(found: Findings, week: pd.DataFrame) -> Chart:
     figure, axes = new_chart()
     if len(dated) > 1:
         # A month has five of some weekdays and four of others, so sums would mislead.
-        days = np.bincount(found.census.by_date.index.day_of_week, minlength=7)
+        days = np.bincount(found.counts.by_date.index.day_of_week, minlength=7)
         means = dated.reindex(range(7), fill_value=0).to_numpy(float) / np.maximum(days, 1)[:, None]
         cells = axes.pcolormesh(means, cmap="Blues", vmin=0)
         axes.set_yticks(np.arange(7) + 0.5, [day[:3].title() for day in DAYS])
         axes.invert_yaxis()
         figure.colorbar(cells, label="Trips an hour", format="{x:,g}").outline.set_visible(False)
     else:
-        axes.bar(np.arange(24) + 0.5, week.sum(), color=look.BLUE)
+        axes.bar(np.arange(24) + 0.5, week.sum(), color=style.BLUE)
         axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.set_ylabel("Trips")
     basis = found.summary["time_basis"]

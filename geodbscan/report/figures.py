@@ -9,7 +9,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from geodbscan.report.look import INK
+from geodbscan.report.style import INK
 
 _STYLE = {
     "font.size": 10,

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 import numpy as np
 
-from geodbscan import units
-from geodbscan.report import privacy, story
+from geodbscan._core import units
+from geodbscan.evaluation import holdout, profiles
+from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
+from geodbscan.report import privacy, text
 from geodbscan.report.basemap import SCRIPTS, Basemap
 from geodbscan.report.station_rows import shown_stations
-from geodbscan.results import ComparisonFindings, Findings, TuningFindings
-from geodbscan.stations import holdout, profiles
 from geodbscan.walking.model import is_served
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def _templates() -> jinja2.Environment:
         index=_or_blank("{:.3f}".format),
         counted=units.counted,
     )
-    templates.globals.update(story=story, privacy=privacy, most_rows=MOST_ROWS)
+    templates.globals.update(text=text, privacy=privacy, most_rows=MOST_ROWS)
     return templates
 
 
@@ -84,22 +84,22 @@ def plan_card(summary: dict[str, Any]) -> str:
 
 
 def tuning_page(found: TuningFindings) -> str:
-    from geodbscan.report import evidence, figures
+    from geodbscan.report import figures, tuning_charts
 
     with figures.styled():
-        knee = _images([evidence.knee_chart(found)])
+        knee = _images([tuning_charts.knee_chart(found)])
         cap = found.summary["settings"]["max_stations"]
-        maps = _images(evidence.sweep_charts(found.sweep, cap))
+        maps = _images(tuning_charts.sweep_charts(found.sweep, cap))
     return (
         _templates().get_template("tune.html").render(summary=found.summary, knee=knee, charts=maps)
     )
 
 
 def comparison_page(found: ComparisonFindings) -> str:
-    from geodbscan.report import evidence, figures
+    from geodbscan.report import figures, tuning_charts
 
     with figures.styled():
-        maps = _images(evidence.method_maps(found.compared, found.summary["walk_m"]), "jpeg")
+        maps = _images(tuning_charts.method_maps(found.compared, found.summary["walk_m"]), "jpeg")
     return _templates().get_template("compare.html").render(
         summary=found.summary,
         charts=maps,

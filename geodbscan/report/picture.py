@@ -8,13 +8,13 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from scipy.ndimage import maximum_filter
 
-from geodbscan.arrays import Floats
-from geodbscan.report import look, privacy, story
+from geodbscan._core.arrays import Floats
+from geodbscan._core.sphere import METRES_PER_DEGREE, Points
+from geodbscan._core.units import distance_text
+from geodbscan.evaluation.overview import MOST_STATIONS
+from geodbscan.plans.results import Findings
+from geodbscan.report import privacy, style, text
 from geodbscan.report.figures import Picture
-from geodbscan.results import Findings
-from geodbscan.sphere import METRES_PER_DEGREE, Points
-from geodbscan.stations.overview import MOST_STATIONS
-from geodbscan.units import distance_text
 
 _WIDTH_PX, _DPI = 1400, 140
 
@@ -22,7 +22,7 @@ _WIDTH_PX, _DPI = 1400, 140
 class Sheet:
     """Axes in metres around a view."""
 
-    def __init__(self, axes: Any, view: look.View, height_to_width: float) -> None:
+    def __init__(self, axes: Any, view: style.View, height_to_width: float) -> None:
         self.view = view
         self._centre = (view.south + view.north) / 2, (view.west + view.east) / 2
         self.shrink = max(float(np.cos(np.radians(self._centre[0]))), 0.01)
@@ -32,7 +32,7 @@ class Sheet:
         axes.set(
             xlim=(-self.half_width, self.half_width), ylim=(-self.half_height, self.half_height)
         )
-        axes.set(aspect="equal", xticks=[], yticks=[], facecolor=look.PAPER)
+        axes.set(aspect="equal", xticks=[], yticks=[], facecolor=style.PAPER)
         axes.spines[:].set_visible(False)
 
     def xy(self, points: Points) -> Floats:
@@ -44,11 +44,11 @@ def draw_plan(found: Findings) -> Picture:
     dots, walk_m = found.overview.dots, found.summary["walk_m"]
     figure = Picture(figsize=(_WIDTH_PX / _DPI, 0.7 * _WIDTH_PX / _DPI), dpi=_DPI)
     axes = figure.add_axes((0, 0, 1, 1))
-    sheet = Sheet(axes, look.first_view(dots.points, dots.trips, walk_m), 0.7)
+    sheet = Sheet(axes, style.first_view(dots.points, dots.trips, walk_m), 0.7)
     table = found.stations[:MOST_STATIONS]
     stations = Points(*table[["lat", "lon"]].to_numpy(float).T)
-    colours = np.array(look.STATION_COLOURS)[look.station_colours(stations)]
-    _draw_dots(axes, sheet, found, [*colours, look.BLUE])
+    colours = np.array(style.STATION_COLOURS)[style.station_colours(stations)]
+    _draw_dots(axes, sheet, found, [*colours, style.BLUE])
     xy = sheet.xy(Points(*np.round(stations, privacy.DECIMALS)))
     if found.street_reach is None:
         size = np.full(len(xy), 2 * walk_m)
@@ -62,8 +62,8 @@ def draw_plan(found: Findings) -> Picture:
         axes.add_collection(
             LineCollection(list(lines), colors=colour, linewidths=0.7), autolim=False
         )
-    for existing, marker, face in ((False, "o", look.INK), (True, "s", "white")):
-        edge = look.INK if existing else "white"
+    for existing, marker, face in ((False, "o", style.INK), (True, "s", "white")):
+        edge = style.INK if existing else "white"
         some = xy[table["existing"].to_numpy(bool) == existing]
         axes.scatter(
             some[:, 0],
@@ -88,7 +88,7 @@ def draw_plan(found: Findings) -> Picture:
 def _draw_dots(axes: Any, sheet: Sheet, found: Findings, colours: list[str]) -> None:
     """One image, since a marker for each of 300,000 dots takes seconds."""
     dots = found.overview.dots
-    palette = to_rgba_array([look.GREY, look.INK, *colours])
+    palette = to_rgba_array([style.GREY, style.INK, *colours])
     colour = np.where(dots.station > 0, np.minimum(dots.station, len(colours)) + 1, dots.role > 0)
     pixel_m = 2 * sheet.half_width / _WIDTH_PX
     height = round(2 * sheet.half_height / pixel_m)
@@ -112,26 +112,28 @@ def _draw_scale(axes: Any, sheet: Sheet) -> None:
     power = 10 ** np.floor(np.log10(sheet.half_width / 3))
     length_m = max(step * power for step in (1, 2, 5) if step * power <= sheet.half_width / 2.99)
     x, y = -0.95 * sheet.half_width, -0.93 * sheet.half_height
-    axes.plot([x, x + length_m], [y, y], color=look.INK, linewidth=2, solid_capstyle="butt")
+    axes.plot([x, x + length_m], [y, y], color=style.INK, linewidth=2, solid_capstyle="butt")
     axes.annotate(distance_text(length_m), (x, y), (0, 5), textcoords="offset points", size=9)
 
 
 def _draw_legend(axes: Any, found: Findings) -> None:
     (outliers, _), (missed, _) = found.overview.split
     entries = [
-        ("Station", "o", look.INK, 7),
+        ("Station", "o", style.INK, 7),
         *[("Existing stand", "s", "white", 7)] * bool(found.summary["existing"]),
-        (f"Served, coloured by station: {found.summary['served']:,}", ".", look.BLUE, 7),
-        (f"In a hotspot, not served: {missed:,}", ".", look.INK, 7),
-        (f"Outliers, not served: {outliers:,}", ".", look.GREY, 7),
+        (f"Served, coloured by station: {found.summary['served']:,}", ".", style.BLUE, 7),
+        (f"In a hotspot, not served: {missed:,}", ".", style.INK, 7),
+        (f"Outliers, not served: {outliers:,}", ".", style.GREY, 7),
     ]
     handles = [
-        Line2D([], [], ls="", marker=mark, mfc=face, mec=look.INK if mark == "s" else face, ms=size)
+        Line2D(
+            [], [], ls="", marker=mark, mfc=face, mec=style.INK if mark == "s" else face, ms=size
+        )
         for _, mark, face, size in entries
     ]
     axes.legend(
         handles, [entry[0] for entry in entries],
-        title=f"Served: within {story.walk_text(found.summary)}",
+        title=f"Served: within {text.walk_text(found.summary)}",
         loc="lower right", alignment="left", frameon=True, edgecolor="none", framealpha=0.9,
         fontsize=9, title_fontsize=9,
     )  # fmt: skip

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geodbscan.arrays import Flags, Ints, tally
-from geodbscan.results import Findings
+from geodbscan._core.arrays import Flags, Ints, tally
+from geodbscan.plans.results import Findings
 
 #: Four decimals of a degree are about 11 m.
 DECIMALS = 4

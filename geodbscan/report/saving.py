@@ -7,11 +7,12 @@ from typing import Any
 
 import shapely
 
-from geodbscan.report import exports, pages
+from geodbscan.inputs.sources import File
+from geodbscan.plans import exports
+from geodbscan.plans.folder import Destination
+from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
+from geodbscan.report import pages
 from geodbscan.report.basemap import Basemap
-from geodbscan.report.folder import Destination
-from geodbscan.results import ComparisonFindings, Findings, TuningFindings
-from geodbscan.tables.sources import File
 
 _ALWAYS = [
     "report.html",

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from geodbscan.report import look, privacy
-from geodbscan.results import Findings
-from geodbscan.sphere import Points
-from geodbscan.stations.overview import MOST_STATIONS
-from geodbscan.units import distance_text
+from geodbscan._core.sphere import Points
+from geodbscan._core.units import distance_text
+from geodbscan.evaluation.overview import MOST_STATIONS
+from geodbscan.plans.results import Findings
+from geodbscan.report import privacy, style
 
 _LONGEST_TEXT = 80
 _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
@@ -52,7 +52,7 @@ def shown_stations(found: Findings) -> Shown:
         for name in _COLUMNS
         if name in table and table[name].notna().any() and (name not in _TEXT or table[name].any())
     ]
-    colours = look.station_colours(Points(*table[["lat", "lon"]].to_numpy(float).T))
+    colours = style.station_colours(Points(*table[["lat", "lon"]].to_numpy(float).T))
     stations = [
         {
             "lat": round(row["lat"], privacy.DECIMALS),

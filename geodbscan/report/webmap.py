@@ -16,13 +16,13 @@ import shapely
 from branca.element import MacroElement
 from jinja2 import Template
 
-from geodbscan.report import look, privacy, story
+from geodbscan._core.sphere import Points
+from geodbscan._core.units import counted, share_text
+from geodbscan.evaluation.overview import MOST_STATIONS
+from geodbscan.plans.results import Findings
+from geodbscan.report import privacy, style, text
 from geodbscan.report.basemap import Basemap
 from geodbscan.report.station_rows import shown_stations
-from geodbscan.results import Findings
-from geodbscan.sphere import Points
-from geodbscan.stations.overview import MOST_STATIONS
-from geodbscan.units import counted, share_text
 
 _MOST_VERTICES = 80_000
 
@@ -55,7 +55,7 @@ class _PlanLayers(MacroElement):
 
 def build_map(found: Findings, basemap: Basemap) -> folium.Map:
     dots = found.overview.dots
-    view = look.first_view(dots.points, dots.trips, found.summary["walk_m"])
+    view = style.first_view(dots.points, dots.trips, found.summary["walk_m"])
     centre = [round((view.south + view.north) / 2, 4), round((view.west + view.east) / 2, 4)]
     result = folium.Map(
         centre, tiles=None, zoom_start=12, control_scale=True, prefer_canvas=True, font_size="13px",
@@ -99,9 +99,9 @@ def _layers(found: Findings) -> dict[str, Any]:
         for ends in found.street_reach or []
     ]
     return {
-        "colours": {"stations": look.STATION_COLOURS, "ink": look.INK, "grey": look.GREY},
+        "colours": {"stations": style.STATION_COLOURS, "ink": style.INK, "grey": style.GREY},
         "walkM": summary["walk_m"],
-        "walkText": story.walk_text(summary),
+        "walkText": text.walk_text(summary),
         "split": found.overview.split.tolist(),
         "coreTrips": int(found.hotspots.core_trips.sum()),
         "dots": {

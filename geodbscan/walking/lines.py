@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from geodbscan.arrays import Flags
+from geodbscan._core.arrays import Flags
 from geodbscan.errors import InputError
-from geodbscan.layers import Layer, layer_name, read_shapes
-from geodbscan.tables.vocabulary import plain
+from geodbscan.inputs.layers import Layer, layer_name, read_shapes
+from geodbscan.inputs.vocabulary import plain
 
 # Values of OpenStreetMap's `highway` key.
 _NO_WALKING = """motorway motorway_link construction proposed planned abandoned disused razed

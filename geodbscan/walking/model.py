@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
-from geodbscan.arrays import Flags, Floats, Ints
-from geodbscan.sphere import Points
+from geodbscan._core.arrays import Flags, Floats, Ints
+from geodbscan._core.sphere import Points
 
 
 class Reach(NamedTuple):

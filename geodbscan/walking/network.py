@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from geodbscan.arrays import Flags, Floats, Ints
-from geodbscan.compiled import kernel
+from geodbscan._core.arrays import Flags, Floats, Ints
+from geodbscan._core.compiled import kernel
+from geodbscan._core.sphere import Plane, Points, distance_m
 from geodbscan.errors import InputError
-from geodbscan.sphere import Plane, Points, distance_m
 from geodbscan.walking.lines import Lines
 
 #: Streets are searched on a flat map, which is true to 0.1% this far from its centre.

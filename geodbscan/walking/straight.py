@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from geodbscan.arrays import Flags, Floats, Ints
-from geodbscan.compiled import kernel
+from geodbscan._core.arrays import Flags, Floats, Ints
+from geodbscan._core.compiled import kernel
+from geodbscan._core.sphere import EARTH_RADIUS_M, Points, chord_to_m, chord_within
+from geodbscan._core.workers import ONE_THREAD
 from geodbscan.hotspots.tree import PAD, BallTree, build_tree, squared, to_centre_squared
-from geodbscan.sphere import EARTH_RADIUS_M, Points, chord_to_m, chord_within
 from geodbscan.walking.model import Nearest, Reach
-from geodbscan.workers import ONE_THREAD
 
 _BLOCK_PAIRS = 1 << 20
 

@@ -10,9 +10,9 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from geodbscan.arrays import Flags, Floats, Ints
-from geodbscan.compiled import kernel
-from geodbscan.sphere import NO_POINTS, Points
+from geodbscan._core.arrays import Flags, Floats, Ints
+from geodbscan._core.compiled import kernel
+from geodbscan._core.sphere import NO_POINTS, Points
 from geodbscan.walking.model import Nearest, Reach
 from geodbscan.walking.network import Network, Snaps
 from geodbscan.walking.straight import Circles, StraightLine

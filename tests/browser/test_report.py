@@ -13,7 +13,7 @@ from PIL import Image
 from pyproj import Geod
 
 import geodbscan
-from geodbscan.report.look import STATION_COLOURS
+from geodbscan.report.style import STATION_COLOURS
 from tests.browser.visit import MODULES, WATER, Visit, chromium, chromium_path
 from tests.builders import CASES, FIXED, SAMPLE, frame, layer
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 import geodbscan
-from geodbscan.report import look
-from geodbscan.sphere import Points
-from geodbscan.stations import overview
+from geodbscan._core.sphere import Points
+from geodbscan.evaluation import overview
+from geodbscan.report import style
 from tests.builders import FIXED, at, blobs, frame, metres, town
 
 
@@ -51,6 +51,6 @@ def test_many_trips_are_summed_on_a_coarser_grid(tmp_path, monkeypatch):
 
 def test_neighbouring_stations_differ_in_colour():
     stations = at(town(1, 300))
-    colours = look.station_colours(Points(*stations.T))
+    colours = style.station_colours(Points(*stations.T))
     nearest_two = np.argsort(metres(stations, stations), axis=1)[:, 1:3]
     assert (colours[nearest_two] != colours[:, None]).all()

@@ -1,0 +1,1 @@
+"""Metres and unit vectors, exact sums, kernels, threads, and data in parts."""

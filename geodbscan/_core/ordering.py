@@ -1,0 +1,137 @@
+"""Sort positions along a Z-order curve, so that neighbours on the ground are neighbours in memory.
+
+The order depends on the set of positions alone, never on the order of the rows.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from geodbscan._core.arrays import Floats, Ints
+from geodbscan._core.compiled import inlined, kernel
+from geodbscan._core.sphere import Points
+from geodbscan._core.workers import Workers, slices
+from geodbscan.errors import InputError
+
+MAX_POINTS = 2**31 - 1
+_AXIS_STEPS = 2**31 - 1
+_PIECE = 1 << 16
+
+
+class Frame(NamedTuple):
+    """Maps degrees to whole steps along the two axes of the curve."""
+
+    south: float
+    west: float
+    lat_steps: float
+    lon_steps: float
+
+
+class ZOrder(NamedTuple):
+    """Sorted copies of the positions, with their keys and the rows that they came from."""
+
+    points: Points
+    keys: Ints
+    rows: Ints
+
+
+def frame_around(south: float, north: float, west: float, east: float) -> Frame:
+    shrink = max(float(np.cos(np.radians((south + north) / 2))), 1e-9)
+    steps = _AXIS_STEPS / max(north - south, (east - west) * shrink, 1e-9)
+    return Frame(float(south), float(west), float(steps), float(steps * shrink))
+
+
+def z_order(points: Points, workers: Workers) -> ZOrder:
+    """Sort by key, then latitude, then longitude."""
+    if (count := points.size) > MAX_POINTS:
+        raise InputError(f"One process takes up to {MAX_POINTS:,} points. Use a Dask cluster.")
+    result = ZOrder(
+        Points(np.empty(count), np.empty(count)),
+        np.empty(count, np.int64),
+        np.empty(count, np.int32),
+    )
+    if not count:
+        return result
+    (lat, lon), keys, rows = result
+    pieces = slices(count, max(_PIECE, count // 64))
+
+    def bounds(piece: slice) -> tuple[float, ...]:
+        lat[piece], lon[piece] = points.take(piece)
+        return lat[piece].min(), lat[piece].max(), lon[piece].min(), lon[piece].max()
+
+    box = np.array(workers.map(bounds, pieces))
+    frame = frame_around(box[:, 0].min(), box[:, 1].max(), box[:, 2].min(), box[:, 3].max())
+    # A key's top bits and its row share one number: numpy sorts several times faster than it
+    # argsorts. Ties in those top bits are settled afterwards.
+    row_mask = (1 << count.bit_length()) - 1
+    workers.map(lambda p: _pack(lat[p], lon[p], frame, row_mask, p.start, keys[p]), pieces)
+    _sort_in_place(keys, workers)
+
+    def settle(piece: slice) -> None:
+        source = keys[piece] & row_mask
+        rows[piece], lat[piece], lon[piece] = source, points.lat[source], points.lon[source]
+        _settle_ties(lat[piece], lon[piece], frame, row_mask, keys[piece], rows[piece])
+
+    cuts = np.searchsorted(keys, keys[[piece.start for piece in pieces]] & ~row_mask)
+    workers.map(settle, [slice(*ends) for ends in pairwise([*np.unique(cuts), count])])
+    return result
+
+
+def _sort_in_place(keys: Ints, workers: Workers) -> None:
+    def halve(part: Ints) -> list[Ints]:
+        middle = len(part) // 2
+        part.partition(middle)
+        return [part[:middle], part[middle:]]
+
+    parts = [keys]
+    while len(parts[0]) > (1 << 24 if len(parts) >= workers.threads else 2 * _PIECE):
+        parts = [half for halves in workers.map(halve, parts) for half in halves]
+    workers.map(np.ndarray.sort, parts)
+
+
+@inlined
+def _spread_bits(value: int) -> int:
+    value = (value | value << 16) & 0x0000FFFF0000FFFF
+    value = (value | value << 8) & 0x00FF00FF00FF00FF
+    value = (value | value << 4) & 0x0F0F0F0F0F0F0F0F
+    value = (value | value << 2) & 0x3333333333333333
+    return (value | value << 1) & 0x5555555555555555
+
+
+@inlined
+def _key(lat: float, lon: float, frame: Frame) -> int:
+    up = int((lat - frame.south) * frame.lat_steps)
+    across = int((lon - frame.west) * frame.lon_steps)
+    return _spread_bits(up) << 2 | _spread_bits(across) << 1
+
+
+@kernel
+def _pack(lat: Floats, lon: Floats, frame: Frame, row_mask: int, first: int, keys: Ints) -> None:
+    for i in range(len(keys)):
+        keys[i] = _key(lat[i], lon[i], frame) & ~row_mask | first + i
+
+
+@kernel
+def _settle_ties(
+    lat: Floats, lon: Floats, frame: Frame, row_mask: int, keys: Ints, rows: Ints
+) -> None:
+    """Restore the full keys, and Shell-sort each run that shares its top bits."""
+    for i in range(len(keys)):
+        keys[i] = _key(lat[i], lon[i], frame)
+    start = 0
+    for stop in range(1, len(keys) + 1):
+        if stop < len(keys) and keys[stop] | row_mask == keys[start] | row_mask:
+            continue
+        gap = stop - start
+        while gap > 1:
+            gap = 1 if gap < 12 else gap * 3 // 8 | 1
+            for i in range(start + gap, stop):
+                held, row, j = (keys[i], lat[i], lon[i]), rows[i], i
+                while j - gap >= start and (keys[j - gap], lat[j - gap], lon[j - gap]) > held:
+                    keys[j], lat[j], lon[j] = keys[j - gap], lat[j - gap], lon[j - gap]
+                    rows[j] = rows[j - gap]
+                    j -= gap
+                keys[j], lat[j], lon[j] = held
+                rows[j] = row
+        start = stop

@@ -1,0 +1,54 @@
+"""Data held in parts. A stage works on each part, then combines the small results.
+
+Stages combine with exact sums and with ties broken by position, so a result does not depend on
+how the data is cut, or on whether the parts are in this process or on a cluster.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+import pandas as pd
+
+from geodbscan._core.workers import Workers
+
+Part = TypeVar("Part", covariant=True)
+Result = TypeVar("Result")
+
+
+class Parts(Protocol[Part]):
+    @property
+    def remote(self) -> bool:
+        """Whether the parts are held by other processes."""
+
+    def each(self, function: Callable[[Part], Result], step: str) -> Iterator[Result]:
+        """The function's result for every part, in order. `step` names the work for progress."""
+
+    def mapped(self, function: Callable[[Part], Result], step: str) -> "Parts[Result]":
+        """New parts, which take the place of these."""
+
+    def frame(self, function: Callable[[Part], pd.DataFrame]) -> Any:
+        """One table of all parts: a pandas DataFrame, or a Dask one for remote parts."""
+
+
+@dataclass(frozen=True)
+class LocalParts(Parts[Part]):
+    items: Sequence[Part]
+    workers: Workers
+
+    @property
+    def remote(self) -> bool:
+        return False
+
+    def each(self, function: Callable[[Part], Result], step: str) -> Iterator[Result]:
+        workers = self.workers.doing(step)
+        for done, result in enumerate(workers.stream(function, self.items), 1):
+            workers.report(done / len(self.items))
+            yield result
+
+    def mapped(self, function: Callable[[Part], Result], step: str) -> Parts[Result]:
+        return LocalParts(list(self.each(function, step)), self.workers)
+
+    def frame(self, function: Callable[[Part], pd.DataFrame]) -> pd.DataFrame:
+        tables = list(self.each(function, "Building the table"))
+        return pd.concat(tables) if len(tables) > 1 else tables[0].copy()

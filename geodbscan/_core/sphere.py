@@ -1,0 +1,128 @@
+"""Metres, degrees and unit vectors. Positions are always latitude, then longitude."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geodbscan._core.arrays import Flags, Floats, Ints, tally
+
+EARTH_RADIUS_M = 6_371_008.8
+METRES_PER_DEGREE = EARTH_RADIUS_M * np.pi / 180
+
+# Ten nanometres. Rounding in the unit vectors must not part two points at exactly the limit.
+_INCLUSIVE_CHORD = 1.5e-15
+_LIMB = 2.0**20
+_SHRINK_BY_QUARTER_DEGREE = np.maximum(np.cos(np.radians(np.arange(361) / 4)), 1e-3)
+
+
+class Points(NamedTuple):
+    """Positions in degrees."""
+
+    lat: Floats
+    lon: Floats
+
+    @property
+    def size(self) -> int:
+        return len(self.lat)
+
+    def take(self, chosen: Ints | Flags | slice) -> "Points":
+        return Points(self.lat[chosen], self.lon[chosen])
+
+    def vectors(self) -> Floats:
+        """Unit vectors, one a row."""
+        lat, lon = np.radians(self.lat), np.radians(self.lon)
+        across = np.cos(lat)
+        return np.column_stack([across * np.cos(lon), across * np.sin(lon), np.sin(lat)])
+
+
+NO_POINTS = Points(np.empty(0), np.empty(0))
+
+
+def join_points(*several: Points) -> Points:
+    return Points(*(np.concatenate(column) for column in zip(*several, strict=True)))
+
+
+def from_vectors(vectors: Floats) -> Points:
+    """Where vectors of any length point."""
+    x, y, z = vectors.T
+    return Points(np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x)))
+
+
+def chord_within(distance_m: float) -> float:
+    """The longest chord of the unit sphere that counts as within this distance."""
+    return float(2 * np.sin(min(distance_m / EARTH_RADIUS_M, np.pi) / 2)) + _INCLUSIVE_CHORD
+
+
+def chord_to_m(chord: Floats) -> Floats:
+    return np.asarray(2 * EARTH_RADIUS_M * np.arcsin(np.minimum(chord / 2, 1)))
+
+
+def distance_m(a: Points, b: Points) -> Floats:
+    """Great-circle distances, pair by pair."""
+    return chord_to_m(np.linalg.norm(a.vectors() - b.vectors(), axis=1))
+
+
+def vector_sums(points: Points, weights: Ints, group: Ints, groups: int) -> Ints:
+    """Weighted sums of unit vectors by group, for `centroids`.
+
+    Each axis is held to 6 micrometres as two whole numbers, so sums of up to 2**33 trips are
+    exact: they are the same in any order and can be added across parts.
+    """
+    high, low = np.divmod(np.rint(points.vectors().T * _LIMB**2), _LIMB)
+    return np.column_stack([tally(group, limb * weights, groups) for limb in (*high, *low)])
+
+
+def centroids(sums: Ints) -> Points:
+    lat, lon = from_vectors(sums[:, :3] * _LIMB + sums[:, 3:])
+    return Points(lat.round(9), lon.round(9))
+
+
+def cell_ids(points: Points, side_m: float) -> Ints:
+    """Number the cells of a world grid whose sides are at most `side_m`, and close to it."""
+    side = side_m / METRES_PER_DEGREE
+    band = np.floor(points.lat / side)
+    column = np.floor((points.lon + 180) * _band_shrink(band, side) / side)
+    return np.asarray((band.astype(np.int64) << 32) + column.astype(np.int64))
+
+
+def cell_centres(ids: Ints, side_m: float) -> Points:
+    side = side_m / METRES_PER_DEGREE
+    band, column = ids >> 32, ids & 0xFFFFFFFF
+    lon = (column + 0.5) * side / _band_shrink(band, side) - 180
+    return Points(np.clip((band + 0.5) * side, -90, 90), np.minimum(lon, 180))
+
+
+def _band_shrink(band: Floats | Ints, side: float) -> Floats:
+    """The length of a degree of longitude in a band of cells, in steps, so columns line up."""
+    nearest_equator = np.abs(band + 0.5) - 0.5
+    return np.asarray(_SHRINK_BY_QUARTER_DEGREE[(nearest_equator * (side * 4)).astype(np.intp)])
+
+
+def unwrap_lon(lon: Floats, around: Floats | float) -> Floats:
+    """The same longitudes, moved by whole turns to within 180 degrees of `around`."""
+    return np.asarray(lon + 360 * np.round((around - lon) / 360))
+
+
+def local_axes(centres: Points) -> Floats:
+    """East, north and up at each centre."""
+    lon = np.radians(centres.lon)
+    east, up = np.column_stack([-np.sin(lon), np.cos(lon), 0 * lon]), centres.vectors()
+    return np.stack([east, np.cross(up, east), up], axis=1)
+
+
+class Plane:
+    """Metres east and north of one position: an azimuthal equidistant projection."""
+
+    def __init__(self, lat: float, lon: float) -> None:
+        self._axes = local_axes(Points(np.array([lat]), np.array([lon])))[0]
+
+    def to_xy(self, points: Points) -> Floats:
+        local = np.einsum("ij,kj->ik", points.vectors(), self._axes)
+        angle = np.arctan2(np.hypot(local[:, 0], local[:, 1]), local[:, 2])
+        return np.asarray(local[:, :2] * (EARTH_RADIUS_M / np.sinc(angle / np.pi))[:, None])
+
+    def to_points(self, xy: Floats) -> Points:
+        angle = np.hypot(xy[:, 0], xy[:, 1]) / EARTH_RADIUS_M
+        across = xy * (np.sinc(angle / np.pi) / EARTH_RADIUS_M)[:, None]
+        local = np.column_stack([across, np.cos(angle)])
+        return from_vectors(np.einsum("ij,jk->ik", local, self._axes))

@@ -1,0 +1,137 @@
+"""The user's own filters on time and place."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from geodbscan._core.arrays import Flags, Ints, Times
+from geodbscan._core.sphere import Points
+from geodbscan.errors import InputError
+from geodbscan.inputs.layers import Layer, Polygons, read_polygons
+
+Where: TypeAlias = str | Sequence[str] | Mapping[str, Any]
+Area: TypeAlias = Layer | Sequence[float]
+DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+
+def weekdays(times: Times) -> Ints:
+    """Monday is 0."""
+    return np.asarray((times.astype("datetime64[D]").view(np.int64) + 3) % 7)
+
+
+@dataclass(frozen=True)
+class Filters:
+    hours: tuple[int, ...] | None = None
+    days: tuple[int, ...] | None = None
+    start: np.datetime64 | None = None
+    stop: np.datetime64 | None = None  # the first instant left out
+    area: Polygons | tuple[float, ...] | None = None
+
+    @property
+    def need_dates(self) -> bool:
+        return not (self.days is None and self.start is None and self.stop is None)
+
+    def keep(self, points: Points, times: Times, hour: Ints) -> Flags:
+        kept = np.ones(points.size, bool)
+        if self.hours is not None:
+            kept &= np.isin(hour, self.hours)
+        if self.days is not None:
+            kept &= np.isin(weekdays(times), self.days) & ~np.isnat(times)
+        if self.start is not None:
+            kept &= times >= self.start
+        if self.stop is not None:
+            kept &= times < self.stop
+        if isinstance(self.area, Polygons):
+            kept &= self.area.hold(points)
+        elif self.area is not None:
+            west, south, east, north = self.area
+            kept &= (points.lat >= south) & (points.lat <= north)
+            join = np.logical_and if west <= east else np.logical_or  # Or it spans longitude 180.
+            kept &= join(points.lon >= west, points.lon <= east)
+        return kept
+
+
+def _ranges(text: str) -> list[list[str]]:
+    return [re.split(r"\s*[-\u2013]\s*", item.strip()) for item in text.lower().split(",")]
+
+
+def parse_hours(text: str | int) -> tuple[int, ...]:
+    """22-4 runs from 22:00 up to 04:00."""
+    hours: set[int] = set()
+    for ends in _ranges(str(text)):
+        found = [re.fullmatch(r"([01]?[0-9]|2[0-4])(?::00|h)?", end) for end in ends]
+        numbers = [int(match[1]) for match in found if match]
+        if len(numbers) != len(ends) or len(ends) > 2 or len(set(numbers)) != len(ends):
+            raise InputError(
+                f"--hours needs whole hours, such as 7-10, 22-4 or 7-9,17-19, not {text!r}."
+            )
+        length = (numbers[1] - numbers[0]) % 24 or 24 if len(numbers) == 2 else 1
+        hours |= {(numbers[0] + step) % 24 for step in range(length)}
+    return tuple(sorted(hours))
+
+
+def parse_days(text: str) -> tuple[int, ...]:
+    days: set[int] = set()
+    spelt = re.sub("weekends?", "sat-sun", re.sub("weekdays?", "mon-fri", str(text).lower()))
+    for ends in _ranges(spelt):
+        found = [i for end in ends for i, day in enumerate(DAYS) if end[1:] and day.startswith(end)]
+        if len(found) != len(ends) or len(ends) > 2:
+            raise InputError(f"--days needs days such as mon-fri or sat,sun, not {text!r}.")
+        days |= {(found[0] + step) % 7 for step in range((found[-1] - found[0]) % 7 + 1)}
+    return tuple(sorted(days))
+
+
+def parse_moment(value: str | date, option: str) -> np.datetime64:
+    """Where a period starts or, for --to, stops. A day given to --to is included whole."""
+    text = str(value).strip()
+    try:
+        moment = datetime.fromisoformat(text)
+        if option == "--to":
+            moment += timedelta(days=1) if len(text) <= 10 else timedelta(microseconds=1)
+    except (ValueError, OverflowError):
+        moment = None
+    if moment is None or moment.tzinfo:
+        raise InputError(
+            f"{option} needs a date such as 2016-01-31, or 2016-01-31T18:00, not {value!r}."
+        )
+    return np.datetime64(moment, "us")
+
+
+def parse_area(area: Area) -> Polygons | tuple[float, ...]:
+    if isinstance(area, str) and re.fullmatch(r"[-+\d.,\s]*,[-+\d.,\s]*", area):
+        numbers: Sequence[Any] = area.split(",")
+    elif isinstance(area, list | tuple | np.ndarray):
+        numbers = list(area)
+    else:
+        return read_polygons(area, "--area")
+    try:
+        west, south, east, north = map(float, numbers)
+        sound = -90 <= south < north <= 90 and max(abs(west), abs(east)) <= 180
+    except (ValueError, TypeError):
+        sound = False
+    if not sound or ((east - west) % 360 > 180 and west > east):
+        raise InputError(
+            "--area needs a polygon file, or a box in degrees as west,south,east,north, such as "
+            f"-74.02,40.70,-73.93,40.80, not {area!r}."
+        )
+    return west, south, east, north
+
+
+def parse_where(where: Where) -> dict[str, list[str]]:
+    """Each column's allowed values. A row must fit every column, by any of its values."""
+    allowed: dict[str, list[str]] = {}
+    if isinstance(where, Mapping):
+        for column, value in where.items():
+            several = isinstance(value, Iterable) and not isinstance(value, str)
+            allowed[str(column)] = [str(one) for one in (value if several else [value])]
+        return allowed
+    for condition in [where] if isinstance(where, str) else where:
+        column, equals, value = condition.partition("=")
+        if not (column.strip() and equals) or column[-1] in "!<>" or value[:1] == "=":
+            raise InputError(f"--where needs COLUMN=VALUE, such as vendor=2, not {condition!r}.")
+        allowed.setdefault(column.strip(), []).append(value.strip())
+    return allowed

@@ -1,0 +1,256 @@
+"""Choose a table's columns, and turn each batch of it into raw rows."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from geodbscan._core.arrays import Flags, Floats, Ints
+from geodbscan._core.sphere import Points, join_points
+from geodbscan.demand.reading import Reading
+from geodbscan.demand.rows import (
+    COLUMNS,
+    MAX_TRIPS,
+    OUT_OF_RANGE,
+    PLAN_COLUMNS,
+    REASONS,
+    UNREADABLE,
+    ZERO,
+)
+from geodbscan.demand.times import Clock, TimeReader, no_clock
+from geodbscan.errors import InputError
+from geodbscan.inputs import cells
+from geodbscan.inputs.columns import (
+    Column,
+    Position,
+    find_position,
+    find_time,
+    listed,
+    named_column,
+    of_kind,
+)
+from geodbscan.inputs.formats import FrameTable
+from geodbscan.inputs.sources import reading as reading_file
+from geodbscan.inputs.table import Batch, Pending, Span, Table
+
+
+class RawRows(NamedTuple):
+    """Rows that are judged only by what each says for itself."""
+
+    place: tuple[int, int]  # the table's number, and this part's number in it
+    points: Points
+    clock: Clock
+    weight: Ints
+    rejected: Ints
+    wanted: Flags  # by --where
+    extra: dict[str, Any]
+    labels: pd.Index | None
+    faults: Counter[str]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One table and the columns to take from it."""
+
+    number: int
+    table: Table
+    position: Position
+    time: list[int]
+    weight: int | None
+    keep: list[int]
+    where: dict[int, list[str]]
+    crs: Any
+    times: TimeReader
+    #: Whether this is a table that `read_trips` made, whose rejections stand.
+    cleaned: bool
+    warnings: list[str]
+
+    def batches(self, span: Span = None) -> Iterator[Pending]:
+        weight = [] if self.weight is None else [self.weight]
+        keep = [] if isinstance(self.table, FrameTable) else self.keep
+        with reading_file(self.table.name):
+            wanted = [*self.position, *self.time, *weight, *keep, *self.where]
+            yield from self.table.batches(wanted, span)
+
+    def columns_used(self) -> dict[str, str]:
+        names = self.table.names
+        used = {"lat": names[self.position.lat], "lon": names[self.position.lon]}
+        used |= {"time": " + ".join(names[i] for i in self.time)} if self.time else {}
+        return used | ({} if self.weight is None else {"weight": names[self.weight]})
+
+
+def plan_job(number: int, table: Table, reading: Reading) -> Job:
+    names, file = table.names, table.name
+
+    def find(column: Column, option: str) -> int:
+        return named_column(names, column, option, file)
+
+    cleaned = isinstance(table, FrameTable) and set(COLUMNS) <= set(names)
+    position = find_position(names, table.points, table.geometry, reading.position, file)
+    if cleaned:
+        position = Position(names.index("lat"), names.index("lon"))
+    if position.lat == position.lon and position.lat not in table.points:
+        raise InputError(f"--lat and --lon both name {names[position.lat]!r}. Name two columns.")
+    weight = "weight" if cleaned and reading.weight is None else reading.weight
+    warnings = []
+    if weight is None and (counts := of_kind(names, "count")):
+        warnings.append(
+            f"Each row of {file} counts as one trip. If its column {names[counts[0]]!r} holds "
+            "numbers of trips, pass that name to --weight."
+        )
+    chosen = "time" if cleaned and reading.time is None else reading.time
+    time, rivals = find_time(names) if chosen is None else (_time_columns(table, chosen), [])
+    if rivals:
+        warnings.append(
+            f"The times in {file} were not used, because they could be in any of "
+            f"{listed([names[i] for i in rivals])}. Name the column with --time."
+        )
+    keep = [find(column, "--keep") for given in reading.keep for column in _commas(given, names)]
+    if cleaned:
+        keep = [
+            i for i, name in enumerate(names) if name not in (*COLUMNS[2:], *PLAN_COLUMNS, "hour")
+        ]
+    own_crs = position.lat == table.geometry and table.crs is not None
+    return Job(
+        number,
+        table,
+        position,
+        time,
+        None if weight is None else find(weight, "--weight"),
+        keep,
+        {find(column, "--where"): values for column, values in reading.where.items()},
+        cells.checked_crs(table.crs) if own_crs else None if cleaned else reading.crs,
+        reading.times,
+        cleaned,
+        warnings,
+    )
+
+
+def _commas(given: Column, names: Sequence[str]) -> Sequence[Column]:
+    return given.split(",") if isinstance(given, str) and given not in names else [given]
+
+
+def _time_columns(table: Table, given: Column) -> list[int]:
+    return [named_column(table.names, c, "--time", table.name) for c in _commas(given, table.names)]
+
+
+def parse(job: Job, part: int, pending: Pending) -> RawRows:
+    with reading_file(job.table.name):
+        return _parse(job, part, pending.load())
+
+
+def _parse(job: Job, part: int, batch: Batch) -> RawRows:
+    lat, lon = (batch.columns[column] for column in job.position)
+    one_column = job.position.lat == job.position.lon
+    points = cells.position(lat, lon, job.table.names[job.position.lat], one_column)
+    readable = np.isfinite(points.lat) & np.isfinite(points.lon)
+    if job.crs is not None:
+        # Degrees are this small, and so is 987,029 once its comma is taken for a decimal mark.
+        small = (np.abs(points.lat) < 1000) & (np.abs(points.lon) < 1000)
+        in_degrees = job.crs.is_projected * int((small & (points.lat != 0)).sum())
+        points = cells.to_degrees(points, job.crs)
+    count = points.size
+    faults = Counter(overfull=batch.overfull, in_degrees=in_degrees if job.crs else 0)
+    weight: Ints = np.broadcast_to(np.int64(1), count)
+    if job.weight is not None:
+        counts = cells.counts(batch.columns[job.weight], cells.has_decimal_comma(lat))
+        weight = _whole_weights(counts, job.table.names[job.weight])
+        readable &= counts >= 0
+    rejected = np.zeros(count, np.uint8)
+    rejected[~((np.abs(points.lat) <= 90) & (np.abs(points.lon) <= 180))] = OUT_OF_RANGE
+    rejected[(points.lat == 0) & (points.lon == 0)] = ZERO
+    rejected[~readable] = UNREADABLE
+    clock = job.times.read([batch.columns[i] for i in job.time]) if job.time else no_clock(count)
+    if job.cleaned and batch.frame is not None:
+        earlier = pd.Index(REASONS).get_indexer(batch.frame["rejected"]) + 1
+        rejected = np.where(earlier, earlier, rejected).astype(np.uint8)
+        if "hour" in batch.frame:
+            hour = pd.to_numeric(batch.frame["hour"], errors="coerce").fillna(-1).to_numpy()
+            clock = clock._replace(hour=np.where((hour >= 0) & (hour < 24), hour, -1).astype("i1"))
+    wanted = np.broadcast_to(True, count)
+    for column, values in job.where.items():
+        wanted = wanted & _matches(batch.columns[column], values)
+    labels = None if batch.frame is None else batch.frame.index
+    return RawRows(
+        (job.number, part),
+        points,
+        clock,
+        weight,
+        rejected,
+        wanted,
+        _kept(job, batch),
+        labels,
+        faults,
+    )
+
+
+def _whole_weights(counts: Floats, name: str) -> Ints:
+    usable = np.where(counts >= 0, counts, 0)
+    if usable.sum() > MAX_TRIPS:
+        raise InputError(
+            f"{name!r} adds up to over the limit of {MAX_TRIPS:,} trips. "
+            "Check that --weight names a column of counts."
+        )
+    if len(fractions := usable[usable % 1 != 0]):
+        raise InputError(
+            f"--weight needs whole numbers of trips, and {name!r} holds {fractions[0]:g}. "
+            "Round the column, or multiply it up first."
+        )
+    return usable.astype(np.int64)
+
+
+def _matches(column: pa.Array, values: list[str]) -> Flags:
+    """Equal as text in any case, or as numbers, so that 2 matches 2.0."""
+    coded = pc.dictionary_encode(cells.as_text(column))
+    allowed = pa.array([value.strip() for value in values], pa.string())
+    fits = np.array(pc.is_in(pc.utf8_lower(coded.dictionary), pc.utf8_lower(allowed)), bool)
+    numbers = cells.plain_numbers(allowed)
+    exact = numbers[np.abs(numbers) < 2**53]  # Longer identifiers are equal only as text.
+    fits |= np.isin(cells.plain_numbers(pc.replace_substring(coded.dictionary, ",", ".")), exact)
+    return np.asarray(fits[np.asarray(coded.indices)])
+
+
+def _kept(job: Job, batch: Batch) -> dict[str, Any]:
+    kept = {}
+    for column in job.keep:
+        name = job.table.names[column]
+        if name in (*COLUMNS, *PLAN_COLUMNS, "hour") and not job.cleaned:
+            name = f"input_{name}"
+        if batch.frame is not None:
+            kept[name] = batch.frame.iloc[:, column].array
+        elif cells.is_text(batch.columns[column]):
+            kept[name] = pd.array(batch.columns[column], dtype="str")
+        else:
+            kept[name] = pd.arrays.ArrowExtensionArray(batch.columns[column])
+    return kept
+
+
+def join_raw(parts: list[RawRows]) -> RawRows:
+    """Consecutive parts of one file as one."""
+    if len(parts) == 1:
+        return parts[0]
+
+    def join(arrays: Any) -> Any:
+        if all(array.strides == (0,) and len(array) for array in arrays):
+            return np.broadcast_to(arrays[0][0], sum(map(len, arrays)))
+        return np.concatenate(arrays)
+
+    place, points, clocks, weight, rejected, wanted, extra, _, faults = zip(*parts, strict=True)
+    first = join([clock.month_first for clock in clocks])
+    same = all(clock.month_first is clock.day_first for clock in clocks)
+    clock = Clock(
+        first,
+        first if same else join([clock.day_first for clock in clocks]),
+        join([clock.hour for clock in clocks]),
+        sum((clock.evidence for clock in clocks), Counter()),
+    )
+    kept = {name: pd.concat([pd.Series(one[name]) for one in extra]).array for name in extra[0]}
+    return RawRows(
+        place[0], join_points(*points), clock, join(weight), join(rejected), join(wanted),
+        kept, None, sum(faults, Counter()),
+    )  # fmt: skip

@@ -1,0 +1,66 @@
+"""Input rows as arrays, and as the trips table."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from geodbscan._core.arrays import Flags, Ints, Times
+from geodbscan._core.sphere import Points
+
+#: Why a row is left out. A row's code is its reason's place here, from 1; 0 is a kept row.
+REASONS = ("unreadable", "zero", "swapped", "out_of_range", "stray", "filtered")
+KEPT, UNREADABLE, ZERO, SWAPPED, OUT_OF_RANGE, STRAY, FILTERED = range(7)
+COLUMNS = ("file", "row", "lat", "lon", "time", "weight", "rejected")
+PLAN_COLUMNS = ("hotspot", "role", "station", "walk_m", "served")
+#: A plan's sums are exact up to this many trips.
+MAX_TRIPS = 2**33
+
+
+class Rows(NamedTuple):
+    """Consecutive rows of one file."""
+
+    file: str
+    first_row: int  # in its file, from 1
+    offset: int  # in the whole table, from 0
+    points: Points
+    time: Times
+    hour: Ints  # -1 if unknown; it can be known where the date is not
+    weight: Ints
+    rejected: Ints
+    extra: dict[str, Any]  # kept columns, as pandas arrays
+    labels: pd.Index | None  # a DataFrame's index
+
+    @property
+    def kept(self) -> Flags:
+        return np.asarray(self.rejected == KEPT)
+
+
+def text_column(codes: Ints, words: tuple[str, ...]) -> Any:
+    """Words by their number. A code of -1 is null."""
+    return pd.array(pa.array(words, pa.large_string()).take(pa.array(codes, mask=codes < 0)), "str")
+
+
+def to_frame(rows: Rows, **more: object) -> pd.DataFrame:
+    """The trips table of these rows, with `more` columns."""
+    count = rows.points.size
+    frame = pd.DataFrame(
+        {
+            "file": text_column(np.zeros(count, np.int8), (rows.file,)),
+            "row": np.arange(rows.first_row, rows.first_row + count),
+            "lat": rows.points.lat,
+            "lon": rows.points.lon,
+            "time": rows.time,
+            "weight": rows.weight,
+            "rejected": text_column(rows.rejected.astype(np.int8) - 1, REASONS),
+            **more,
+        },
+        copy=False,  # Joining the parts copies them.
+    )
+    frame.index = (
+        pd.RangeIndex(rows.offset, rows.offset + count) if rows.labels is None else rows.labels
+    )
+    for name, column in rows.extra.items():
+        frame[name] = column
+    return frame

@@ -1,0 +1,1 @@
+"""Measure a station table against demand, wherever the table came from."""

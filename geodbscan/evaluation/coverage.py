@@ -1,0 +1,111 @@
+"""What each station adds, what its loss would cost, and which hotspot it stands in."""
+
+import heapq
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geodbscan._core.arrays import Floats, Ints, run_starts, tally
+from geodbscan._core.sphere import Points
+from geodbscan.demand.model import Demand
+from geodbscan.demand.spots import Spots, evenly_thinned
+from geodbscan.evaluation.scoring import FULL_VALUE
+from geodbscan.walking.model import Catchments, Walking, is_served
+from geodbscan.walking.straight import StraightLine
+
+_MOST_PAIRS = 2_000_000
+_STEP = "Measuring coverage"
+
+
+def _by_site(catchments: Catchments, points: Points) -> Any:
+    """Each site that reaches any of the points, with those points and their walks."""
+    for sites, first, point, walk_m in catchments.reach(points):
+        for row in np.flatnonzero(np.diff(first)):
+            pairs = slice(first[row], first[row + 1])
+            yield sites.start + row, point[pairs], walk_m[pairs].astype(float)
+
+
+def opening_order(
+    sample: Spots, walking: Walking, stations: Points, existing: Any, goal: str
+) -> Ints:
+    """Existing stands, then new stations; within each, always the one that adds the most."""
+    slope = 1 / walking.walk_m if goal == "access" else 0
+    catchments = walking.catchments(stations, walking.walk_m)
+    if (pairs := catchments.most_pairs(sample.points)) > _MOST_PAIRS:
+        sample, _ = evenly_thinned(sample, max(sample.points.size * _MOST_PAIRS // pairs, 100))
+    offers = {site: (at, 1 - m * slope) for site, at, m in _by_site(catchments, sample.points)}
+    nothing, best = (np.empty(0, int), np.empty(0)), np.zeros(sample.points.size)
+    order = []
+    # A station's gain only falls as others open, so it is worked out again only when it leads.
+    queue = [(not existing[site], -np.inf, site) for site in range(stations.size)]
+    heapq.heapify(queue)
+    while queue:
+        is_new, _, site = heapq.heappop(queue)
+        at, value = offers.get(site, nothing)
+        entry = is_new, -float((sample.trips[at] * np.maximum(value - best[at], 0)).sum()), site
+        if queue and entry > queue[0]:
+            heapq.heappush(queue, entry)
+        else:
+            best[at] = np.maximum(best[at], value)
+            order.append(site)
+    return np.array(order, np.int64)
+
+
+def _gains(catchments: Catchments, stations: int, walk_m: float, spots: Spots) -> Ints:
+    spots = spots.take(is_served(spots.walk_m, walk_m))
+    trips = spots.trips.astype(np.int64)
+    best, choices = np.full(len(trips), -1), np.zeros(len(trips), np.int32)
+    gains = np.zeros((stations, 3), np.int64)
+    for site, at, own_m in _by_site(catchments, spots.points):
+        value = np.maximum(np.rint((1 - own_m / walk_m) * FULL_VALUE).astype(np.int64), 0)
+        gains[site, 0] = trips[at] @ (best[at] < 0)
+        gains[site, 1] = trips[at] @ np.maximum(value - np.maximum(best[at], 0), 0)
+        best[at] = np.maximum(best[at], value)
+        choices[at] += 1
+    gains[:, 2] = tally(spots.station, trips * (choices == 1), stations)
+    return gains
+
+
+def measure_coverage(
+    demand: Demand, walking: Walking, stations: Points, order: Ints, trips: int
+) -> tuple[pd.DataFrame, Ints]:
+    """The figures as stations open in this order, and each one's trips with no other in reach."""
+    catchments = walking.catchments(stations.take(order), walking.walk_m)
+    gains = np.zeros((stations.size, 3), np.int64)
+    for part in demand.each(partial(_gains, catchments, stations.size, walking.walk_m), _STEP):
+        gains += part
+    served = np.cumsum(gains[:, 0])
+    coverage = pd.DataFrame(
+        {
+            "stations": np.arange(1, stations.size + 1),
+            "station_added": order + 1,
+            "served": served,
+            "served_share": served / trips,
+            "access": np.cumsum(gains[:, 1]) / FULL_VALUE / trips,
+        }
+    )
+    return coverage, gains[:, 2]
+
+
+def _nearest_cores(catchments: Catchments, spots: Spots) -> Floats:
+    cores = spots.take(spots.core)
+    found = [
+        (site, walk_m.min(), cores.hotspot[at[walk_m == walk_m.min()]].min())
+        for site, at, walk_m in _by_site(catchments, cores.points)
+    ]
+    return np.array(found, float).reshape(-1, 3)
+
+
+def hotspots_under(demand: Demand, stations: Points, eps_m: float) -> Ints:
+    """The hotspot that a trip at each station would join, or -1."""
+    if not stations.size:
+        return np.empty(0, np.int64)
+    catchments = StraightLine(eps_m).catchments(stations, eps_m)
+    found = np.concatenate(list(demand.each(partial(_nearest_cores, catchments), _STEP)))
+    found = found[np.lexsort(found.T[::-1])]
+    site, _, hotspot = found[run_starts(found[:, 0])].astype(np.int64).T
+    under = np.full(stations.size, -1)
+    under[site] = hotspot
+    return under

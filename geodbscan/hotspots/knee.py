@@ -1,0 +1,53 @@
+"""The k-distance curve and its knee: the textbook choice of eps."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from geodbscan._core.arrays import Floats, weighted_quantile
+from geodbscan._core.sphere import chord_to_m
+from geodbscan._core.workers import Workers, slices
+from geodbscan.demand.spots import Spots, evenly_thinned
+from geodbscan.errors import InputError
+
+#: Two for each dimension.
+DEFAULT_K = 4
+MAX_K = 10_000
+_CURVE_POINTS = 5000
+_MOST_NEIGHBOURS = 20_000_000
+
+
+class KDistances(NamedTuple):
+    k: int
+    #: Ascending, for evenly spaced shares of the trips.
+    distances_m: Floats
+    knee_m: float | None
+
+
+def k_distances(spots: Spots, k: int, workers: Workers) -> KDistances:
+    """For a sample of trips, how far among all trips the k-th is, counting the trip itself."""
+    from kneed import KneeLocator
+
+    if k > MAX_K:
+        raise InputError(f"The k-distance curve takes a --min-samples of up to {MAX_K:,}.")
+    spots = spots.take(spots.counted > 0)._replace(trips=spots.counted[spots.counted > 0])
+    if spots.trips.sum() < k:
+        return KDistances(k, np.empty(0), None)
+    asked, _ = evenly_thinned(spots, min(200_000, _MOST_NEIGHBOURS // k))
+    tree = KDTree(spots.points.vectors(), balanced_tree=False)
+    ranks = np.arange(1, min(k, spots.points.size) + 1)
+
+    def measure(piece: slice) -> Floats:
+        chords, near = tree.query(asked.points.take(piece).vectors(), ranks)
+        kth = (np.cumsum(spots.trips[near], axis=1) >= k).argmax(axis=1)
+        return chord_to_m(chords[np.arange(len(kth)), kth])
+
+    pieces = slices(asked.points.size, 500_000 // k + 1)
+    found_m = np.concatenate(workers.doing("Measuring k-distances").map(measure, pieces))
+    shares = np.linspace(0, 1, min(_CURVE_POINTS, asked.trips.sum()) + 1)[1:]
+    curve_m = weighted_quantile(found_m, asked.trips, shares - 1e-12)
+    knee_m = None
+    if curve_m[-1] > curve_m[0] and len(curve_m) > 2:
+        knee_m = KneeLocator(shares, curve_m, curve="convex", direction="increasing").knee_y
+    return KDistances(k, curve_m, float(f"{knee_m:.4g}") if knee_m else None)

@@ -1,0 +1,149 @@
+"""Count, number and outline the hotspots."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+from scipy.spatial.distance import pdist
+
+from geodbscan._core.arrays import Floats, Ints, most, run_starts, tally
+from geodbscan._core.sphere import (
+    EARTH_RADIUS_M,
+    Points,
+    centroids,
+    chord_to_m,
+    from_vectors,
+    local_axes,
+    unwrap_lon,
+    vector_sums,
+)
+from geodbscan._core.workers import Workers
+from geodbscan.demand.model import Demand
+from geodbscan.demand.spots import Spots
+
+_MOST_HULL_CELLS = 2000
+_STEP = "Measuring hotspots"
+
+
+class Hotspots(NamedTuple):
+    """In their final order: by trips, then latitude, then longitude."""
+
+    centres: Points
+    trips: Ints
+    core_trips: Ints
+    top_spot_trips: Ints  # on its most repeated coordinate, as counted
+
+
+class Outlines(NamedTuple):
+    shapes: Any  # shapely polygons in degrees
+    span_m: Floats  # between the two farthest trips
+
+
+def _sums(spots: Spots) -> tuple[Ints, Ints, Ints]:
+    inside = spots.take(spots.hotspot >= 0)
+    labels, group = np.unique(inside.hotspot, return_inverse=True)
+    counts = [tally(group, w, len(labels)) for w in (inside.trips, inside.trips * inside.core)]
+    vectors = vector_sums(inside.points, inside.counted, group, len(labels))
+    return labels, np.column_stack([*counts, vectors]), most(group, inside.counted, len(labels))
+
+
+def _renumber(numbers: Ints, spots: Spots) -> dict[str, Any]:
+    return {"hotspot": numbers[spots.hotspot]}
+
+
+def number_hotspots(demand: Demand) -> tuple[Hotspots, Demand]:
+    labels, parts, tops = map(np.concatenate, zip(*demand.each(_sums, _STEP), strict=True))
+    sums = np.zeros((labels.max(initial=-1) + 1, 8), np.int64)
+    np.add.at(sums, labels, parts)
+    centres = centroids(sums[:, 2:])
+    order = np.lexsort((centres.lon, centres.lat, -sums[:, 0]))[: np.count_nonzero(sums[:, 0])]
+    numbers = np.full(len(sums) + 1, -1, np.int32)  # The last entry is for outliers.
+    numbers[order] = np.arange(len(order))
+    top = most(labels, tops, len(sums))
+    hotspots = Hotspots(centres.take(order), sums[order, 0], sums[order, 1], top[order])
+    return hotspots, demand.extended(partial(_renumber, numbers), _STEP)
+
+
+def _lines(xy: Floats, group: Ints) -> Any:
+    """A line through each sorted group's points: far quicker to make than a multipoint."""
+    starts = run_starts(group)
+    twice = np.repeat(np.arange(len(group)), starts + 1)
+    return shapely.linestrings(xy[twice], indices=(np.cumsum(starts) - 1)[twice])
+
+
+def _distinct(hotspot: Ints, cells: Ints) -> tuple[Ints, Ints]:
+    order = np.lexsort((cells, hotspot))
+    order = order[run_starts(hotspot[order], cells[order])]
+    return hotspot[order], cells[order]
+
+
+def _footprint(axes: Floats, cell_m: float, spots: Spots) -> tuple[Any, ...]:
+    """Each hotspot's occupied cells, and the corners of its convex hull as unit vectors."""
+    inside = np.flatnonzero(spots.hotspot >= 0)
+    inside = inside[np.argsort(spots.hotspot[inside], kind="stable")]
+    hotspot, vectors = spots.hotspot[inside], spots.points.take(inside).vectors()
+    if not len(inside):
+        return hotspot, np.empty(0, np.int64), hotspot, vectors
+    local = np.einsum("ijk,ik->ij", axes[hotspot], vectors)
+    x, y = np.floor(local[:, :2].T * (EARTH_RADIUS_M / cell_m)).astype(np.int64) + 2**30
+    cells = x << 31 | y
+    fresh = run_starts(hotspot, cells)
+    corners, owner = shapely.get_coordinates(
+        shapely.convex_hull(_lines(local, hotspot)), include_z=True, return_index=True
+    )
+    owner = hotspot[run_starts(hotspot)][owner]
+    on_sphere = np.einsum("ijk,ij->ik", axes[owner], corners)
+    return *_distinct(hotspot[fresh], cells[fresh]), owner, on_sphere
+
+
+def outline_hotspots(
+    demand: Demand, hotspots: Hotspots, cell_m: float, workers: Workers
+) -> Outlines:
+    """A concave hull around the cells that hold each hotspot's trips."""
+    count = hotspots.centres.size
+    if not count:
+        return Outlines(np.empty(0, object), np.empty(0))
+    axes = local_axes(hotspots.centres)
+    found = zip(*demand.each(partial(_footprint, axes, cell_m), _STEP), strict=True)
+    hotspot, cells, owner, corners = map(np.concatenate, found)
+    hotspot, cells = _distinct(hotspot, cells)
+    xy = (np.column_stack([cells >> 31, cells & 2**31 - 1]) - 2**30 + 0.5) * cell_m
+    shapes = workers.doing(_STEP).map(partial(_hull, cell_m=cell_m), _lines(xy, hotspot))
+    order = np.argsort(owner, kind="stable")
+    groups = np.split(corners[order], np.flatnonzero(run_starts(owner[order]))[1:])
+    chords = np.array([pdist(group).max(initial=0) for group in groups])
+    return Outlines(_in_degrees(shapes, axes, hotspots.centres), chord_to_m(chords).round(1))
+
+
+def _hull(line: Any, cell_m: float) -> Any:
+    """Bays and holes stay open where they are wider than about nine cells."""
+    while shapely.get_num_points(line) > _MOST_HULL_CELLS:
+        cell_m *= 2
+        cells = np.unique(np.floor(shapely.get_coordinates(line) / cell_m) @ np.array([1, 1j]))
+        line = shapely.linestrings((cells.real + 0.5) * cell_m, (cells.imag + 0.5) * cell_m)
+    hull = shapely.convex_hull(line)
+    if shapely.get_num_points(line) > 30:
+        # GEOS takes the gap as a share of the longest edge between the cells.
+        ends = shapely.get_coordinates(shapely.delaunay_triangles(line, only_edges=True))
+        longest = np.hypot(*(ends[::2] - ends[1::2]).T).max(initial=0)
+        if longest > 10 * cell_m:
+            hull = shapely.concave_hull(line, 9 * cell_m / (longest - cell_m), allow_holes=True)
+    return shapely.buffer(hull, cell_m, quad_segs=3).simplify(cell_m / 5)
+
+
+def _in_degrees(shapes: list[Any], axes: Floats, centres: Points) -> Any:
+    xy, owner = shapely.get_coordinates(shapes, return_index=True)
+    xy /= EARTH_RADIUS_M
+    local = np.column_stack([xy, np.sqrt(np.maximum(1 - (xy**2).sum(axis=1), 0))])
+    lat, lon = from_vectors(np.einsum("ijk,ij->ik", axes[owner], local))
+    lon = unwrap_lon(lon, centres.lon[owner])
+    placed = shapely.set_coordinates(np.array(shapes), np.column_stack([lon, lat]).round(7))
+    placed = shapely.make_valid(placed, method="structure", keep_collapsed=False)
+    west, _, east, _ = shapely.bounds(placed).T
+    for i in np.flatnonzero((west < -180) | (east > 180)):  # GeoJSON wants these cut in two.
+        copies = [
+            shapely.transform(placed[i], partial(np.add, [turn, 0])) for turn in (-360, 0, 360)
+        ]
+        placed[i] = shapely.clip_by_rect(shapely.union_all(copies), -180, -90, 180, 90)
+    return shapely.orient_polygons(placed)

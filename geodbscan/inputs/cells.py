@@ -1,0 +1,168 @@
+"""Turn columns of cells into numbers and points. A cell that cannot be read becomes NaN."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from geodbscan._core.arrays import Floats
+from geodbscan._core.sphere import Points
+from geodbscan.errors import InputError
+from geodbscan.inputs.vocabulary import meaning
+
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
+_PART = r"\d+(?:\.\d+)?"
+_ANGLE = (
+    rf"^(?P<before>[-+NSEW]?) *(?P<degrees>{_PART}) *(?:[°º: ] *"
+    rf"(?:(?P<minutes>{_PART}) *(?:['\x{{2032}}\x{{2019}}: ] *"
+    rf"(?:(?P<seconds>{_PART}) *(?:\"|''|\x{{2033}}|\x{{201D}})?)?)?)?)? *(?P<after>[NSEW]?)$"
+)
+# Well-known text or a JSON array, both longitude first. A line counts as its first point.
+_POINT = (
+    r"(?i)^\s*(?:(?:SRID=\d+;)?(?:MULTI)?(?:POINT|LINESTRING) ?Z?M?[\s(]+|(?:\{.*?)?\[[\s\[]*)"
+    rf"(?P<first>{_NUMBER})[\s,]+(?P<second>{_NUMBER})"
+)
+_PAIR = rf"^[\s(\[]*(?P<first>{_NUMBER})\s*[,; ]\s*(?P<second>{_NUMBER})[\s)\]]*$"
+
+
+def is_text(cells: pa.Array) -> bool:
+    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+
+
+def as_text(cells: pa.Array) -> pa.Array:
+    """Trimmed text, with nothing for a missing cell."""
+    return pc.utf8_trim_whitespace(pc.cast(cells, pa.string())).fill_null("")
+
+
+def _floats(cells: pa.Array) -> Floats:
+    return np.array(pc.cast(cells, pa.float64(), safe=False), dtype=np.float64)
+
+
+def plain_numbers(text: pa.Array) -> Floats:
+    return _floats(pc.if_else(pc.match_substring_regex(text, f"^{_NUMBER}$"), text, None))
+
+
+def coordinates(cells: pa.Array) -> Floats:
+    """Degrees or projected units, with a decimal point or comma, or as degrees and minutes."""
+    try:
+        return _floats(cells)
+    except pa.ArrowNotImplementedError:
+        return np.full(len(cells), np.nan)
+    except pa.ArrowInvalid:
+        text = as_text(cells)
+    values = plain_numbers(pc.replace_substring(text, ",", "."))
+    if len(odd := np.flatnonzero(np.isnan(values))):
+        values[odd] = _typed_coordinates(text.take(odd))
+    return values
+
+
+def _typed_coordinates(text: pa.Array) -> Floats:
+    text = pc.replace_substring_regex(text, r"^'|^=\"(.*)\"$", r"\1")  # spreadsheets' text marks
+    text = pc.replace_substring_regex(text, r"^[\x{2212}\x{2013}]", "-")
+    text = pc.replace_substring_regex(text, r"^\(([\d.,]+)\)$", r"-\1")  # accountants' negatives
+    text = pc.replace_substring_regex(text, r"^([\d.,]+)-$", r"-\1")
+    text = pc.replace_substring_regex(text, r"[\x{A0}\x{202F}]", " ")
+    # Thousands count only beside a different decimal mark: 40.749.972 is a mangled number.
+    for mark, decimal in (("[, ]", r"\."), ("[. ]", ",")):
+        grouped = pc.match_substring_regex(text, rf"^-?\d{{1,3}}(?:{mark}\d{{3}})+{decimal}\d+$")
+        text = pc.if_else(grouped, pc.replace_substring_regex(text, mark, ""), text)
+    text = pc.utf8_upper(pc.replace_substring(text, ",", "."))
+    parts = pc.extract_regex(text, _ANGLE)
+    before, *numbers, after = (field.fill_null("") for field in parts.flatten())
+    degrees, minutes, seconds = (plain_numbers(number) for number in numbers)
+    minutes, seconds = np.nan_to_num(minutes), np.nan_to_num(seconds)
+    sign = pc.binary_join_element_wise(before, after, "")
+    negative = np.array(pc.match_substring_regex(sign, "[-SW]"))
+    angle = np.where(negative, -1, 1) * (degrees + minutes / 60 + seconds / 3600)
+    return np.where((minutes < 60) & (seconds <= 60), angle, np.nan)
+
+
+def counts(cells: pa.Array, decimal_comma: bool) -> Floats:
+    """Numbers that may have their thousands marked."""
+    if not is_text(cells):
+        return coordinates(cells)
+    text = as_text(cells)
+    mark = rf"[{'.' if decimal_comma else ','} '\x{{A0}}\x{{202F}}]"
+    grouped = pc.match_substring_regex(text, rf"^[1-9]\d{{0,2}}(?:{mark}\d{{3}})+(?:[.,]0+)?$")
+    text = pc.if_else(grouped, pc.replace_substring_regex(text, mark, ""), text)
+    return plain_numbers(pc.replace_substring(text, ",", "."))
+
+
+def has_decimal_comma(cells: pa.Array) -> bool:
+    return is_text(cells) and bool(pc.any(pc.match_substring_regex(cells, r",\d+\s*$")).as_py())
+
+
+def _point_pattern(name: str) -> tuple[str, bool]:
+    """The pattern of a column's points, and whether latitude comes first in it."""
+    axes = [kind for kind in meaning(name).kinds if kind in ("lat", "lon")]
+    return (_PAIR, axes[0] == "lat") if len(axes) == 2 else (_POINT, False)
+
+
+def looks_like_point(cell: str, name: str) -> bool:
+    return bool(re.match(_point_pattern(name)[0], cell[:500]))
+
+
+def position(lat: pa.Array, lon: pa.Array, name: str, one_column: bool) -> Points:
+    return _points(lat, name) if one_column else Points(coordinates(lat), coordinates(lon))
+
+
+def _points(cells: pa.Array, name: str) -> Points:
+    """Read a column of whole points: text, well-known binary, or GeoArrow's x and y."""
+    if pa.types.is_struct(cells.type):
+        fields = dict(zip(cells.type.names, cells.flatten(), strict=True))
+        return Points(_floats(fields["y"]), _floats(fields["x"]))
+    if pa.types.is_binary(cells.type) or pa.types.is_large_binary(cells.type):
+        return _first_vertices(cells)
+    pattern, lat_first = _point_pattern(name)
+    first, second = map(_floats, pc.extract_regex(as_text(cells), pattern).flatten())
+    return Points(first, second) if lat_first else Points(second, first)
+
+
+def _first_vertices(cells: pa.Array) -> Points:
+    import shapely
+
+    shapes = shapely.from_wkb(cells.to_numpy(zero_copy_only=False), on_invalid="ignore")
+    if (shapely.get_dimensions(shapes) == 2).any():
+        raise InputError(
+            "it holds polygons, and a zone is too large to place a station in. "
+            "Use a file with a point for each row."
+        )
+    xy, owner = shapely.get_coordinates(shapes, return_index=True)
+    rows, first = np.unique(owner, return_index=True)
+    found = np.full((2, len(cells)), np.nan)
+    found[:, rows] = xy[first].T
+    return Points(found[1], found[0])
+
+
+def to_degrees(raw: Points, crs: Any) -> Points:
+    """Reproject northings and eastings. 0,0 is the mark of a missing fix in any system."""
+    x, y = _transformer(crs).transform(raw.lon, raw.lat)
+    missing = (raw.lat == 0) & (raw.lon == 0)
+    return Points(np.where(missing, 0.0, y), np.where(missing, 0.0, x))
+
+
+@lru_cache(maxsize=16)
+def _transformer(crs: Any) -> Any:
+    import pyproj
+
+    return pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+
+
+def checked_crs(crs: Any) -> Any:
+    """A pyproj CRS, or None if it is plain degrees already."""
+    if crs is None or (isinstance(crs, str) and crs in ("EPSG:4326", "OGC:CRS84")):
+        return None
+    import pyproj
+
+    try:
+        found = pyproj.CRS.from_user_input(crs)
+        _transformer(found)
+    except pyproj.exceptions.ProjError:
+        raise InputError(
+            f"{str(crs)[:80]!r} is not a coordinate system that can be placed on the globe. "
+            "Give --crs a code such as EPSG:2263."
+        ) from None
+    return None if found.equals("EPSG:4326", ignore_axis_order=True) else found

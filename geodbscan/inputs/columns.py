@@ -1,0 +1,180 @@
+"""Find the columns that hold a pickup's position and time, by their names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from geodbscan.errors import InputError
+from geodbscan.inputs.vocabulary import Meaning, meaning, plain
+
+#: A column's name, or its position from 1.
+Column: TypeAlias = str | int
+_AXES = {"lat", "lon", "x", "y"}
+
+
+class Position(NamedTuple):
+    """The columns of a position, from 0. They are the same column where it holds whole points."""
+
+    lat: int
+    lon: int
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The position columns that the user named, if any."""
+
+    lat: Column | None = None
+    lon: Column | None = None
+    advice: str = "Name them with --lat and --lon."
+
+    @property
+    def by_number(self) -> tuple[int, int] | None:
+        lat, lon = str(self.lat), str(self.lon)
+        return (int(lat) - 1, int(lon) - 1) if lat.isdecimal() and lon.isdecimal() else None
+
+    def is_header(self, cells: Sequence[str]) -> bool:
+        given = [str(c) for c in (self.lat, self.lon) if c is not None and not str(c).isdecimal()]
+        if given:
+            return {plain(name) for name in given} <= {plain(cell) for cell in cells}
+        return bool(_pairs(cells)) or any(_names_a_point(meaning(cell)) for cell in cells)
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = ["".join(filter(str.isprintable, name[:40])) or "(no name)" for name in names[:40]]
+    return ", ".join(shown) + (", ..." if len(names) > 40 else "")
+
+
+def named_column(names: Sequence[str], column: Column, option: str, file: str) -> int:
+    text = str(column)
+    found = [i for i, name in enumerate(names) if name == text.strip()]
+    if text.isdecimal() and not (found and isinstance(column, str)):
+        found = [int(text) - 1] if 1 <= int(text) <= len(names) else []
+    elif not found:
+        found = [i for i, name in enumerate(names) if plain(name) == plain(text)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(
+            f"{file} has {len(found)} columns called {text!r}. "
+            f"Give {option} the position of one: {' or '.join(str(i + 1) for i in found)}."
+        )
+    raise InputError(f"{file} has no column {text!r} for {option}. Its columns: {listed(names)}.")
+
+
+def find_position(
+    names: Sequence[str], points: Sequence[int], geometry: int | None, wanted: Wanted, file: str
+) -> Position:
+    """`points` are the columns whose cells are points, and `geometry` is a GIS layer's own."""
+    if wanted.lat is not None or wanted.lon is not None:
+        return _given_position(names, wanted, file)
+    ranked = _pairs(names)
+    for column in points:
+        said = meaning(names[column])
+        if "dropoff" not in said.kinds:
+            form = 3 if column == geometry else 0
+            rank = ("pickup" in said.kinds, form, -len(said.others))
+            ranked.append((rank, Position(column, column)))
+    if not ranked:
+        raise _no_position(names, wanted, file)
+    top = max(rank for rank, _ in ranked)
+    best = [position for rank, position in ranked if rank == top]
+    if len(best) > 1:
+        choices = " or ".join(
+            f"{names[lat]} and {names[lon]} (columns {lat + 1} and {lon + 1})" for lat, lon in best
+        )
+        raise InputError(f"In {file} the position could be {choices}. {wanted.advice}")
+    return best[0]
+
+
+def _given_position(names: Sequence[str], wanted: Wanted, file: str) -> Position:
+    given = [
+        None if column is None else named_column(names, column, option, file)
+        for column, option in ((wanted.lat, "--lat"), (wanted.lon, "--lon"))
+    ]
+    if given[0] is not None and given[1] is not None:
+        return Position(given[0], given[1])
+    partners = [pair for _, pair in _pairs(names) if given[0] == pair.lat or given[1] == pair.lon]
+    if len(partners) != 1:
+        raise InputError(f"Give both --lat and --lon. {file} has the columns {listed(names)}.")
+    return partners[0]
+
+
+def _no_position(names: Sequence[str], wanted: Wanted, file: str) -> InputError:
+    kinds = [set(meaning(name).kinds) for name in names]
+    if any("zone" in said or {"point", "id"} <= said for said in kinds):
+        return InputError(
+            f"{file} has zones but no coordinates, and a zone is too large to place a station in. "
+            "Use a file with each pickup's latitude and longitude, such as New York's yellow or "
+            f"green cab records from before July 2016. Its columns: {listed(names)}. "
+            f"Are the coordinates among them? {wanted.advice}"
+        )
+    return InputError(
+        f"Found no latitude and longitude columns for pickups in {file}. "
+        f"Its columns: {listed(names)}. {wanted.advice}"
+    )
+
+
+def _names_a_point(said: Meaning) -> bool:
+    whole = "point" in said.kinds or {"lat", "lon"} <= set(said.kinds)
+    return whole and not {"dropoff", "id"} & set(said.kinds)
+
+
+def _pairs(names: Sequence[str]) -> list[tuple[tuple[bool, int, int], Position]]:
+    """Pairs of columns whose names differ only in the axis, each with its rank."""
+    axes: dict[str, list[tuple[int, Meaning]]] = {axis: [] for axis in _AXES}
+    for column, name in enumerate(names):
+        said = meaning(name)
+        found = ({"lat", "lon"} & set(said.kinds)) or (_AXES & set(said.kinds))
+        if len(found) == 1 and "dropoff" not in said.kinds:
+            axes[found.pop()].append((column, said))
+    pairs = []
+    for north, east, form in (("lat", "lon", 2), ("y", "x", 1)):
+        only_pair = north == "lat" and len(axes[north]) == len(axes[east]) == 1
+        matched = [
+            (lat, lon)
+            for lat in axes[north][:20]
+            for lon in axes[east][:20]
+            if only_pair or _qualifiers(lat[1]) == _qualifiers(lon[1])
+        ]
+        pairs += [
+            (("pickup" in said.kinds, form, -len(said.others)), Position(lat, lon))
+            for (lat, said), (lon, _) in matched
+        ]
+    return pairs
+
+
+def _qualifiers(said: Meaning) -> set[str]:
+    """The words that tell one pair from another. Compass letters, as in "Lat (N)", do not."""
+    telling = {word for word in said.words if "pickup" in meaning(word).kinds} | set(said.others)
+    return telling - {"s", "e", "w", "north", "south", "east", "west"}
+
+
+def find_time(names: Sequence[str]) -> tuple[list[int], list[int]]:
+    """The time's column, or its date and clock columns; and the rivals, if there is a tie."""
+    ranked: dict[str, list[tuple[tuple[bool, int], int]]] = {"instant": [], "date": [], "clock": []}
+    for column, name in enumerate(names):
+        said = meaning(name)
+        kinds = set(said.kinds)
+        if kinds & {"dropoff", "duration", "zone", "id", "count"} or kinds & _AXES:
+            continue
+        whole = "instant" in kinds or {"date", "clock"} <= kinds
+        for kind in ["instant"] if whole else kinds & {"date", "clock"}:
+            ranked[kind].append((("pickup" in kinds, -len(said.others)), column))
+    if not any(ranked.values()):
+        return [], []
+    top = max(rank for found in ranked.values() for rank, _ in found)
+    best = {
+        kind: [column for rank, column in found if rank == max(found)[0]]
+        for kind, found in ranked.items()
+    }
+    leaders = [kind for kind, found in ranked.items() if found and max(found)[0] == top]
+    groups = [best["instant"]] if "instant" in leaders else [best["date"], best["clock"]]
+    if any(len(group) > 1 for group in groups):
+        return [], [column for group in groups for column in group]
+    return [column for group in groups for column in group], []
+
+
+def of_kind(names: Sequence[str], kind: str) -> list[int]:
+    """Columns whose name says nothing but this kind, such as "count" or "name"."""
+    said = [meaning(name) for name in names]
+    return [i for i, it in enumerate(said) if set(it.kinds) == {kind} and not it.others]

@@ -1,0 +1,69 @@
+"""Find the header among a sheet's first rows: it is the one that names the pickup columns."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from geodbscan.errors import InputError
+from geodbscan.inputs.cells import looks_like_point
+from geodbscan.inputs.columns import Wanted, find_position
+from geodbscan.inputs.table import point_columns
+
+_DECIMAL = re.compile(r"[-(]?\d+[.,]\d[-\d.,; )]*")
+_COORDINATE = re.compile(r"\W*(?:[NSEW]\W*)?\d[\d\W]*(?:[eE][-+]?\d+)?[NSEW]?\W*")
+
+
+class Header(NamedTuple):
+    names: list[str]
+    first_row: int  # of the data, from 0
+    #: 2 if rows with positions follow it, 1 if it only names them, 0 if it is just the widest row.
+    certainty: int
+
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> Header:
+    rows = [[cell.strip() for cell in row] for row in rows]
+    if wanted.by_number and (found := _by_number(rows, wanted.by_number)):
+        return found
+    candidates = [number for number, row in enumerate(rows) if _may_be_header(row, wanted)]
+    # A title can read like a header, so the one nearest above the data wins.
+    for number, stop in zip(candidates, [*candidates[1:], len(rows)], strict=False):
+        if _has_positions(rows[number], rows[number + 1 : stop], wanted):
+            return Header(list(rows[number]), number + 1, 2)
+    if not rows:
+        return Header([], 0, 0)
+    number = max(candidates or range(len(rows)), key=lambda i: sum(map(bool, rows[i])))
+    return Header(list(rows[number]), number + 1, int(bool(candidates)))
+
+
+def _may_be_header(row: Sequence[str], wanted: Wanted) -> bool:
+    """A row of data can have a header's words in it, such as POINT or Hunts Point."""
+    has_data = any(_DECIMAL.fullmatch(cell) or looks_like_point(cell, "") for cell in row)
+    return not has_data and wanted.is_header(row)
+
+
+def _has_positions(names: Sequence[str], below: Sequence[Sequence[str]], wanted: Wanted) -> bool:
+    points = point_columns(names, below)
+    try:
+        position = find_position(names, points, None, wanted, "")
+    except InputError:
+        return False
+    return position.lat in points or any(_holds_numbers(row, position) for row in below)
+
+
+def _holds_numbers(row: Sequence[str], columns: Sequence[int]) -> bool:
+    return all(0 <= i < len(row) and _COORDINATE.fullmatch(row[i][:40]) for i in columns)
+
+
+def _by_number(rows: Sequence[Sequence[str]], columns: tuple[int, int]) -> Header | None:
+    """With columns given by position, a header is a row of words there, above the first numbers."""
+    first = next((i for i, row in enumerate(rows) if _holds_numbers(row, columns)), None)
+    if first is None:
+        return None
+    for number in range(first):
+        row = rows[number]
+        if len(row) > max(columns) and not any(cell[:1].isdigit() for cell in row):
+            lat, lon = (row[column] for column in columns)
+            if lat != lon and any(map(str.isalpha, lat)) and any(map(str.isalpha, lon)):
+                return Header(list(row), number + 1, 2)
+    start = next(i for i, row in enumerate(rows) if sum(map(bool, row)) > 1)
+    return Header([f"column {i + 1}" for i in range(max(map(len, rows)))], start, 2)

@@ -1,0 +1,206 @@
+"""Delimited text, read as blocks of whole lines."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import os
+import sys
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import charset_normalizer
+import pyarrow as pa
+
+from geodbscan.errors import InputError
+from geodbscan.inputs.blocks import (
+    MAX_CELL_LINES,
+    MAX_LINE_BYTES,
+    Layout,
+    count_byte,
+    records,
+    split_block,
+)
+from geodbscan.inputs.columns import Wanted
+from geodbscan.inputs.header import find_header
+from geodbscan.inputs.table import SAMPLE_ROWS, Batch, Pending, Span, Table, point_columns
+
+COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_BLOCK_BYTES = 2 << 20
+_DELIMITERS = ",;\t| "
+
+
+def _encoding(data: bytes, *allowed: str) -> str:
+    matches = charset_normalizer.from_bytes(data, cp_isolation=list(allowed), threshold=10.0)
+    if not matches:
+        raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
+    # Valid UTF-8 is no accident, however little a table of numbers looks like language.
+    return max(matches, key=lambda match: match.encoding == "utf_8").encoding
+
+
+def _utf8(block: bytes) -> bytes:
+    """Each block is judged apart, because a file's first accent can come on its last line."""
+    if block.isascii():
+        return block
+    return block.decode(_encoding(block, "utf_8", "cp1252")).replace("\ufeff", "").encode()
+
+
+@dataclass(frozen=True)
+class TextFile:
+    path: Path
+    member: str | None = None  # of a zip archive
+
+    @contextmanager
+    def opened(self) -> Iterator[tuple[IO[bytes], Callable[[], float]]]:
+        """The bytes, and a function for the share of the file that has been read."""
+        with ExitStack() as stack:
+            raw: IO[bytes] = stack.enter_context(self.path.open("rb"))
+            size = os.fstat(raw.fileno()).st_size
+            if self.member:
+                archive = zipfile.ZipFile(raw)
+                raw = stack.enter_context(archive.open(self.member))
+                size = archive.getinfo(self.member).file_size
+            stream = raw
+            if decompress := COMPRESSED.get(Path(self.member or self.path).suffix.lower()):
+                stream = stack.enter_context(decompress(stream))
+            start = stream.read(4096)
+            stream.seek(0)
+            if start.count(0) > len(start) // 4:  # Digits in UTF-16 are half zero bytes.
+                encoding = _encoding(start, "utf_16", "utf_16_le", "utf_16_be")
+                utf8 = pa.transcoding_input_stream(pa.PythonFile(stream, "r"), encoding, "utf8")
+                stream = io.BufferedReader(utf8)
+            yield stream, lambda: 1.0 if raw.closed else raw.tell() / max(size, 1)
+
+
+def _blocks(stream: IO[bytes], first_line: int, size: int) -> Iterator[tuple[bytes, int]]:
+    """Whole records from the next `size` bytes, each block with the number of its first line."""
+    held = b""
+    while read := stream.read(min(_BLOCK_BYTES, size)):
+        # Reading on to the line's end leaves nothing to hold over, as a rule, which saves a copy.
+        rest = stream.readline(min(MAX_LINE_BYTES, size - len(read)))
+        size -= len(read) + len(rest)
+        held = b"".join([held, read, rest])
+        end = b"\n" if b"\n" in held else b"\r"
+        _check_line_lengths(held, end, first_line)
+        if cut := _record_end(held, end):
+            yield held[:cut], first_line
+            first_line += count_byte(held[:cut], end)
+            held = held[cut:]
+    if held:
+        yield held, first_line
+
+
+def _check_line_lengths(data: bytes, end: bytes, first_line: int) -> None:
+    start = 0
+    while start + MAX_LINE_BYTES < len(data):
+        last = data.rfind(end, start, start + MAX_LINE_BYTES + 1)
+        if last < 0:
+            raise InputError(
+                f"line {first_line + data.count(end, 0, start)} is over the limit of 1 MB a line. "
+                "Check that this is a table with one row a line, or leave out its longest column."
+            )
+        start = last + 1
+
+
+def _record_end(data: bytes, end: bytes) -> int:
+    """The last line end that is outside quotes, or the very last if a stray quote hides it."""
+    last = cut = data.rfind(end) + 1
+    quotes = count_byte(data[:cut], b'"') if b'"' in data else 0
+    for _ in range(MAX_CELL_LINES):
+        if quotes % 2 == 0:
+            return cut or last
+        earlier = data.rfind(end, 0, cut - 1) + 1
+        quotes, cut = quotes - data.count(b'"', earlier, cut), earlier
+    return last
+
+
+@dataclass(kw_only=True)
+class TextTable(Table):
+    file: TextFile
+    delimiter: str
+    lines_above: int
+
+    def batches(
+        self, wanted: Sequence[int], span: Span = None, *, numbered: bool = False
+    ) -> Iterator[Pending]:
+        layout = Layout(self.delimiter, self.names, wanted)
+        with self.file.opened() as (stream, share_done):
+            start, size, first_line = span or (0, sys.maxsize, 1)
+            if start:
+                stream.seek(start)
+            for block, line in _blocks(stream, first_line, size):
+                yield Pending(partial(self._load, block, line, layout, numbered), share_done())
+
+    def _load(self, block: bytes, line: int, layout: Layout, numbered: bool) -> Batch:
+        block = _utf8(block)
+        if b"\n" not in block:
+            block = block.replace(b"\r", b"\n")
+        if (above := self.lines_above + 1 - line) > 0:
+            block, line = b"".join(block.split(b"\n", above)[above:]), line + above
+        return split_block(block, line, layout, numbered)
+
+    def spans(self, rows: int) -> list[Span]:
+        spans: list[Span] = []
+        start, size, first_line = 0, 0, 1
+        with self.file.opened() as (stream, _):
+            if not stream.seekable():
+                return [None]
+            for block, line in _blocks(stream, 1, sys.maxsize):
+                if line - first_line >= rows:
+                    spans.append((start, size, first_line))
+                    start, size, first_line = start + size, 0, line
+                size += len(block)
+        return [*spans, (start, size, first_line)]
+
+
+def open_text(file: TextFile, name: str, wanted: Wanted) -> TextTable:
+    with file.opened() as (stream, _):
+        block = b"".join(block for block, _ in islice(_blocks(stream, 1, sys.maxsize), 2))
+    end = b"\n" if b"\n" in block else b"\r"
+    top = _utf8(end.join(block.split(end, SAMPLE_ROWS)[:SAMPLE_ROWS])).decode()
+    if not top.strip():
+        raise InputError("it is empty, with no header and no rows.")
+    if top.rstrip("\0").count("\0") > 1 + len(top) // 50:
+        raise InputError("it is not a text table. Save it as CSV, Parquet, Excel or GeoPackage.")
+    lines = [line.replace("\r", "") for line in top.split(end.decode())]
+    readings = {mark: list(records(lines, mark, 2)) for mark in _DELIMITERS}
+    headers = {
+        mark: find_header([cells for _, cells in found], wanted) for mark, found in readings.items()
+    }
+    sniffed = _sniff(lines)
+    delimiter = max(
+        _DELIMITERS,
+        key=lambda mark: (
+            headers[mark].certainty if mark != " " or headers[mark].certainty == 2 else -1,
+            mark != " ",
+            mark == sniffed,
+            len(headers[mark].names),
+        ),
+    )
+    names, first_row, _ = headers[delimiter]
+    below = readings[delimiter][first_row:]
+    return TextTable(
+        name,
+        names,
+        point_columns(names, [cells for _, cells in below]),
+        file=file,
+        delimiter=delimiter,
+        lines_above=below[0][0] if below else len(lines),
+    )
+
+
+def _sniff(lines: list[str]) -> str | None:
+    """Settles the separator where the header cannot, as in a file that has none."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list("\t;|,")  # Commas come last: they may be decimal marks.
+    try:
+        return sniffer.sniff("\n".join(line[:500] for line in lines[:20]), "\t;|,").delimiter
+    except csv.Error:
+        return None

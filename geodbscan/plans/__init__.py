@@ -1,0 +1,1 @@
+"""A plan as data: its summary, saving, opening, and differences."""

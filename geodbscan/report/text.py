@@ -1,0 +1,129 @@
+"""A plan's result in sentences, for the page, the terminal and the notebook."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from geodbscan._core.units import counted, distance_text, share_text
+
+_FLAGS = {
+    "start": "from",
+    "end": "to",
+    "walk_m": "walk",
+    "spacing_m": "spacing",
+    "dwell_s": "dwell",
+}
+_DEFAULTS = {"method": "dbscan", "site": "centroid", "min_served": 0, "spacing_m": 0, "walk_m": 300}
+_SEARCHED = ("eps_m", "min_samples", "max_stations", "holdout", "files")
+
+
+def walk_text(summary: dict[str, Any]) -> str:
+    return f"a {distance_text(summary['walk_m'])} walk, by {summary['distance']}"
+
+
+def answer(summary: dict[str, Any]) -> str:
+    count, trips = summary["stations"], counted(summary["trips"], "trip")
+    if not count:
+        return f"No station was placed, so none of the {trips} is served."
+    share = summary["served_share"]
+    return (
+        f"{counted(count, 'station')} {'puts' if count == 1 else 'put'} "
+        f"{'only ' if 0.0005 <= share < 0.1 else ''}{share_text(share)} of {trips} "
+        f"within {walk_text(summary)}."
+    )
+
+
+def _figures(figures: dict[str, Any]) -> str:
+    return f"{share_text(figures['served_share'])}, with access {figures['access']:.3f}"
+
+
+def context(summary: dict[str, Any]) -> Iterator[str]:
+    """What to read the answer against."""
+    if not summary["stations"]:
+        return
+    yield (
+        f"Their access is {summary['access']:.3f}. As many stations at random pickups would serve "
+        f"{_figures(summary['baseline'])}."
+    )
+    if stands := summary["existing"]:
+        existing = counted(stands["stations"], "existing stand")
+        yield f"The {existing} alone would serve {_figures(stands)}."
+        if new := summary["stations"] - stands["stations"]:
+            yield f"The {new:,} new would add {counted(stands['added_by_new'], 'trip')}."
+    if (rival := summary["largest_hotspots"]) and rival["stations"]:
+        yield (
+            f"With the centroids of the {counted(rival['stations'], 'largest hotspot')} instead, "
+            f"the plan would serve {_figures(rival)}."
+        )
+    if rival and (bound := summary["upper_bound"]):
+        by_access = summary["goal"] == "access"
+        limit = (
+            f"give access over {bound + 0.00049:.3f}"
+            if by_access
+            else f"serve over {min(bound + 0.00049, 1):.1%}"
+        )
+        reached = summary["access" if by_access else "served_share"] / bound
+        yield (
+            f"No choice of as many candidates could {limit}. "
+            f"This plan reaches {share_text(min(reached, 1))} of that proven bound."
+        )
+    if straight := summary["straight_line"]:
+        yield f"By straight line these stations would seem to serve {_figures(straight)}."
+    if summary["bays"] is not None:
+        settings = summary["settings"]
+        yield (
+            f"They need {counted(summary['bays'], 'bay')}, if a taxi waits "
+            f"{settings['dwell_s'] / 60:.3g} min, the file holds "
+            f"{100 * settings['sample_share']:g}% of all trips, and "
+            f"{100 * settings['stand_share']:g}% of riders would use a stand."
+        )
+    if summary["holdout_share"] is not None:
+        later = {"served_share": summary["holdout_share"], "access": summary["holdout_access"]}
+        yield (
+            f"A plan made from the days before {summary['holdout_from']} serves, on the later "
+            f"days, {_figures(later)}."
+        )
+
+
+def hotspot_line(summary: dict[str, Any]) -> str:
+    eps = f"eps {distance_text(summary['eps_m'])}, " if summary["eps_m"] else "HDBSCAN, "
+    return (
+        f"{counted(summary['hotspots'], 'hotspot')} and {counted(summary['outliers'], 'outlier')} "
+        f"({eps}min_samples {summary['min_samples']:,})."
+    )
+
+
+def rows_line(summary: dict[str, Any]) -> str:
+    reasons = ", ".join(f"{n:,} {why}" for why, n in summary["rejected"].items() if n)
+    kept = f"Kept {summary['rows_kept']:,} of {counted(summary['rows_read'], 'row')}"
+    return f"{kept}; rejected {reasons}." if reasons else f"{kept}."
+
+
+def column_lines(summary: dict[str, Any]) -> list[str]:
+    """The columns used, once for each layout."""
+    layouts: dict[str, list[str]] = {}
+    for table in summary["inputs"]:
+        used = ", ".join(f"{role} = {name}" for role, name in table["columns"].items())
+        layouts.setdefault(used, []).append(table["file"])
+    return [
+        f"{files[0]}{f' and {len(files) - 1:,} more' if files[1:] else ''}: {used}"
+        for used, files in layouts.items()
+    ]
+
+
+def command(summary: dict[str, Any]) -> str | None:
+    """The command that repeats a plan, with the parameters that were chosen written in."""
+    reading, settings = summary["reading"], summary["settings"]
+    if reading is None or "DataFrame" in (*settings.values(), reading.get("area")):
+        return None
+    words = ["geodbscan", "plan", *(f"./{n}" if n[0] == "-" else n for n in reading["files"])]
+    words += ["--eps", f"{summary['eps_m']:.12g}m"] if summary["eps_m"] else []
+    words += ["--min-samples", str(summary["min_samples"])]
+    for name, value in (reading | settings).items():
+        if value is None or name in _SEARCHED or value == _DEFAULTS.get(name):
+            continue
+        flag = "--" + _FLAGS.get(name, name).replace("_", "-")
+        unit = name[-1] if name.endswith(("_m", "_s")) else ""
+        for one in value if isinstance(value, list) else [value]:
+            words += [flag, f"{one:.12g}{unit}" if isinstance(one, float) else str(one)]
+    return shlex.join(words + ([] if settings["holdout"] else ["--no-holdout"]))

@@ -1,0 +1,1 @@
+"""Make a station table: from centroids, by search, or from a file."""

@@ -1,0 +1,152 @@
+"""A Lagrangian bound on what any N of the candidates could reach.
+
+Give each trip any price that is at least its value from the existing stands. A site's surplus is
+the value that it offers trips above their prices. No N sites can then beat the sum of the prices
+plus the N largest surpluses. Good prices are found on the grid, and the sum is then taken over the
+real trips, so the bound is true however coarse the grid or poor the prices.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from geodbscan._core.arrays import Floats, Ints
+from geodbscan._core.compiled import kernel
+from geodbscan._core.sphere import cell_ids
+from geodbscan._core.workers import Workers
+from geodbscan.demand.model import Demand
+from geodbscan.demand.spots import Spots
+from geodbscan.evaluation.scoring import FULL_VALUE
+from geodbscan.siting.candidates import Cells
+from geodbscan.siting.search import Sparse
+from geodbscan.walking.model import Catchments
+
+STEP = "Proving a bound"
+_ROUNDS = 240
+
+
+def find_prices(
+    values: Any,
+    top_value: int,
+    weight: Ints,
+    base: Floats,
+    now: Floats,
+    count: int,
+    workers: Workers,
+) -> Floats:
+    """Prices from 0 to 1 by cell, by gradient steps on the bound with its choice of N softened.
+
+    `base` and `now` are each cell's value without new stations and with those that were found.
+    """
+    pairs, sites = Sparse.of(values), np.arange(values.shape[0])
+    price = ((base + now) * (top_value / 2)).astype(np.float32)
+    floor, weights = (base * top_value).astype(np.float32), weight.astype(np.float32)
+    best, least, velocity = price, np.inf, np.zeros_like(price)
+    active = sites
+    for turn in range(_ROUNDS):
+        check = turn == 0 or turn % 20 == 19
+        active = sites if check else active
+        surplus = _surpluses(pairs, active, weights, price)
+        top = np.partition(surplus, -count)[-count:]
+        if check and (bound := float((weights * price).sum(dtype=float) + top.sum())) < least:
+            best, least = price, bound
+        cooled = turn / _ROUNDS
+        softness = max(top.mean(), 1.0) * 0.06 * 0.05**cooled
+        share = _soft_choice(surplus, count, softness)
+        offers = np.zeros_like(price)
+        _add_offers(pairs, active[share > 1e-4], share[share > 1e-4], price, offers)
+        velocity = 0.8 * velocity + 0.2 * np.clip(offers - 1, -1, 2)
+        step = np.float32(top_value * 0.08 * 0.05**cooled)
+        price = np.clip(price + step * velocity, floor, np.float32(top_value))
+        if check:  # Until the next check, sites far from being chosen are left out.
+            active = sites[surplus >= top.min() * (0.1 + 0.6 * cooled)]
+        workers.report(cooled)
+    return np.asarray(best / top_value, np.float64)
+
+
+def _soft_choice(surplus: Floats, count: int, softness: float) -> Floats:
+    """Shares from 0 to 1 that add up to `count` and favour the largest surpluses."""
+    nth = np.partition(surplus, -count)[-count]
+    near = surplus[surplus > nth - 12 * softness] / softness
+    low, high = nth / softness - 12, nth / softness + 12
+    for _ in range(12):
+        middle = (low + high) / 2
+        low, high = (middle, high) if expit(near - middle).sum() > count else (low, middle)
+    return np.asarray(expit(surplus / softness - low))
+
+
+@kernel
+def _surpluses(pairs: Sparse, sites: Ints, weight: Floats, price: Floats) -> Floats:
+    surplus = np.zeros(len(sites))
+    for i in range(len(sites)):
+        total = 0.0
+        for slot in range(np.uint64(pairs.first[sites[i]]), np.uint64(pairs.first[sites[i] + 1])):
+            cell = np.uint32(pairs.other[slot])
+            above = np.float32(pairs.value[slot]) - price[cell]
+            total += weight[cell] * (above + abs(above))
+        surplus[i] = total / 2
+    return surplus
+
+
+@kernel
+def _add_offers(pairs: Sparse, sites: Ints, share: Floats, price: Floats, offers: Floats) -> None:
+    for i in range(len(sites)):
+        own = np.float32(share[i])
+        for slot in range(np.uint64(pairs.first[sites[i]]), np.uint64(pairs.first[sites[i] + 1])):
+            cell = np.uint32(pairs.other[slot])
+            offers[cell] += own * np.float32(np.float32(pairs.value[slot]) > price[cell])
+
+
+@dataclass(frozen=True)
+class Market:
+    """What the sums over real trips need."""
+
+    candidates: Catchments
+    candidate_count: int
+    existing: Catchments
+    side_m: float
+    cells: Ints
+    prices: Ints
+    #: What a metre takes off a trip's value: nothing where the goal is the served share.
+    slope: float
+
+
+def true_bound(demand: Demand, market: Market, count: int) -> float:
+    trips, paid, surplus = 0, 0, np.zeros(market.candidate_count, np.int64)
+    for part_trips, part_paid, part_surplus in demand.each(partial(_sums, market), STEP):
+        trips, paid, surplus = trips + part_trips, paid + part_paid, surplus + part_surplus
+    return min((paid + sum(np.sort(surplus)[::-1][:count].tolist())) / FULL_VALUE / trips, 1.0)
+
+
+def whole_prices(cells: Cells, prices: Floats) -> tuple[float, Ints, Ints]:
+    return cells.side_m, cells.ids, np.rint(prices * FULL_VALUE).astype(np.int64)
+
+
+def _sums(market: Market, spots: Spots) -> tuple[int, int, Ints]:
+    spots = spots.take(spots.trips > 0)
+    trips = spots.trips.astype(np.int64)
+    price = market.prices[np.searchsorted(market.cells, cell_ids(spots.points, market.side_m))]
+    for _, _, point, walk_m in market.existing.reach(spots.points):
+        np.maximum.at(
+            price, point, (FULL_VALUE - walk_m.astype(float) * market.slope).astype(int) + 1
+        )
+    surplus = np.zeros(market.candidate_count, np.int64)
+    for sites, first, point, walk_m in market.candidates.reach(spots.points):
+        _real_surpluses(first, point, walk_m, market.slope, trips, price, surplus[sites])
+    return int(trips.sum()), int(trips @ price), surplus
+
+
+@kernel
+def _real_surpluses(
+    first: Ints, point: Ints, walk_m: Floats, slope: float, trips: Ints, price: Ints, surplus: Ints
+) -> None:
+    """Values are rounded up, so that rounding cannot make the bound untrue."""
+    for site in range(len(surplus)):
+        total = 0
+        for slot in range(first[site], first[site + 1]):
+            value = np.int64(FULL_VALUE + 1.5 - walk_m[slot] * slope)
+            total += trips[point[slot]] * max(value - price[point[slot]], 0)
+        surplus[site] = total

@@ -1,0 +1,141 @@
+"""Run several ways of placing stations on the same trips, and score each on all of them."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from geodbscan._core.arrays import Ints, weighted_quantile
+from geodbscan._core.sphere import (
+    EARTH_RADIUS_M,
+    NO_POINTS,
+    Points,
+    centroids,
+    from_vectors,
+    vector_sums,
+)
+from geodbscan._core.units import distance_text
+from geodbscan.demand.model import LocalDemand, Sample
+from geodbscan.demand.spots import evenly_thinned
+from geodbscan.evaluation.scoring import assign
+from geodbscan.hotspots import hdbscan
+from geodbscan.hotspots.choice import Clustering, find_hotspots, local
+from geodbscan.hotspots.trials import draw_trips, silhouette
+from geodbscan.siting.covering import site_stations
+from geodbscan.siting.rules import Budget, Ground
+from geodbscan.walking.straight import StraightLine
+
+#: Hierarchical clustering holds every pair of its points in memory.
+PROBE_TRIPS = 5000
+SILHOUETTE_TRIPS = 2000
+
+
+class Attempt(NamedTuple):
+    stations: Points
+    note: str
+    outlier_share: float = 0.0
+    #: The probe's clusters, or None where a trip's cluster is its nearest station.
+    labels: Ints | None = None
+
+
+class Compared(NamedTuple):
+    table: pd.DataFrame
+    probe: Points  # a seeded draw of the trips
+    attempts: list[Attempt]
+
+
+def compare_methods(
+    demand: LocalDemand, sample: Sample, asked: Clustering, walk_m: float
+) -> Compared:
+    probe = draw_trips(demand.spots, PROBE_TRIPS)
+    points, walking = demand.spots.points.take(probe), StraightLine(walk_m)
+    rows, attempts = [], []
+
+    def run(method: str, attempt_of: Callable[[], Attempt]) -> None:
+        demand.workers.doing(f"Running {method}")
+        started = time.perf_counter()
+        attempt = attempt_of()
+        seconds = time.perf_counter() - started
+        score, assigned = assign(demand, walking, attempt.stations)
+        spots = local(assigned).spots
+        labels = spots.station[probe] if attempt.labels is None else attempt.labels
+        some = slice(SILHOUETTE_TRIPS)
+        median_m = weighted_quantile(spots.walk_m, spots.trips, 0.5)
+        attempts.append(attempt._replace(labels=labels))
+        rows.append(
+            {
+                "method": method,
+                "stations": attempt.stations.size,
+                "outlier_share": attempt.outlier_share,
+                **score.figures(),
+                "median_walk_m": median_m if np.isfinite(median_m) else np.nan,
+                "silhouette": silhouette(points.take(some).vectors(), labels[some]),
+                "seconds": seconds,
+                "note": attempt.note,
+            }
+        )
+
+    run("DBSCAN", partial(_by_density, demand, sample, asked, walk_m, probe))
+    count = attempts[0].stations.size
+    cap = Clustering("hdbscan", max_stations=count or asked.max_stations)
+    run("HDBSCAN", partial(_by_density, demand, sample, cap, walk_m, probe))
+    run("k-means", partial(_k_means, sample, count))
+    run("hierarchical (Ward)", partial(_hierarchical, points, "ward", count))
+    run("hierarchical (average)", partial(_hierarchical, points, "average", count))
+    run("sited for access", partial(_sited, demand, Ground(walking), count))
+    return Compared(pd.DataFrame(rows), points, attempts)
+
+
+def _by_density(
+    demand: LocalDemand, sample: Sample, asked: Clustering, walk_m: float, probe: Ints
+) -> Attempt:
+    points, note = demand.spots.points.take(probe), ""
+    if asked.method == "hdbscan" and hdbscan.point_count(demand.spots) > hdbscan.MAX_POINTS:
+        spots, share = evenly_thinned(demand.spots, hdbscan.MAX_POINTS // 20)
+        demand, note = LocalDemand(spots, demand.workers), f", on a sample of {share:.2%} of trips"
+        probe = StraightLine(walk_m).finder(spots.points)(points).station
+    found = find_hotspots(demand, sample, asked, walk_m, demand.workers)
+    eps_m, min_samples = found.setting
+    spots = local(found.demand).spots
+    return Attempt(
+        found.hotspots.centres,
+        (f"eps {distance_text(eps_m)}, " if eps_m else "") + f"min_samples {min_samples:,}{note}",
+        float(1 - found.hotspots.trips.sum() / spots.trips.sum()),
+        spots.hotspot[probe],
+    )
+
+
+def _k_means(sample: Sample, count: int) -> Attempt:
+    from sklearn.cluster import KMeans
+    from threadpoolctl import threadpool_limits
+
+    if not count:
+        return Attempt(NO_POINTS, "DBSCAN found no hotspot")
+    points, _, counted, *_ = sample.spots
+    with threadpool_limits(1):  # Its threads add up in no fixed order.
+        model = KMeans(min(count, np.count_nonzero(counted)), n_init=3, random_state=0)
+        model.fit(points.vectors() * EARTH_RADIUS_M, sample_weight=counted)
+    note = f"fitted on a sample of {sample.share:.2%} of trips" if sample.share < 1 else ""
+    return Attempt(from_vectors(model.cluster_centers_), note)
+
+
+def _hierarchical(probe: Points, linkage: str, count: int) -> Attempt:
+    from sklearn.cluster import AgglomerativeClustering
+
+    if not count:
+        return Attempt(NO_POINTS, "DBSCAN found no hotspot")
+    count, labels = min(count, probe.size), np.zeros(probe.size, np.int64)
+    if count > 1:
+        model = AgglomerativeClustering(count, linkage=linkage)
+        labels = model.fit_predict(probe.vectors() * EARTH_RADIUS_M)
+    centres = centroids(vector_sums(probe, np.ones(probe.size, np.int64), labels, count))
+    note = f"fitted on a sample of {PROBE_TRIPS:,} trips" if probe.size == PROBE_TRIPS else ""
+    return Attempt(centres, note, labels=labels)
+
+
+def _sited(demand: LocalDemand, ground: Ground, count: int) -> Attempt:
+    sited = site_stations(demand, ground, Budget(count), demand.workers, trial=True)
+    return Attempt(sited.points, "as with --stations")

@@ -1,1 +1,0 @@
-"""Where stations go, whom they serve, and when."""

@@ -1,1 +1,0 @@
-"""Automatic parameters, the sweep behind them, and the comparison of methods."""

@@ -1,0 +1,157 @@
+import json
+import os
+import shlex
+import subprocess
+import sys
+
+import geopandas
+import pandas as pd
+import pytest
+
+import geodbscan
+from geodbscan import InputError
+from geodbscan.plans import exports
+from tests.builders import CASES, FIXED, SAMPLE, contents, frame, run, town
+
+CLEAN = CASES / "clean.csv"
+COLUMNS = "file row lat lon time weight rejected hotspot role station walk_m served"
+OPTIONS = ["--eps", "50", "--min-samples", "10"]
+
+
+@pytest.fixture(scope="module")
+def plan():
+    return geodbscan.plan(CASES / "bad-gps.csv", **FIXED)
+
+
+def test_the_files_hold_what_python_gives(plan, tmp_path):
+    plan.save(tmp_path)
+    assert json.loads((tmp_path / "summary.json").read_text()) == plan.summary
+    trips = pd.read_parquet(tmp_path / "trips.parquet")
+    pd.testing.assert_frame_equal(trips, plan.trips)
+    assert list(trips) == COLUMNS.split()
+    assert trips["row"].tolist() == list(range(1, 164))
+    assert trips[trips["rejected"].notna()][["hotspot", "role", "station"]].isna().all(axis=None)
+    for name, table in (("stations", plan.stations), ("hotspots", plan.hotspots)):
+        saved = geopandas.read_file(tmp_path / f"{name}.geojson")
+        assert list(saved) == list(table)
+        assert saved.geom_equals_exact(table.geometry, 1e-9).all()
+
+
+@pytest.mark.parametrize("options", [[], ["--stations", 5]])
+def test_row_order_threads_and_folders_change_no_byte(tmp_path, options):
+    trips = pd.read_csv(SAMPLE)[:6000]
+    for name, jobs in (("a", 1), ("b", 3)):
+        (tmp_path / name).mkdir()
+        trips.sample(frac=1, random_state=jobs).to_csv(tmp_path / name / "t.csv", index=False)
+        run(
+            "plan",
+            tmp_path / name / "t.csv",
+            "--jobs",
+            jobs,
+            "--out",
+            tmp_path / name / "o",
+            *options,
+        )
+        (tmp_path / name / "o" / "trips.parquet").unlink()
+    assert contents(tmp_path / "a" / "o") == contents(tmp_path / "b" / "o")
+    assert not any(str(tmp_path).encode() in data for data in contents(tmp_path / "a").values())
+
+
+def test_the_command_in_the_report_repeats_the_plan(tmp_path, monkeypatch):
+    monkeypatch.chdir(SAMPLE.parent)
+    options = (
+        "--hours 7-19 --to 2026-03-04 --where fleet=blue --walk 0.2mi --stations 3 --no-holdout"
+    )
+    more = "--existing synthetic-stands.csv --area -41,38,-39,39"
+    more += " --dwell 2min --sample-share 10% --stand-share 1"
+    run("plan", SAMPLE, *options.split(), *more.split(), "--out", tmp_path / "a")
+    command = (tmp_path / "a" / "report.html").read_text().split("<code>")[1].split("</code>")[0]
+    assert run(*shlex.split(command)[1:], "--out", tmp_path / "b").exit_code == 0
+    for name in ("stations.csv", "trips.parquet"):
+        assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
+
+
+def test_a_new_plan_replaces_only_the_earlier_plans_files(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    run("plan", CLEAN, *OPTIONS, "--stations", 2, "--out", tmp_path)
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    summary["files"] += ["notes.txt", "../other"]
+    (tmp_path / "summary.json").write_text(json.dumps(summary))
+    assert run("plan", CLEAN, *OPTIONS, "--out", tmp_path).exit_code == 0
+    assert not (tmp_path / "candidates.csv").exists()
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["stations.csv", "summary.json", "report.html"])
+def test_someone_elses_file_is_refused_before_starting(tmp_path, monkeypatch, plan, name):
+    (tmp_path / name).write_text("{}")
+    monkeypatch.setattr(geodbscan, "plan", None, raising=False)
+    done = run("plan", CLEAN, "--out", tmp_path)
+    assert (done.exit_code, name in done.stderr) == (2, True)
+    with pytest.raises(InputError, match=name):
+        plan.save(tmp_path)
+    assert list(contents(tmp_path).values()) == [b"{}"]
+
+
+def test_an_input_is_never_replaced(tmp_path, plan):
+    plan.save(tmp_path)
+    before = contents(tmp_path)
+    for arguments in (
+        [tmp_path / "trips.parquet"],
+        [CLEAN, "--existing", tmp_path / "stations.csv"],
+    ):
+        assert "would replace the input" in run("plan", *arguments, "--out", tmp_path).stderr
+    with pytest.raises(InputError, match="would replace the input"):
+        geodbscan.plan(geodbscan.read_trips(tmp_path / "trips.parquet"), **FIXED).save(tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_a_plan_saved_among_its_inputs_is_not_read_as_trips(tmp_path):
+    (tmp_path / "a.csv").write_bytes(CLEAN.read_bytes())
+    for _ in range(2):
+        assert "of 130 rows" in run("plan", tmp_path, *OPTIONS, "--out", tmp_path).stdout
+
+
+@pytest.mark.parametrize("broken", ["writing", "renaming"])
+def test_a_failed_save_changes_nothing(tmp_path, monkeypatch, plan, broken):
+    geodbscan.plan(frame(town(0)), **FIXED).save(tmp_path)
+    before, replace = contents(tmp_path), os.replace
+
+    def fail(source, target):
+        if broken == "writing" or str(target).endswith("summary.json"):
+            raise OSError(28, "No space left on device")
+        replace(source, target)
+
+    monkeypatch.setattr(
+        *((exports, "write_trips") if broken == "writing" else (os, "replace")), fail
+    )
+    for folder in (tmp_path, tmp_path / "new" / "deeper"):
+        with pytest.raises(InputError, match="No space left"):
+            plan.save(folder)
+    assert contents(tmp_path) == before
+    assert not any(path.is_dir() for path in tmp_path.iterdir())
+
+
+def test_a_run_killed_between_renames_leaves_whole_files_and_can_be_run_again(tmp_path):
+    killer = (
+        "import os, geodbscan.cli; replace = os.replace\n"
+        "os.replace = lambda a, b: os._exit(9) if 'coverage' in str(b) else replace(a, b)\n"
+        "geodbscan.cli.main()"
+    )
+    command = [sys.executable, "-c", killer, "plan", CLEAN, *OPTIONS, "--out", tmp_path]
+    assert subprocess.run(command).returncode == 9
+    left = {path.name: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}
+    assert "report.html" in left
+    assert "summary.json" not in left
+    assert run("plan", CLEAN, *OPTIONS, "--out", tmp_path).exit_code == 0
+    assert left.items() <= {path.name: path.read_bytes() for path in tmp_path.iterdir()}.items()
+
+
+def test_names_do_not_run_as_formulas(tmp_path):
+    names = ["=1+1", "+SUM(A1)", "-2", "@cmd", "plain"]
+    geodbscan.plan(CLEAN, existing=frame(town(0)[:5], name=names), stations=0, **FIXED).save(
+        tmp_path
+    )
+    saved = pd.read_csv(tmp_path / "stations.csv")
+    assert set(saved["name"]) == {"'=1+1", "'+SUM(A1)", "'-2", "'@cmd", "plain"}
+    assert saved["lon"].dtype == float
