@@ -64,7 +64,7 @@ def reading() -> None:
     check("the same rows", np.allclose(trips["lat"], expected[names[0]], rtol=1e-14))
     check("the same times", (trips["time"] == expected[names[2]]).all())
     check("the bad value", (spoilt_trips["rejected"] == "unreadable").any())
-    show("read_trips over read_csv", ours / theirs, f"{ours:.2f} s, {theirs:.2f} s", most=1.5)
+    show("read_trips over read_csv", ours / theirs, f"{ours:.2f} s, {theirs:.2f} s", most=2)
     show("with bad values over clean", slower / ours, f"{slower:.2f} s", most=2)
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from geodbscan.errors import InputError
-from geodbscan.inputs.scan import scan_block
 from geodbscan.inputs.table import Batch
 from geodbscan.inputs.vocabulary import plain
 
@@ -36,24 +36,69 @@ def count_byte(data: bytes, byte: bytes) -> int:
 
 
 def split_block(block: bytes, first_line: int, layout: Layout, numbered: bool) -> Batch:
-    """`block` is whole lines of UTF-8."""
-    return (None if numbered else _split_regular(block, layout)) or _split_any(
-        block.decode(), first_line, layout
-    )
+    """Split whole lines of UTF-8 into the wanted columns, as trimmed text.
+
+    pyarrow splits a regular block. Any other goes line by line, which is several times slower,
+    and so does one whose rows are to be `numbered`, counting from `first_line`.
+    """
+    columns = None if numbered else _split_regular(block, layout)
+    return Batch(columns) if columns else _split_by_line(block.decode(), first_line, layout)
 
 
-def _split_regular(block: bytes, layout: Layout) -> Batch | None:
-    """The fast way, for a block with nothing in it that needs judgement."""
-    if layout.delimiter == " ":
+def _split_regular(block: bytes, layout: Layout) -> dict[int, pa.Array] | None:
+    """The wanted columns as pyarrow reads them, or None if some line needs a closer look."""
+    first_row = re.search(rb"[^\r\n]+", block)
+    if layout.delimiter == " " or not first_row or _has_doubtful_quotes(block, layout.delimiter):
         return None
-    cells = scan_block(block, layout.delimiter, len(layout.names), layout.wanted)
-    if cells is None:
+    # Some exports end every row with more separators than the header has, or with fewer.
+    _, first_cells = next(records([first_row[0].decode()], layout.delimiter, 0))
+    names = [str(column) for column in range(len(first_cells))]
+    surplus = names[len(layout.names) :]
+    needed = list({*map(str, layout.wanted), *surplus})
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(block),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block)),
+            pyarrow.csv.ParseOptions(delimiter=layout.delimiter),
+            pyarrow.csv.ConvertOptions(
+                include_columns=needed, column_types=dict.fromkeys(needed, pa.string())
+            ),
+        )
+    except (pa.ArrowInvalid, pa.ArrowKeyError):  # The rows differ in width, or lack a column.
         return None
-    position = cells[layout.wanted[0]]
-    words = pc.unique(position.filter(pc.greater(position, ":")))
+    columns = {int(name): pc.ascii_trim(table[name].combine_chunks(), " ") for name in needed}
+    if (
+        any(pc.any(pc.not_equal(columns.pop(int(name)), "")).as_py() for name in surplus)
+        or _has_blank_row(block, layout.delimiter, columns[layout.wanted[0]])
+        or _may_repeat_header(columns[layout.wanted[0]], layout.names)
+    ):
+        return None
+    return columns
+
+
+def _has_doubtful_quotes(block: bytes, delimiter: str) -> bool:
+    """Whether a quote follows a space, or fails to close at its cell's end on the same line."""
+    quoted, unquoted = r'"([^"\r\n]|"")*"', rf' *([^ "{delimiter}\r\n][^{delimiter}\r\n]*)?'
+    every_cell = rf"^(({quoted}|{unquoted})([{delimiter}\r\n]|$))*$"
+    return b'"' in block and not _search(block, every_cell)
+
+
+def _has_blank_row(block: bytes, delimiter: str, position: pa.Array) -> bool:
+    """Whether a line holds only empty cells, which pyarrow takes for a row with no `position`."""
+    has_gaps = pc.any(pc.equal(pc.utf8_trim_whitespace(position), "")).as_py()
+    return has_gaps and _search(block, rf'(^|[\r\n])[{delimiter}" \t]+([\r\n]|$)')
+
+
+def _search(block: bytes, pattern: str) -> bool:
+    """Whether the pattern occurs in the block. Unlike `re`, pyarrow lets other threads run."""
+    return bool(pc.match_substring_regex(pa.scalar(block), pattern).as_py())
+
+
+def _may_repeat_header(position: pa.Array, names: Sequence[str]) -> bool:
+    """Whether a cell in a column of positions holds one of the header's names."""
+    words = pc.unique(position.filter(pc.greater(position, ":")))  # Numbers sort before ":".
     words = words.filter(pc.invert(pc.match_substring_regex(words, r"\d[.,]\d")))
-    repeats_header = set(map(plain, words.to_pylist())) & set(map(plain, layout.names)) - {""}
-    return None if repeats_header else Batch(cells)
+    return bool(set(map(plain, words.to_pylist())) & set(map(plain, names)) - {""})
 
 
 def records(lines: list[str], delimiter: str, width: int) -> Iterator[tuple[int, list[str]]]:
@@ -94,7 +139,7 @@ def _text_lines(text: str) -> list[str]:
     return re.split("\r*\n|\r", text) if "\r" in text else text.split("\n")
 
 
-def _split_any(text: str, first_line: int, layout: Layout) -> Batch:
+def _split_by_line(text: str, first_line: int, layout: Layout) -> Batch:
     width = len(layout.names)
     found = [
         (first_line + number, cells)
