@@ -11,7 +11,7 @@ from geodbscan._core.arrays import Ints
 from geodbscan.inputs.cells import looks_like_point
 
 #: A range of a table, in its own unit, that can be read apart from the rest. None is all of it.
-Span: TypeAlias = tuple[int, ...] | None
+Span: TypeAlias = tuple[Any, ...] | None
 BATCH_ROWS = 1 << 19
 SAMPLE_ROWS = 200
 

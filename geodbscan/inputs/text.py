@@ -33,33 +33,40 @@ from geodbscan.inputs.header import find_header
 from geodbscan.inputs.table import SAMPLE_ROWS, Batch, Pending, Span, Table, point_columns
 
 COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+#: Large enough to spread the cost of each call, and small enough for each thread to hold a few.
 _BLOCK_BYTES = 2 << 20
 _DELIMITERS = ",;\t| "
+# Given every encoding to choose from, charset-normalizer misreads short Western text.
+_ASCII_BASED = ("utf_8", "cp1252")
+_UTF_16 = ("utf_16", "utf_16_le", "utf_16_be")
 
 
-def _encoding(data: bytes, *allowed: str) -> str:
-    matches = charset_normalizer.from_bytes(data, cp_isolation=list(allowed), threshold=10.0)
+def _find_encoding(sample: bytes, allowed: Sequence[str]) -> str:
+    """The one of the `allowed` encodings that the sample is written in."""
+    # A table of numbers looks little like language, so no reading is dropped for being messy.
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=list(allowed), threshold=10.0)
     if not matches:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
-    # Valid UTF-8 is no accident, however little a table of numbers looks like language.
+    # Valid UTF-8 is no accident, even where the library ranks Windows-1252 above it.
     return max(matches, key=lambda match: match.encoding == "utf_8").encoding
 
 
-def _utf8(block: bytes) -> bytes:
-    """Each block is judged apart, because a file's first accent can come on its last line."""
-    if block.isascii():
-        return block
-    return block.decode(_encoding(block, "utf_8", "cp1252")).replace("\ufeff", "").encode()
-
-
-@dataclass(frozen=True)
+@dataclass
 class TextFile:
+    """A text file, which may be compressed or lie in a zip archive."""
+
     path: Path
     member: str | None = None  # of a zip archive
+    #: Found once, from the first bytes that are not ASCII. Looking ahead for them would mean
+    #: reading most files twice, so this is None until they are reached.
+    encoding: str | None = None
 
     @contextmanager
     def opened(self) -> Iterator[tuple[IO[bytes], Callable[[], float]]]:
-        """The bytes, and a function for the share of the file that has been read."""
+        """The unpacked bytes, and a function for the share of the file that has been read.
+
+        UTF-16 comes out as UTF-8, because it cannot be cut into lines byte by byte.
+        """
         with ExitStack() as stack:
             raw: IO[bytes] = stack.enter_context(self.path.open("rb"))
             size = os.fstat(raw.fileno()).st_size
@@ -72,11 +79,26 @@ class TextFile:
                 stream = stack.enter_context(decompress(stream))
             start = stream.read(4096)
             stream.seek(0)
-            if start.count(0) > len(start) // 4:  # Digits in UTF-16 are half zero bytes.
-                encoding = _encoding(start, "utf_16", "utf_16_le", "utf_16_be")
-                utf8 = pa.transcoding_input_stream(pa.PythonFile(stream, "r"), encoding, "utf8")
+            # Digits in UTF-16 are half zero bytes.
+            if not self.encoding and start.count(0) > len(start) // 4:
+                self.encoding = _find_encoding(start, _UTF_16)
+            if self.encoding in _UTF_16:
+                utf8 = pa.transcoding_input_stream(
+                    pa.PythonFile(stream, "r"), self.encoding, "utf8"
+                )
                 stream = io.BufferedReader(utf8)
             yield stream, lambda: 1.0 if raw.closed else raw.tell() / max(size, 1)
+
+    def to_utf8(self, block: bytes) -> bytes:
+        """Whole lines from `opened`, as UTF-8 without byte-order marks.
+
+        A byte that does not fit the file's encoding becomes U+FFFD, so that its row is kept.
+        """
+        if block.isascii():
+            return block
+        self.encoding = self.encoding or _find_encoding(block, _ASCII_BASED)
+        text = block.decode("utf_8" if self.encoding in _UTF_16 else self.encoding, "replace")
+        return text.replace("\ufeff", "").encode()
 
 
 def _blocks(stream: IO[bytes], first_line: int, size: int) -> Iterator[tuple[bytes, int]]:
@@ -131,15 +153,16 @@ class TextTable(Table):
         self, wanted: Sequence[int], span: Span = None, *, numbered: bool = False
     ) -> Iterator[Pending]:
         layout = Layout(self.delimiter, self.names, wanted)
+        start, size, first_line, encoding = span or (0, sys.maxsize, 1, None)
+        self.file.encoding = self.file.encoding or encoding
         with self.file.opened() as (stream, share_done):
-            start, size, first_line = span or (0, sys.maxsize, 1)
             if start:
                 stream.seek(start)
             for block, line in _blocks(stream, first_line, size):
-                yield Pending(partial(self._load, block, line, layout, numbered), share_done())
+                load = partial(self._load, self.file.to_utf8(block), line, layout, numbered)
+                yield Pending(load, share_done())
 
     def _load(self, block: bytes, line: int, layout: Layout, numbered: bool) -> Batch:
-        block = _utf8(block)
         if b"\n" not in block:
             block = block.replace(b"\r", b"\n")
         if (above := self.lines_above + 1 - line) > 0:
@@ -147,7 +170,8 @@ class TextTable(Table):
         return split_block(block, line, layout, numbered)
 
     def spans(self, rows: int) -> list[Span]:
-        spans: list[Span] = []
+        """Each span is its first byte, its size, its first line's number and the encoding."""
+        spans = []
         start, size, first_line = 0, 0, 1
         with self.file.opened() as (stream, _):
             if not stream.seekable():
@@ -157,14 +181,17 @@ class TextTable(Table):
                     spans.append((start, size, first_line))
                     start, size, first_line = start + size, 0, line
                 size += len(block)
-        return [*spans, (start, size, first_line)]
+                if not self.file.encoding:  # Settle it here, so that all workers use the same.
+                    self.file.to_utf8(block)
+        return [(*span, self.file.encoding) for span in [*spans, (start, size, first_line)]]
 
 
 def open_text(file: TextFile, name: str, wanted: Wanted) -> TextTable:
     with file.opened() as (stream, _):
-        block = b"".join(block for block, _ in islice(_blocks(stream, 1, sys.maxsize), 2))
+        first_blocks = islice(_blocks(stream, 1, sys.maxsize), 2)
+        block = b"".join(file.to_utf8(block) for block, _ in first_blocks)
     end = b"\n" if b"\n" in block else b"\r"
-    top = _utf8(end.join(block.split(end, SAMPLE_ROWS)[:SAMPLE_ROWS])).decode()
+    top = end.join(block.split(end, SAMPLE_ROWS)[:SAMPLE_ROWS]).decode()
     if not top.strip():
         raise InputError("it is empty, with no header and no rows.")
     if top.rstrip("\0").count("\0") > 1 + len(top) // 50:

@@ -5,6 +5,8 @@ import gzip
 import random
 import re
 import zipfile
+from copy import deepcopy
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ import pytest
 
 from geodbscan import InputError, read_trips
 from geodbscan.inputs import text
+from geodbscan.inputs.columns import Wanted
 
 LAT, LON = [40.75, 40.751, 40.7525], [-73.99, -73.98, -73.9755]
 ROWS = [f"Café {i},{lat},{lon},9.5" for i, (lat, lon) in enumerate(zip(LAT, LON, strict=True))]
@@ -76,6 +79,33 @@ def test_an_accent_survives_however_late_it_comes(tmp_path, monkeypatch, encodin
     content = HEADER + "\n" + "plain,40.7,-74.0,1\n" * 500 + "São Côté €,40.7,-74.0,1\n"
     trips = read(tmp_path, content.encode(encoding), keep="vendor")
     assert trips["vendor"].tolist() == ["plain"] * 500 + ["São Côté €"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_the_encoding_is_found_once_for_a_file(tmp_path, monkeypatch, encoding):
+    monkeypatch.setattr(text, "_BLOCK_BYTES", 200)
+    detect = Mock(wraps=text.charset_normalizer.from_bytes)
+    monkeypatch.setattr(text.charset_normalizer, "from_bytes", detect)
+    content = HEADER + "\n" + "plain,40.7,-74.0,1\n" * 50 + "Café,40.7,-74.0,1\n" * 50
+    trips = read(tmp_path, content.encode(encoding), keep="vendor")
+    assert trips["vendor"].tolist() == ["plain"] * 50 + ["Café"] * 50
+    assert detect.call_count == 1
+
+
+def test_a_late_byte_in_another_encoding_costs_no_row_whole_or_in_spans(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "_BLOCK_BYTES", 200)
+    plain, accent = b"plain,40.7,-74.0,1\n" * 50, "Café,40.7,-74.0,1\n"
+    content = f"{HEADER}\n".encode() + plain + accent.encode() + plain + accent.encode("cp1252")
+    expected = ["plain"] * 50 + ["Café"] + ["plain"] * 50 + ["Caf\ufffd"]
+    assert read(tmp_path, content, keep="vendor")["vendor"].tolist() == expected
+    # Each worker of a cluster has a copy of the table.
+    table = text.open_text(text.TextFile(tmp_path / "trips.csv"), "trips.csv", Wanted())
+    batches = [
+        pending.load()
+        for span in deepcopy(table).spans(20)
+        for pending in deepcopy(table).batches([1, 2, 0], span)
+    ]
+    assert [cell for batch in batches for cell in batch.columns[0].to_pylist()] == expected
 
 
 def test_blocks_are_never_cut_inside_a_quoted_cell(tmp_path, monkeypatch):
