@@ -1,49 +1,56 @@
 """Read the date in a piece of text, without guessing between day and month."""
 
 import re
+from contextlib import suppress
 from datetime import date, datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from dateutil import parser
 
 #: The years that a pickup can have. Others are placeholders, such as 1899 or 1970, or typos.
 YEARS = range(1980, 2101)
-_THREE_NUMBERS = re.compile(r"(?:\D{2,12}\s)?(\d{1,4})([-/. ]) ?(\d{1,2})[-/. ] ?(\d{1,4})\.?")
-_COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)")
+#: A date such as 25/03/2016, which may follow the name of its weekday.
+_THREE_NUMBERS = re.compile(r"(?:\D{2,12}\s)?(\d{1,4}[-/. ] ?\d{1,2}[-/. ] ?\d{1,4})\.?")
+_HAS_FIXED_ORDER = re.compile(r"(?i)^\d{8}$|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec")
 
 
-@lru_cache(maxsize=1 << 16)
-def read_date(text: str, order: str | None) -> tuple[date | None, date | None, bool]:
-    """The date if months come first and if days do, and whether even the year's place is open.
+class Dates(NamedTuple):
+    """What one text can mean. A reading is None where it is no real date."""
 
-    `order`, such as "dmy", settles all three.
-    """
-    if match := _COMPACT.fullmatch(text):
-        found = _date(*match.groups())
-    elif match := _THREE_NUMBERS.fullmatch(text):
-        a, mark, b, c = match.groups()
-        if len(a) == 4:
-            found = _date(a, b, c)
-        elif order:
-            found = _date(*((a, b, c)[order.index(letter)] for letter in "ymd"))
-        else:
-            year_may_lead = len(a) == len(c) == 2 and mark == "-" and bool(_date(a, b, c))
-            return _date(c, a, b), _date(c, b, a), year_may_lead
-    else:
-        found = _with_month_name(text)
-    return found, found, False
+    month_first: date | None
+    day_first: date | None
+    #: Whether the year could be the first number too, as in 16-03-10.
+    year_open: bool = False
 
 
-def _date(year: str, month: str, day: str) -> date | None:
-    try:
-        full_year = datetime.strptime(year, "%y").year if len(year) == 2 else int(year)
-        return date(full_year, int(month), int(day)) if full_year in YEARS else None
-    except ValueError:
-        return None
+@lru_cache(maxsize=1 << 16)  # Batches repeat their dates. This is over a century of days.
+def read_date(text: str, order: str | None) -> Dates:
+    """Read a date that has no clock time. An `order`, such as "dmy", leaves only one reading."""
+    if not (match := _THREE_NUMBERS.fullmatch(text)):
+        found = _by_dateutil(text)
+        return Dates(found, found)
+    numbers = " ".join(re.findall(r"\d+", match[1]))
+    if order := "ymd" if numbers[:4].isdigit() else order:
+        found = _in_order(numbers, order)
+        return Dates(found, found)
+    year_open = re.fullmatch(r"\d\d-.*\D\d\d", match[1]) and _in_order(numbers, "ymd")
+    return Dates(_in_order(numbers, "mdy"), _in_order(numbers, "dmy"), bool(year_open))
 
 
-def _with_month_name(text: str) -> date | None:
-    if len(text) > 40 or not re.search(r"(?i)jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec", text):
+def _in_order(numbers: str, order: str) -> date | None:
+    """Read three numbers in just this order. dateutil would try another where it fails."""
+    short_year = " ".join(f"%{letter}" for letter in order)
+    for pattern in (short_year.replace("y", "Y"), short_year):
+        with suppress(ValueError):
+            found = datetime.strptime(numbers, pattern).date()
+            return found if found.year in YEARS else None
+    return None
+
+
+def _by_dateutil(text: str) -> date | None:
+    """Read a date that leaves nothing to guess: one with a month's name, or such as 20160325."""
+    if len(text) > 40 or not _HAS_FIXED_ORDER.search(text):  # No date is longer.
         return None
     try:
         # A part that the text lacks comes from the default, so the two would differ.

@@ -39,6 +39,19 @@ def test_epoch_and_utc_times_stay_utc_unless_a_zone_is_given(times):
     assert local.attrs["geodbscan"]["time_basis"] == "America/Chicago"
 
 
+@pytest.mark.parametrize(
+    ("clock", "in_utc"),
+    [
+        ("24:00", "26 00:00"), ("13:00 PM", "25 13:00"), ("0:30 p.m.", "25 12:30"),
+        ("6pm", "25 18:00"), ("10:00:01,5", "25 10:00:01.5"), ("10:00 GMT+3", "25 07:00"),
+        ("10:00 +0530", "25 04:30"), ("10:00+530", "25 04:30"), ("10:00-03:30", "25 13:30"),
+    ],
+)  # fmt: skip
+def test_unusual_clocks_and_offsets(clock, in_utc):
+    trips = read([f"25/03/2016 {clock}"], timezone="UTC")
+    assert trips["time"][0] == pd.Timestamp(f"2016-03-{in_utc}")
+
+
 def test_a_zone_does_not_move_times_that_have_none():
     assert read(WHEN, timezone="Asia/Tokyo")["time"].tolist() == WHEN.tolist()
 
