@@ -1,7 +1,5 @@
 """Refuse early a run that cannot fit in this machine's memory."""
 
-from pathlib import Path
-
 import psutil
 
 from geodbscan.errors import InputError
@@ -11,17 +9,16 @@ BYTES_PER_ROW = 130
 
 
 def usable_bytes() -> int:
-    """Free memory, or less where a container or `ulimit -v` caps this process."""
+    """Free memory, or less where `ulimit -v` caps this process."""
     process = psutil.Process()
     limits = [psutil.virtual_memory().available]
-    if (cap := Path("/sys/fs/cgroup/memory.max")).exists() and cap.read_text().strip().isdigit():
-        limits.append(int(cap.read_text()) - process.memory_info().rss)
     if hasattr(process, "rlimit") and (soft := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
         limits.append(soft - process.memory_info().vms)
     return int(min(limits))
 
 
 def check_room(rows: float, room_bytes: int) -> None:
+    """Raise an InputError if a plan of this many rows would need more than `room_bytes`."""
     if rows * BYTES_PER_ROW > room_bytes:
         raise InputError(
             f"About {rows:,.0f} rows need about {rows * BYTES_PER_ROW / 1e9:.1f} GB of memory, and "
