@@ -37,6 +37,21 @@ class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         Each row's cluster, from 0. Outliers are -1.
     core_sample_indices_ : array
         The rows that are core points, ascending.
+
+    Examples
+    --------
+    Three pickups within 25 m of each other, and one a kilometre away:
+
+    >>> from geodbscan import GeoDBSCAN
+    >>> X = [[40.7500, -73.99], [40.7501, -73.99], [40.7502, -73.99], [40.7600, -73.99]]
+    >>> model = GeoDBSCAN(eps_m=15, min_samples=3).fit(X)
+    >>> model.labels_.tolist()
+    [0, 0, 0, -1]
+
+    Only the middle one has both others within 15 m:
+
+    >>> model.core_sample_indices_.tolist()
+    [1]
     """
 
     labels_: Ints
@@ -48,7 +63,34 @@ class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster `X`. Weights may be fractions, but not negative. `y` is ignored."""
+        """Cluster the rows of `X`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, 2)
+            Latitude, then longitude, in degrees.
+        y : ignored
+            Accepted as scikit-learn's pipelines pass it.
+        sample_weight : array-like of shape (n_samples,), optional
+            How many trips each row stands for, 1 by default. May be a fraction, but not negative.
+
+        Returns
+        -------
+        GeoDBSCAN
+            This estimator, with `labels_` and `core_sample_indices_` set.
+
+        Raises
+        ------
+        InputError
+            If a parameter, a row or a weight is out of range.
+
+        Examples
+        --------
+        >>> from geodbscan import GeoDBSCAN
+        >>> X = [[40.7500, -73.99], [40.7501, -73.99], [40.7600, -73.99]]
+        >>> GeoDBSCAN(eps_m=50, min_samples=2).fit(X).labels_.tolist()
+        [0, 0, -1]
+        """
         if not isinstance(self.eps_m, Real) or not 0 < float(self.eps_m) < math.inf:
             raise InputError(f"eps_m must be a number of metres above 0, not {self.eps_m!r}.")
         if not isinstance(self.min_samples, Integral) or int(self.min_samples) < 1:
@@ -64,10 +106,26 @@ class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def fit_predict(
         self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
     ) -> Ints:
-        """Cluster `X` and return its labels."""
+        """Cluster the rows of `X` and return their labels. The arguments are those of `fit`.
+
+        Returns
+        -------
+        array of shape (n_samples,)
+            Each row's cluster, from 0. Outliers are -1.
+
+        Examples
+        --------
+        A row that stands for five trips is a cluster by itself:
+
+        >>> from geodbscan import GeoDBSCAN
+        >>> X = [[40.75, -73.99], [40.76, -73.99]]
+        >>> GeoDBSCAN(eps_m=50, min_samples=5).fit_predict(X, sample_weight=[5, 1]).tolist()
+        [0, -1]
+        """
         return self.fit(X, sample_weight=sample_weight).labels_
 
     def _points(self, X: ArrayLike) -> Points:
+        """The rows of `X` as positions. Raises InputError for any that is not one in degrees."""
         try:
             degrees = validate_data(self, X, dtype=np.float64, ensure_all_finite=False)
         except ValueError as fault:
@@ -87,7 +145,11 @@ class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _whole_weights(sample_weight: ArrayLike | None, count: int) -> tuple[Ints | None, int]:
-    """Scale weights to whole numbers, whose sums are exact in any order. Also gives the scale."""
+    """The weights scaled to whole numbers, and the number that a weight of 1 has become.
+
+    Whole numbers sum exactly in any order. The scale is a power of two that keeps the total near
+    2**61 at most, well inside an int64. Without weights, returns None and 1.
+    """
     if sample_weight is None:
         return None, 1
     try:
