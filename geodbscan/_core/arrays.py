@@ -11,6 +11,9 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
 Times: TypeAlias = NDArray[np.datetime64]
 
+#: Fewer keys than this take little memory, so `sum_parts` lets them wait to be merged.
+_UNMERGED_KEYS = 1 << 20
+
 
 def run_starts(*columns: NDArray[Any]) -> Flags:
     """True at each row that differs from the one before it in any column."""
@@ -45,12 +48,13 @@ def sum_parts(parts: Iterable[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:
     held: list[tuple[Ints, Ints]] = []
     for part in parts:
         held.append(part)
-        if sum(len(keys) for keys, _ in held[1:]) > max(len(held[0][0]), 1 << 20):
+        if sum(len(keys) for keys, _ in held[1:]) > max(len(held[0][0]), _UNMERGED_KEYS):
             held = [sum_by_key(*map(np.concatenate, zip(*held, strict=True)))]
     return sum_by_key(*map(np.concatenate, zip(*held, strict=True)))
 
 
 def weighted_quantile(values: Floats, weights: Ints, share: float | Floats) -> Any:
+    """The least value with `share` of the weight at or below it, for one share or an array."""
     order = np.argsort(values, kind="stable")
     running = np.cumsum(weights[order])
     return values[order[np.searchsorted(running, share * running[-1])]]

@@ -14,9 +14,14 @@ from geodbscan._core.sphere import Points
 from geodbscan._core.workers import Workers, slices
 from geodbscan.errors import InputError
 
+#: Row numbers are held as 32-bit integers.
 MAX_POINTS = 2**31 - 1
+#: Two axes of 31 bits each interleave into one positive 64-bit key.
 _AXIS_STEPS = 2**31 - 1
+#: The fewest points that are worth a task on a thread.
 _PIECE = 1 << 16
+#: One call to sort cannot be interrupted or report progress, so it gets at most this many keys.
+_MOST_SORTED_AT_ONCE = 1 << 24
 
 
 class Frame(NamedTuple):
@@ -37,13 +42,14 @@ class ZOrder(NamedTuple):
 
 
 def frame_around(south: float, north: float, west: float, east: float) -> Frame:
+    """The frame for a box in degrees, with steps about as long on the ground on both axes."""
     shrink = max(float(np.cos(np.radians((south + north) / 2))), 1e-9)
     steps = _AXIS_STEPS / max(north - south, (east - west) * shrink, 1e-9)
     return Frame(float(south), float(west), float(steps), float(steps * shrink))
 
 
 def z_order(points: Points, workers: Workers) -> ZOrder:
-    """Sort by key, then latitude, then longitude."""
+    """The points sorted by their key on the curve, then by latitude, then by longitude."""
     if (count := points.size) > MAX_POINTS:
         raise InputError(f"One process takes up to {MAX_POINTS:,} points. Use a Dask cluster.")
     result = ZOrder(
@@ -57,6 +63,7 @@ def z_order(points: Points, workers: Workers) -> ZOrder:
     pieces = slices(count, max(_PIECE, count // 64))
 
     def bounds(piece: slice) -> tuple[float, ...]:
+        """Copy a piece into the result, and return its south, north, west and east."""
         lat[piece], lon[piece] = points.take(piece)
         return lat[piece].min(), lat[piece].max(), lon[piece].min(), lon[piece].max()
 
@@ -69,6 +76,7 @@ def z_order(points: Points, workers: Workers) -> ZOrder:
     _sort_in_place(keys, workers)
 
     def settle(piece: slice) -> None:
+        """Unpack a piece of sorted keys into rows, positions and full keys, in final order."""
         source = keys[piece] & row_mask
         rows[piece], lat[piece], lon[piece] = source, points.lat[source], points.lon[source]
         _settle_ties(lat[piece], lon[piece], frame, row_mask, keys[piece], rows[piece])
@@ -79,19 +87,22 @@ def z_order(points: Points, workers: Workers) -> ZOrder:
 
 
 def _sort_in_place(keys: Ints, workers: Workers) -> None:
+    """Split the keys at their medians until each thread has a part, then sort the parts."""
+
     def halve(part: Ints) -> list[Ints]:
         middle = len(part) // 2
         part.partition(middle)
         return [part[:middle], part[middle:]]
 
     parts = [keys]
-    while len(parts[0]) > (1 << 24 if len(parts) >= workers.threads else 2 * _PIECE):
+    while len(parts[0]) > (_MOST_SORTED_AT_ONCE if len(parts) >= workers.threads else 2 * _PIECE):
         parts = [half for halves in workers.map(halve, parts) for half in halves]
     workers.map(np.ndarray.sort, parts)
 
 
 @inlined
 def _spread_bits(value: int) -> int:
+    """Move bit i of a 32-bit number to bit 2i, which leaves gaps for the other axis."""
     value = (value | value << 16) & 0x0000FFFF0000FFFF
     value = (value | value << 8) & 0x00FF00FF00FF00FF
     value = (value | value << 4) & 0x0F0F0F0F0F0F0F0F
@@ -101,6 +112,7 @@ def _spread_bits(value: int) -> int:
 
 @inlined
 def _key(lat: float, lon: float, frame: Frame) -> int:
+    """A position's place on the curve: the bits of its steps north and east, interleaved."""
     up = int((lat - frame.south) * frame.lat_steps)
     across = int((lon - frame.west) * frame.lon_steps)
     return _spread_bits(up) << 2 | _spread_bits(across) << 1
@@ -108,6 +120,7 @@ def _key(lat: float, lon: float, frame: Frame) -> int:
 
 @kernel
 def _pack(lat: Floats, lon: Floats, frame: Frame, row_mask: int, first: int, keys: Ints) -> None:
+    """Fill `keys` with each position's key, its low bits replaced by its row, from `first` on."""
     for i in range(len(keys)):
         keys[i] = _key(lat[i], lon[i], frame) & ~row_mask | first + i
 

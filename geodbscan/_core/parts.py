@@ -17,6 +17,8 @@ Result = TypeVar("Result")
 
 
 class Parts(Protocol[Part]):
+    """Data cut into parts, which are held in this process or on a cluster."""
+
     @property
     def remote(self) -> bool:
         """Whether the parts are held by other processes."""
@@ -25,7 +27,7 @@ class Parts(Protocol[Part]):
         """The function's result for every part, in order. `step` names the work for progress."""
 
     def mapped(self, function: Callable[[Part], Result], step: str) -> "Parts[Result]":
-        """New parts, which take the place of these."""
+        """The function's results as new parts, which stay where these are held."""
 
     def frame(self, function: Callable[[Part], pd.DataFrame]) -> Any:
         """One table of all parts: a pandas DataFrame, or a Dask one for remote parts."""
@@ -33,6 +35,8 @@ class Parts(Protocol[Part]):
 
 @dataclass(frozen=True)
 class LocalParts(Parts[Part]):
+    """Parts held in this process, and worked on by its threads."""
+
     items: Sequence[Part]
     workers: Workers
 

@@ -6,12 +6,16 @@ import numpy as np
 
 from geodbscan._core.arrays import Flags, Floats, Ints, tally
 
+#: The mean radius of the WGS 84 ellipsoid.
 EARTH_RADIUS_M = 6_371_008.8
 METRES_PER_DEGREE = EARTH_RADIUS_M * np.pi / 180
 
-# Ten nanometres. Rounding in the unit vectors must not part two points at exactly the limit.
+#: Ten nanometres. Rounding in the unit vectors must not part two points at exactly the limit.
 _INCLUSIVE_CHORD = 1.5e-15
+#: `vector_sums` splits a coordinate into two 20-bit halves, leaving 33 of a float's 53 for trips.
 _LIMB = 2.0**20
+#: A degree of longitude as a share of one at the equator, for each quarter degree of latitude. The
+#: floor avoids a division by zero at the poles.
 _SHRINK_BY_QUARTER_DEGREE = np.maximum(np.cos(np.radians(np.arange(361) / 4)), 1e-3)
 
 
@@ -26,6 +30,7 @@ class Points(NamedTuple):
         return len(self.lat)
 
     def take(self, chosen: Ints | Flags | slice) -> "Points":
+        """The points chosen by indices, a mask or a slice."""
         return Points(self.lat[chosen], self.lon[chosen])
 
     def vectors(self) -> Floats:
@@ -43,7 +48,7 @@ def join_points(*several: Points) -> Points:
 
 
 def from_vectors(vectors: Floats) -> Points:
-    """Where vectors of any length point."""
+    """The positions that 3-D vectors point at from the Earth's centre, whatever their length."""
     x, y, z = vectors.T
     return Points(np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x)))
 
@@ -54,6 +59,7 @@ def chord_within(distance_m: float) -> float:
 
 
 def chord_to_m(chord: Floats) -> Floats:
+    """Great-circle metres from straight distances between unit vectors."""
     return np.asarray(2 * EARTH_RADIUS_M * np.arcsin(np.minimum(chord / 2, 1)))
 
 
@@ -73,12 +79,16 @@ def vector_sums(points: Points, weights: Ints, group: Ints, groups: int) -> Ints
 
 
 def centroids(sums: Ints) -> Points:
+    """Each group's mean position, from its row of `vector_sums`. Rounded to about 0.1 mm."""
     lat, lon = from_vectors(sums[:, :3] * _LIMB + sums[:, 3:])
     return Points(lat.round(9), lon.round(9))
 
 
 def cell_ids(points: Points, side_m: float) -> Ints:
-    """Number the cells of a world grid whose sides are at most `side_m`, and close to it."""
+    """Each point's cell in a world grid whose sides are at most `side_m`, and close to it.
+
+    An id holds the band of latitude in its high 32 bits and the column in its low 32.
+    """
     side = side_m / METRES_PER_DEGREE
     band = np.floor(points.lat / side)
     column = np.floor((points.lon + 180) * _band_shrink(band, side) / side)
@@ -86,6 +96,7 @@ def cell_ids(points: Points, side_m: float) -> Ints:
 
 
 def cell_centres(ids: Ints, side_m: float) -> Points:
+    """The middle of each cell that `cell_ids` numbered with the same `side_m`."""
     side = side_m / METRES_PER_DEGREE
     band, column = ids >> 32, ids & 0xFFFFFFFF
     lon = (column + 0.5) * side / _band_shrink(band, side) - 180
@@ -93,7 +104,11 @@ def cell_centres(ids: Ints, side_m: float) -> Points:
 
 
 def _band_shrink(band: Floats | Ints, side: float) -> Floats:
-    """The length of a degree of longitude in a band of cells, in steps, so columns line up."""
+    """A degree of longitude in each band of cells, as a share of one at the equator.
+
+    `side` is a band's height in degrees. The share changes only every quarter degree, so that the
+    columns of neighbouring bands line up.
+    """
     nearest_equator = np.abs(band + 0.5) - 0.5
     return np.asarray(_SHRINK_BY_QUARTER_DEGREE[(nearest_equator * (side * 4)).astype(np.intp)])
 
@@ -104,7 +119,7 @@ def unwrap_lon(lon: Floats, around: Floats | float) -> Floats:
 
 
 def local_axes(centres: Points) -> Floats:
-    """East, north and up at each centre."""
+    """The unit vectors east, north and up at each centre, in an array of shape (n, 3, 3)."""
     lon = np.radians(centres.lon)
     east, up = np.column_stack([-np.sin(lon), np.cos(lon), 0 * lon]), centres.vectors()
     return np.stack([east, np.cross(up, east), up], axis=1)
@@ -117,11 +132,13 @@ class Plane:
         self._axes = local_axes(Points(np.array([lat]), np.array([lon])))[0]
 
     def to_xy(self, points: Points) -> Floats:
+        """A row of metres east and north for each position."""
         local = np.einsum("ij,kj->ik", points.vectors(), self._axes)
         angle = np.arctan2(np.hypot(local[:, 0], local[:, 1]), local[:, 2])
         return np.asarray(local[:, :2] * (EARTH_RADIUS_M / np.sinc(angle / np.pi))[:, None])
 
     def to_points(self, xy: Floats) -> Points:
+        """The positions of rows of metres east and north."""
         angle = np.hypot(xy[:, 0], xy[:, 1]) / EARTH_RADIUS_M
         across = xy * (np.sinc(angle / np.pi) / EARTH_RADIUS_M)[:, None]
         local = np.column_stack([across, np.cos(angle)])

@@ -23,7 +23,7 @@ def slices(length: int, size: int) -> list[slice]:
 
 
 def thread_count(jobs: int | None) -> int:
-    """None or -1 is every core, -2 all but one, as in joblib."""
+    """The threads that `jobs` asks for. None or -1 is every core, -2 all but one, as in joblib."""
     if jobs is not None and (not isinstance(jobs, Integral) or jobs == 0):
         raise InputError(f"--jobs (n_jobs) must be a number of threads or -1 for all, not {jobs}.")
     if jobs is not None and jobs > 0:
@@ -47,10 +47,12 @@ class Workers:
         return workers
 
     def report(self, share_done: float) -> None:
+        """Tell the progress callback, if there is one, how much of the step is done."""
         if self.progress:
             self.progress(self.step, share_done)
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """The function's result for each item, in order. Progress is reported after each."""
         results = []
         stream = self.stream(function, items) if len(items) > 1 else map(function, items)
         for result in stream:
@@ -77,4 +79,5 @@ class Workers:
             pool.shutdown(cancel_futures=True)
 
 
+#: For work that is small, or that already runs on one of many threads. It reports no progress.
 ONE_THREAD = Workers()

@@ -9,13 +9,17 @@ from geodbscan._core.compiled import kernel, wide
 from geodbscan._core.workers import Workers
 from geodbscan.hotspots.tree import PAD, BallTree, branch_nodes, squared, to_centre_squared
 
+#: A node's label where it has no core, or cores of several clusters. No cluster is negative.
 _NO_CORES, _MIXED = -1, -2
 
 
 def attach_borders(
     tree: BallTree, core: Flags, reach: float, labels: Ints, workers: Workers
 ) -> None:
-    """Fill in the border points' labels."""
+    """Give each point within the chord `reach` of a core the nearest core's label, in place.
+
+    `core` and `labels` are in the tree's order, as `find_cores` and `link_cores` return them.
+    """
     node_labels = np.empty(len(tree.ball), np.int32)
     tops = tree.branches.tolist()
     workers.map(lambda top: _label_nodes(tree, branch_nodes(tree, top), labels, node_labels), tops)
@@ -25,7 +29,7 @@ def attach_borders(
 
 @kernel
 def _label_nodes(tree: BallTree, nodes: Ints, labels: Ints, node_labels: Ints) -> None:
-    """Give each node the one label of its cores, if they share one."""
+    """Fill in `node_labels`: the label that a node's cores share, or `_MIXED` or `_NO_CORES`."""
     for node in nodes:
         if tree.after[node] == node + 1:
             low, high = len(labels), _NO_CORES
@@ -45,6 +49,7 @@ def _label_nodes(tree: BallTree, nodes: Ints, labels: Ints, node_labels: Ints) -
 def _attach(
     tree: BallTree, top: int, core: Flags, reach: float, node_labels: Ints, labels: Ints
 ) -> None:
+    """Label the border points under the node `top`, leaf by leaf."""
     nearby = np.empty(len(tree.ball), np.uint32)
     nearest = -1
     for leaf in range(top, tree.after[top]):
@@ -66,7 +71,10 @@ def _attach(
 def _list_nearby(
     tree: BallTree, leaf: int, reach: float, node_labels: Ints, nearby: Ints
 ) -> tuple[int, bool]:
-    """List the nodes whose cores may reach a leaf, and say if they hold more than one label."""
+    """Write into `nearby` the nodes whose cores may reach a leaf.
+
+    Returns how many there are, and whether they hold more than one label.
+    """
     ball, after = tree.ball, tree.after
     x, y, z, radius = ball[leaf, 0], ball[leaf, 1], ball[leaf, 2], ball[leaf, 3]
     node, found, mixed = 0, 0, False
@@ -93,9 +101,11 @@ def _attach_leaf(
     mixed: bool,
     guess: int,
 ) -> int:
-    """Search the nearby nodes for each point, starting from the last point's nearest core.
+    """Label one leaf's border points, and return the last core that one of them joined.
 
-    Unless their labels are `mixed`, any core in reach is as good as the nearest.
+    `known` holds the nodes' labels, the points' labels and the nodes to search. `guess` is the core
+    to try first, or -1. Unless the nodes' labels are `mixed`, any core in reach is as good as the
+    nearest. A tie between cores is broken by position.
     """
     x, y, z, ball, after = tree.x, tree.y, tree.z, tree.ball, tree.after
     node_labels, labels, nearby = known

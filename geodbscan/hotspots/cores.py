@@ -58,7 +58,11 @@ def _narrow(
 
 @kernel
 def _mark_cores(tree: BallTree, top: int, reach: float, needed: int, core: Flags) -> None:
-    """Walk down a subtree, handing each node the list of nodes that its parent left undecided."""
+    """Set `core` for each point under the node `top` that has `needed` weight within `reach`.
+
+    Each node is handed the nodes that its parent left undecided, so whole balls are settled at once
+    where that is possible, and points are tested one by one only in the leaves.
+    """
     x, y, z, weight, ball, start, stop = (
         tree.x, tree.y, tree.z, tree.weight, tree.ball, tree.start, tree.stop,
     )  # fmt: skip

@@ -13,12 +13,14 @@ from geodbscan.hotspots.dbscan import Clusters
 
 #: Density is measured to this many neighbours at most; the library holds them all in memory.
 MOST_NEIGHBOURS = 15
+#: Bounds the memory for those neighbours: HDBSCAN runs in one process, on all points at once.
 MAX_POINTS = 3_000_000
-# The library's parallel kernels end the process if two threads enter them at once.
+#: The library's parallel kernels end the process if two threads enter them at once.
 _ONE_AT_A_TIME = threading.Lock()
 
 
 def point_count(spots: Spots) -> int:
+    """The most points that the library is given: one a trip, up to a cap for each position."""
     return int(np.minimum(spots.counted, MOST_NEIGHBOURS + 1).sum())
 
 
@@ -46,6 +48,7 @@ class Hierarchy:
         return Clusters(labels, labels >= 0)
 
     def _labels(self, min_trips: int) -> np.ndarray:
+        """The hotspot of each position that has counted trips, or -1 for an outlier."""
         from fast_hdbscan.hdbscan import clusters_from_spanning_tree
 
         tree, weights, first_copy = self._tree(min(min_trips - 1, MOST_NEIGHBOURS))
@@ -63,7 +66,11 @@ class Hierarchy:
         return np.asarray(labels[first_copy])
 
     def _tree(self, neighbours: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Weights are honoured by repeating points: the library's own density only estimates."""
+        """The spanning tree, its points' weights, and each position's first point. Cached.
+
+        A position is repeated for each of its trips, up to `neighbours` + 1 times, because the
+        library only estimates density from weights. Its first copy weighs the trips left over.
+        """
         from fast_hdbscan.hdbscan import compute_minimum_spanning_tree
 
         if neighbours not in self._trees:

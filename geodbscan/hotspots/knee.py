@@ -11,14 +11,23 @@ from geodbscan._core.workers import Workers, slices
 from geodbscan.demand.spots import Spots, evenly_thinned
 from geodbscan.errors import InputError
 
-#: Two for each dimension.
+#: The usual rule for DBSCAN: two neighbours for each dimension.
 DEFAULT_K = 4
+#: A larger k would leave under 2,000 trips to measure within `_MOST_NEIGHBOURS`.
 MAX_K = 10_000
+#: More than a chart has pixels across, and few enough to find the knee quickly.
 _CURVE_POINTS = 5000
+#: Bounds the time: the trips measured, times k.
 _MOST_NEIGHBOURS = 20_000_000
+#: Forty trips for each point of the curve are enough, however small k is.
+_MOST_MEASURED = 200_000
+#: Bounds the memory of one thread's query.
+_NEIGHBOURS_AT_ONCE = 500_000
 
 
 class KDistances(NamedTuple):
+    """How far trips are from their k-th nearest trip, and the knee of that curve if it has one."""
+
     k: int
     #: Ascending, for evenly spaced shares of the trips.
     distances_m: Floats
@@ -26,7 +35,10 @@ class KDistances(NamedTuple):
 
 
 def k_distances(spots: Spots, k: int, workers: Workers) -> KDistances:
-    """For a sample of trips, how far among all trips the k-th is, counting the trip itself."""
+    """The curve of distances from a trip to its k-th nearest, which counts the trip itself.
+
+    A sample of the trips is measured, against all of them. With under k trips the curve is empty.
+    """
     from kneed import KneeLocator
 
     if k > MAX_K:
@@ -34,16 +46,17 @@ def k_distances(spots: Spots, k: int, workers: Workers) -> KDistances:
     spots = spots.take(spots.counted > 0)._replace(trips=spots.counted[spots.counted > 0])
     if spots.trips.sum() < k:
         return KDistances(k, np.empty(0), None)
-    asked, _ = evenly_thinned(spots, min(200_000, _MOST_NEIGHBOURS // k))
+    asked, _ = evenly_thinned(spots, min(_MOST_MEASURED, _MOST_NEIGHBOURS // k))
     tree = KDTree(spots.points.vectors(), balanced_tree=False)
     ranks = np.arange(1, min(k, spots.points.size) + 1)
 
     def measure(piece: slice) -> Floats:
+        """Metres from each position of a piece to the neighbour that brings its trips to k."""
         chords, near = tree.query(asked.points.take(piece).vectors(), ranks)
         kth = (np.cumsum(spots.trips[near], axis=1) >= k).argmax(axis=1)
         return chord_to_m(chords[np.arange(len(kth)), kth])
 
-    pieces = slices(asked.points.size, 500_000 // k + 1)
+    pieces = slices(asked.points.size, _NEIGHBOURS_AT_ONCE // k + 1)
     found_m = np.concatenate(workers.doing("Measuring k-distances").map(measure, pieces))
     shares = np.linspace(0, 1, min(_CURVE_POINTS, asked.trips.sum()) + 1)[1:]
     curve_m = weighted_quantile(found_m, asked.trips, shares - 1e-12)

@@ -27,7 +27,10 @@ class _Forest(NamedTuple):
 
 
 def link_cores(tree: BallTree, core: Flags, reach: float, workers: Workers) -> Ints:
-    """Label the cores from 0 in the tree's order, and all other points -1."""
+    """Each point's cluster, in the tree's order: from 0 for the cores, and -1 for all others.
+
+    Two cores share a cluster if a chain of cores joins them, with no step over the chord `reach`.
+    """
     nodes = len(tree.ball)
     forest = _Forest(
         np.empty(len(core), np.int32), np.empty(nodes, np.int32), np.empty(nodes, dtype=bool)
@@ -44,6 +47,7 @@ def link_cores(tree: BallTree, core: Flags, reach: float, workers: Workers) -> I
 
 @inlined
 def _root(parent: Ints, point: int) -> int:
+    """The first point of a point's set. Shortens the path to it on the way."""
     while parent[point] != point:
         parent[point] = parent[parent[point]]
         point = parent[point]
@@ -52,6 +56,7 @@ def _root(parent: Ints, point: int) -> int:
 
 @inlined
 def _unite(parent: Ints, a: int, b: int) -> None:
+    """Merge the sets of two points, under the earlier of their roots."""
     a, b = _root(parent, a), _root(parent, b)
     parent[max(a, b)] = min(a, b)
 
@@ -77,6 +82,7 @@ def _link_within(tree: BallTree, nodes: Ints, core: Flags, reach: float, forest:
 
 @kernel
 def _link_in_leaf(tree: BallTree, leaf: int, core: Flags, reach: float, forest: _Forest) -> None:
+    """Start the sets of one leaf's cores, and join those that are within reach of each other."""
     x, y, z, parent = tree.x, tree.y, tree.z, forest.parent
     all_in_reach = 2 * (tree.ball[leaf, 3] + PAD) <= reach
     first, sets = -1, 0
@@ -141,6 +147,7 @@ def _link_across(
 
 @kernel
 def _link_leaves(tree: BallTree, a: int, b: int, reach: float, forest: _Forest) -> None:
+    """Join each core of one leaf to the cores of another that are within its reach."""
     x, y, z, parent, united = tree.x, tree.y, tree.z, forest.parent, forest.united
     if tree.ball[a, 3] < tree.ball[b, 3]:
         a, b = b, a

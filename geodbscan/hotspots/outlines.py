@@ -22,12 +22,15 @@ from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
 
+#: A concave hull is slow on many points, so a larger hotspot is outlined on coarser cells.
 _MOST_HULL_CELLS = 2000
+#: So few cells show no shape worth following, and get their convex hull.
+_MOST_CONVEX_CELLS = 30
 _STEP = "Measuring hotspots"
 
 
 class Hotspots(NamedTuple):
-    """In their final order: by trips, then latitude, then longitude."""
+    """Each hotspot's centroid and counts, ordered by most trips, then latitude, then longitude."""
 
     centres: Points
     trips: Ints
@@ -36,11 +39,17 @@ class Hotspots(NamedTuple):
 
 
 class Outlines(NamedTuple):
+    """The shape and the width of each hotspot, in the order of `Hotspots`."""
+
     shapes: Any  # shapely polygons in degrees
     span_m: Floats  # between the two farthest trips
 
 
 def _sums(spots: Spots) -> tuple[Ints, Ints, Ints]:
+    """The hotspot labels in one part, their sums, and the most trips on one position of each.
+
+    A row of sums holds the trips, the core trips, and the six columns of `vector_sums`.
+    """
     inside = spots.take(spots.hotspot >= 0)
     labels, group = np.unique(inside.hotspot, return_inverse=True)
     counts = [tally(group, w, len(labels)) for w in (inside.trips, inside.trips * inside.core)]
@@ -49,10 +58,12 @@ def _sums(spots: Spots) -> tuple[Ints, Ints, Ints]:
 
 
 def _renumber(numbers: Ints, spots: Spots) -> dict[str, Any]:
+    """The spots' `hotspot` column, with each old label replaced by its entry in `numbers`."""
     return {"hotspot": numbers[spots.hotspot]}
 
 
 def number_hotspots(demand: Demand) -> tuple[Hotspots, Demand]:
+    """The hotspots of clustered demand, busiest first, and the demand relabelled in that order."""
     labels, parts, tops = map(np.concatenate, zip(*demand.each(_sums, _STEP), strict=True))
     sums = np.zeros((labels.max(initial=-1) + 1, 8), np.int64)
     np.add.at(sums, labels, parts)
@@ -73,13 +84,19 @@ def _lines(xy: Floats, group: Ints) -> Any:
 
 
 def _distinct(hotspot: Ints, cells: Ints) -> tuple[Ints, Ints]:
+    """The distinct pairs of hotspot and cell, sorted, as two columns."""
     order = np.lexsort((cells, hotspot))
     order = order[run_starts(hotspot[order], cells[order])]
     return hotspot[order], cells[order]
 
 
 def _footprint(axes: Floats, cell_m: float, spots: Spots) -> tuple[Any, ...]:
-    """Each hotspot's occupied cells, and the corners of its convex hull as unit vectors."""
+    """The cells that each hotspot's trips occupy in one part, and the corners of their hull.
+
+    Returns four columns: each cell's hotspot, the cells, each corner's hotspot, and the convex
+    hulls' corners as unit vectors. A cell packs its steps east and north of the hotspot's centre
+    into 31 bits each, offset by 2**30 so that neither is negative.
+    """
     inside = np.flatnonzero(spots.hotspot >= 0)
     inside = inside[np.argsort(spots.hotspot[inside], kind="stable")]
     hotspot, vectors = spots.hotspot[inside], spots.points.take(inside).vectors()
@@ -117,13 +134,16 @@ def outline_hotspots(
 
 
 def _hull(line: Any, cell_m: float) -> Any:
-    """Bays and holes stay open where they are wider than about nine cells."""
+    """A polygon in metres around the cells whose centres are the points of `line`.
+
+    Bays and holes stay open where they are wider than about nine cells.
+    """
     while shapely.get_num_points(line) > _MOST_HULL_CELLS:
         cell_m *= 2
         cells = np.unique(np.floor(shapely.get_coordinates(line) / cell_m) @ np.array([1, 1j]))
         line = shapely.linestrings((cells.real + 0.5) * cell_m, (cells.imag + 0.5) * cell_m)
     hull = shapely.convex_hull(line)
-    if shapely.get_num_points(line) > 30:
+    if shapely.get_num_points(line) > _MOST_CONVEX_CELLS:
         # GEOS takes the gap as a share of the longest edge between the cells.
         ends = shapely.get_coordinates(shapely.delaunay_triangles(line, only_edges=True))
         longest = np.hypot(*(ends[::2] - ends[1::2]).T).max(initial=0)
@@ -133,6 +153,7 @@ def _hull(line: Any, cell_m: float) -> Any:
 
 
 def _in_degrees(shapes: list[Any], axes: Floats, centres: Points) -> Any:
+    """Shapes drawn in metres around their centres, as valid polygons in longitude and latitude."""
     xy, owner = shapely.get_coordinates(shapes, return_index=True)
     xy /= EARTH_RADIUS_M
     local = np.column_stack([xy, np.sqrt(np.maximum(1 - (xy**2).sum(axis=1), 0))])

@@ -15,25 +15,30 @@ from geodbscan._core.ordering import z_order
 from geodbscan._core.sphere import Points
 from geodbscan._core.workers import Workers
 
+#: The most points in a leaf. Smaller leaves cost memory for nodes; larger ones, pairs to test.
 LEAF_SIZE = 48
-#: Each split uses up a bit of the key or halves a run of equal keys.
+#: More than any tree needs: each split uses up one of the key's 62 bits, or halves a run of under
+#: 2**31 equal keys.
 MAX_DEPTH = 128
 #: Added to a ball's radius in every test, so that rounding never overrules a point's own test.
 PAD = 2e-15
+#: A subtree of up to this many points is too small to share among threads.
 _BRANCH_POINTS = 1 << 14
 
 
 class BallTree(NamedTuple):
+    """Points as unit vectors, sorted so that each node is a run of them, with a ball around it."""
+
     # By point, in the tree's order:
     x: Floats
     y: Floats
     z: Floats
     weight: Ints
-    row: Ints
+    row: Ints  # where the point was in the input
     # By node:
-    start: Ints
+    start: Ints  # its points are start:stop
     stop: Ints
-    after: Ints
+    after: Ints  # the first node past its subtree; node + 1 for a leaf
     ball: Floats  # x, y, z and radius; the radius is exactly 0 where all points are the same
     total: Ints  # the weight in the ball
     # Subtrees that threads work on apart, and the nodes above them, children first:
@@ -42,7 +47,10 @@ class BallTree(NamedTuple):
 
 
 def build_tree(points: Points, weights: Ints | None, workers: Workers) -> BallTree:
-    """Build the tree over at least one point. It takes about 42 bytes a point."""
+    """The tree over at least one point, each of weight 1 if `weights` is None.
+
+    It takes about 42 bytes a point.
+    """
     (lat, lon), keys, row = z_order(points, workers)
     count, nodes = len(keys), -1
     room = 64 + 6 * count // LEAF_SIZE
@@ -59,6 +67,7 @@ def build_tree(points: Points, weights: Ints | None, workers: Workers) -> BallTr
     )
 
     def finish(branch: int) -> None:
+        """Fill in one branch's weights, unit vectors and balls."""
         span = slice(start[branch], stop[branch])
         tree.weight[span] = 1 if weights is None else weights[row[span]]
         _degrees_to_vectors(tree.x[span], tree.y[span], tree.z[span])
@@ -75,6 +84,7 @@ def branch_nodes(tree: BallTree, branch: int) -> Ints:
 
 
 def _cut_branches(start: Ints, stop: Ints, after: Ints, most_points: int) -> tuple[Ints, Ints]:
+    """The largest subtrees of up to `most_points`, and the nodes above them, children first."""
     branches, trunk, node = [], [], 0
     while node < after[0]:
         if stop[node] - start[node] <= most_points:
@@ -88,11 +98,13 @@ def _cut_branches(start: Ints, stop: Ints, after: Ints, most_points: int) -> tup
 
 @inlined
 def squared(dx: float, dy: float, dz: float) -> float:
+    """The squared length of a vector."""
     return dx * dx + dy * dy + dz * dz
 
 
 @inlined
 def to_centre_squared(ball: Floats, node: int, x: float, y: float, z: float) -> float:
+    """The squared chord from a point to the centre of a node's ball."""
     return squared(ball[node, 0] - x, ball[node, 1] - y, ball[node, 2] - z)
 
 
@@ -132,6 +144,7 @@ def _split(keys: Ints, start: Ints, stop: Ints, after: Ints) -> int:
 
 @kernel
 def _degrees_to_vectors(lat_then_x: Floats, lon_then_y: Floats, z: Floats) -> None:
+    """Overwrite latitudes with x and longitudes with y, and fill in z."""
     for i in range(len(z)):
         lat, lon = math.radians(lat_then_x[i]), math.radians(lon_then_y[i])
         across = math.cos(lat)
