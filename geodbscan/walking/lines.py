@@ -11,12 +11,15 @@ from geodbscan.errors import InputError
 from geodbscan.inputs.layers import Layer, layer_name, read_shapes
 from geodbscan.inputs.vocabulary import plain
 
-# Values of OpenStreetMap's `highway` key.
+#: Values of OpenStreetMap's `highway` key for ways that bar walkers or are not built.
 _NO_WALKING = """motorway motorway_link construction proposed planned abandoned disused razed
     raceway bus_guideway busway escape no""".split()  # noqa: SIM905
+#: Values of `highway` for ordinary roads, where a taxi could pull over.
 _FOR_CARS = """trunk primary primary_link secondary secondary_link tertiary tertiary_link
     unclassified residential living_street service road""".split()  # noqa: SIM905
+#: Values of OpenStreetMap's access keys, such as `foot`, that allow and forbid passage.
 _OPEN, _CLOSED = ["yes", "designated", "permissive", "destination"], ["no", "private"]
+#: What street layers call the column of street names. The first one found is used.
 _NAME_COLUMNS = ("name", "fullname", "streetname", "street", "stname", "nombre", "nome", "nom")
 
 
@@ -29,6 +32,11 @@ class Lines(NamedTuple):
 
 
 def read_lines(layer: Layer) -> Lines:
+    """The walkable lines of a street layer, each with its name and whether a taxi can stop.
+
+    OpenStreetMap's tags decide both. In a layer without them, every line allows both. Raises
+    InputError if no line could take a station.
+    """
     name = layer_name(layer)
     is_osm = name.lower().endswith((".pbf", ".osm"))
     selection = {"layer": "lines", "where": "highway IS NOT NULL"} if is_osm else {}
@@ -48,7 +56,10 @@ def read_lines(layer: Layer) -> Lines:
 
 
 def _tag(table: pd.DataFrame, key: str) -> pd.Series:
-    """GDAL gives a few OSM tags a column, and packs the rest as "key"=>"value"."""
+    """Each line's value for an OpenStreetMap key, or "" where it has none.
+
+    GDAL gives a few tags a column, and packs the rest into `other_tags` as "key"=>"value".
+    """
     if key in table:
         return table[key].astype("str").fillna("").str.lower()
     if "other_tags" not in table:
@@ -57,6 +68,7 @@ def _tag(table: pd.DataFrame, key: str) -> pd.Series:
 
 
 def _apply_tags(table: pd.DataFrame) -> tuple[Flags, Flags]:
+    """Which lines can be walked, and on which a taxi can stop, by their OpenStreetMap tags."""
     highway, foot, access = (_tag(table, key) for key in ("highway", "foot", "access"))
     barred = highway.isin(_NO_WALKING) | access.isin(_CLOSED) | (_tag(table, "motorroad") == "yes")
     walkable = foot.isin(_OPEN) | ~(barred | foot.isin(_CLOSED))

@@ -17,32 +17,41 @@ class Reach(NamedTuple):
 
 
 class Nearest(NamedTuple):
+    """Each point's nearest station, as an index into the stations, and the walk to it."""
+
     station: Ints  # -1 where there is no way to any
     walk_m: Floats  # infinite there
 
 
 class Catchments(Protocol):
+    """Some sites and a limit on the walk, ready to be matched with any points."""
+
     def reach(self, points: Points) -> Iterator[Reach]:
         """Every site and point within the limit of each other, in blocks of bounded size."""
 
     def most_pairs(self, points: Points) -> int:
-        """How many pairs `reach` could give, without making them."""
+        """An upper bound on the pairs that `reach` would give, found without listing them."""
 
 
 class Walking(Protocol):
+    """A way to measure walks: by straight line or by street."""
+
     @property
     def name(self) -> str:
-        """ "straight line" or "street"."""
+        """How the output names this measure: "straight line" or "street"."""
 
     @property
     def walk_m(self) -> float:
         """The longest walk that counts as served."""
 
     def covers(self, points: Points) -> Flags:
-        """Where a walk can be measured from."""
+        """Which points a walk can be measured from. With streets, those that are near one."""
 
     def stand(self, points: Points, limit_m: float = ...) -> tuple[Points, Flags]:
-        """The nearest positions where a station can stand, and whether each has one near it."""
+        """The nearest place to each point where a station can stand, and which points have one.
+
+        A point has none if it would move more than `limit_m`. Its position then means nothing.
+        """
 
     def finder(self, stations: Points) -> Callable[[Points], Nearest]:
         """A function that finds each point's nearest station."""
@@ -52,5 +61,5 @@ class Walking(Protocol):
 
 
 def is_served(walk_m: Floats, limit_m: float) -> Flags:
-    """Inclusive, with ten nanometres for rounding."""
+    """Which walks are within the limit, inclusive, with ten nanometres allowed for rounding."""
     return walk_m <= limit_m + 1e-8

@@ -17,6 +17,8 @@ from geodbscan.walking.lines import Lines
 
 #: Streets are searched on a flat map, which is true to 0.1% this far from its centre.
 MAX_RADIUS_M = 500_000
+#: Points in one square of this side share a search for segments. It is under a city block, so each
+#: square has few segments to test.
 _CELL_M = 60.0
 
 
@@ -30,23 +32,33 @@ class Snaps(NamedTuple):
 
 @dataclass(frozen=True)
 class Network:
+    """Streets as straight segments on a flat map, in metres."""
+
     plane: Plane
     xy: Floats  # by vertex
     ends: Ints  # by segment: its two vertices
     length_m: Floats
-    can_stop: Flags
-    names: Any
+    can_stop: Flags  # by segment: whether a station may stand on it
+    names: Any  # by segment: its street's name, or ""
 
     @cached_property
     def _index(self) -> Any:
+        """A spatial index of the segments, built on first use."""
         return shapely.STRtree(shapely.linestrings(self.xy[self.ends]))
 
     def segments_in(self, low: Floats, high: Floats) -> tuple[Ints, Ints]:
-        """Pairs of a box and a segment that may cross it, in order of box and segment."""
+        """Pairs of a box and a segment that may cross it, in order of box and segment.
+
+        Each row of `low` and `high` holds one box's opposite corners, in metres on the plane.
+        """
         box, segment = self._index.query(shapely.box(*low.T, *high.T))
         return np.divmod(np.sort(box * len(self.ends) + segment), len(self.ends))
 
     def snap(self, points: Points, limit_m: float, *, stopping: bool = False) -> Snaps:
+        """Each point's nearest place on a segment, if there is one within `limit_m`.
+
+        With `stopping`, only segments where a taxi can stop are considered.
+        """
         xy = self.plane.to_xy(points)
         corners = np.floor(xy / _CELL_M)
         cell, keys = pd.factorize(corners[:, 0] * 2**24 + corners[:, 1])
@@ -61,6 +73,7 @@ class Network:
         return found
 
     def position(self, segment: Ints, along_m: Floats) -> Points:
+        """The positions that lie `along_m` from the first ends of these segments."""
         start, end = self.xy[self.ends[segment, 0]], self.xy[self.ends[segment, 1]]
         return self.plane.to_points(
             start + (end - start) * (along_m / self.length_m[segment])[:, None]
@@ -68,7 +81,11 @@ class Network:
 
 
 def build_network(lines: Lines) -> Network:
-    """Lines join only where they share a vertex, so a bridge misses the street beneath it."""
+    """Cut lines into distinct segments, joined where they share a vertex to about a centimetre.
+
+    Lines that only cross are not joined, so a bridge misses the street beneath it. Of two segments
+    with the same ends, one where a taxi can stop is kept.
+    """
     degrees, line = shapely.get_coordinates(lines.shapes, return_index=True)
     vertex, keys = pd.factorize(degrees.round(7) @ np.array([1, 1j]), sort=True)
     vertices = Points(keys.imag.copy(), keys.real.copy())
@@ -99,6 +116,10 @@ def _snap(
     limit_m: float,
     found: Snaps,
 ) -> None:
+    """Fill `found` with each point's nearest place on the segments listed for its cell.
+
+    `nearby` holds where each cell's list starts, and the lists end to end.
+    """
     first, segments = nearby
     xy, ends, length_m = network
     for i in range(len(cell)):

@@ -17,11 +17,14 @@ from geodbscan._core.workers import ONE_THREAD
 from geodbscan.hotspots.tree import PAD, BallTree, build_tree, squared, to_centre_squared
 from geodbscan.walking.model import Nearest, Reach
 
+#: About how many pairs `reach` lists at once. At 8 bytes a pair, a block takes 8 MB.
 _BLOCK_PAIRS = 1 << 20
 
 
 @dataclass(frozen=True)
 class StraightLine:
+    """`Walking` by great-circle distance, where a station can stand anywhere."""
+
     walk_m: float
     name = "straight line"
 
@@ -41,16 +44,23 @@ class StraightLine:
 
 
 def _nearest(tree: Any, numbers: Ints, points: Points) -> Nearest:
+    """Each point's nearest station in a k-d tree of unit vectors.
+
+    `numbers` maps the tree's order to the stations' own, and ends in -1 for "none".
+    """
     chords, found = tree.query(points.vectors())
     return Nearest(numbers[found], np.where(np.isinf(chords), np.inf, chord_to_m(chords)))
 
 
 @dataclass(frozen=True)
 class Circles:
+    """`Catchments` by straight line: all within `chord` of the unit vectors `centres`."""
+
     centres: Floats
     chord: float
 
     def _count(self, points: Points) -> tuple[BallTree, Ints]:
+        """A ball tree of the points, and where each site's pairs start, with the total last."""
         tree = build_tree(points, None, ONE_THREAD)
         first = np.zeros(len(self.centres) + 1, np.int64)
         _pairs(
@@ -77,7 +87,10 @@ class Circles:
 def _pairs(
     tree: BallTree, centres: Floats, chord: float, first: Ints, point: Ints, walk_m: Floats
 ) -> None:
-    """List the pairs, or only count them into `first` if there is no room for any."""
+    """Find the points within `chord` of each centre, and write where its pairs end to `first`.
+
+    Each pair's row and distance go to `point` and `walk_m`. If those are empty, it only counts.
+    """
     ball, after, listing = tree.ball, tree.after, len(point) > 0
     pairs = 0
     for site in range(len(centres)):

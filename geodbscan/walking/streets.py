@@ -17,13 +17,19 @@ from geodbscan.walking.model import Nearest, Reach
 from geodbscan.walking.network import Network, Snaps
 from geodbscan.walking.straight import Circles, StraightLine
 
-#: A trip farther than this from every street is one that the street file does not reach.
+#: A trip farther than this from every street is one that the street file does not reach. It leaves
+#: room for GPS error and for forecourts.
 OFF_STREET_M = 100.0
+#: Bounds memory: scipy returns a dense row of distances for each site in a search.
 _SITES_AT_ONCE = 256
+#: Sites are searched tile by tile. Under a short limit, smaller tiles would mean many tiny graphs.
+_LEAST_TILE_M = 500
 
 
 @dataclass(frozen=True)
 class Streets:
+    """`Walking` along a street network, where a station stands only if a taxi can stop."""
+
     network: Network
     walk_m: float
     name = "street"
@@ -37,10 +43,16 @@ class Streets:
         return Points(lat.round(8), lon.round(8)), segment >= 0
 
     def names(self, stations: Points) -> Any:
+        """The name of the street that each station stands on, or "" where there is none."""
         segment = self.network.snap(stations, OFF_STREET_M, stopping=True).segment
         return np.where(segment >= 0, self.network.names[segment], "")
 
     def finder(self, stations: Points) -> Callable[[Points], Nearest]:
+        """A function that finds each point's nearest station by street.
+
+        One search from all stations at once gives each vertex its nearest, so the function has only
+        to step from a point to its segment's ends.
+        """
         order = np.lexsort(stations[::-1])  # so that ties do not depend on the stations' numbers
         snaps = self.network.snap(stations.take(order), OFF_STREET_M)
         placed = np.flatnonzero(snaps.segment >= 0)
@@ -68,7 +80,11 @@ class Streets:
 
 
 def _graph(ends: Ints, length_m: Floats, vertices: int, sites: Snaps) -> Any:
-    """Streets both ways, and after the vertices a node for each site with ways out only."""
+    """A sparse matrix of lengths in metres, for scipy's shortest paths.
+
+    Segments run both ways. After the vertices comes a node for each site, with edges only out to
+    the ends of its segment, so that no path takes a short cut through a site.
+    """
     own, (a, b) = vertices + np.arange(len(sites.segment)), ends.T
     tails = np.concatenate([a, b, own, own])
     heads = np.concatenate([b, a, a[sites.segment], b[sites.segment]])
@@ -82,6 +98,11 @@ def _graph(ends: Ints, length_m: Floats, vertices: int, sites: Snaps) -> Any:
 def _nearest(
     network: Network, sites: Snaps, to_vertex_m: Floats, source: Ints, numbers: Ints, points: Points
 ) -> Nearest:
+    """Each point's nearest station, by either end of its segment or directly along it.
+
+    `sites` are the stations, sorted by segment. For each vertex, `source` is the nearest of them
+    and `to_vertex_m` the walk. `numbers` maps them to their own order, and ends in -1 for "none".
+    """
     segment, along_m, step_m = network.snap(points, OFF_STREET_M)
     a, b = network.ends[segment].T
     by_a_m, by_b_m = to_vertex_m[a] + along_m, to_vertex_m[b] + network.length_m[segment] - along_m
@@ -105,7 +126,7 @@ def _bounded_paths(network: Network, sites: Points, snaps: Snaps, limit_m: float
     """
     placed = np.flatnonzero(snaps.segment >= 0)
     xy = network.plane.to_xy(sites)
-    tiles = np.floor(xy[placed] / max(2 * limit_m, 500))
+    tiles = np.floor(xy[placed] / max(2 * limit_m, _LEAST_TILE_M))
     found: list[Any] = [(np.empty(0), np.empty(0, np.int64), np.empty(0, np.int64))]
     for members in pd.Series(placed).groupby([*tiles.T]).indices.values():
         for group in np.array_split(placed[members], -(-len(members) // _SITES_AT_ONCE)):
@@ -125,10 +146,12 @@ def _bounded_paths(network: Network, sites: Points, snaps: Snaps, limit_m: float
 
 @dataclass(frozen=True)
 class Walksheds:
+    """`Catchments` by street: all that is within a walk of `limit_m` from each site."""
+
     network: Network
     circles: Circles  # No path is shorter than the straight line, so these hold every pair.
     sites: Snaps
-    paths: Any
+    paths: Any  # sparse, sites by vertices: the metres to each vertex within the limit
     limit_m: float
 
     def most_pairs(self, points: Points) -> int:
@@ -181,7 +204,12 @@ def _walk_pairs(
     limit_m: float,
     pairs: tuple[Ints, Ints, Floats],
 ) -> None:
-    """Measure straight-line pairs again by street, and close up the gaps of those too far."""
+    """Measure straight-line pairs again by street, and keep those within the limit, in place.
+
+    `pairs` are the arrays of a `Reach` whose sites start at `first_site`, and `paths` the sparse
+    rows of `_bounded_paths`. The last of `streets` is scratch space by vertex, which must be
+    infinite and is left so.
+    """
     ends, length_m, to_vertex_m = streets
     first_path, vertex, path_m = paths
     first, point, walk_m = pairs
