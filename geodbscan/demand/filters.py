@@ -13,18 +13,23 @@ from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError
 from geodbscan.inputs.layers import Layer, Polygons, read_polygons
 
+#: Conditions on columns: "COLUMN=VALUE", a list of those, or each column's value or values.
 Where: TypeAlias = str | Sequence[str] | Mapping[str, Any]
+#: A layer of polygons, or a box in degrees as west, south, east, north.
 Area: TypeAlias = Layer | Sequence[float]
+#: In the order of the numbers that `weekdays` gives.
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 def weekdays(times: Times) -> Ints:
-    """Monday is 0."""
+    """Each time's day of the week, with Monday as 0. Day 0 of the epoch was a Thursday, or 3."""
     return np.asarray((times.astype("datetime64[D]").view(np.int64) + 3) % 7)
 
 
 @dataclass(frozen=True)
 class Filters:
+    """The hours, weekdays, period and area to keep. A filter that is None keeps every row."""
+
     hours: tuple[int, ...] | None = None
     days: tuple[int, ...] | None = None
     start: np.datetime64 | None = None
@@ -33,9 +38,11 @@ class Filters:
 
     @property
     def need_dates(self) -> bool:
+        """Whether a filter needs each trip's date, and not only its hour."""
         return not (self.days is None and self.start is None and self.stop is None)
 
     def keep(self, points: Points, times: Times, hour: Ints) -> Flags:
+        """Which rows pass every filter, given their positions, times and hours of the day."""
         kept = np.ones(points.size, bool)
         if self.hours is not None:
             kept &= np.isin(hour, self.hours)
@@ -56,11 +63,15 @@ class Filters:
 
 
 def _ranges(text: str) -> list[list[str]]:
+    """The ends of each range in a list: "7-9, 17" gives [["7", "9"], ["17"]]."""
     return [re.split(r"\s*[-\u2013]\s*", item.strip()) for item in text.lower().split(",")]
 
 
 def parse_hours(text: str | int) -> tuple[int, ...]:
-    """22-4 runs from 22:00 up to 04:00."""
+    """The hours of the day, from 0 to 23, in text such as "7-9,17-19".
+
+    A range leaves out its end and may pass midnight: 22-4 runs from 22:00 up to 04:00.
+    """
     hours: set[int] = set()
     for ends in _ranges(str(text)):
         found = [re.fullmatch(r"([01]?[0-9]|2[0-4])(?::00|h)?", end) for end in ends]
@@ -75,6 +86,10 @@ def parse_hours(text: str | int) -> tuple[int, ...]:
 
 
 def parse_days(text: str) -> tuple[int, ...]:
+    """The weekdays, with Monday as 0, in text such as "mon-fri", "sat,sun" or "weekend".
+
+    A range includes both its ends, and may pass Sunday.
+    """
     days: set[int] = set()
     spelt = re.sub("weekends?", "sat-sun", re.sub("weekdays?", "mon-fri", str(text).lower()))
     for ends in _ranges(spelt):
@@ -86,7 +101,10 @@ def parse_days(text: str) -> tuple[int, ...]:
 
 
 def parse_moment(value: str | date, option: str) -> np.datetime64:
-    """Where a period starts or, for --to, stops. A day given to --to is included whole."""
+    """The first instant kept or, if `option` is "--to", the first left out, from an ISO date.
+
+    The date may have a time, but no zone. A day given to --to is included whole.
+    """
     text = str(value).strip()
     try:
         moment = datetime.fromisoformat(text)
@@ -102,6 +120,10 @@ def parse_moment(value: str | date, option: str) -> np.datetime64:
 
 
 def parse_area(area: Area) -> Polygons | tuple[float, ...]:
+    """The polygons of a layer, or a checked box in degrees as (west, south, east, north).
+
+    West may be greater than east, for a box of up to 180 degrees that spans longitude 180.
+    """
     if isinstance(area, str) and re.fullmatch(r"[-+\d.,\s]*,[-+\d.,\s]*", area):
         numbers: Sequence[Any] = area.split(",")
     elif isinstance(area, list | tuple | np.ndarray):

@@ -12,10 +12,13 @@ from typing import Any
 from geodbscan._core.workers import thread_count
 from geodbscan.errors import InputError
 
+#: Seconds to wait for the scheduler, and for its first worker. A wrong address should fail soon,
+#: but workers take a while to start.
 _CONNECT_S, _WORKERS_S = 10, 30
 
 
 def refuse_local_options(method: str | None, eps: float | str | None) -> None:
+    """Raise InputError if the method or the choice of eps needs all trips in one process."""
     for option, asked in (("--method hdbscan", method), ("--eps knee", eps)):
         if str(asked).lower() == option.split()[1]:
             raise InputError(
@@ -26,7 +29,11 @@ def refuse_local_options(method: str | None, eps: float | str | None) -> None:
 
 @contextmanager
 def connect(address: str, out: str, jobs: int | None) -> Iterator[Any]:
-    """A client of the scheduler at this address, or of a new "local" cluster on loopback."""
+    """A client of the scheduler at this address, or of a new "local" cluster on loopback.
+
+    A local cluster has `jobs` workers, and ends with the context. Raises InputError if the
+    scheduler cannot be reached, or its workers cannot see where the folder `out` will be.
+    """
     if not find_spec("distributed"):
         raise InputError("--scheduler needs Dask. Install it with: pip install '.[dask]'")
     from distributed import Client
@@ -47,7 +54,10 @@ def connect(address: str, out: str, jobs: int | None) -> Iterator[Any]:
 
 
 def local_cluster(workers: int, memory_limit: str = "auto") -> Any:
-    """Dask's defaults would listen on every interface."""
+    """A Dask cluster of one-thread processes, which listens on loopback only.
+
+    Dask's defaults would listen on every interface.
+    """
     from distributed import LocalCluster
 
     return LocalCluster(
@@ -64,8 +74,16 @@ def local_cluster(workers: int, memory_limit: str = "auto") -> Any:
 
 
 def check_workers(client: Any, paths: list[str]) -> None:
+    """Raise InputError unless there are workers, each with this geodbscan and these paths.
+
+    A file counts as the same on a worker if it has the same size there.
+    """
+
     def look(paths: list[str]) -> tuple[str | None, list[int | None]]:
-        """Nested, so that it is sent whole and runs even where geodbscan is not installed."""
+        """The version of geodbscan, and each path's size: 0 for a folder, None if missing.
+
+        Nested, so that it is sent whole and runs even where geodbscan is not installed.
+        """
         sizes = [
             os.path.getsize(p) if os.path.isfile(p) else 0 if os.path.isdir(p) else None
             for p in paths

@@ -19,10 +19,12 @@ Result = TypeVar("Result")
 
 
 def _call(function: Callable[..., Result], *parts: Any) -> Result:
+    """Apply a function that reaches the worker as a future, like its arguments."""
     return function(*parts)
 
 
 def result(future: Any) -> Any:
+    """Wait for a future's value. Dying workers or a stopped cluster raise InputError."""
     try:
         return future.result()
     except KilledWorker:
@@ -36,13 +38,15 @@ def result(future: Any) -> Any:
 
 @dataclass(frozen=True)
 class ClusterParts:
+    """`Parts` held by a cluster's workers, one future each. `workers` only reports progress."""
+
     client: Any
     futures: list[Any]
     workers: Workers
     remote = True
 
     def zipped(self, function: Callable[..., Any], *others: Sequence[Any]) -> "ClusterParts":
-        """New parts, each from one of these and its match in every other list."""
+        """New parts: the function's result for each of these and its item in every other list."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # As a task and not scattered, the function can be rebuilt if its worker dies.
@@ -64,6 +68,7 @@ class ClusterParts:
         return self.zipped(function)._as_table()
 
     def _as_table(self) -> Any:
+        """These parts, each a pandas DataFrame, as one Dask DataFrame with the same dtypes."""
         empty = result(self.client.submit(pd.DataFrame.head, self.futures[0], 0))
         with dask.config.set({"dataframe.convert-string": False}):
             return dd.from_delayed(self.futures, meta=empty, verify_meta=False)

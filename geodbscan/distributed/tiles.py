@@ -9,7 +9,11 @@ from geodbscan._core.sphere import EARTH_RADIUS_M, Points
 
 
 class Cut(NamedTuple):
-    """Positions under `at` on one axis go to `low`, and the rest to `high`: a cut, or a tile."""
+    """A line that splits a region in two. Each side is a further cut, or a tile's number.
+
+    Positions under `at` degrees on the `axis` (0 for latitude, 1 for longitude) go to `low`, and
+    the rest to `high`.
+    """
 
     axis: int
     at: float
@@ -18,6 +22,11 @@ class Cut(NamedTuple):
 
 
 def cut_tiles(sample: Points, tiles: range) -> Cut | int:
+    """A tree of cuts that shares a sample about evenly among these tile numbers.
+
+    Each cut crosses the longer side of the middle 80% of its points, so that strays do not sway it.
+    With one tile or no points, the result is only a tile's number.
+    """
     if len(tiles) == 1 or not sample.size:
         return tiles[0]
     spreads = [np.subtract(*np.quantile(axis, [0.9, 0.1])) for axis in sample]
@@ -34,6 +43,7 @@ def cut_tiles(sample: Points, tiles: range) -> Cut | int:
 
 
 def tile_of(points: Points, cut: Cut | int) -> Ints:
+    """The number of the tile that each point falls in, under the cuts from `cut_tiles`."""
     if isinstance(cut, int) or not points.size:
         return np.full(points.size, cut if isinstance(cut, int) else 0, np.int32)
     low, tile = points[cut.axis] < cut.at, np.empty(points.size, np.int32)
@@ -51,6 +61,7 @@ class Box(NamedTuple):
 
     def widened(self, distance_m: float) -> "Box":
         """A box that holds everything within this distance of this one."""
+        # A thousandth more, and some millimetres, so that rounding never leaves a position out.
         angle = 1.001 * distance_m / EARTH_RADIUS_M + 1e-9
         to_pole = np.radians(90 - abs(self.lat) - self.half_lat)
         across = 180 if angle >= to_pole else np.degrees(np.arcsin(np.sin(angle) / np.sin(to_pole)))
@@ -66,6 +77,6 @@ class Box(NamedTuple):
 
 
 def box_around(points: Points) -> Box:
-    """With no points, a box of NaN, which meets nothing."""
+    """The box of the points' extreme degrees. With no points it is NaN, and meets nothing."""
     ends = np.array([[axis.min(), axis.max()] if len(axis) else [np.nan] * 2 for axis in points])
     return Box(*ends.mean(axis=1).tolist(), *(np.ptp(ends, axis=1) / 2).tolist())

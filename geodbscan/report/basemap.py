@@ -7,8 +7,10 @@ from urllib.parse import urlsplit
 
 from geodbscan.errors import InputError
 
+#: What the page's script needs to draw the tiles. Empty for a map with none.
 Basemap: TypeAlias = dict[str, Any]
 
+#: It serves npm's files by exact version, so their hashes stay valid.
 _CDN = "https://cdn.jsdelivr.net/npm/"
 #: Each file with its hash, so that a browser runs these bytes or none.
 SCRIPTS = {
@@ -37,7 +39,7 @@ SCRIPTS = {
     )
 }
 _OSM = '<a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a>'
-# It needs no key, and no Referer, which a page opened from disk does not send.
+#: It needs no key, and no Referer, which a page opened from disk does not send.
 _OPENFREEMAP = {
     "style": "https://tiles.openfreemap.org/styles/positron",
     "scripts": [SCRIPTS["maplibre"], SCRIPTS["maplibre_leaflet"]],
@@ -47,7 +49,12 @@ _OPENFREEMAP = {
 
 
 def choose_basemap(tiles: str | None, attribution: str | None = None) -> Basemap:
-    """`tiles` is "openfreemap", "none", a provider known to xyzservices, or a URL template."""
+    """The page's settings for the tiles that the user named.
+
+    `tiles` is "openfreemap", "none", a provider known to xyzservices, or a URL template, which is
+    credited with `attribution` or else its host. Raises InputError for anything else, and for a
+    provider that needs a key.
+    """
     if tiles is None or tiles.lower() == "none":
         return {}
     if tiles.lower() == "openfreemap":

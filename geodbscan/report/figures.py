@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from geodbscan.report.style import INK
 
+#: Pale axes and no frames, so that the data stands out.
 _STYLE = {
     "font.size": 10,
     "text.color": INK,
@@ -39,16 +40,19 @@ class Picture(Figure):
 
 @contextmanager
 def styled() -> Iterator[None]:
+    """A context in which figures take the report's style, whatever the user's own settings are."""
     with matplotlib.style.context(["default", _STYLE]):
         yield
 
 
 def new_chart(width_in: float = 5.2, height_in: float = 3.1) -> tuple[Picture, Any]:
+    """An empty figure of this size in inches, and its one set of axes."""
     figure = Picture(figsize=(width_in, height_in), layout="constrained")
     return figure, figure.subplots()
 
 
 def _encode(figure: Figure, kind: str) -> bytes:
+    """The figure as a "png", "svg" or "jpeg" file. An SVG has no date, so its bytes repeat."""
     options: dict[str, Any] = {
         "svg": {"metadata": {"Date": None}},
         "jpeg": {"pil_kwargs": {"quality": 88, "subsampling": 0}},
@@ -59,5 +63,6 @@ def _encode(figure: Figure, kind: str) -> bytes:
 
 
 def data_url(figure: Figure, kind: str = "svg") -> str:
+    """The figure as a `data:` URL of this image format, so that a page needs no other file."""
     media = "svg+xml" if kind == "svg" else kind
     return f"data:image/{media};base64,{base64.b64encode(_encode(figure, kind)).decode()}"

@@ -18,7 +18,13 @@ from geodbscan._core.sphere import (
 #: From Okabe and Ito's palette, which colour-blind readers can tell apart.
 STATION_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7")
 BLUE, ORANGE, VERMILION = (STATION_COLOURS[i] for i in (0, 1, 3))
+#: Neutral colours for text, for what matters less and for the ground, apart from any station's.
 INK, GREY, PAPER = "#1c2530", "#9aa2ab", "#f6f6f3"
+
+#: The busiest city is taken to be the busiest grid cell of about a city's width.
+_CITY_CELL_M = 20_000
+#: Far enough to take in a city's suburbs and airports, and to leave out a distant city.
+_CITY_RADIUS_M = 75_000
 
 
 class View(NamedTuple):
@@ -30,14 +36,18 @@ class View(NamedTuple):
     east: float
 
     def unwrap(self, lon: Floats) -> Floats:
+        """These longitudes, moved by whole turns to the view's side of longitude 180."""
         return unwrap_lon(lon, (self.west + self.east) / 2)
 
 
 def first_view(points: Points, trips: Ints, margin_m: float) -> View:
-    """Most of the trips of the busiest city."""
-    cells, sums = sum_by_key(cell_ids(points, 20_000), trips)
-    centre = cell_centres(cells[[sums.argmax()]], 20_000)
-    near = distance_m(points, centre) < 75_000
+    """The box that a map opens on: most of the trips of the busiest city.
+
+    It spans the middle 90% of those trips on each axis, with at least `margin_m` around them.
+    """
+    cells, sums = sum_by_key(cell_ids(points, _CITY_CELL_M), trips)
+    centre = cell_centres(cells[[sums.argmax()]], _CITY_CELL_M)
+    near = distance_m(points, centre) < _CITY_RADIUS_M
     lon = unwrap_lon(points.lon[near], centre.lon)
     ends = np.array([0.05, 0.95])
     south, north = weighted_quantile(points.lat[near], trips[near], ends)
@@ -49,7 +59,10 @@ def first_view(points: Points, trips: Ints, margin_m: float) -> View:
 
 
 def station_colours(stations: Points) -> Ints:
-    """Each station takes the colour that is least used near it."""
+    """Each station's index into `STATION_COLOURS`: the colour that is least used near it.
+
+    A neighbour counts by the inverse sixth power of its distance, so the nearest matter most.
+    """
     colours = np.full(stations.size, -1)
     if stations.size:
         vectors = stations.vectors()

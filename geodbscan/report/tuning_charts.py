@@ -15,6 +15,7 @@ from geodbscan.report.figures import new_chart
 from geodbscan.report.picture import Sheet
 from geodbscan.siting.methods import Compared
 
+#: For each column of the sweep that gets a chart: its title, number format and caption.
 _MEASURES = {
     "access": ("Access", "{:.2f}", "What the choice seeks, among settings within the cap."),
     "served_share": ("Served share", "{:.0%}", "Trips within a straight walk of a centroid."),
@@ -34,6 +35,7 @@ _MEASURES = {
 
 
 def knee_chart(found: TuningFindings) -> Chart:
+    """The k-distance curve, with lines at its knee and at the chosen eps."""
     k, distances_m, knee_m = found.k_distances
     figure, axes = new_chart(6.2, 4.0)
     shares = np.linspace(0, 1, len(distances_m) + 1)[1:]
@@ -56,7 +58,13 @@ def knee_chart(found: TuningFindings) -> Chart:
 
 
 def sweep_charts(sweep: pd.DataFrame, most_stations: int) -> list[Chart]:
+    """A heat map of eps by min_samples for each measure, with the chosen setting framed.
+
+    A value is in brackets where its setting gives more hotspots than `most_stations`.
+    """
+
     def grid(name: str) -> pd.DataFrame:
+        """One column of the sweep, with a row for each min_samples and a column for each eps."""
         return sweep.pivot(index="min_samples", columns="eps_m", values=name)
 
     charts, too_many = [], grid("hotspots").to_numpy() > most_stations
@@ -85,6 +93,7 @@ def sweep_charts(sweep: pd.DataFrame, most_stations: int) -> list[Chart]:
 
 
 def method_maps(compared: Compared, walk_m: float) -> list[Chart]:
+    """A small map for each method: its stations, over sampled trips coloured by cluster."""
     probe = Points(*np.round(compared.probe, privacy.DECIMALS))
     view, charts = style.first_view(probe, np.ones(probe.size, np.int64), walk_m), []
     for row, attempt in zip(compared.table.itertuples(), compared.attempts, strict=True):
