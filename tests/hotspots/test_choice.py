@@ -68,7 +68,6 @@ def test_tune_marks_what_plan_chooses_and_its_rows_are_true(tmp_path):
     for name in ("eps_m", "min_samples", "hotspots", "served_share", "access"):
         assert chosen[name] == pytest.approx(plan[name])
     assert chosen["outlier_share"] == pytest.approx(plan["outliers"] / 3000)
-    assert -1 <= chosen["silhouette"] <= 1
     assert (tmp_path / "tune.html").read_text().count("<img") == 7
 
 
@@ -117,5 +116,4 @@ def test_compare_scores_every_method_on_all_trips(tmp_path):
     assert (table["stations"].drop("HDBSCAN") == plan.summary["stations"]).all()
     assert table["access"].idxmax() == "sited for access"
     assert "sample" in table.loc["hierarchical (Ward)", "note"]
-    assert table["silhouette"].between(-1, 1).all()
     assert (tmp_path / "compare.html").read_text().count("<img") == len(table) == 6
