@@ -111,8 +111,8 @@ class TimeReader:
             for reading in readings:
                 in_utc = reading[zoned] - offset_s[zoned].astype(np.int64) * _SECOND
                 reading[zoned] = _to_zone(in_utc, self.timezone)
-        month_first, day_first = readings
-        by_month, by_day = ~np.isnat(readings)
+        month_first, day_first = readings[0], readings[1]
+        by_month, by_day = ~np.isnat(month_first), ~np.isnat(day_first)
         hour = np.where(
             has_clock & (by_month | by_day),
             _hours(np.where(by_month, month_first, day_first)),
