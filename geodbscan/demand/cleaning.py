@@ -18,12 +18,14 @@ from geodbscan.demand.rows import FILTERED, KEPT, OUT_OF_RANGE, STRAY, Rows
 from geodbscan.demand.times import NO_TIME, date_order, no_clock
 from geodbscan.errors import InputError
 
-#: Past this share of far rows, the file is just spread out.
+#: Bad fixes are rare, so past this share of far rows the file is taken to be spread out.
 MOST_STRAYS = 0.05
 _STEP = "Cleaning"
 
 
 class _Evidence(NamedTuple):
+    """What one part of a table tells about the whole input."""
+
     place: tuple[int, int]
     counts: Counter[str]
     witnesses: Points
@@ -32,6 +34,8 @@ class _Evidence(NamedTuple):
 
 @dataclass(frozen=True)
 class _Verdict:
+    """What the whole input has settled, for each part to apply. Lists have an item per table."""
+
     files: list[str]
     orders: list[str | None]
     has_clock: list[bool]
@@ -42,12 +46,19 @@ class _Verdict:
 
 
 class Cleaned(NamedTuple):
+    """The judged rows, the warnings for the user, and how many rows have their time in UTC."""
+
     rows: Parts[Rows]
     warnings: list[str]
     utc_rows: int
 
 
 def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters) -> Cleaned:
+    """Give every raw row its final time and its reason for rejection, if it has one.
+
+    Evidence is gathered from all parts first, so the result does not depend on how the rows were
+    cut. Raises an InputError for a file that seems misread or lacks what a filter needs.
+    """
     evidence = list(raw.each(_gather, _STEP))
     counts: list[Counter[str]] = [Counter() for _ in jobs]
     starts, rows = {}, 0
@@ -91,6 +102,7 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters) -> Cleaned:
 
 
 def _gather(raw: RawRows) -> _Evidence:
+    """Count a part's faults and kinds of time, and sample its positions."""
     kept = raw.rejected == KEPT
     placed = kept | (raw.rejected == OUT_OF_RANGE)
     lat, lon = raw.points
@@ -119,10 +131,12 @@ def _gather(raw: RawRows) -> _Evidence:
 
 
 def _past_midnight(times: Times) -> Flags:
+    """Which times are known and are not exactly midnight."""
     return np.asarray((times.view(np.int64) % 86_400_000_000 != 0) & ~np.isnat(times))
 
 
 def _refuse_misread(job: Job, tally: Counter[str]) -> None:
+    """Raise an InputError if a table has no positions, or most seem swapped or in other units."""
     file, used = job.table.name, job.columns_used()
     lat, lon = used["lat"], used["lon"]
     if job.cleaned:
@@ -157,7 +171,7 @@ def _refuse_misread(job: Job, tally: Counter[str]) -> None:
 
 
 def _date_orders(jobs: list[Job], counts: list[Counter[str]]) -> list[str | None]:
-    """Files with the same header, such as daily exports, settle the order for each other."""
+    """Each table's order of day and month, or None. Those with one header settle it together."""
     pooled: dict[tuple[str, ...], Counter[str]] = {}
     for job, tally in zip(jobs, counts, strict=True):
         pooled.setdefault(tuple(job.table.names), Counter()).update(tally)
@@ -168,6 +182,7 @@ def _date_orders(jobs: list[Job], counts: list[Counter[str]]) -> list[str | None
 
 
 def _check_times(job: Job, tally: Counter[str], order: str | None, filters: Filters) -> list[str]:
+    """Return warnings about a table's times, or raise an InputError if a filter lacks them."""
     file, column = job.table.name, job.columns_used().get("time")
     unclear = (
         f"Day and month cannot be told apart in the dates of {file}"
@@ -201,10 +216,12 @@ def _mark_far(places: strays.Places, raw: RawRows) -> RawRows:
 
 
 def _strays(raw: RawRows) -> int:
+    """How many of a part's rows are marked as stray."""
     return int((raw.rejected == STRAY).sum())
 
 
 def _finish(verdict: _Verdict, raw: RawRows) -> Rows:
+    """Apply the verdict and the filters to one part."""
     order = verdict.orders[raw.place[0]]
     time = getattr(raw.clock, order) if order else np.broadcast_to(NO_TIME, raw.points.size)
     hour = raw.clock.hour if verdict.has_clock[raw.place[0]] else no_clock(raw.points.size).hour

@@ -10,6 +10,10 @@ _PATTERNS = {"Int64": rf"(?:{_WHOLE})?", "Float64": rf"(?:{_WHOLE}|(?:{_WHOLE})?
 
 
 def type_of(cells: Any, from_file: bool) -> str:
+    """The narrowest type that holds one part's cells: "Int64", "Float64" or "str".
+
+    Only text from a file is examined. Other cells keep their type, which is given as "own TYPE".
+    """
     if from_file and cells.dtype == "str":
         text = pd.Series(cells)
         return next((name for name, p in _PATTERNS.items() if text.str.fullmatch(p).all()), "str")
@@ -17,7 +21,7 @@ def type_of(cells: Any, from_file: bool) -> str:
 
 
 def settle_types(parts: list[dict[str, str]]) -> dict[str, str]:
-    """The type to convert to, for each column that needs it."""
+    """From each part's `type_of` by column, the type for every column that needs converting."""
     found = {name: {part.get(name, "") for part in parts} for name in parts[0]}
     return {
         name: min(types) if types <= set(_PATTERNS) else "str"
@@ -27,6 +31,7 @@ def settle_types(parts: list[dict[str, str]]) -> dict[str, str]:
 
 
 def convert(cells: Any, dtype: str | None) -> Any:
+    """The cells in the settled type, with blank numbers missing. None leaves them as they are."""
     if dtype is None:
         return cells
     text = pd.Series(cells).astype("str")

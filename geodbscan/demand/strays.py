@@ -16,11 +16,15 @@ from geodbscan._core.compiled import kernel
 from geodbscan._core.sphere import Points, cell_centres, cell_ids, chord_within, join_points
 from geodbscan.demand.rows import KEPT, OUT_OF_RANGE, STRAY, SWAPPED
 
+#: Few enough that a small second town counts, and more than a few bad fixes can supply.
 PLACE_POSITIONS = 20
+#: About the size of a town.
 PLACE_M = 10_000
+#: Far enough that a city's airports and suburbs are kept.
 STRAY_M = 100_000
 #: No taxi works south of this, but New York with its coordinates swapped lies there.
 SOUTHERN_LIMIT = -60
+#: A tenth of `PLACE_M`, so that a cell's centre can stand for the positions in it.
 _CELL_M = 1000
 
 
@@ -41,6 +45,10 @@ def witnesses(points: Points) -> Points:
 
 @kernel
 def _choose(lat: Floats, lon: Floats, cell: Ints, first: Ints, room: Ints, chosen: Ints) -> None:
+    """Fill each cell's slots in `chosen` with the rows of its first distinct positions.
+
+    A cell has `room` slots, starting at `first`. Those that are not needed stay at -1.
+    """
     for i in range(len(cell)):
         start, stop = first[cell[i]], first[cell[i]] + room[cell[i]]
         if chosen[stop - 1] >= 0:
@@ -53,6 +61,7 @@ def _choose(lat: Floats, lon: Floats, cell: Ints, first: Ints, room: Ints, chose
 
 
 def find_places(several: Iterable[Points]) -> Places:
+    """Find the cells that are part of a place, from the `witnesses` of every part of the input."""
     seen = witnesses(join_points(*several))
     cells, positions = np.unique(cell_ids(seen, _CELL_M), return_counts=True)
     centres = cell_centres(cells, _CELL_M).vectors()
@@ -69,6 +78,7 @@ def find_places(several: Iterable[Points]) -> Places:
 
 
 def _near(places: Places, points: Points, distance_m: float) -> Flags:
+    """Which points lie within this distance of a place."""
     chords, _ = places.tree.query(points.vectors(), distance_upper_bound=chord_within(distance_m))
     return np.asarray(np.isfinite(chords))
 

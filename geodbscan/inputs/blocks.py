@@ -14,8 +14,9 @@ from geodbscan.errors import InputError
 from geodbscan.inputs.table import Batch
 from geodbscan.inputs.vocabulary import plain
 
+#: Far longer than a row of trips, yet a file with no line ends is refused before it fills memory.
 MAX_LINE_BYTES = 1 << 20
-#: The most lines that one quoted cell may run over.
+#: The most lines that one quoted cell may run over. It bounds the search for a stray quote's end.
 MAX_CELL_LINES = 200
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]+\s*")
 _WHOLE = re.compile(r"\s*[-+]?\d+\s*")
@@ -25,13 +26,15 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
 @dataclass(frozen=True)
 class Layout:
+    """How a file's lines are split, and which columns to take from them, counted from 0."""
+
     delimiter: str
     names: Sequence[str]
     wanted: Sequence[int]  # the position's columns come first
 
 
 def count_byte(data: bytes, byte: bytes) -> int:
-    """Several times faster than bytes.count, and other threads run meanwhile."""
+    """Count a byte as `bytes.count` does, but faster, and while other threads run."""
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
 
 
@@ -102,7 +105,11 @@ def _may_repeat_header(position: pa.Array, names: Sequence[str]) -> bool:
 
 
 def records(lines: list[str], delimiter: str, width: int) -> Iterator[tuple[int, list[str]]]:
-    """Each record's first line, from 0, and its cells. A stray quote never swallows a row."""
+    """Yield each record's first line, counted from 0, and its cells.
+
+    A quoted cell may run over several lines, unless two of them look like whole rows of `width`
+    cells. So a stray quote never swallows a row.
+    """
     number = 0
     while number < len(lines):
         line, used = lines[number], 1
@@ -117,6 +124,7 @@ def records(lines: list[str], delimiter: str, width: int) -> Iterator[tuple[int,
 def _quoted_record(
     lines: list[str], number: int, delimiter: str, width: int
 ) -> tuple[list[str], int]:
+    """The cells of the record that starts at line `number`, and how many lines it takes up."""
     ahead = (lines[i] + "\n" for i in range(number, min(number + MAX_CELL_LINES, len(lines))))
     reader = csv.reader(ahead, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
@@ -140,6 +148,7 @@ def _text_lines(text: str) -> list[str]:
 
 
 def _split_by_line(text: str, first_line: int, layout: Layout) -> Batch:
+    """Split any block, leaving out blank rows and repeated headers, and blanking shifted rows."""
     width = len(layout.names)
     found = [
         (first_line + number, cells)
@@ -163,7 +172,7 @@ def _split_by_line(text: str, first_line: int, layout: Layout) -> Batch:
 
 
 def _is_header(cells: list[str], line: int, layout: Layout) -> bool:
-    """Files that were joined end to end repeat their header."""
+    """Whether a row repeats the header, as in files joined end to end. Another order is refused."""
     column = layout.wanted[0]
     if column >= len(cells) or cells[column][-1:].isdigit() or not cells[column]:
         return False
@@ -179,7 +188,11 @@ def _is_header(cells: list[str], line: int, layout: Layout) -> bool:
 
 
 def _is_shifted(cells: list[str], regular: list[str], line: int, layout: Layout) -> bool:
-    """Whether an extra separator has pushed other cells into the wanted columns."""
+    """Whether an extra separator has pushed other cells into the position's columns.
+
+    `regular` is a row of the right width to compare with. Raises an InputError where the cause
+    seems to be unquoted decimal commas.
+    """
     position = [cells[column] for column in layout.wanted[:2]]
     if any(_WHOLE.fullmatch(cell) and int(cell[:20]) for cell in position):
         raise InputError(

@@ -42,6 +42,7 @@ def _floats(cells: pa.Array) -> Floats:
 
 
 def plain_numbers(text: pa.Array) -> Floats:
+    """The value of each text that is a number with no marks but a decimal point, or else NaN."""
     return _floats(pc.if_else(pc.match_substring_regex(text, f"^{_NUMBER}$"), text, None))
 
 
@@ -60,6 +61,7 @@ def coordinates(cells: pa.Array) -> Floats:
 
 
 def _typed_coordinates(text: pa.Array) -> Floats:
+    """Read coordinates as people type them: with hemispheres, minutes, brackets or thousands."""
     text = pc.replace_substring_regex(text, r"^'|^=\"(.*)\"$", r"\1")  # spreadsheets' text marks
     text = pc.replace_substring_regex(text, r"^[\x{2212}\x{2013}]", "-")
     text = pc.replace_substring_regex(text, r"^\(([\d.,]+)\)$", r"-\1")  # accountants' negatives
@@ -81,7 +83,7 @@ def _typed_coordinates(text: pa.Array) -> Floats:
 
 
 def counts(cells: pa.Array, decimal_comma: bool) -> Floats:
-    """Numbers that may have their thousands marked."""
+    """Read numbers that may have their thousands marked: by points if `decimal_comma` is set."""
     if not is_text(cells):
         return coordinates(cells)
     text = as_text(cells)
@@ -102,10 +104,15 @@ def _point_pattern(name: str) -> tuple[str, bool]:
 
 
 def looks_like_point(cell: str, name: str) -> bool:
+    """Whether a cell of the column with this name holds a whole point as text."""
     return bool(re.match(_point_pattern(name)[0], cell[:500]))
 
 
 def position(lat: pa.Array, lon: pa.Array, name: str, one_column: bool) -> Points:
+    """Read positions from two columns, or with `one_column` from the whole points in `lat`.
+
+    `name` is that column's name, which gives the order within a bare pair of numbers.
+    """
     return _points(lat, name) if one_column else Points(coordinates(lat), coordinates(lon))
 
 
@@ -122,6 +129,7 @@ def _points(cells: pa.Array, name: str) -> Points:
 
 
 def _first_vertices(cells: pa.Array) -> Points:
+    """The first point of each shape in well-known binary. Polygons are refused."""
     import shapely
 
     shapes = shapely.from_wkb(cells.to_numpy(zero_copy_only=False), on_invalid="ignore")

@@ -29,10 +29,12 @@ class Wanted:
 
     @property
     def by_number(self) -> tuple[int, int] | None:
+        """The latitude's and longitude's columns from 0, if both were given by position."""
         lat, lon = str(self.lat), str(self.lon)
         return (int(lat) - 1, int(lon) - 1) if lat.isdecimal() and lon.isdecimal() else None
 
     def is_header(self, cells: Sequence[str]) -> bool:
+        """Whether the cells hold the names that the user gave, or else any names of a position."""
         given = [str(c) for c in (self.lat, self.lon) if c is not None and not str(c).isdecimal()]
         if given:
             return {plain(name) for name in given} <= {plain(cell) for cell in cells}
@@ -40,11 +42,16 @@ class Wanted:
 
 
 def listed(names: Sequence[str]) -> str:
+    """Column names for a message, cut short and without unprintable characters."""
     shown = ["".join(filter(str.isprintable, name[:40])) or "(no name)" for name in names[:40]]
     return ", ".join(shown) + (", ..." if len(names) > 40 else "")
 
 
 def named_column(names: Sequence[str], column: Column, option: str, file: str) -> int:
+    """The column, from 0, that the user means by a name or a position from 1.
+
+    `option` and `file` are for the error that is raised unless exactly one column fits.
+    """
     text = str(column)
     found = [i for i, name in enumerate(names) if name == text.strip()]
     if text.isdecimal() and not (found and isinstance(column, str)):
@@ -64,7 +71,10 @@ def named_column(names: Sequence[str], column: Column, option: str, file: str) -
 def find_position(
     names: Sequence[str], points: Sequence[int], geometry: int | None, wanted: Wanted, file: str
 ) -> Position:
-    """`points` are the columns whose cells are points, and `geometry` is a GIS layer's own."""
+    """Choose the columns of the pickup's position, or raise an InputError if that is unclear.
+
+    `points` are the columns whose cells are whole points, and `geometry` is a GIS layer's own.
+    """
     if wanted.lat is not None or wanted.lon is not None:
         return _given_position(names, wanted, file)
     ranked = _pairs(names)
@@ -87,6 +97,7 @@ def find_position(
 
 
 def _given_position(names: Sequence[str], wanted: Wanted, file: str) -> Position:
+    """The columns that the user named. If only one was named, its partner is found by name."""
     given = [
         None if column is None else named_column(names, column, option, file)
         for column, option in ((wanted.lat, "--lat"), (wanted.lon, "--lon"))
@@ -100,6 +111,7 @@ def _given_position(names: Sequence[str], wanted: Wanted, file: str) -> Position
 
 
 def _no_position(names: Sequence[str], wanted: Wanted, file: str) -> InputError:
+    """The error for a table with no position columns, which says so if it has only zones."""
     kinds = [set(meaning(name).kinds) for name in names]
     if any("zone" in said or {"point", "id"} <= said for said in kinds):
         return InputError(
@@ -120,7 +132,10 @@ def _names_a_point(said: Meaning) -> bool:
 
 
 def _pairs(names: Sequence[str]) -> list[tuple[tuple[bool, int, int], Position]]:
-    """Pairs of columns whose names differ only in the axis, each with its rank."""
+    """Pairs of columns whose names differ only in the axis, each after its rank.
+
+    A pickup's pair ranks highest, then degrees over x and y, then names with fewer unknown words.
+    """
     axes: dict[str, list[tuple[int, Meaning]]] = {axis: [] for axis in _AXES}
     for column, name in enumerate(names):
         said = meaning(name)

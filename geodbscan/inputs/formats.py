@@ -32,6 +32,7 @@ from geodbscan.inputs.vocabulary import meaning
 
 
 def _from_arrow(batch: pa.RecordBatch, names: dict[int, str]) -> Batch:
+    """Take columns by name from an Arrow batch, and key them by their position in the table."""
     return Batch({column: one_array(batch[name]) for column, name in names.items()})
 
 
@@ -66,6 +67,7 @@ def _group_rows(file: pq.ParquetFile) -> list[int]:
 
 
 def open_parquet(path: Path, name: str) -> ParquetTable:
+    """Read a Parquet file's columns, and its geometry and CRS if it is GeoParquet."""
     with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
         schema = file.schema_arrow
         table = ParquetTable(name, schema.names, rows=file.metadata.num_rows, path=path)
@@ -110,6 +112,7 @@ class LayerTable(Table):
 
 
 def open_layer(location: str, name: str) -> LayerTable:
+    """Open the one layer of a GIS file that can hold the pickups, preferring a layer of points."""
     import pyogrio
 
     layers = [(layer, shape) for layer, shape in pyogrio.list_layers(location) if shape]
@@ -150,6 +153,7 @@ class SheetTable(Table):
 
 
 def _cell_text(cell: Any) -> str:
+    """A spreadsheet's cell as the text that a CSV file would hold."""
     if type(cell) is date:  # A time at exactly midnight comes back as a date.
         return f"{cell} 00:00"
     if isinstance(cell, float) and cell.is_integer():
@@ -195,6 +199,7 @@ class FrameTable(Table):
 
 
 def _to_arrow(series: pd.Series) -> pa.Array:
+    """A DataFrame's column as an Arrow array, with geometry as well-known binary."""
     if series.dtype.name == "geometry":
         import shapely
 
@@ -205,6 +210,7 @@ def _to_arrow(series: pd.Series) -> pa.Array:
 
 
 def open_frame(frame: pd.DataFrame) -> FrameTable:
+    """Wrap a DataFrame or GeoDataFrame as a table, and find its columns of points."""
     names = [str(name).strip() for name in frame.columns]
     sample = [[str(cell) for cell in row] for row in frame[:SAMPLE_ROWS].itertuples(index=False)]
     table = FrameTable("DataFrame", names, point_columns(names, sample), frame=frame)

@@ -14,6 +14,8 @@ _COORDINATE = re.compile(r"\W*(?:[NSEW]\W*)?\d[\d\W]*(?:[eE][-+]?\d+)?[NSEW]?\W*
 
 
 class Header(NamedTuple):
+    """A table's column names, where its data starts, and how sure that is."""
+
     names: list[str]
     first_row: int  # of the data, from 0
     #: 2 if rows with positions follow it, 1 if it only names them, 0 if it is just the widest row.
@@ -21,6 +23,10 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> Header:
+    """Choose the header among a table's first rows, which may start with titles.
+
+    Where no row names a position, the widest is returned, so that an error can list its columns.
+    """
     rows = [[cell.strip() for cell in row] for row in rows]
     if wanted.by_number and (found := _by_number(rows, wanted.by_number)):
         return found
@@ -36,12 +42,13 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> Header:
 
 
 def _may_be_header(row: Sequence[str], wanted: Wanted) -> bool:
-    """A row of data can have a header's words in it, such as POINT or Hunts Point."""
+    """Whether a row names a position and holds no data. Data can say POINT or Hunts Point too."""
     has_data = any(_DECIMAL.fullmatch(cell) or looks_like_point(cell, "") for cell in row)
     return not has_data and wanted.is_header(row)
 
 
 def _has_positions(names: Sequence[str], below: Sequence[Sequence[str]], wanted: Wanted) -> bool:
+    """Whether these names give position columns that hold coordinates in a row `below`."""
     points = point_columns(names, below)
     try:
         position = find_position(names, points, None, wanted, "")
@@ -51,11 +58,15 @@ def _has_positions(names: Sequence[str], below: Sequence[Sequence[str]], wanted:
 
 
 def _holds_numbers(row: Sequence[str], columns: Sequence[int]) -> bool:
+    """Whether the row has something like a coordinate in each of these columns."""
     return all(0 <= i < len(row) and _COORDINATE.fullmatch(row[i][:40]) for i in columns)
 
 
 def _by_number(rows: Sequence[Sequence[str]], columns: tuple[int, int]) -> Header | None:
-    """With columns given by position, a header is a row of words there, above the first numbers."""
+    """The header for columns that were given by position, or None if they never hold numbers.
+
+    It is a row of words above the first numbers. A file without one gets "column 1" and so on.
+    """
     first = next((i for i, row in enumerate(rows) if _holds_numbers(row, columns)), None)
     if first is None:
         return None

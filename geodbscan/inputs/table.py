@@ -12,11 +12,15 @@ from geodbscan.inputs.cells import looks_like_point
 
 #: A range of a table, in its own unit, that can be read apart from the rest. None is all of it.
 Span: TypeAlias = tuple[Any, ...] | None
+#: Enough rows to spread the cost of each call, yet only a few megabytes for a column of numbers.
 BATCH_ROWS = 1 << 19
+#: The rows searched for a header and for columns of points. Titles are far shorter than this.
 SAMPLE_ROWS = 200
 
 
 class Batch(NamedTuple):
+    """Some consecutive rows of a table: the wanted columns, by their position from 0."""
+
     columns: dict[int, pa.Array]
     #: Each row's line in the file, if `numbered` was asked for and the file has lines.
     lines: Ints | None = None
@@ -35,6 +39,8 @@ class Pending(NamedTuple):
 
 @dataclass
 class Table:
+    """A file, sheet or DataFrame whose columns are known and whose rows are not yet read."""
+
     name: str
     names: list[str]
     #: The columns whose cells are whole points.
@@ -48,6 +54,10 @@ class Table:
     def batches(
         self, wanted: Sequence[int], span: Span = None, *, numbered: bool = False
     ) -> Iterator[Pending]:
+        """Yield the `wanted` columns in order of rows, for one span or for the whole table.
+
+        `numbered` asks for each row's line in the file, which is slower for text.
+        """
         raise NotImplementedError
 
     def spans(self, rows: int) -> list[Span]:

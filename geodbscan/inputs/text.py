@@ -120,6 +120,7 @@ def _blocks(stream: IO[bytes], first_line: int, size: int) -> Iterator[tuple[byt
 
 
 def _check_line_lengths(data: bytes, end: bytes, first_line: int) -> None:
+    """Raise an InputError that names the first line that is too long. `end` is the line end."""
     start = 0
     while start + MAX_LINE_BYTES < len(data):
         last = data.rfind(end, start, start + MAX_LINE_BYTES + 1)
@@ -132,7 +133,7 @@ def _check_line_lengths(data: bytes, end: bytes, first_line: int) -> None:
 
 
 def _record_end(data: bytes, end: bytes) -> int:
-    """The last line end that is outside quotes, or the very last if a stray quote hides it."""
+    """Where to cut: after the last line end outside quotes, or the last of all if there is none."""
     last = cut = data.rfind(end) + 1
     quotes = count_byte(data[:cut], b'"') if b'"' in data else 0
     for _ in range(MAX_CELL_LINES):
@@ -145,6 +146,8 @@ def _record_end(data: bytes, end: bytes) -> int:
 
 @dataclass(kw_only=True)
 class TextTable(Table):
+    """A text file whose header has been found. `lines_above` counts the lines before its rows."""
+
     file: TextFile
     delimiter: str
     lines_above: int
@@ -163,6 +166,7 @@ class TextTable(Table):
                 yield Pending(load, share_done())
 
     def _load(self, block: bytes, line: int, layout: Layout, numbered: bool) -> Batch:
+        """Split a block that starts at this line, without any titles and header that lie in it."""
         if b"\n" not in block:
             block = block.replace(b"\r", b"\n")
         if (above := self.lines_above + 1 - line) > 0:
@@ -187,6 +191,10 @@ class TextTable(Table):
 
 
 def open_text(file: TextFile, name: str, wanted: Wanted) -> TextTable:
+    """Find a file's separator and header from its first lines, and return it as a table.
+
+    Each separator is tried, and the one that most surely gives a header of pickup columns wins.
+    """
     with file.opened() as (stream, _):
         first_blocks = islice(_blocks(stream, 1, sys.maxsize), 2)
         block = b"".join(file.to_utf8(block) for block, _ in first_blocks)
@@ -224,7 +232,7 @@ def open_text(file: TextFile, name: str, wanted: Wanted) -> TextTable:
 
 
 def _sniff(lines: list[str]) -> str | None:
-    """Settles the separator where the header cannot, as in a file that has none."""
+    """The separator that the lines suggest, for when no header settles it. None if unclear."""
     sniffer = csv.Sniffer()
     sniffer.preferred = list("\t;|,")  # Commas come last: they may be decimal marks.
     try:

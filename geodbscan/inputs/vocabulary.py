@@ -43,6 +43,7 @@ _KIND = {word: kind for kind, words in _WORDS.items() for word in words.split()}
 _JOINABLE = sorted(
     [word for word in _KIND if len(word) > 2] + ["pu", "do", "id", "x", "y"], key=len, reverse=True
 )
+#: A longer cell is prose and not a name. The limit also bounds the recursion in `_split`.
 _LONGEST_NAME = 120
 
 
@@ -61,6 +62,7 @@ def plain(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def meaning(name: str) -> Meaning:
+    """Split a column's name into words, and look up the kind of each."""
     if len(name) > _LONGEST_NAME:
         return Meaning((), (name,), (name,))
     bare = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
