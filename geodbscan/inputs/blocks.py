@@ -44,8 +44,20 @@ def split_block(block: bytes, first_line: int, layout: Layout, numbered: bool) -
     pyarrow splits a regular block. Any other goes line by line, which is several times slower,
     and so does one whose rows are to be `numbered`, counting from `first_line`.
     """
-    columns = None if numbered else _split_regular(block, layout)
-    return Batch(columns) if columns else _split_by_line(block.decode(), first_line, layout)
+    if not numbered and (
+        columns := _split_regular(block, layout) or _split_regular(_padded(block, layout), layout)
+    ):
+        return Batch(columns)
+    return _split_by_line(block.decode(), first_line, layout)
+
+
+def _padded(block: bytes, layout: Layout) -> bytes:
+    """Give short rows their missing empty cells, which spreadsheets often leave out."""
+    mark, marks = layout.delimiter.encode(), len(layout.names) - 1
+    lines = block.splitlines()
+    if marks * len(lines) > len(block):  # Under a very wide header, padding could fill memory.
+        return block
+    return b"\n".join(line + mark * (marks - line.count(mark)) for line in lines if line)
 
 
 def _split_regular(block: bytes, layout: Layout) -> dict[int, pa.Array] | None:

@@ -19,12 +19,19 @@ def test_pyarrow_splits_a_block_as_the_line_reader_does_or_leaves_it_alone():
         width = chance.randrange(2, 6)
         rows = [chance.choices(usual + odd, [20] * 8 + [1] * 8, k=width) for _ in range(3)]
         text = chance.choice(["\n", "\r\n", "\r\r\n", "\n\n"]).join(map(",".join, rows))
-        if found := blocks._split_regular(text.encode(), LAYOUT):
-            accepted += 1
-            expected = blocks._split_by_line(text, 1, LAYOUT)
-            assert as_lists(found) == as_lists(expected.columns), text
-            assert not expected.overfull
-    assert 500 < accepted < 2900
+        for block in (text.encode(), blocks._padded(text.encode(), LAYOUT)):
+            if found := blocks._split_regular(block, LAYOUT):
+                accepted += 1
+                expected = blocks._split_by_line(text, 1, LAYOUT)
+                assert as_lists(found) == as_lists(expected.columns), text
+                assert not expected.overfull
+    assert 1000 < accepted < 5800
+
+
+def test_short_rows_are_padded_for_pyarrow():
+    batch = blocks.split_block(b"x,1,2,y\nx,3,4\nx,5\n", 1, LAYOUT, numbered=False)
+    assert as_lists(batch.columns) == {1: ["1", "3", "5"], 2: ["2", "4", ""]}
+    assert batch.lines is None
 
 
 @pytest.mark.parametrize("row", ["x,1,2,y", "x,1,2,y,,", "x,1,2", '"x, y","1","2",""', "x,,,y"])
