@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from geodbscan.errors import InputError
 
 if TYPE_CHECKING:
-    from geodbscan.api import Comparison, Plan, Tuning, compare, plan, tune
-    from geodbscan.demand.reader import read_trips
+    from geodbscan.api.plans import Plan, open_plan, plan
+    from geodbscan.api.studies import Comparison, Tuning, compare, tune
+    from geodbscan.api.trips import read_trips
     from geodbscan.hotspots.estimator import GeoDBSCAN
 
 __all__ = [
@@ -17,21 +18,28 @@ __all__ = [
     "Plan",
     "Tuning",
     "compare",
+    "open_plan",
     "plan",
     "read_trips",
     "tune",
 ]
 
-_HOMES = {"GeoDBSCAN": "hotspots.estimator", "read_trips": "demand.reader"}
+_HOMES = {
+    "api.plans": ("Plan", "open_plan", "plan"),
+    "api.studies": ("Comparison", "Tuning", "compare", "tune"),
+    "api.trips": ("read_trips",),
+    "hotspots.estimator": ("GeoDBSCAN",),
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `geodbscan --help` answers at once."""
     if name == "__version__":
         return import_module("importlib.metadata").version("geodbscan")
-    if name not in __all__:
-        raise AttributeError(f"module 'geodbscan' has no attribute {name!r}")
-    return getattr(import_module(f"geodbscan.{_HOMES.get(name, 'api')}"), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"geodbscan.{home}"), name)
+    raise AttributeError(f"module 'geodbscan' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

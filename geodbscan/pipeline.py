@@ -1,148 +1,77 @@
 """The stages in order. The same code runs in one process and on a cluster."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
 
-import numpy as np
-
-from geodbscan._core.parts import Parts
-from geodbscan._core.sphere import Points, join_points
-from geodbscan._core.workers import Workers
-from geodbscan.assessment import Run, assess
-from geodbscan.demand.model import Demand, LocalDemand, draw_sample, totals
-from geodbscan.demand.reader import Loader, Trips, load_here, load_trips
-from geodbscan.demand.reading import ReadOptions
-from geodbscan.demand.rows import Rows
-from geodbscan.demand.spots import Counting, Spots
-from geodbscan.errors import InputError
-from geodbscan.evaluation.holdout import hold_out, split_day
+from geodbscan.assembly import assemble
+from geodbscan.demand.model import local
+from geodbscan.evaluation.evaluate import evaluate
 from geodbscan.evaluation.scoring import score
-from geodbscan.hotspots.choice import Setting, cluster, find_hotspots, local
+from geodbscan.hotspots.choice import Found, Setting, cluster, find_hotspots, within_limit
 from geodbscan.hotspots.knee import DEFAULT_K, MAX_K, k_distances
-from geodbscan.hotspots.search import SAMPLE_POSITIONS
 from geodbscan.hotspots.sweep import sweep
-from geodbscan.inputs.sources import Source
 from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
-from geodbscan.plans.warnings import cautions
+from geodbscan.plans.summary import Rival, TuningSummary
 from geodbscan.request import Request
-from geodbscan.siting.centroids import place_centroids
-from geodbscan.siting.covering import site_stations
+from geodbscan.runs import Run
+from geodbscan.siting.centroids import centroid_judge
+from geodbscan.siting.edits import apply_edits
 from geodbscan.siting.methods import compare_methods
-from geodbscan.siting.rules import Budget
-from geodbscan.siting.site import place_stations
-from geodbscan.walking.model import Walking
-
-MAX_HOTSPOTS = 100_000
-#: How near to a hotspot's trips a station stands in it, where there is no eps.
-_IN_HOTSPOT_M = 25.0
+from geodbscan.siting.problem import SitingProblem
+from geodbscan.siting.replanning import replan_on_earlier_days
+from geodbscan.siting.site import site
 
 
-class Engine(NamedTuple):
-    """Where the parts are held."""
+def make_plan(run: Run, request: Request, *, clustering: bool) -> tuple[Findings, Run]:
+    """Edit the base, find the hotspots, add stations, and measure them all.
 
-    workers: Workers
-    load: Loader
-    merge: Callable[[Parts[Rows], Counting], Demand]
-
-    @classmethod
-    def here(cls, workers: Workers) -> "Engine":
-        return cls(workers, partial(load_here, workers), partial(LocalDemand.of, workers))
-
-
-def run_plan(source: Source, reading: ReadOptions, request: Request, engine: Engine) -> Findings:
-    run, split = _find_hotspots(source, reading, request, engine)
-    found, ground = run.found, request.ground
-    if (hotspots := found.hotspots.centres.size) > MAX_HOTSPOTS:
-        raise InputError(
-            f"These parameters give {hotspots:,} hotspots, over a plan's limit of "
-            f"{MAX_HOTSPOTS:,}. Raise --min-samples or --eps."
-        )
-    eps_m = found.setting.eps_m or _IN_HOTSPOT_M
-    placement = place_stations(
-        found.demand, found.hotspots.centres, eps_m, ground, request.rule, run.workers
+    An edit or a new score of a plan is the same, with no `clustering` and no stations wanted.
+    """
+    fixed = apply_edits(run.demand, request.start.stations, request.edits, request.rules)
+    problem = SitingProblem(replace(request.rules, fixed=fixed.points), request.wanted, fixed)
+    if clustering:
+        run = run.with_hotspots(within_limit(_find_hotspots(run, request)))
+    placement = site(run.demand, problem, run.found, run.workers)
+    measured = evaluate(
+        run.demand, placement.stations, request.measures, run.trips.counts, run.sample.spots
     )
     holdout = None
-    if split is not None:
-        earlier = join_points(_plan_earlier_days(run), ground.existing.points)
-        holdout = hold_out(found.demand, ground.walking, split, earlier, placement.stations.points)
-    findings = assess(run, placement, holdout)
-    findings.summary["warnings"] = cautions(findings, run.sample.spots, totals(found.demand)[1])
-    return findings
+    if run.split is not None and run.found and request.wanted:
+        holdout = replan_on_earlier_days(run.found, problem, run.split, placement, run.workers)
+    return assemble(run, request, placement, measured, holdout)
 
 
-def _find_hotspots(
-    source: Source, reading: ReadOptions, request: Request, engine: Engine
-) -> tuple[Run, np.datetime64 | None]:
-    trips = load_trips(source, reading, engine.load)
-    trips = replace(trips, origin=replace(trips.origin, paths=trips.origin.paths + request.paths))
-    _check_trips(trips, request)
-    split = split_day(trips.counts.by_date) if request.holdout else None
-    dtype = np.int32 if trips.counts.trips < 2**31 else np.int64
-    demand = engine.merge(trips.rows, Counting(request.max_repeats, split, dtype))
-    sample, walking = draw_sample(demand, SAMPLE_POSITIONS), request.ground.walking
-    if not walking.covers(sample.spots.points).any() and not any(
-        list(demand.each(partial(_covers_any, walking), "Checking the streets"))
-    ):
-        raise InputError(
-            f"No trip is near any street in {request.settings['streets']}, so it is for another "
-            "place or has the wrong coordinate system. Use the streets of this city."
-        )
-    found = find_hotspots(demand, sample, request.clustering, walking.walk_m, engine.workers)
-    return Run(trips, request, sample, found, engine.workers), split
+def _find_hotspots(run: Run, request: Request) -> Found:
+    judge, walk_m = centroid_judge(run.sample.spots, request.rules), request.rules.walking.walk_m
+    return find_hotspots(run.demand, run.sample, request.clustering, judge, walk_m, run.workers)
 
 
-def _covers_any(walking: Walking, spots: Spots) -> bool:
-    return bool(walking.covers(spots.points).any())
-
-
-def _check_trips(trips: Trips, request: Request) -> None:
-    counts = trips.counts
-    counts.require_trips()
-    if request.sizing and 2 * min(counts.trips_with_hour, counts.by_date.sum()) < counts.trips:
-        raise InputError(
-            "--dwell needs the date and hour of the trips, and most have none. "
-            "Name the column with --time, or say how its dates are written with --date-format."
-        )
-
-
-def _plan_earlier_days(run: Run) -> Points:
-    """The same request, with its numbers of trips scaled down to those days' share."""
-    early, rule, ground = run.found.demand.period("early"), run.request.rule, run.request.ground
-    if isinstance(rule, Budget):
-        return site_stations(early, ground, rule, run.workers, trial=True).points
-    share, setting = totals(early)[0] / run.trips.counts.trips, run.found.setting
-    min_samples = max(round(setting.min_samples * share), min(setting.min_samples, 2))
-    hotspots, early = cluster(early, setting._replace(min_samples=min_samples))
-    rule = rule._replace(min_served=round(rule.min_served * share))
-    return place_centroids(early, hotspots.centres, ground, rule).points
-
-
-def run_tune(
-    source: Source, reading: ReadOptions, request: Request, workers: Workers
-) -> TuningFindings:
-    run, _ = _find_hotspots(source, reading, request, Engine.here(workers))
+def make_tuning(run: Run, request: Request) -> TuningFindings:
+    """Choose the parameters, and set them beside the knee's and a sweep of others."""
+    found, walking = _find_hotspots(run, request), request.rules.walking
     k = min(request.clustering.min_samples or DEFAULT_K, MAX_K)
-    curve = k_distances(local(run.found.demand).spots, k, workers)
-    table = sweep(run.sample, run.found.setting, request.ground.walking.walk_m, workers)
-    summary = run.record() | {"k": k, "knee_m": curve.knee_m, "sample_share": run.sample.share}
-    at_knee = (
-        cluster(run.found.demand, Setting(curve.knee_m, k))[0].centres if curve.knee_m else None
-    )
-    for name, centres in (("chosen", run.found.hotspots.centres), ("knee", at_knee)):
-        summary[name] = centres and {
-            "stations": centres.size,
-            **score(run.found.demand, request.ground.walking, centres).figures(),
-        }
-    return TuningFindings(summary, table, curve, run.trips.origin)
+    curve = k_distances(local(run.demand).spots, k, run.workers)
+    judge = centroid_judge(run.sample.spots, request.rules)
+    table = sweep(run.sample, found.setting, judge, walking.walk_m, run.workers)
+
+    def figures(setting: Setting) -> Rival:
+        hotspots = found.hotspots if setting == found.setting else cluster(run.demand, setting)[0]
+        centres = hotspots.centres
+        return {"stations": centres.size, **score(run.demand, walking, centres).figures()}
+
+    summary: TuningSummary = {
+        **run.with_hotspots(found).record(request),
+        "k": k,
+        "knee_m": curve.knee_m,
+        "sample_share": run.sample.share,
+        "chosen": figures(found.setting),
+        "knee": figures(Setting(curve.knee_m, k)) if curve.knee_m else None,
+    }
+    return TuningFindings(summary, table, curve)
 
 
-def run_compare(
-    source: Source, reading: ReadOptions, request: Request, workers: Workers
-) -> ComparisonFindings:
-    run, _ = _find_hotspots(source, reading, request, Engine.here(workers))
-    fixed = replace(request.clustering, **run.found.setting._asdict())
-    walk_m = request.ground.walking.walk_m
-    compared = compare_methods(local(run.found.demand), run.sample, fixed, walk_m)
-    return ComparisonFindings(run.record(), compared, run.trips.origin)
+def make_comparison(run: Run, request: Request) -> ComparisonFindings:
+    """Score other methods against DBSCAN with the parameters that `plan` would choose."""
+    found = _find_hotspots(run, request)
+    fixed = replace(request.clustering, **found.setting._asdict())
+    compared = compare_methods(local(run.demand), run.sample, fixed, request.rules.walking.walk_m)
+    return ComparisonFindings(run.with_hotspots(found).record(request), compared)

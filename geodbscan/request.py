@@ -1,185 +1,198 @@
-"""A plan's options, checked, with their files read, before any long work starts."""
+"""What is asked of a run: its options checked against each other, and their files read.
+
+All of this is done before any long work starts, so that a mistake costs no time.
+"""
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from geodbscan._core import units
+import pandas as pd
+
+from geodbscan.bases import Start, read_start
+from geodbscan.demand import filters
+from geodbscan.demand.reading import Reading
+from geodbscan.demand.times import TimeReader
 from geodbscan.errors import InputError
+from geodbscan.evaluation.evaluate import Measures
 from geodbscan.evaluation.profiles import Sizing
 from geodbscan.hotspots.choice import Clustering
-from geodbscan.inputs.layers import (
-    NO_PLACES,
-    Layer,
-    Polygons,
-    layer_name,
-    read_places,
-    read_polygons,
-)
-from geodbscan.inputs.sources import list_files
-from geodbscan.siting.rules import Budget, Centroids, Ground
+from geodbscan.inputs.cells import checked_crs
+from geodbscan.inputs.columns import Wanted
+from geodbscan.inputs.layers import read_polygons
+from geodbscan.inputs.places import read_places
+from geodbscan.inputs.sources import list_files, listed_outputs, table_names
+from geodbscan.options.settings import FILES, Settings
+from geodbscan.siting.edits import Edits
+from geodbscan.siting.problem import Budget, Centroids
+from geodbscan.siting.rules import OutsideExclusions, Rules
 from geodbscan.walking.lines import read_lines
 from geodbscan.walking.model import Walking
 from geodbscan.walking.network import build_network
 from geodbscan.walking.straight import StraightLine
 from geodbscan.walking.streets import Streets
 
-MAX_WALK_M = 50_000
-_LAYERS = ("candidates", "existing", "exclude", "streets", "districts")
 
+@dataclass(frozen=True)
+class Source:
+    """The trips to read, and how."""
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The keyword options of `plan` as they were given, which documents them."""
-
-    eps_m: float | str = "auto"
-    min_samples: int | str | None = None
-    method: str = "dbscan"
-    max_stations: int | str | None = None
-    max_repeats: int | str | None = None
-    walk_m: float | str = 300.0
-    site: str = "centroid"
-    min_served: int | str = 0
-    stations: int | str | None = None
-    cover: float | str | None = None
-    goal: str | None = None
-    candidates: Layer | None = None
-    existing: Layer | None = None
-    exclude: Layer | None = None
-    spacing_m: float | str = 0.0
-    holdout: bool = True
-    streets: Layer | None = None
-    districts: Layer | None = None
-    dwell_s: float | str | None = None
-    sample_share: float | str | None = None
-    stand_share: float | str | None = None
+    trips: list[Path] | pd.DataFrame
+    reading: Reading
+    #: For the summary: the files' names and the options of reading. None for a DataFrame.
+    record: dict[str, Any] | None
+    #: The real path of every file that the run reads, so that saving never replaces one.
+    paths: list[str]
 
 
 @dataclass(frozen=True)
 class Request:
+    settings: Settings
     clustering: Clustering
-    max_repeats: int | None
-    ground: Ground
-    rule: Centroids | Budget
-    holdout: bool
-    districts: Polygons | None
-    sizing: Sizing | None
-    #: The options for the record: plain values, and files by name.
-    settings: dict[str, Any]
-    paths: list[str]
+    rules: Rules
+    measures: Measures
+    wanted: Centroids | Budget | None
+    start: Start
+    edits: Edits
 
 
-def check_request(options: Options) -> Request:
-    clustering, rule, sizing = _clustering(options), _rule(options), _sizing(options)
-    walk_m = units.metres(options.walk_m, "--walk")
-    if not 1 <= walk_m <= MAX_WALK_M:
-        raise InputError(f"--walk must be from 1 m to {MAX_WALK_M // 1000} km, not {walk_m:g} m.")
-    spacing_m = units.metres(options.spacing_m, "--spacing", allow_zero=True)
-    max_repeats = _whole(options.max_repeats, "--max-repeats", 1)
-    walking: Walking = StraightLine(walk_m)
-    if options.streets is not None:
-        walking = Streets(build_network(read_lines(options.streets)), walk_m)
-    ground = Ground(
-        walking,
-        NO_PLACES if options.existing is None else read_places(options.existing),
-        None if options.exclude is None else read_polygons(options.exclude, "--exclude"),
-        spacing_m,
+def check_source(settings: Settings) -> Source:
+    """List the files of trips, and check how they are to be read."""
+    trips, record = _trips(settings), settings.reading_record() or None
+    if isinstance(trips, pd.DataFrame):
+        earlier = trips.attrs.get("geodbscan", {})  # from `read_trips`
+        is_as_read = earlier.get("rows") == len(trips) and not record
+        record = earlier.get("options") if is_as_read else None
+    else:
+        record = {FILES: table_names(trips), **(record or {})}
+    return Source(trips, _reading(settings), record, input_paths(settings))
+
+
+def input_paths(settings: Settings) -> list[str]:
+    """The real path of every file that a run reads. Its own settings it may write again."""
+    trips, others = _trips(settings), _other_files(settings.without(["config"]))
+    if isinstance(trips, pd.DataFrame):
+        trips = trips.attrs.get("geodbscan", {}).get("paths", [])
+    return [os.path.realpath(path) for path in (*trips, *others)]
+
+
+def _trips(settings: Settings) -> list[Path] | pd.DataFrame:
+    """A file that an option names is not trips, even where it lies in their folder."""
+    if not settings.has(FILES):
+        raise InputError("Name at least one file of pickups, or give --config or --base.")
+    trips = settings[FILES]
+    return trips if isinstance(trips, pd.DataFrame) else list_files(trips, _other_files(settings))
+
+
+def _other_files(settings: Settings) -> list[Path]:
+    """The files that options name. Of a plan's folder those are the plan's own."""
+    found = []
+    for path in settings.paths():
+        own = [path / name for name in listed_outputs(path / "summary.json")]
+        found += own or (list(path.iterdir()) if path.is_dir() else [path])
+    return found
+
+
+def _reading(settings: Settings) -> Reading:
+    def parsed(name: str, parse: Any, *flag: str) -> Any:
+        return parse(settings[name], *flag) if settings.has(name) else None
+
+    chosen = filters.Filters(
+        parsed("hours", filters.parse_hours),
+        parsed("days", filters.parse_days),
+        parsed("start", filters.parse_moment, "--from"),
+        parsed("end", filters.parse_moment, "--to"),
+        parsed("area", filters.parse_area),
     )
-    districts = (
-        None if options.districts is None else read_polygons(options.districts, "--districts")
+    if chosen.start is not None and chosen.stop is not None and chosen.start >= chosen.stop:
+        raise InputError("--from is later than --to, which leaves no time between them.")
+    return Reading(
+        Wanted(settings["lat"], settings["lon"]),
+        settings["time"],
+        settings["weight"],
+        checked_crs(settings["crs"]),
+        settings["keep"] or (),
+        TimeReader(settings["date_format"], settings["timezone"]),
+        settings["where"] or {},
+        chosen,
     )
-    layers = {name: layer for name in _LAYERS if (layer := getattr(options, name)) is not None}
-    settings = {
-        **vars(clustering),
-        "max_repeats": max_repeats,
-        "walk_m": walk_m,
-        "site": options.site.lower(),
-        "min_served": rule.min_served if isinstance(rule, Centroids) else 0,
-        **{name: getattr(rule, name, None) for name in ("stations", "cover", "goal")},
-        "spacing_m": spacing_m,
-        "holdout": bool(options.holdout),
-        **{name: layer_name(layers[name]) if name in layers else None for name in _LAYERS},
-        **{name: getattr(sizing, name, None) for name in Sizing.__annotations__},
-    }
-    files = [file for layer in layers.values() for file in list_files(layer)]
-    paths = list(map(os.path.realpath, files))
+
+
+def check_request(settings: Settings) -> Request:
+    clustering, wanted, sizing = _clustering(settings), _wanted(settings), _sizing(settings)
+    edits = check_edits(settings)
+    if any(edits) and not settings.has("base"):
+        raise InputError("--drop, --move and --add change an earlier plan. Name it with --base.")
+    walking: Walking = StraightLine(settings["walk_m"])
+    if settings.has("streets"):
+        walking = Streets(build_network(read_lines(settings["streets"])), settings["walk_m"])
+    closed = []
+    if settings.has("exclude"):
+        closed.append(OutsideExclusions(read_polygons(settings["exclude"], "--exclude")))
+    districts = None
+    if settings.has("districts"):
+        districts = read_polygons(settings["districts"], "--districts")
+    goal = wanted.goal if isinstance(wanted, Budget) else "access"
     return Request(
-        clustering,
-        max_repeats,
-        ground,
-        rule,
-        bool(options.holdout),
-        districts,
-        sizing,
         settings,
-        paths,
+        clustering,
+        Rules(walking, tuple(closed), settings["spacing_m"]),
+        Measures(walking, districts, sizing, goal),
+        wanted,
+        read_start(settings),
+        edits,
     )
 
 
-def _whole(value: int | str | None, option: str, least: int) -> int | None:
-    return None if value is None else units.whole(value, option, least)
+def check_edits(settings: Settings) -> Edits:
+    return Edits(
+        settings["drop"] or (),
+        {int(number): (lat, lon) for number, (lat, lon) in (settings["move"] or {}).items()},
+        [(lat, lon) for lat, lon in settings["add"] or ()],
+    )
 
 
-def _clustering(options: Options) -> Clustering:
-    method = units.one_of(options.method, "--method", "dbscan", "hdbscan")
-    eps_m: float | str = "auto" if options.eps_m is None else str(options.eps_m).strip().lower()
-    if eps_m not in ("auto", "knee"):
-        eps_m = units.metres(options.eps_m, "--eps")
-        if eps_m < 0.01:
-            raise InputError(
-                f"--eps is a distance in metres, not degrees or radians, and {eps_m:g} m is under "
-                "the limit of 1 cm. Try 100m, or auto."
-            )
+def _clustering(settings: Settings) -> Clustering:
+    method, eps_m, min_samples = settings["method"], settings["eps_m"], settings["min_samples"]
     if method == "hdbscan" and eps_m != "auto":
         raise InputError("--method hdbscan finds its own distances. Leave out --eps.")
-    min_samples = _whole(options.min_samples, "--min-samples", 1)
-    most = _whole(options.max_stations, "--max-stations", 1)
-    if most and (eps_m == "knee" or (min_samples and (eps_m != "auto" or method == "hdbscan"))):
+    clustering = Clustering(method, eps_m, min_samples, settings["max_stations"])
+    if settings.has("max_stations") and not clustering.is_searched:
         raise InputError(
             "--max-stations limits the search for parameters, and here none is searched. Leave out "
             "--eps or --min-samples, or use --stations for a fixed number."
         )
-    return Clustering(method, eps_m, min_samples, most or Clustering.max_stations)
+    return clustering
 
 
-def _rule(options: Options) -> Centroids | Budget:
-    at_pickup = units.one_of(options.site, "--site", "centroid", "pickup") == "pickup"
-    min_served = units.whole(options.min_served or 0, "--min-served", 0)
-    goal = options.goal and units.one_of(options.goal, "--goal", "access", "served")
-    if options.stations is None and options.cover is None:
-        if goal or options.candidates is not None:
-            raise InputError("--goal and --candidates need --stations or --cover. Add one of them.")
-        return Centroids(at_pickup, min_served)
-    if options.stations is not None and options.cover is not None:
-        raise InputError("--stations and --cover each set the number of stations. Give only one.")
-    if min_served or at_pickup:
+def _wanted(settings: Settings) -> Centroids | Budget | None:
+    count, cover, goal = settings["stations"], settings["cover"], settings["goal"]
+    centroids = Centroids(settings["site"] == "pickup", settings["min_served"])
+    is_budget = count is not None or cover is not None
+    if not is_budget and (goal or settings.has("candidates")):
+        raise InputError("--goal and --candidates need --stations or --cover. Add one of them.")
+    if any(centroids) and (is_budget or settings.has("base")):
         raise InputError(
             "--min-served and --site are for a station in each hotspot. "
-            "Leave them out with --stations or --cover."
+            "Leave them out with --stations, --cover or --base."
         )
-    if options.cover is not None and goal == "access":
+    if not is_budget:
+        return None if settings.has("base") else centroids
+    if count is not None and cover is not None:
+        raise InputError("--stations and --cover each set the number of stations. Give only one.")
+    if cover is not None and goal == "access":
         raise InputError("--cover is a served share, so its goal is served. Leave out --goal.")
-    cover = None if options.cover is None else units.share(options.cover, "--cover")
-    return Budget(
-        _whole(options.stations, "--stations", 0),
-        cover,
-        "served" if cover else goal or "access",
-        None if options.candidates is None else read_places(options.candidates),
-    )
+    candidates = read_places(settings["candidates"]) if settings.has("candidates") else None
+    return Budget(count, cover, "served" if cover else goal or "access", candidates)
 
 
-def _sizing(options: Options) -> Sizing | None:
-    dwell, sample, stand = options.dwell_s, options.sample_share, options.stand_share
-    if dwell is None and sample is None and stand is None:
-        return None
-    if dwell is None or sample is None or stand is None:
+def _sizing(settings: Settings) -> Sizing | None:
+    given = [settings[name] for name in ("dwell_s", "sample_share", "stand_share")]
+    if any(given) and not all(given):
         raise InputError(
             "Bays need all of --dwell (how long a taxi waits), --sample-share (how much of all "
             "trips the file holds) and --stand-share (how many riders would use a stand). "
             "A guess at any of them would mislead."
         )
-    return Sizing(
-        units.seconds(dwell, "--dwell"),
-        units.share(sample, "--sample-share"),
-        units.share(stand, "--stand-share"),
-    )
+    return Sizing(*given) if all(given) else None

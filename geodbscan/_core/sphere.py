@@ -143,3 +143,18 @@ class Plane:
         across = xy * (np.sinc(angle / np.pi) / EARTH_RADIUS_M)[:, None]
         local = np.column_stack([across, np.cos(angle)])
         return from_vectors(np.einsum("ij,jk->ik", local, self._axes))
+
+
+def position_hashes(points: Points) -> Ints:
+    """64 bits that look random but depend on position alone (SplitMix64's mixer)."""
+    state = np.ones(points.size, np.uint64)
+    for axis in points:
+        state += np.ascontiguousarray(axis + 0.0, np.float64).view(np.uint64)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            state = (state ^ state >> np.uint64(shift)) * np.uint64(factor)
+    return state
+
+
+def position_noise(points: Points) -> Floats:
+    """Numbers from 0 to 1 that look random but depend on position alone."""
+    return np.asarray((position_hashes(points) >> np.uint64(11)) / 2.0**53)

@@ -1,8 +1,7 @@
-"""The three commands. Heavy modules are imported inside them, so that --help answers at once."""
+"""The commands. Heavy modules are imported inside them, so that --help answers at once."""
 
 import atexit
 import gc
-import inspect
 import os
 import sys
 from collections.abc import Callable
@@ -12,8 +11,16 @@ from typing import Annotated, Any
 import typer
 
 import geodbscan
-from geodbscan.cli import options as o
+from geodbscan.cli.parsing import command, given
 from geodbscan.cli.terminal import running, say
+from geodbscan.options.declared import (
+    ClusterOption,
+    HotspotOptions,
+    MapOptions,
+    OutOption,
+    PlanOptions,
+)
+from geodbscan.options.settings import FILES, Settings
 
 app = typer.Typer(
     add_completion=False,
@@ -41,135 +48,98 @@ def _start(
     """
 
 
-def _shared(
-    files: o.Files,
-    out: o.Out,
-    walk_m: o.Walk = None,
-    eps_m: o.Eps = None,
-    min_samples: o.MinSamples = None,
-    max_stations: o.MaxStations = None,
-    max_repeats: o.MaxRepeats = None,
-    lat: o.Lat = None,
-    lon: o.Lon = None,
-    time: o.Time = None,
-    weight: o.Weight = None,
-    crs: o.Crs = None,
-    date_format: o.DateFormat = None,
-    timezone: o.Timezone = None,
-    where: o.Where = None,
-    hours: o.Hours = None,
-    days: o.Days = None,
-    start: o.Start = None,
-    end: o.End = None,
-    area: o.Area = None,
-    n_jobs: o.Jobs = None,
-) -> None:
-    """The options of every command."""
+_FILES = typer.Argument(
+    metavar="FILE",
+    help="Pickups: CSV, Parquet, Excel or GIS files, or folders.",
+    show_default=False,
+)
 
 
-def _command(function: Callable[..., None]) -> Callable[..., None]:
-    """Register a command whose `**options` are the shared ones."""
-    shared = list(inspect.signature(_shared).parameters.values())
-    *own, _ = inspect.signature(function).parameters.values()
-    function.__signature__ = inspect.Signature([*shared[:7], *own, *shared[7:]])  # type: ignore[attr-defined]
-    function.__annotations__ |= _shared.__annotations__
-    return app.command()(function)
-
-
-def _prepare(command: str, options: dict[str, Any]) -> tuple[list[str], str, dict[str, Any]]:
-    """The files, the output folder once it is known to be usable, and the options given."""
-    from geodbscan.inputs.sources import list_files
-    from geodbscan.report.saving import check_folder
-
-    given = {name: value for name, value in options.items() if value is not None}
-    files, out = given.pop("files"), given.pop("out")
-    layers = [value for value in given.values() if isinstance(value, str) and os.path.isfile(value)]
-    inputs = [os.path.realpath(str(file)) for file in (*list_files(files), *layers)]
-    sited = "stations" in given or "cover" in given
-    check_folder(command, out, inputs, sited=sited, districts="districts" in given)
-    return files, out, given
-
-
-@_command
-def plan(
-    method: o.Method = None,
-    stations: o.Stations = None,
-    cover: o.Cover = None,
-    goal: o.Goal = None,
-    candidates: o.Candidates = None,
-    existing: o.Existing = None,
-    exclude: o.Exclude = None,
-    spacing_m: o.Spacing = None,
-    streets: o.Streets = None,
-    site: o.Site = None,
-    min_served: o.MinServed = None,
-    no_holdout: o.NoHoldout = False,
-    districts: o.Districts = None,
-    dwell_s: o.Dwell = None,
-    sample_share: o.SampleShare = None,
-    stand_share: o.StandShare = None,
-    tiles: o.Tiles = "openfreemap",
-    attribution: o.Attribution = None,
-    keep: o.Keep = None,
-    scheduler: o.Scheduler = None,
-    **options: Any,
-) -> None:
-    """Place stations, and write a report with a map."""
-    own = dict(locals())
-    for name in ("options", "no_holdout", "tiles", "attribution", "scheduler"):
-        del own[name]
+@command(
+    app,
+    OutOption,
+    PlanOptions,
+    MapOptions,
+    ClusterOption,
+    examples="""
+    A station for each hotspot:
+      geodbscan plan pickups.csv --out reports/hotspots
+    The best 30 to add to today's stands:
+      geodbscan plan pickups.csv --existing stands.csv --stations 30 --out reports/a
+    Change that plan:
+      geodbscan plan --base reports/a --drop 3 --move 5=40.7728,-73.9525 --out reports/b
+    Score it on other trips:
+      geodbscan plan february.csv --base reports/a --out reports/february
+    Make it again:
+      geodbscan plan --config reports/a/settings.toml --out reports/again
+    """,
+)
+def plan(files: Annotated[list[str] | None, _FILES] = None, **options: Any) -> None:
+    """Place stations, or change a plan's, and write a report with a map."""
     with running() as progress:
+        from geodbscan.api.plans import plan_from
         from geodbscan.report import basemap, text
 
+        settings = _prepare("plan", files, options)
+        tiles, attribution, out = settings["tiles"], settings["attribution"], settings["out"]
         basemap.choose_basemap(tiles, attribution)
-        files, out, given = _prepare("plan", options | own)
-        with _cluster(scheduler, out, given) as client:
-            result = geodbscan.plan(
-                files, holdout=not no_holdout, client=client, progress=progress, **given
-            )
+        with _cluster(settings) as client:
+            result = plan_from(settings, client, progress)
             result.save(out, tiles=tiles, attribution=attribution)
-    summary = result.summary
+    summary: Any = result.summary
     say([text.answer(summary), *text.context(summary), text.hotspot_line(summary)])
     _finish(summary, out, "report.html")
 
 
-def _cluster(scheduler: str | None, out: str, given: dict[str, Any]) -> Any:
-    if scheduler is None:
+@command(app, OutOption, HotspotOptions, examples="geodbscan tune pickups.csv --out reports/tune")
+def tune(files: Annotated[list[str], _FILES], **options: Any) -> None:
+    """Choose eps and min_samples, and show the evidence."""
+    result = _study(geodbscan.tune, files, options)
+    advice = f"Use --eps {result.eps_m:g}m --min-samples {result.min_samples}."
+    say([advice, result.summary["reason"]])
+    _finish(result.summary, options["out"], "tune.html")
+
+
+@command(app, OutOption, HotspotOptions, examples="geodbscan compare pickups.csv --out reports/c")
+def compare(files: Annotated[list[str], _FILES], **options: Any) -> None:
+    """Score DBSCAN against other ways of placing stations."""
+    result = _study(geodbscan.compare, files, options)
+    say([*repr(result).splitlines(), "Served is by straight line."])
+    _finish(result.summary, options["out"], "compare.html")
+
+
+def _study(function: Callable[..., Any], files: list[str], options: dict[str, Any]) -> Any:
+    """Run `tune` or `compare`, and save what it finds."""
+    with running() as progress:
+        settings = _prepare(function.__name__, files, options)
+        result = function(files, progress=progress, **given(options | {"out": None}))
+        result.save(settings["out"])
+    return result
+
+
+def _prepare(name: str, files: list[str] | None, options: dict[str, Any]) -> Settings:
+    """A command's settings, once its output folder is known to be usable."""
+    from geodbscan.bases import gather_settings
+    from geodbscan.outputs import check_folder
+    from geodbscan.request import input_paths
+
+    settings = gather_settings({FILES: files or None, **given(options)})
+    check_folder(name, settings["out"], input_paths(settings), settings)
+    return settings
+
+
+def _cluster(settings: Settings) -> Any:
+    """A context that gives the Dask client which --scheduler asks for, or None."""
+    if not settings.has("scheduler"):
         return nullcontext()
     from geodbscan.distributed.cluster import connect, refuse_local_options
 
-    refuse_local_options(given.get("method"), given.get("eps_m"))
-    return connect(scheduler, out, given.get("n_jobs"))
+    refuse_local_options(settings["method"], settings["eps_m"])
+    return connect(settings["scheduler"], settings["out"], settings["n_jobs"])
 
 
-@_command
-def tune(**options: Any) -> None:
-    """Choose eps and min_samples, and show the evidence."""
-    with running() as progress:
-        files, out, given = _prepare("tune", options)
-        result = geodbscan.tune(files, progress=progress, **given)
-        result.save(out)
-    say(
-        [
-            f"Use --eps {result.eps_m:g}m --min-samples {result.min_samples}.",
-            result.summary["reason"],
-        ]
-    )
-    _finish(result.summary, out, "tune.html")
-
-
-@_command
-def compare(**options: Any) -> None:
-    """Score DBSCAN against other ways of placing stations."""
-    with running() as progress:
-        files, out, given = _prepare("compare", options)
-        result = geodbscan.compare(files, progress=progress, **given)
-        result.save(out)
-    say([*repr(result).splitlines(), "Served is by straight line."])
-    _finish(result.summary, out, "compare.html")
-
-
-def _finish(summary: dict[str, Any], out: str, page: str) -> None:
+def _finish(summary: Any, out: str, page: str) -> None:
+    """Say what was read, and which page to open."""
     from geodbscan.report import text
 
     columns = [f"Columns of {line}" for line in text.column_lines(summary)]

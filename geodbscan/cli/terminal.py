@@ -8,6 +8,7 @@ from contextlib import contextmanager, nullcontext
 import typer
 
 from geodbscan.errors import InputError
+from geodbscan.options.spelling import in_terminal
 
 
 def say(lines: Iterable[str], *, err: bool = False) -> None:
@@ -33,6 +34,7 @@ def running() -> Iterator[Callable[[str, float], None]]:
     bar = Progress(console=console, transient=True, disable=not console.is_terminal)
     task = bar.add_task("Starting", total=1)
     logging.getLogger("geodbscan").addHandler(notes)
+    speaking = in_terminal.set(True)
     try:
         with bar if console.is_terminal else nullcontext():
             yield lambda step, share: bar.update(task, description=step, completed=min(share, 0.99))
@@ -44,4 +46,5 @@ def running() -> Iterator[Callable[[str, float], None]]:
         say(["Stopped."], err=True)
         raise typer.Exit(130) from None
     finally:
+        in_terminal.reset(speaking)
         logging.getLogger("geodbscan").removeHandler(notes)

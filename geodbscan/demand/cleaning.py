@@ -123,10 +123,7 @@ def _gather(raw: RawRows) -> _Evidence:
         raw.place,
         counts + raw.faults + raw.clock.evidence,
         strays.witnesses(raw.points.take(kept)),
-        {
-            name: kept_columns.type_of(cells, raw.labels is None)
-            for name, cells in raw.extra.items()
-        },
+        {name: kept_columns.type_of(cells, raw.untyped) for name, cells in raw.extra.items()},
     )
 
 

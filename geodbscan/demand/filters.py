@@ -119,17 +119,23 @@ def parse_moment(value: str | date, option: str) -> np.datetime64:
     return np.datetime64(moment, "us")
 
 
+def is_box(area: Any) -> bool:
+    """Whether an area is given as numbers, and not as a layer."""
+    if isinstance(area, str):
+        return bool(re.fullmatch(r"[-+\d.,\se]*,[-+\d.,\se]*", area))
+    return isinstance(area, list | tuple | np.ndarray)
+
+
 def parse_area(area: Area) -> Polygons | tuple[float, ...]:
-    """The polygons of a layer, or a checked box in degrees as (west, south, east, north).
+    return parse_box(area) if is_box(area) else read_polygons(area, "--area")
+
+
+def parse_box(area: Any) -> tuple[float, ...]:
+    """A checked box in degrees, as (west, south, east, north).
 
     West may be greater than east, for a box of up to 180 degrees that spans longitude 180.
     """
-    if isinstance(area, str) and re.fullmatch(r"[-+\d.,\s]*,[-+\d.,\s]*", area):
-        numbers: Sequence[Any] = area.split(",")
-    elif isinstance(area, list | tuple | np.ndarray):
-        numbers = list(area)
-    else:
-        return read_polygons(area, "--area")
+    numbers = area.split(",") if isinstance(area, str) else area
     try:
         west, south, east, north = map(float, numbers)
         sound = -90 <= south < north <= 90 and max(abs(west), abs(east)) <= 180

@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 
 from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import Points, join_points
+from geodbscan.demand import saved
 from geodbscan.demand.reading import Reading
 from geodbscan.demand.rows import (
     COLUMNS,
     MAX_TRIPS,
     OUT_OF_RANGE,
     PLAN_COLUMNS,
-    REASONS,
     UNREADABLE,
     ZERO,
 )
@@ -51,6 +51,8 @@ class RawRows(NamedTuple):
     extra: dict[str, Any]
     labels: pd.Index | None
     faults: Counter[str]
+    #: Whether `extra` is text from a file, whose type is still to be found.
+    untyped: bool
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,12 @@ class Job:
     times: TimeReader
     #: Whether this is a table that `read_trips` made, whose rejections stand.
     cleaned: bool
+    #: The time zone that a cleaned table's times are in, if they are to be put in another.
+    zone: str | None
     warnings: list[str]
 
     def batches(self, span: Span = None) -> Iterator[Pending]:
+        """The table's rows, with only the columns that are needed."""
         weight = [] if self.weight is None else [self.weight]
         keep = [] if isinstance(self.table, FrameTable) else self.keep
         with reading_file(self.table.name):
@@ -85,12 +90,13 @@ class Job:
 
 
 def plan_job(number: int, table: Table, reading: Reading) -> Job:
+    """Choose the columns to read from a table, which is the `number`-th of the input."""
     names, file = table.names, table.name
 
     def find(column: Column, option: str) -> int:
         return named_column(names, column, option, file)
 
-    cleaned = isinstance(table, FrameTable) and set(COLUMNS) <= set(names)
+    cleaned = saved.is_cleaned(table)
     position = find_position(names, table.points, table.geometry, reading.position, file)
     if cleaned:
         position = Position(names.index("lat"), names.index("lon"))
@@ -112,9 +118,14 @@ def plan_job(number: int, table: Table, reading: Reading) -> Job:
         )
     keep = [find(column, "--keep") for given in reading.keep for column in _commas(given, names)]
     if cleaned:
-        keep = [
-            i for i, name in enumerate(names) if name not in (*COLUMNS[2:], *PLAN_COLUMNS, "hour")
-        ]
+        read_anew = *COLUMNS[2:], "hour", *(() if reading.results else PLAN_COLUMNS)
+        keep = [i for i, name in enumerate(names) if name not in read_anew]
+    zone = saved.time_zone(table) if cleaned and reading.times.timezone else None
+    if cleaned and reading.times.timezone and not zone:
+        warnings.append(
+            f"--timezone cannot apply to {file}: it was read before, and its times no longer say "
+            "which zone they are in. Give --timezone when reading the original file."
+        )
     own_crs = position.lat == table.geometry and table.crs is not None
     return Job(
         number,
@@ -127,6 +138,7 @@ def plan_job(number: int, table: Table, reading: Reading) -> Job:
         cells.checked_crs(table.crs) if own_crs else None if cleaned else reading.crs,
         reading.times,
         cleaned,
+        zone,
         warnings,
     )
 
@@ -140,6 +152,7 @@ def _time_columns(table: Table, given: Column) -> list[int]:
 
 
 def parse(job: Job, part: int, pending: Pending) -> RawRows:
+    """Load one batch, which is the `part`-th of its table, and read its cells."""
     with reading_file(job.table.name):
         return _parse(job, part, pending.load())
 
@@ -165,17 +178,24 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
     rejected[~((np.abs(points.lat) <= 90) & (np.abs(points.lon) <= 180))] = OUT_OF_RANGE
     rejected[(points.lat == 0) & (points.lon == 0)] = ZERO
     rejected[~readable] = UNREADABLE
-    clock = job.times.read([batch.columns[i] for i in job.time]) if job.time else no_clock(count)
+    times = [batch.columns[i] for i in job.time]
+    if job.zone and pa.types.is_timestamp(times[0].type) and not times[0].type.tz:
+        local = pc.assume_timezone(times[0], job.zone, ambiguous="earliest", nonexistent="latest")
+        times = [local.cast(pa.timestamp(local.type.unit, "UTC"))]
+    clock = job.times.read(times) if times else no_clock(count)
     if job.cleaned and batch.frame is not None:
-        earlier = pd.Index(REASONS).get_indexer(batch.frame["rejected"]) + 1
+        earlier = saved.rejections(batch.frame["rejected"])
         rejected = np.where(earlier, earlier, rejected).astype(np.uint8)
         if "hour" in batch.frame:
             hour = pd.to_numeric(batch.frame["hour"], errors="coerce").fillna(-1).to_numpy()
-            clock = clock._replace(hour=np.where((hour >= 0) & (hour < 24), hour, -1).astype("i1"))
+            hour = np.where((hour >= 0) & (hour < 24), hour, -1).astype(np.int8)
+            clock = clock._replace(hour=np.where(clock.hour < 0, hour, clock.hour))
     wanted = np.broadcast_to(True, count)
     for column, values in job.where.items():
         wanted = wanted & _matches(batch.columns[column], values)
     labels = None if batch.frame is None else batch.frame.index
+    if isinstance(job.table, saved.SavedTable) and isinstance(labels, pd.RangeIndex):
+        labels = None  # The file has no index, and pandas made this one up.
     return RawRows(
         (job.number, part),
         points,
@@ -186,6 +206,7 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
         _kept(job, batch),
         labels,
         faults,
+        batch.frame is None,
     )
 
 
@@ -216,12 +237,15 @@ def _matches(column: pa.Array, values: list[str]) -> Flags:
 
 
 def _kept(job: Job, batch: Batch) -> dict[str, Any]:
-    kept = {}
+    """The columns to carry along, as pandas arrays, under names that the plan does not use."""
+    kept: dict[str, Any] = {}
     for column in job.keep:
         name = job.table.names[column]
         if name in (*COLUMNS, *PLAN_COLUMNS, "hour") and not job.cleaned:
             name = f"input_{name}"
-        if batch.frame is not None:
+        if isinstance(job.table, saved.SavedTable) and batch.frame is not None:
+            kept |= {name: batch.frame[name].array} if name in batch.frame else {}  # or the index
+        elif batch.frame is not None:
             kept[name] = batch.frame.iloc[:, column].array
         elif cells.is_text(batch.columns[column]):
             kept[name] = pd.array(batch.columns[column], dtype="str")
@@ -240,7 +264,8 @@ def join_raw(parts: list[RawRows]) -> RawRows:
             return np.broadcast_to(arrays[0][0], sum(map(len, arrays)))
         return np.concatenate(arrays)
 
-    place, points, clocks, weight, rejected, wanted, extra, _, faults = zip(*parts, strict=True)
+    columns = zip(*parts, strict=True)
+    place, points, clocks, weight, rejected, wanted, extra, labels, faults, untyped = columns
     first = join([clock.month_first for clock in clocks])
     same = all(clock.month_first is clock.day_first for clock in clocks)
     clock = Clock(
@@ -252,5 +277,6 @@ def join_raw(parts: list[RawRows]) -> RawRows:
     kept = {name: pd.concat([pd.Series(one[name]) for one in extra]).array for name in extra[0]}
     return RawRows(
         place[0], join_points(*points), clock, join(weight), join(rejected), join(wanted),
-        kept, None, sum(faults, Counter()),
+        kept, None if labels[0] is None else labels[0].append(list(labels[1:])),
+        sum(faults, Counter()), untyped[0],
     )  # fmt: skip

@@ -62,5 +62,6 @@ def to_frame(rows: Rows, **more: object) -> pd.DataFrame:
         pd.RangeIndex(rows.offset, rows.offset + count) if rows.labels is None else rows.labels
     )
     for name, column in rows.extra.items():
-        frame[name] = column
+        if name not in more:  # A saved plan's results give way to the new plan's.
+            frame[name] = column
     return frame

@@ -1,15 +1,21 @@
 """Trips merged by position. Every stage after cleaning works on these."""
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from geodbscan._core.arrays import Flags, Floats, Ints, run_starts
+from geodbscan._core.arrays import Flags, Ints, run_starts
 from geodbscan._core.ordering import z_order
-from geodbscan._core.sphere import Points, join_points
-from geodbscan._core.workers import ONE_THREAD, Workers, slices
+from geodbscan._core.sphere import Points
+from geodbscan._core.workers import Workers, slices
 from geodbscan.demand.rows import Rows
+
+#: Says which rows belong to a part of the demand, such as the night or the later days.
+RowTest: TypeAlias = Callable[[Rows], Flags]
+#: Spots merged at once: enough to outweigh the cost of a task, and few enough to share out.
+_PIECE = 1 << 18
+_PART = "part:"
 
 
 class Spots(NamedTuple):
@@ -19,35 +25,64 @@ class Spots(NamedTuple):
     trips: Ints
     #: The trips that count when finding hotspots and siting: fewer, with --max-repeats.
     counted: Ints
-    #: Trips before and after the hold-out's first day, if there is one.
-    early: Any = None
-    late: Any = None
+    #: The trips in each named part of the demand.
+    parts: Mapping[str, Ints] = {}
     hotspot: Any = None  # from 0; -1 for an outlier
     core: Any = None
-    station: Any = None  # from 0; -1 where none can be reached
+    station: Any = None  # its row in the station table; -1 where none can be reached
     walk_m: Any = None
 
+    def columns(self) -> dict[str, Any]:
+        """Every array that is filled in, by name. `from_columns` turns them back into spots."""
+        own = {name: getattr(self, name) for name in ("trips", "counted", *RESULTS)}
+        parts = {_PART + name: trips for name, trips in self.parts.items()}
+        return self.points._asdict() | {n: c for n, c in own.items() if c is not None} | parts
+
+    @classmethod
+    def from_columns(cls, columns: Mapping[str, Any]) -> "Spots":
+        parts = {n.removeprefix(_PART): c for n, c in columns.items() if n.startswith(_PART)}
+        trips = columns["trips"]
+        return cls(
+            Points(columns["lat"], columns["lon"]),
+            trips,
+            columns.get("counted", trips),
+            parts,
+            *(columns.get(name) for name in RESULTS),
+        )
+
     def take(self, chosen: Ints | Flags | slice) -> "Spots":
-        columns = [None if column is None else column[chosen] for column in self[1:]]
-        return Spots(self.points.take(chosen), *columns)  # type: ignore[arg-type]
+        return Spots.from_columns({name: column[chosen] for name, column in self.columns().items()})
+
+    def cut(self, trips: Ints) -> "Spots":
+        """Only this many of each spot's trips, without the spots that are left with none."""
+        some = np.flatnonzero(trips)
+        counted = np.minimum(trips[some], self.counted[some])
+        return Spots(self.points.take(some), trips[some], counted)
+
+
+#: What a plan finds out about a spot, and hands back to each of its rows.
+RESULTS = Spots._fields[4:]
+
+
+class Clusters(NamedTuple):
+    """By point: its cluster from 0, or -1 for an outlier, and whether it is a core."""
+
+    labels: Ints
+    core: Flags
 
 
 class Counting(NamedTuple):
     """How rows become spots."""
 
-    max_repeats: int | None
-    split: np.datetime64 | None
-    dtype: type  # wide enough for all trips
+    dtype: type = np.int64  # wide enough for all trips
+    max_repeats: int | None = None
+    parts: Mapping[str, RowTest] = {}
+    #: Reads the results that rows already have, where they come from a saved plan.
+    results: Callable[[Rows], dict[str, Any]] | None = None
 
     def cap(self, trips: Ints) -> Ints:
         most = min(self.max_repeats or 0, np.iinfo(self.dtype).max)
         return np.minimum(trips, most) if most else trips
-
-    def period(self, name: str, spots: Spots) -> Spots:
-        """Only the "early" or "late" trips."""
-        trips = getattr(spots, name)
-        some = np.flatnonzero(trips)
-        return Spots(spots.points.take(some), trips[some], self.cap(trips[some]))
 
 
 def unmerged(rows: Rows, counting: Counting) -> Spots:
@@ -56,26 +91,23 @@ def unmerged(rows: Rows, counting: Counting) -> Spots:
     # Adding 0 turns -0.0 into 0.0, which is the same place.
     points = Points(rows.points.lat[kept] + 0.0, rows.points.lon[kept] + 0.0)
     trips: Ints = rows.weight[kept].astype(counting.dtype)
-    if counting.split is None:
-        return Spots(points, trips, trips)
-    time = rows.time[kept]
-    return Spots(
-        points, trips, trips, trips * (time < counting.split), trips * (time >= counting.split)
-    )
+    parts = {name: trips * holds(rows)[kept] for name, holds in counting.parts.items()}
+    return Spots(points, trips, trips, parts, **counting.results(rows) if counting.results else {})
 
 
 def merge(parts: list[Spots], counting: Counting, workers: Workers) -> tuple[Spots, Ints]:
     """Merge equal positions, and say which merged spot each one went to. Empties `parts`."""
-    names = ["trips"] if parts[0].early is None else ["trips", "early", "late"]
-    columns = [[*part.points, *(getattr(part, name) for name in names)] for part in parts]
+    names = [name for name in parts[0].columns() if name != "counted"]
+    pieces = [[columns[name] for name in names] for columns in map(Spots.columns, parts)]
     parts.clear()  # Here and below, memory is given back as early as it can be.
-    lat, lon, *counts = workers.map(np.concatenate, list(zip(*columns, strict=True)))
-    del columns
-    points, keys, order = z_order(Points(lat, lon), workers)
-    del lat, lon, keys
+    joined = workers.map(np.concatenate, list(zip(*pieces, strict=True)))
+    given = dict(zip(names, joined, strict=True))
+    del pieces, joined
+    points, keys, order = z_order(Points(given.pop("lat"), given.pop("lon")), workers)
+    del keys
     first = np.flatnonzero(run_starts(*points))
     merged = Points(np.empty(len(first)), np.empty(len(first)))
-    sums: dict[str, Any] = {name: np.empty(len(first), counting.dtype) for name in names}
+    found: dict[str, Any] = {name: np.empty(len(first), own.dtype) for name, own in given.items()}
     inverse = np.empty(points.size, np.int32)
 
     def gather(piece: slice) -> None:
@@ -84,57 +116,12 @@ def merge(parts: list[Spots], counting: Counting, workers: Workers) -> tuple[Spo
         rows = order[starts[0] : stop].astype(np.intp)
         inverse[rows] = np.repeat(np.arange(piece.start, piece.stop), np.diff(starts, append=stop))
         merged.lat[piece], merged.lon[piece] = points.take(starts)
-        for name, column in zip(names, counts, strict=True):
-            sums[name][piece] = np.add.reduceat(column[rows], starts - starts[0])
+        for name, column in given.items():
+            if name in RESULTS:  # These depend on position alone, so any one row has them.
+                found[name][piece] = column[order[starts]]
+            else:
+                found[name][piece] = np.add.reduceat(column[rows], starts - starts[0])
 
-    workers.map(gather, slices(len(first), 1 << 18) if len(first) else [])
-    return Spots(merged, counted=counting.cap(sums["trips"]), **sums), inverse
-
-
-def join_spots(parts: Iterable[Spots]) -> Spots:
-    """A few spots from many parts, in an order that does not depend on the parts."""
-    points, *columns = zip(*parts, strict=True)
-    joined = Spots(
-        join_points(*points),
-        *(None if c[0] is None else np.concatenate(c) for c in columns),  # type: ignore[arg-type]
-    )
-    return joined.take(z_order(joined.points, ONE_THREAD).rows)
-
-
-def _position_noise(points: Points) -> Floats:
-    """Numbers from 0 to 1 that look random but depend on position alone (SplitMix64's mixer)."""
-    state = np.ones(points.size, np.uint64)
-    for axis in points:
-        state += np.ascontiguousarray(axis, np.float64).view(np.uint64)
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            state = (state ^ state >> np.uint64(shift)) * np.uint64(factor)
-    return np.asarray((state >> np.uint64(11)) / 2.0**53)
-
-
-def thinned(share: float, spots: Spots) -> Spots:
-    """About this share of the trips, the same whatever the order of the rows."""
-    if share >= 1:
-        some = np.flatnonzero(spots.trips)
-        return Spots(spots.points.take(some), spots.trips[some], spots.counted[some])
-    noise = _position_noise(spots.points)
-    trips = (spots.trips * share + noise).astype(np.int64)
-    some = np.flatnonzero(trips)
-    counted = (spots.counted[some] * share + noise[some]).astype(np.int64)
-    return Spots(spots.points.take(some), trips[some], counted)
-
-
-def evenly_thinned(spots: Spots, most_positions: int) -> tuple[Spots, float]:
-    """Every n-th trip of spots in Z-order, and the share that this is.
-
-    It follows the density far more closely than a random sample, whose noise makes false hotspots.
-    """
-    if spots.points.size <= most_positions:
-        return spots, 1.0
-    share = most_positions / int(spots.trips.sum())
-
-    def thin(counts: Ints) -> Ints:
-        running: Ints = (np.cumsum(counts, dtype=float) * share + 0.5).astype(np.int64)
-        return np.diff(running, prepend=0)
-
-    trips, counted = thin(spots.trips), thin(spots.counted)
-    return Spots(spots.points, trips, counted).take((trips > 0) | (counted > 0)), share
+    workers.map(gather, slices(len(first), _PIECE) if len(first) else [])
+    found |= merged._asdict() | {"counted": counting.cap(found["trips"])}
+    return Spots.from_columns(found), inverse

@@ -16,14 +16,14 @@ from geodbscan._core.arrays import Ints
 from geodbscan._core.sphere import join_points
 from geodbscan._core.units import distance_text
 from geodbscan._core.workers import ONE_THREAD
-from geodbscan.demand.model import dbscan_spots
-from geodbscan.demand.spots import Spots
+from geodbscan.demand.model import Labeller
+from geodbscan.demand.spots import Clusters, Spots
 from geodbscan.distributed.parts import ClusterParts, result
 from geodbscan.distributed.tiles import Box, box_around
 from geodbscan.errors import InputError
-from geodbscan.hotspots.dbscan import Clusters
 
 _STEP = "Finding hotspots"
+#: Twice what clustering alone takes, since a worker also holds the tile and its halos.
 _BYTES_PER_SPOT = 130
 
 
@@ -44,12 +44,14 @@ def _box(spots: Spots) -> Box:
 
 
 def _halo(box: tuple[float, ...], spots: Spots) -> _Halo:
+    """Those of a tile's spots that lie in another tile's widened box."""
     index = np.flatnonzero(Box(*box).meets(*spots.points)).astype(np.int32)
     counted = spots.counted[index]
     return _Halo(index, Spots(spots.points.take(index), counted, counted))
 
 
-def _cluster(eps_m: float, min_samples: int, room: float, own: Spots, *halos: _Halo) -> _Local:
+def _cluster(label: Labeller, eps_m: float, room: float, own: Spots, *halos: _Halo) -> _Local:
+    """Cluster one tile with its halos, if they have no more spots than there is `room` for."""
     parts = [own, *(halo.spots for halo in halos)]
     ends = np.cumsum([part.points.size for part in parts])
     if ends[-1] > room:
@@ -59,7 +61,7 @@ def _cluster(eps_m: float, min_samples: int, room: float, own: Spots, *halos: _H
         )
     counted = np.concatenate([part.counted for part in parts])
     spots = Spots(join_points(*(part.points for part in parts)), counted, counted)
-    found = dbscan_spots(spots, eps_m, min_samples, ONE_THREAD)
+    found = label(spots, ONE_THREAD)
     labels, core = np.split(found.labels, ends[:-1]), np.split(found.core, ends[:-1])
     shared = [(h.place[c], own[c]) for h, own, c in zip(halos, labels[1:], core[1:], strict=True)]
     return _Local(
@@ -68,6 +70,7 @@ def _cluster(eps_m: float, min_samples: int, room: float, own: Spots, *halos: _H
 
 
 def _links(shared: tuple[Ints, Ints], owner: _Local) -> Ints:
+    """The pairs of labels, one from each of two tiles, that share a core spot."""
     index, labels = shared
     return np.unique(labels.astype(np.int64) << 32 | owner.own.labels[index])
 
@@ -84,7 +87,8 @@ def _relabel(spots: Spots, local: _Local, numbers: Ints) -> Spots:
     return spots._replace(hotspot=numbers[local.own.labels], core=local.own.core)
 
 
-def cluster_tiles(tiles: ClusterParts, eps_m: float, min_samples: int) -> ClusterParts:
+def cluster_tiles(tiles: ClusterParts, label: Labeller, eps_m: float) -> ClusterParts:
+    """The same tiles, with `core` and with `hotspot` numbered across them all."""
     submit = partial(tiles.client.submit, pure=False)
     boxes = list(tiles.each(_box, _STEP))
     wide = [box.widened(2 * eps_m) for box in boxes]
@@ -92,7 +96,7 @@ def cluster_tiles(tiles: ClusterParts, eps_m: float, min_samples: int) -> Cluste
         [j for j in np.flatnonzero(box.meets(*np.array(boxes).T)).tolist() if j != i]
         for i, box in enumerate(wide)
     ]
-    task = partial(_cluster, eps_m, min_samples, _room(tiles.client))
+    task = partial(_cluster, label, eps_m, _room(tiles.client))
     found = [
         submit(task, tile, *(submit(_halo, tuple(box), tiles.futures[j]) for j in others))
         for tile, box, others in zip(tiles.futures, wide, near, strict=True)

@@ -12,15 +12,16 @@ import pandas as pd
 from geodbscan._core.arrays import Ints
 from geodbscan._core.sphere import Points, join_points
 from geodbscan._core.workers import ONE_THREAD
-from geodbscan.demand.model import OUTCOME_COLUMNS, Outcome
+from geodbscan.demand.model import Labeller, Outcome
 from geodbscan.demand.rows import Rows
-from geodbscan.demand.spots import Counting, Spots, merge, unmerged
+from geodbscan.demand.spots import RESULTS, Counting, Spots, merge, unmerged
 from geodbscan.distributed.clustering import cluster_tiles
 from geodbscan.distributed.parts import ClusterParts
 from geodbscan.distributed.tiles import Cut, cut_tiles, tile_of
 
 Result = TypeVar("Result")
 _STEP = "Merging repeated positions"
+#: Positions sampled for each tile, which puts its size within about a tenth of the others'.
 _SAMPLED_A_TILE = 500
 
 
@@ -45,21 +46,17 @@ def _every(stride: int, merged: tuple[Spots, Ints]) -> Points:
 
 
 def _outbound(cut: Cut | int, merged: tuple[Spots, Ints], part: int) -> pd.DataFrame:
+    """A part's spots as a table, each with the tile that it goes `to` and where it came from."""
     spots = merged[0]
-    counts = {n: c for n in ("trips", "early", "late") if (c := getattr(spots, n)) is not None}
+    columns = {name: column for name, column in spots.columns().items() if name != "counted"}
     origin = {"part": np.int32(part), "place": np.arange(spots.points.size, dtype=np.int32)}
-    return pd.DataFrame(
-        {"to": tile_of(spots.points, cut), **spots.points._asdict(), **counts, **origin}
-    )
+    return pd.DataFrame({"to": tile_of(spots.points, cut), **columns, **origin})
 
 
 def _merge_tile(counting: Counting, table: pd.DataFrame) -> tuple[Spots, _Route]:
     columns = {name: table[name].to_numpy(copy=True) for name in table}
-    points = Points(columns.pop("lat"), columns.pop("lon"))
     part, place = columns.pop("part"), columns.pop("place")
-    spots, inverse = merge(
-        [Spots(points, counted=columns["trips"], **columns)], counting, ONE_THREAD
-    )
+    spots, inverse = merge([Spots.from_columns(columns)], counting, ONE_THREAD)
     return spots, _Route(part, place, inverse)
 
 
@@ -67,27 +64,34 @@ def _extend(function: Callable[[Spots], dict[str, Any]], spots: Spots) -> Spots:
     return spots._replace(**function(spots))
 
 
+def _cut(trips_of: Callable[[Spots], Ints], spots: Spots) -> Spots:
+    return spots.cut(trips_of(spots))
+
+
 def _homebound(spots: Spots, route: _Route) -> pd.DataFrame:
-    columns = {name: getattr(spots, name)[route.spot] for name in OUTCOME_COLUMNS}
+    """A tile's results, each addressed to the part of the rows that sent its spot."""
+    columns = {n: c[route.spot] for n, c in spots.columns().items() if n in RESULTS}
     return pd.DataFrame({"to": route.part, "place": route.place, **columns})
 
 
 def _outcome(rows: Rows, inverse: Ints, table: pd.DataFrame) -> Outcome:
     at = np.empty(len(table), np.int64)
     at[table["place"].to_numpy()] = np.arange(len(table))
-    return Outcome(rows, *(table[name].to_numpy()[at[inverse]] for name in OUTCOME_COLUMNS))
+    return Outcome(rows, **{n: table[n].to_numpy()[at[inverse]] for n in RESULTS if n in table})
 
 
 @dataclass(frozen=True)
 class TiledDemand:
+    """Demand on a cluster, in tiles that each hold all the spots of one area."""
+
     tiles: ClusterParts
-    counting: Counting
     rows: ClusterParts
     inverses: list[Any]  # by part of the rows
     routes: list[Any]  # by tile
 
     @classmethod
     def of(cls, part_rows: int, rows: Any, counting: Counting) -> "TiledDemand":
+        """Merge the kept rows by position, into tiles of about `part_rows` spots."""
         merged = rows.zipped(partial(_merge_part, counting))
         spots = sum(merged.each(_size, _STEP))
         count = max(-(-spots // part_rows), 2 * sum(rows.client.nthreads().values()))
@@ -96,9 +100,7 @@ class TiledDemand:
         inverses = merged.zipped(itemgetter(1)).futures
         sent = merged.zipped(partial(_outbound, cut), range(len(inverses))).shuffled(count)
         both = sent.zipped(partial(_merge_tile, counting))
-        return cls(
-            both.zipped(itemgetter(0)), counting, rows, inverses, both.zipped(itemgetter(1)).futures
-        )
+        return cls(both.zipped(itemgetter(0)), rows, inverses, both.zipped(itemgetter(1)).futures)
 
     def each(self, function: Callable[[Spots], Result], step: str) -> Iterator[Result]:
         return self.tiles.each(function, step)
@@ -106,11 +108,11 @@ class TiledDemand:
     def extended(self, function: Callable[[Spots], dict[str, Any]], step: str) -> "TiledDemand":
         return replace(self, tiles=self.tiles.zipped(partial(_extend, function)))
 
-    def period(self, name: str) -> "TiledDemand":
-        return replace(self, tiles=self.tiles.zipped(partial(self.counting.period, name)))
+    def cut(self, trips_of: Callable[[Spots], Ints]) -> "TiledDemand":
+        return replace(self, tiles=self.tiles.zipped(partial(_cut, trips_of)))
 
-    def clustered(self, eps_m: float, min_samples: int) -> "TiledDemand":
-        return replace(self, tiles=cluster_tiles(self.tiles, eps_m, min_samples))
+    def clustered(self, label: Labeller, eps_m: float) -> "TiledDemand":
+        return replace(self, tiles=cluster_tiles(self.tiles, label, eps_m))
 
     def outcomes(self) -> ClusterParts:
         returned = self.tiles.zipped(_homebound, self.routes).shuffled(len(self.inverses))

@@ -6,35 +6,30 @@ from functools import partial
 from typing import Any
 
 import dask
-import pandas as pd
 
 from geodbscan._core.workers import Workers, slices
 from geodbscan.demand.parsing import Job, RawRows, join_raw, parse
-from geodbscan.demand.reading import ReadOptions
-from geodbscan.distributed.cluster import check_workers, refuse_local_options
+from geodbscan.distributed.cluster import check_workers
 from geodbscan.distributed.demand import TiledDemand
 from geodbscan.distributed.parts import ClusterParts, result
 from geodbscan.inputs.formats import FrameTable
-from geodbscan.inputs.sources import Source, list_files, reading
+from geodbscan.inputs.sources import reading
 from geodbscan.inputs.table import BATCH_ROWS, Span
-from geodbscan.pipeline import Engine, run_plan
-from geodbscan.plans.results import Findings
-from geodbscan.request import Request
+from geodbscan.runs import Engine
 
 #: The rows in a part and the spots in a tile, unless Dask's geodbscan.part-rows says otherwise.
 PART_ROWS = 1 << 19
 
 
-def run_on_cluster(
-    client: Any, source: Source, options: ReadOptions, request: Request, workers: Workers
-) -> Findings:
-    refuse_local_options(request.clustering.method, request.clustering.eps_m)
-    source = source if isinstance(source, pd.DataFrame) else list_files(source)
-    check_workers(client, [os.path.abspath(file) for file in list_files(source)])
+def cluster_engine(client: Any, workers: Workers) -> Engine:
+    """An engine whose parts are held by this Dask client's cluster."""
     part_rows = int(dask.config.get("geodbscan.part-rows", PART_ROWS))
-    load = partial(_load, client, workers, part_rows)
-    return run_plan(
-        source, options, request, Engine(workers, load, partial(TiledDemand.of, part_rows))
+    return Engine(
+        workers,
+        partial(_load, client, workers, part_rows),
+        partial(TiledDemand.of, part_rows),
+        lambda files: check_workers(client, list(map(os.path.abspath, files))),
+        client,
     )
 
 
@@ -53,6 +48,7 @@ def _has_rows(raw: RawRows | None) -> bool:
 
 
 def _load(client: Any, workers: Workers, part_rows: int, jobs: list[Job]) -> ClusterParts:
+    """Have the workers read the tables, in parts of about `part_rows` rows."""
     workers.doing("Reading")
     first = jobs[0].table
     if isinstance(first, FrameTable):

@@ -10,11 +10,20 @@ import pandas as pd
 from geodbscan._core.arrays import Floats, Ints, run_starts, tally
 from geodbscan._core.sphere import Points
 from geodbscan.demand.model import Demand
-from geodbscan.demand.spots import Spots, evenly_thinned
-from geodbscan.evaluation.scoring import FULL_VALUE
-from geodbscan.walking.model import Catchments, Walking, is_served
+from geodbscan.demand.sampling import evenly_thinned
+from geodbscan.demand.spots import Spots
+from geodbscan.evaluation.stations import Stations
+from geodbscan.walking.model import (
+    FULL_ACCESS,
+    Catchments,
+    Walking,
+    goal_value,
+    is_served,
+    whole_access,
+)
 from geodbscan.walking.straight import StraightLine
 
+#: Pairs of a station and a trip to order stations by. They are held at once, in about 30 MB.
 _MOST_PAIRS = 2_000_000
 _STEP = "Measuring coverage"
 
@@ -31,11 +40,13 @@ def opening_order(
     sample: Spots, walking: Walking, stations: Points, existing: Any, goal: str
 ) -> Ints:
     """Existing stands, then new stations; within each, always the one that adds the most."""
-    slope = 1 / walking.walk_m if goal == "access" else 0
     catchments = walking.catchments(stations, walking.walk_m)
     if (pairs := catchments.most_pairs(sample.points)) > _MOST_PAIRS:
         sample, _ = evenly_thinned(sample, max(sample.points.size * _MOST_PAIRS // pairs, 100))
-    offers = {site: (at, 1 - m * slope) for site, at, m in _by_site(catchments, sample.points)}
+    offers = {
+        site: (at, goal_value(goal, m, walking.walk_m))
+        for site, at, m in _by_site(catchments, sample.points)
+    }
     nothing, best = (np.empty(0, int), np.empty(0)), np.zeros(sample.points.size)
     order = []
     # A station's gain only falls as others open, so it is worked out again only when it leads.
@@ -54,12 +65,14 @@ def opening_order(
 
 
 def _gains(catchments: Catchments, stations: int, walk_m: float, spots: Spots) -> Ints:
+    """Three sums for each station: the trips and the access that it adds as it opens, by its
+    turn, and the trips that only it serves, by its row in the table."""
     spots = spots.take(is_served(spots.walk_m, walk_m))
     trips = spots.trips.astype(np.int64)
     best, choices = np.full(len(trips), -1), np.zeros(len(trips), np.int32)
     gains = np.zeros((stations, 3), np.int64)
     for site, at, own_m in _by_site(catchments, spots.points):
-        value = np.maximum(np.rint((1 - own_m / walk_m) * FULL_VALUE).astype(np.int64), 0)
+        value = whole_access(own_m, walk_m)
         gains[site, 0] = trips[at] @ (best[at] < 0)
         gains[site, 1] = trips[at] @ np.maximum(value - np.maximum(best[at], 0), 0)
         best[at] = np.maximum(best[at], value)
@@ -69,10 +82,10 @@ def _gains(catchments: Catchments, stations: int, walk_m: float, spots: Spots) -
 
 
 def measure_coverage(
-    demand: Demand, walking: Walking, stations: Points, order: Ints, trips: int
+    demand: Demand, walking: Walking, stations: Stations, order: Ints, trips: int
 ) -> tuple[pd.DataFrame, Ints]:
     """The figures as stations open in this order, and each one's trips with no other in reach."""
-    catchments = walking.catchments(stations.take(order), walking.walk_m)
+    catchments = walking.catchments(stations.points.take(order), walking.walk_m)
     gains = np.zeros((stations.size, 3), np.int64)
     for part in demand.each(partial(_gains, catchments, stations.size, walking.walk_m), _STEP):
         gains += part
@@ -80,16 +93,17 @@ def measure_coverage(
     coverage = pd.DataFrame(
         {
             "stations": np.arange(1, stations.size + 1),
-            "station_added": order + 1,
+            "station_added": stations.numbers[order],
             "served": served,
             "served_share": served / trips,
-            "access": np.cumsum(gains[:, 1]) / FULL_VALUE / trips,
+            "access": np.cumsum(gains[:, 1]) / FULL_ACCESS / trips,
         }
     )
     return coverage, gains[:, 2]
 
 
 def _nearest_cores(catchments: Catchments, spots: Spots) -> Floats:
+    """A row for each site with a core in reach: the site, the distance, and that core's hotspot."""
     cores = spots.take(spots.core)
     found = [
         (site, walk_m.min(), cores.hotspot[at[walk_m == walk_m.min()]].min())

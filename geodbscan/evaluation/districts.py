@@ -20,10 +20,10 @@ OUTSIDE = "Outside every district"
 class Districts(NamedTuple):
     table: pd.DataFrame
     shapes: Any  # by row; None for the row of trips outside
-    of_station: list[str]
 
 
 def _count(districts: Polygons, walk_m: float, spots: Spots) -> Ints:
+    """Trips, and served trips, by polygon. The first column is for those outside them all."""
     district, rows = districts.locate(spots.points) + 1, len(districts.names) + 1
     served = spots.trips * is_served(spots.walk_m, walk_m)
     return np.array([tally(district, spots.trips, rows), tally(district, served, rows)])
@@ -31,8 +31,11 @@ def _count(districts: Polygons, walk_m: float, spots: Spots) -> Ints:
 
 def measure_districts(
     demand: Demand, districts: Polygons, stations: Points, walk_m: float
-) -> Districts:
-    """Polygons with the same name are one district. Where two overlap, the first takes the trip."""
+) -> tuple[Districts, list[str]]:
+    """The districts' figures, and each station's district.
+
+    Polygons with the same name are one district. Where two overlap, the first takes the trip.
+    """
     counts = demand.each(partial(_count, districts, walk_m), "Counting by district")
     trips, served = np.sum(list(counts), axis=0)
     names = np.array([OUTSIDE, *districts.names], object)
@@ -51,4 +54,4 @@ def measure_districts(
         shapely.union_all(districts.shapes[members[name]]) if name in members else None
         for name in table["district"]
     ]
-    return Districts(table, shapes, [names[i] if i else "" for i in home])
+    return Districts(table, shapes), [names[i] if i else "" for i in home]

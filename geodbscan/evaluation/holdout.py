@@ -1,5 +1,6 @@
 """Test a plan on days that it has not seen."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,13 +8,16 @@ import pandas as pd
 
 from geodbscan._core.arrays import Flags
 from geodbscan._core.sphere import Points
-from geodbscan.demand.model import Demand
+from geodbscan.demand.model import Demand, named_part
+from geodbscan.demand.rows import Rows
+from geodbscan.demand.spots import RowTest
 from geodbscan.evaluation.scoring import Score, score
 from geodbscan.walking.model import Walking
 from geodbscan.walking.straight import StraightLine
 
-#: A station is stable if the plan from the earlier days had one this near.
+#: A station is stable if the plan from the earlier days had one this near: about one block.
 STABLE_M = 100.0
+EARLIER, LATER = "earlier days", "later days"
 
 
 class Holdout(NamedTuple):
@@ -29,9 +33,22 @@ def split_day(trips_by_date: pd.Series) -> np.datetime64 | None:
     return np.datetime64((usable - 2 / 3).abs().idxmin(), "us") if len(usable) else None
 
 
+def day_parts(split: np.datetime64) -> dict[str, RowTest]:
+    """The two parts of the demand on either side of the split. Undated trips are in neither."""
+    return {
+        EARLIER: partial(_compared, np.less, split),
+        LATER: partial(_compared, np.greater_equal, split),
+    }
+
+
+def _compared(compare: np.ufunc, split: np.datetime64, rows: Rows) -> Flags:
+    return np.asarray(compare(rows.time, split))
+
+
 def hold_out(
     demand: Demand, walking: Walking, split: np.datetime64, earlier: Points, stations: Points
 ) -> Holdout:
+    """Score the `earlier` days' stations on the later days, and compare them with the real ones."""
     apart_m = StraightLine(STABLE_M).finder(earlier)(stations).walk_m
-    late = score(demand.period("late"), walking, earlier)
+    late = score(named_part(demand, LATER), walking, earlier)
     return Holdout(str(split.astype("datetime64[D]")), late, apart_m <= STABLE_M)

@@ -4,20 +4,28 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Floats, Ints, sum_by_key, sum_parts, tally
-from geodbscan._core.sphere import METRES_PER_DEGREE, Points, chord_within
+from geodbscan._core.sphere import METRES_PER_DEGREE, Points, chord_within, position_hashes
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
-from geodbscan.walking.model import Walking, is_served
+from geodbscan.evaluation.stations import numbers_of
+from geodbscan.walking.model import is_served
 
+#: About a GPS fix's error, and coarse enough that a dot is no exact address.
 CELL_M = 10.0
+#: What keeps a page near a megabyte, and its map quick to draw.
 MOST_DOTS = 350_000
 #: Stations past this number share one entry in the dots, as they do on the map.
 MOST_STATIONS = 2000
+#: The chart of walks goes on to four times the limit, in steps too fine to see.
 WALK_BINS_PER_WALK, WALK_BINS = 30, 120
+#: A table that can be read at a glance, of spots with more trips than one person's few.
+_BUSIEST, _LEAST_BUSY_TRIPS = 15, 5
 _STEP = "Summing up for the map"
+#: A dot's key holds its row and column, enough for the globe at 10 m, then its station and role.
 _AXIS_BITS, _KIND_BITS = 23, 13
 _ORIGIN = 1 << _AXIS_BITS - 1
 
@@ -30,7 +38,7 @@ class Dots(NamedTuple):
     row: Ints
     column: Ints
     role: Ints  # 0 outlier, 1 border, 2 core
-    station: Ints  # from 1; 0 if unserved
+    station: Ints  # its row in the station table, from 1; 0 if unserved
     trips: Ints
 
     @property
@@ -48,8 +56,8 @@ class Overview(NamedTuple):
     split: Ints
     #: Trips by walk, in thirtieths of the limit. The last bin is all that are farther.
     walks: Ints
-    off_street: int
-    no_path: int
+    #: The busiest pickup spots: `lat`, `lon`, `trips`, `station` (0 for none) and `walk_m`.
+    busiest: pd.DataFrame
 
 
 def _keys(row: Ints, column: Ints, kind: Ints) -> Ints:
@@ -62,17 +70,24 @@ def _unpack(keys: Ints) -> tuple[Ints, Ints, Ints]:
     return row - _ORIGIN, column - _ORIGIN, kind
 
 
+def _roles(spots: Spots) -> Ints:
+    """0 for an outlier, 1 for a border trip and 2 for a core. All 0 where nothing was clustered."""
+    if spots.hotspot is None:
+        return np.zeros(spots.points.size, np.int64)
+    return np.asarray((spots.hotspot >= 0).astype(np.int64) + spots.core)
+
+
 def _dot_sums(steps: Floats, walk_m: float, spots: Spots) -> tuple[Ints, Ints]:
     spots = spots.take(spots.trips > 0)
     row, column = (
         np.floor(a / s).astype(np.int64) for a, s in zip(spots.points, steps, strict=True)
     )
     station = np.minimum(spots.station + 1, MOST_STATIONS + 1) * is_served(spots.walk_m, walk_m)
-    role = (spots.hotspot >= 0).astype(np.int64) + spots.core
-    return sum_by_key(_keys(row, column, station << 2 | role), spots.trips)
+    return sum_by_key(_keys(row, column, station << 2 | _roles(spots)), spots.trips)
 
 
 def _dots(demand: Demand, walk_m: float, middle_lat: float) -> Dots:
+    """Sum the trips on a grid that is square at this latitude, and doubles until it fits."""
     steps = CELL_M / METRES_PER_DEGREE / np.array([1, max(np.cos(np.radians(middle_lat)), 0.01)])
     keys, trips = sum_parts(demand.each(partial(_dot_sums, steps, walk_m), _STEP))
     while len(keys) > MOST_DOTS:
@@ -83,25 +98,50 @@ def _dots(demand: Demand, walk_m: float, middle_lat: float) -> Dots:
     return Dots(float(steps[0]), float(steps[1]), row, column, kind & 3, kind >> 2, trips)
 
 
-def _counts(walking: Walking, spots: Spots) -> Ints:
-    served, lost = is_served(spots.walk_m, walking.walk_m), spots.take(spots.station < 0)
-    bins = np.ceil((spots.walk_m - 1e-8) / walking.walk_m * WALK_BINS_PER_WALK)
-    return np.concatenate(
-        [
-            tally((spots.hotspot >= 0) * 2 + served, spots.trips, 4),
-            tally(walking.covers(lost.points).astype(int), lost.trips, 2),
-            tally(np.clip(bins, 0, WALK_BINS + 1).astype(int), spots.trips, WALK_BINS + 2),
-        ]
+def _counts(walk_m: float, spots: Spots) -> Ints:
+    """`split` and then `walks`, in one array."""
+    kind = (_roles(spots) > 0) * 2 + is_served(spots.walk_m, walk_m)
+    bins = np.clip(np.ceil((spots.walk_m - 1e-8) / walk_m * WALK_BINS_PER_WALK), 0, WALK_BINS + 1)
+    return np.append(
+        tally(kind, spots.trips, 4), tally(bins.astype(int), spots.trips, WALK_BINS + 2)
     )
 
 
-def take_overview(demand: Demand, walking: Walking, middle_lat: float) -> Overview:
-    counts = np.sum(list(demand.each(partial(_counts, walking), _STEP)), axis=0)
-    dots = _dots(demand, walking.walk_m, round(middle_lat))
-    return Overview(dots, counts[:4].reshape(2, 2), counts[6:], int(counts[4]), int(counts[5]))
+def take_overview(demand: Demand, walk_m: float, sample: Spots, numbers: Ints) -> Overview:
+    """Sum up demand whose spots know their stations, which have these `numbers`."""
+    counts = np.sum(list(demand.each(partial(_counts, walk_m), _STEP)), axis=0)
+    dots = _dots(demand, walk_m, round(float(np.median(sample.points.lat))))
+    points, trips = _busiest_spots(dots)
+    # Each spot takes the walk of the real trip that is nearest to it.
+    found = pd.concat(demand.each(partial(_nearest_trips, points, dots.lon_step), _STEP))
+    found = found.sort_values(["gap", "tie"]).groupby(level=0).first()
+    station = numbers_of(found["station"].to_numpy(), numbers)
+    busiest = pd.DataFrame(points._asdict()).assign(
+        trips=trips, station=station, walk_m=found["walk_m"].to_numpy()
+    )
+    return Overview(dots, counts[:4].reshape(2, 2), counts[4:], busiest)
 
 
-def busiest_spots(dots: Dots, count: int, least_trips: int) -> tuple[Points, Ints]:
+def _nearest_trips(points: Points, margin: float, spots: Spots) -> pd.DataFrame:
+    """For each point, indexed by its place, the nearest of these spots, unless they all lie
+    over a margin of degrees to one side of it."""
+    lat, lon = spots.points
+    rows, places, gaps = [], [], []
+    beside = np.ones(points.size, bool)
+    for own, axis in zip(points, spots.points, strict=True):
+        beside &= (own > axis.min(initial=360) - margin) & (own < axis.max(initial=-360) + margin)
+    for place in np.flatnonzero(beside):
+        gap = (lat - points.lat[place]) ** 2 + (lon - points.lon[place]) ** 2
+        nearest = np.flatnonzero(gap == gap.min())
+        rows += nearest.tolist()
+        places += [place] * len(nearest)
+        gaps += gap[nearest].tolist()
+    near = spots.take(np.array(rows, np.int64))
+    columns = {"station": near.station, "walk_m": near.walk_m}
+    return pd.DataFrame({"gap": gaps, "tie": position_hashes(near.points), **columns}, places)
+
+
+def _busiest_spots(dots: Dots) -> tuple[Points, Ints]:
     """The dots with the most trips within 50 m, at least 150 m apart, and those trips."""
     cells, trips = sum_by_key(_keys(dots.row, dots.column, np.zeros_like(dots.row)), dots.trips)
     row, column, _ = _unpack(cells)
@@ -114,7 +154,7 @@ def busiest_spots(dots: Dots, count: int, least_trips: int) -> tuple[Points, Int
     )
     chosen: list[int] = []
     for i in np.argsort(-around, kind="stable"):
-        if len(chosen) == count or around[i] < least_trips:
+        if len(chosen) == _BUSIEST or around[i] < _LEAST_BUSY_TRIPS:
             break
         apart = np.linalg.norm(vectors[leading[chosen]] - vectors[leading[i]], axis=1)
         if (apart > chord_within(150)).all():

@@ -12,11 +12,14 @@ from geodbscan._core.parts import Parts
 from geodbscan.demand.filters import weekdays
 from geodbscan.demand.model import Outcome
 from geodbscan.errors import InputError
+from geodbscan.evaluation.stations import numbers_of
 from geodbscan.walking.model import is_served
 
+#: A car's length, and room to pull out.
 BAY_M = 5.0
 #: The share of arriving taxis that may find a station full.
 MOST_TURNED_AWAY = 0.05
+#: Far more taxis than any rank holds: a load past it comes from a mistyped share.
 MAX_LOAD = 100_000
 _UNKNOWN_DAY, _UNKNOWN_HOUR = 7, 24
 _SLOTS = (8, 25)
@@ -47,6 +50,7 @@ def days_covered(trips_by_date: pd.Series) -> int:
 
 
 def _count(walk_m: float, outcome: Outcome) -> tuple[tuple[Ints, Ints], Ints]:
+    """Trips by station, weekday and hour, and each distinct pair of a station and a date."""
     kept = outcome.rows.kept
     time, hour, trips = outcome.rows.time[kept], outcome.rows.hour[kept], outcome.rows.weight[kept]
     station = np.where(is_served(outcome.walk_m, walk_m), outcome.station + 1, 0).astype(np.int64)
@@ -58,8 +62,10 @@ def _count(walk_m: float, outcome: Outcome) -> tuple[tuple[Ints, Ints], Ints]:
 
 
 def measure_profiles(
-    outcomes: Parts[Outcome], stations: int, walk_m: float, days: int, sizing: Sizing | None
+    outcomes: Parts[Outcome], numbers: Ints, walk_m: float, days: int, sizing: Sizing | None
 ) -> Profiles:
+    """Count each station's trips by weekday and hour. `numbers` are the stations', by row."""
+    stations = len(numbers)
     sums, actives = zip(*outcomes.each(partial(_count, walk_m), "Measuring demand"), strict=True)
     slots, trips = sum_parts(sums)
     station, day, hour = np.unravel_index(slots, (stations + 1, *_SLOTS))
@@ -86,7 +92,7 @@ def measure_profiles(
         columns |= {"peak_taxis_per_hour": arrivals.round(2), "bays": bays, "kerb_m": bays * BAY_M}
     table = pd.DataFrame(
         {
-            "station": station,
+            "station": numbers_of(station - 1, numbers),
             "weekday": pd.arrays.IntegerArray(day.copy(), ~has_day),
             "hour": pd.arrays.IntegerArray(hour.copy(), ~has_hour),
             "trips": trips,

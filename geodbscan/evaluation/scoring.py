@@ -2,26 +2,32 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
 from geodbscan._core.arrays import Ints, most, tally
 from geodbscan._core.sphere import Points
-from geodbscan._core.workers import Workers
-from geodbscan.demand.model import Demand, LocalDemand
+from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
-from geodbscan.walking.model import Nearest, Walking, is_served
+from geodbscan.walking.model import FULL_ACCESS, Nearest, Walking, is_served, whole_access
 
-#: Closeness is held as a whole number of these, so that its sums are exact in any order.
-FULL_VALUE = 2**20
 _STEP = "Scoring"
 
 
+class Figures(TypedDict):
+    """The two figures by which any stations are judged."""
+
+    served_share: float
+    access: float
+
+
 class Score(NamedTuple):
+    """Whole-number sums over some trips, which can be added across parts."""
+
     trips: int
     by_station: Ints  # the trips served, each by its nearest station
-    closeness: int
+    closeness: int  # the trips' access, each from 0 to FULL_ACCESS
     top_spot_trips: Ints  # by station: those on its most repeated coordinate
 
     @property
@@ -34,16 +40,17 @@ class Score(NamedTuple):
 
     @property
     def access(self) -> float:
-        return self.closeness / FULL_VALUE / self.trips
+        return self.closeness / FULL_ACCESS / self.trips
 
-    def figures(self) -> dict[str, float]:
+    def figures(self) -> Figures:
         return {"served_share": self.served_share, "access": self.access}
 
 
 def score_spots(spots: Spots, nearest: Nearest, stations: int, walk_m: float) -> Score:
+    """Score spots whose nearest of so many `stations` is known, for a walk of up to `walk_m`."""
     served = is_served(nearest.walk_m, walk_m)
     station, trips = nearest.station[served], spots.trips[served]
-    closeness = np.rint((1 - nearest.walk_m[served] / walk_m) * FULL_VALUE).astype(np.int64)
+    closeness = whole_access(nearest.walk_m[served], walk_m)
     return Score(
         int(spots.trips.sum()),
         tally(station, trips, stations),
@@ -69,6 +76,7 @@ def _total(demand: Demand, score_part: Callable[[Spots], Score]) -> Score:
 
 
 def score(demand: Demand, walking: Walking, stations: Points) -> Score:
+    """Score stations on every trip of the demand."""
     find = walking.finder(stations)
     return _total(demand, partial(_score_part, find, stations.size, walking.walk_m))
 
@@ -81,21 +89,3 @@ def assign(demand: Demand, walking: Walking, stations: Points) -> tuple[Score, D
     """The score, and the same spots with each one's nearest `station` and `walk_m`."""
     demand = demand.extended(partial(_assign_part, walking.finder(stations)), _STEP)
     return _total(demand, partial(_score_part, None, stations.size, walking.walk_m)), demand
-
-
-def random_baseline(
-    sample: Spots, walking: Walking, stations: int, workers: Workers
-) -> dict[str, float]:
-    """The mean figures of five seeded draws of as many stations, each at a random pickup."""
-    placed, allowed = walking.stand(sample.points)
-    pool = np.flatnonzero(allowed & (sample.trips > 0))
-    demand, draws = LocalDemand(sample, Workers()), range(5)
-
-    def draw(seed: int) -> list[float]:
-        # The first to arrive in a race at rates set by the trips is a draw without replacement.
-        arrival = np.random.default_rng(seed).exponential(size=len(pool)) / sample.trips[pool]
-        chosen = pool[np.argsort(arrival)[:stations]]
-        return list(score(demand, walking, placed.take(chosen)).figures().values())
-
-    served_share, access = np.mean(workers.doing(_STEP).map(draw, draws), axis=0).tolist()
-    return {"served_share": served_share, "access": access}

@@ -3,28 +3,40 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from geodbscan._core.units import counted, distance_text
 from geodbscan._core.workers import Workers
-from geodbscan.demand.model import Demand, LocalDemand, Sample
+from geodbscan.demand.model import Demand, LocalDemand, local
+from geodbscan.demand.sampling import Sample
 from geodbscan.errors import InputError
 from geodbscan.hotspots import search
+from geodbscan.hotspots.dbscan import dbscan_spots
 from geodbscan.hotspots.hdbscan import Hierarchy
 from geodbscan.hotspots.knee import DEFAULT_K, k_distances
-from geodbscan.hotspots.outlines import Hotspots, number_hotspots
-from geodbscan.hotspots.trials import Bench, Judge, Trial
+from geodbscan.hotspots.outlines import Hotspots, Outlines, number_hotspots
+from geodbscan.hotspots.trials import Bench, Judge, Trial, Trials
+
+#: Each hotspot is outlined and gets a station, which for this many takes over a minute.
+MAX_HOTSPOTS = 100_000
 
 
 @dataclass(frozen=True)
 class Clustering:
     """What the user asks of the hotspots."""
 
-    method: str = "dbscan"
-    eps_m: float | str = "auto"  # or "knee"
-    min_samples: int | None = None
-    max_stations: int = 100
+    method: str
+    eps_m: float | str  # or "auto", or "knee"
+    min_samples: int | None
+    max_stations: int
+
+    @property
+    def is_searched(self) -> bool:
+        """Whether the product has a parameter to choose."""
+        is_open = self.min_samples is None or (self.method == "dbscan" and self.eps_m == "auto")
+        return is_open and self.eps_m != "knee"
 
 
 class Setting(NamedTuple):
@@ -33,23 +45,23 @@ class Setting(NamedTuple):
 
 
 class Found(NamedTuple):
+    """Hotspots, the setting that gave them and why, and the demand with each spot's hotspot."""
+
     setting: Setting
     reason: str
     hotspots: Hotspots
     demand: Demand
+    outlines: Outlines | None = None
 
 
 Attempt: TypeAlias = Callable[[Setting], Found]
 
 
-def local(demand: Demand) -> LocalDemand:
-    assert isinstance(demand, LocalDemand), "options that need one machine are refused earlier"
-    return demand
-
-
 def cluster(demand: Demand, setting: Setting) -> tuple[Hotspots, Demand]:
+    """The hotspots at one setting, and the demand with each spot's hotspot."""
     if setting.eps_m is not None:
-        return number_hotspots(demand.clustered(setting.eps_m, setting.min_samples))
+        label = partial(dbscan_spots, setting.eps_m, setting.min_samples)
+        return number_hotspots(demand.clustered(label, setting.eps_m))
     here = local(demand)
     return number_hotspots(
         here.labelled(Hierarchy(here.spots, here.workers).cut(setting.min_samples))
@@ -57,8 +69,9 @@ def cluster(demand: Demand, setting: Setting) -> tuple[Hotspots, Demand]:
 
 
 def find_hotspots(
-    demand: Demand, sample: Sample, asked: Clustering, walk_m: float, workers: Workers
+    demand: Demand, sample: Sample, asked: Clustering, judge: Judge, walk_m: float, workers: Workers
 ) -> Found:
+    """Cluster with the parameters that were given, and search for those that were not."""
     eps_m = None if isinstance(asked.eps_m, str) else asked.eps_m
     if asked.eps_m == "knee":
         k = asked.min_samples or DEFAULT_K
@@ -73,9 +86,11 @@ def find_hotspots(
         setting = Setting(eps_m, asked.min_samples)
         return Found(setting, "The parameters were given.", *cluster(demand, setting))
     if asked.method == "hdbscan":
-        return _search_hdbscan(local(demand), asked.max_stations, walk_m)
-    bench = Bench(search.search_sample(demand, sample, asked.min_samples), walk_m)
-    trials = search.search_dbscan(bench, eps_m, asked.min_samples, asked.max_stations, workers)
+        return _search_hdbscan(local(demand), asked.max_stations, judge, walk_m)
+    bench = Bench(search.search_sample(demand, sample, asked.min_samples), judge)
+    trials = search.search_dbscan(
+        bench, eps_m, asked.min_samples, asked.max_stations, walk_m, workers
+    )
     reason = _reason(trials, asked.max_stations, walk_m, bench.share)
 
     def attempt(setting: Setting) -> Found:
@@ -90,9 +105,19 @@ def find_hotspots(
     else:
         found = _fit_min_samples(attempt, first, least, asked.max_stations)
         if bench.share < 1 and found.setting == first:
-            found = _use_spare_stations(attempt, found, asked.max_stations, bench.judge)
+            found = _use_spare_stations(attempt, found, asked.max_stations, judge)
     if found.setting != first:
         found = found._replace(reason=f"{reason} It was then adjusted to fit all the trips.")
+    return found
+
+
+def within_limit(found: Found) -> Found:
+    """Refuse more hotspots than a plan can hold."""
+    if (count := found.hotspots.centres.size) > MAX_HOTSPOTS:
+        raise InputError(
+            f"These parameters give {count:,} hotspots, over a plan's limit of {MAX_HOTSPOTS:,}. "
+            "Raise --min-samples or --eps."
+        )
     return found
 
 
@@ -126,7 +151,7 @@ def _use_spare_stations(attempt: Attempt, found: Found, most_stations: int, judg
     """A sample shows more hotspots than all the trips do, so a lower min_samples may fit too."""
 
     def access(found: Found) -> float:
-        return judge.score(found.hotspots.centres.vectors())[1]
+        return judge(found.hotspots.centres)[1]
 
     boldness = 0.7
     for _ in range(2):
@@ -145,9 +170,9 @@ def _use_spare_stations(attempt: Attempt, found: Found, most_stations: int, judg
     return found
 
 
-def _search_hdbscan(demand: LocalDemand, most_stations: int, walk_m: float) -> Found:
+def _search_hdbscan(demand: LocalDemand, most_stations: int, judge: Judge, walk_m: float) -> Found:
     hierarchy = Hierarchy(demand.spots, demand.workers)
-    trials = search.search_hdbscan(hierarchy, Judge(demand.spots, walk_m), most_stations)
+    trials = search.search_hdbscan(hierarchy, Trials(demand.spots, judge), most_stations)
     min_trips = (search.ranked(trials, most_stations) or trials)[0].min_samples
     hotspots, labelled = number_hotspots(demand.labelled(hierarchy.cut(min_trips)))
     reason = _reason(trials, most_stations, walk_m, 1.0)

@@ -1,31 +1,36 @@
 """Exact DBSCAN on a ball tree: find the cores, link them, attach the borders."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from geodbscan._core.arrays import Flags, Ints
+from geodbscan._core.arrays import Ints
 from geodbscan._core.sphere import Points, chord_within
 from geodbscan._core.workers import Workers, slices
+from geodbscan.demand.spots import Clusters, Spots
 from geodbscan.hotspots.borders import attach_borders
 from geodbscan.hotspots.cores import find_cores
 from geodbscan.hotspots.links import link_cores
 from geodbscan.hotspots.tree import BallTree, build_tree
 
 
-class Clusters(NamedTuple):
-    """By point: its cluster from 0, or -1 for an outlier, and whether it is a core."""
-
-    labels: Ints
-    core: Flags
-
-
 def dbscan(
     points: Points, weights: Ints | None, eps_m: float, min_samples: int, workers: Workers
 ) -> Clusters:
+    """Cluster points, each of which counts once or by its whole-number weight."""
     if not points.size:
         return Clusters(np.empty(0, np.int32), np.empty(0, dtype=bool))
     return cluster_tree(build_tree(points, weights, workers), eps_m, min_samples, workers)
+
+
+def dbscan_spots(eps_m: float, min_samples: int, spots: Spots, workers: Workers) -> Clusters:
+    """Cluster spots by the trips that count. One with none is an outlier, and links nothing."""
+    if spots.counted.all():
+        return dbscan(spots.points, spots.counted, eps_m, min_samples, workers)
+    some = spots.counted > 0
+    found = Clusters(np.full(len(some), -1, np.int32), np.zeros(len(some), bool))
+    found.labels[some], found.core[some] = dbscan(
+        spots.points.take(some), spots.counted[some], eps_m, min_samples, workers
+    )
+    return found
 
 
 def cluster_tree(tree: BallTree, eps_m: float, min_samples: int, workers: Workers) -> Clusters:

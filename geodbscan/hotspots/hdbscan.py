@@ -7,9 +7,8 @@ import numpy as np
 
 from geodbscan._core.sphere import EARTH_RADIUS_M
 from geodbscan._core.workers import Workers
-from geodbscan.demand.spots import Spots
+from geodbscan.demand.spots import Clusters, Spots
 from geodbscan.errors import InputError
-from geodbscan.hotspots.dbscan import Clusters
 
 #: Density is measured to this many neighbours at most; the library holds them all in memory.
 MOST_NEIGHBOURS = 15

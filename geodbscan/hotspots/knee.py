@@ -8,7 +8,8 @@ from scipy.spatial import KDTree
 from geodbscan._core.arrays import Floats, weighted_quantile
 from geodbscan._core.sphere import chord_to_m
 from geodbscan._core.workers import Workers, slices
-from geodbscan.demand.spots import Spots, evenly_thinned
+from geodbscan.demand.sampling import evenly_thinned
+from geodbscan.demand.spots import Spots
 from geodbscan.errors import InputError
 
 #: The usual rule for DBSCAN: two neighbours for each dimension.

@@ -6,15 +6,18 @@ from functools import partial
 import numpy as np
 
 from geodbscan._core.workers import Workers
-from geodbscan.demand.model import Demand, Sample, draw_sample
+from geodbscan.demand.model import Demand
+from geodbscan.demand.sampling import Sample, draw_sample
 from geodbscan.hotspots.hdbscan import Hierarchy
-from geodbscan.hotspots.trials import Bench, Judge, Trial
+from geodbscan.hotspots.trials import Bench, Trial, Trials
 
 #: More stations must add this much access to be preferred.
 WORTHWHILE_ACCESS = 0.005
+#: Enough to show a hundred hotspots, and few enough to try some hundreds of settings in seconds.
 SAMPLE_POSITIONS = 80_000
 STEP = "Choosing parameters"
 _EPS_IN_WALKS = 2 * 1.6 ** np.arange(-9.0, 1)
+#: The ratios between neighbouring settings, at first and at last.
 _COARSE, _FINE = 1.6, 1.1
 
 
@@ -79,7 +82,12 @@ def search_sample(demand: Demand, sample: Sample, min_samples: int | None) -> Sa
 
 
 def search_dbscan(
-    bench: Bench, eps_m: float | None, min_samples: int | None, most_stations: int, workers: Workers
+    bench: Bench,
+    eps_m: float | None,
+    min_samples: int | None,
+    most_stations: int,
+    walk_m: float,
+    workers: Workers,
 ) -> list[Trial]:
     """Every trial made. Whichever of the two parameters is None is searched."""
     least = least_min_samples(bench.counted, bench.share)
@@ -106,7 +114,7 @@ def search_dbscan(
         rows.update(zip(ladder, workers.map(search, ladder), strict=True))
 
     rows: dict[float, list[Trial]] = {}
-    explore(coarse, [eps_m] if eps_m else eps_ladder(bench.judge.walk_m))
+    explore(coarse, [eps_m] if eps_m else eps_ladder(walk_m))
     explore(fine, leaders(4))
     for ratio in [] if eps_m else [_COARSE**0.5, _FINE]:
         near = {_tidy(best * ratio**side) for best in leaders(1) for side in (-1, 1)}
@@ -114,12 +122,13 @@ def search_dbscan(
     return [trial for row in rows.values() for trial in row]
 
 
-def search_hdbscan(hierarchy: Hierarchy, judge: Judge, most_stations: int) -> list[Trial]:
-    counted = int(judge.spots.counted.sum())
+def search_hdbscan(hierarchy: Hierarchy, labelled: Trials, most_stations: int) -> list[Trial]:
+    """Every trial made in search of the best least size of a hotspot."""
+    counted = int(labelled.spots.counted.sum())
     least = least_min_samples(counted)
 
     def run(min_trips: int) -> Trial:
-        return judge.trial(hierarchy.cut(min_trips).labels, None, min_trips, most_stations)
+        return labelled.of(hierarchy.cut(min_trips).labels, None, min_trips, most_stations)
 
     # Hotspots larger than this could not come near the cap, and each trial takes a while.
     ladder = min_samples_ladder(least, counted)

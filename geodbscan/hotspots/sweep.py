@@ -3,18 +3,22 @@
 import pandas as pd
 
 from geodbscan._core.workers import Workers
-from geodbscan.demand.model import Sample
+from geodbscan.demand.sampling import Sample
 from geodbscan.hotspots import search
 from geodbscan.hotspots.choice import Setting
-from geodbscan.hotspots.trials import Bench, draw_trips, silhouette
+from geodbscan.hotspots.trials import Bench, Judge, draw_trips, silhouette
 
+#: A silhouette needs every pair's distance, and a sweep has about a hundred settings.
 SILHOUETTE_TRIPS = 1000
+#: Values of min_samples, as many as a heat map has room to label.
 _ROWS = 11
 
 
-def sweep(sample: Sample, chosen: Setting, walk_m: float, workers: Workers) -> pd.DataFrame:
+def sweep(
+    sample: Sample, chosen: Setting, judge: Judge, walk_m: float, workers: Workers
+) -> pd.DataFrame:
     """One row for each setting of a grid that passes through the chosen one."""
-    bench = Bench(sample, walk_m)
+    bench = Bench(sample, judge)
     eps_m = chosen.eps_m or walk_m
     radii = {eps_m, *(e for e in search.eps_ladder(walk_m) if not 0.85 < e / eps_m < 1.15)}
     least = min(search.least_min_samples(bench.counted, bench.share), chosen.min_samples)
@@ -26,7 +30,7 @@ def sweep(sample: Sample, chosen: Setting, walk_m: float, workers: Workers) -> p
     def measure(setting: tuple[float, int]) -> dict[str, object]:
         labels = bench.labels(*setting)
         return {
-            **bench.judge.trial(labels, *setting)._asdict(),
+            **bench.trials.of(labels, *setting)._asdict(),
             "silhouette": silhouette(vectors, labels[probe]),
             "chosen": setting == chosen,
         }

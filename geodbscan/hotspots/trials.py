@@ -1,20 +1,18 @@
 """Try a setting on a sample: cluster it, put a station at each centroid, and score them."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist, squareform
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan._core.sphere import chord_to_m, chord_within
+from geodbscan._core.sphere import Points, from_vectors
 from geodbscan._core.workers import ONE_THREAD
-from geodbscan.demand.model import Sample
-from geodbscan.demand.spots import Spots, evenly_thinned
+from geodbscan.demand.sampling import Sample
+from geodbscan.demand.spots import Spots
 from geodbscan.hotspots.dbscan import cluster_tree
 from geodbscan.hotspots.tree import build_tree
-
-_SCORED_POSITIONS = 10_000
 
 
 class Trial(NamedTuple):
@@ -27,16 +25,18 @@ class Trial(NamedTuple):
     access: float
 
 
-class Judge:
-    """Scores labellings of some spots."""
+#: Takes hotspots' centres, largest first. Gives the served share and access of their stations.
+Judge: TypeAlias = Callable[[Points], tuple[float, float]]
 
-    def __init__(self, spots: Spots, walk_m: float) -> None:
-        self.spots, self.walk_m = spots, walk_m
+
+class Trials:
+    """Turns labellings of some spots into trials."""
+
+    def __init__(self, spots: Spots, judge: Judge) -> None:
+        self.spots, self.judge = spots, judge
         self._weighted = np.ascontiguousarray(spots.points.vectors().T * spots.counted)
-        scored, _ = evenly_thinned(spots, _SCORED_POSITIONS)
-        self._vectors, self._trips = scored.points.vectors(), scored.trips
 
-    def trial(
+    def of(
         self, labels: Ints, eps_m: float | None, min_samples: int, most_scored: float = np.inf
     ) -> Trial:
         """A labelling with more than `most_scored` hotspots is counted but not scored."""
@@ -45,29 +45,19 @@ class Judge:
         hotspots, served_share, access = len(shares) - 1, 0.0, 0.0
         if 0 < hotspots <= most_scored:
             sums = np.column_stack([np.bincount(group, axis)[1:] for axis in self._weighted])
-            centres = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-300)
-            served_share, access = self.score(centres)
+            centres = from_vectors(sums[np.argsort(-shares[1:], kind="stable")].astype(float))
+            served_share, access = self.judge(centres)
         largest = float(shares[1:].max(initial=0))
         return Trial(eps_m, min_samples, hotspots, float(shares[0]), largest, served_share, access)
-
-    def score(self, centres: Floats) -> tuple[float, float]:
-        """The served share and access of stations at these unit vectors."""
-        chords, _ = KDTree(centres).query(
-            self._vectors, distance_upper_bound=chord_within(self.walk_m)
-        )
-        served = np.isfinite(chords)
-        closeness = (1 - chord_to_m(chords[served]) / self.walk_m) * self._trips[served]
-        trips = self._trips.sum()
-        return float(self._trips[served].sum() / trips), float(closeness.sum() / trips)
 
 
 class Bench:
     """One ball tree over a sample, for any number of DBSCAN settings."""
 
-    def __init__(self, sample: Sample, walk_m: float) -> None:
+    def __init__(self, sample: Sample, judge: Judge) -> None:
         self.share = sample.share
         spots = sample.spots
-        self.judge = Judge(spots, walk_m)
+        self.trials = Trials(spots, judge)
         self._tree = build_tree(spots.points, spots.counted, ONE_THREAD)
         self.counted = int(spots.counted.sum() / self.share)
 
@@ -76,7 +66,7 @@ class Bench:
         return cluster_tree(self._tree, eps_m, in_sample, ONE_THREAD).labels
 
     def run(self, eps_m: float, min_samples: int, most_scored: float = np.inf) -> Trial:
-        return self.judge.trial(self.labels(eps_m, min_samples), eps_m, min_samples, most_scored)
+        return self.trials.of(self.labels(eps_m, min_samples), eps_m, min_samples, most_scored)
 
 
 def draw_trips(spots: Spots, count: int) -> Ints:

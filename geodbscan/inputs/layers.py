@@ -1,4 +1,4 @@
-"""Read stands, polygons and street lines."""
+"""Read polygons and lines."""
 
 import warnings
 from pathlib import Path
@@ -8,67 +8,23 @@ import numpy as np
 import pandas as pd
 
 from geodbscan._core.arrays import Flags
-from geodbscan._core.sphere import NO_POINTS, Points, join_points
+from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError
-from geodbscan.inputs import cells
-from geodbscan.inputs.columns import Wanted, find_position, of_kind
-from geodbscan.inputs.sources import File, existing_file, open_tables, reading
-from geodbscan.inputs.table import Table
+from geodbscan.inputs.columns import of_kind
+from geodbscan.inputs.sources import File, existing_file, reading
 from geodbscan.inputs.vocabulary import meaning
 
 #: A file, or a DataFrame or GeoDataFrame with the same contents.
 Layer: TypeAlias = File | pd.DataFrame
 
 
-class Places(NamedTuple):
-    points: Points
-    names: list[str]
-
-
-NO_PLACES = Places(NO_POINTS, [])
-
-
 def layer_name(layer: Layer) -> str:
+    """What to call a layer in a message or on a page: never with its folder."""
     return "DataFrame" if isinstance(layer, pd.DataFrame) else Path(layer).name
 
 
-def read_places(layer: Layer) -> Places:
-    """Stands or candidates. Unlike a trip, one that cannot be read is an error."""
-    wanted = Wanted(advice="Call the columns lat and lon.")
-    found = [NO_PLACES]
-    for table in open_tables(layer, wanted):
-        with reading(table.name):
-            found += _places(table, wanted)
-    return Places(join_points(*(p.points for p in found)), [n for p in found for n in p.names])
-
-
-def _places(table: Table, wanted: Wanted) -> list[Places]:
-    lat, lon = find_position(table.names, table.points, table.geometry, wanted, table.name)
-    label = _name_column(table.names)
-    found: list[Places] = []
-    for pending in table.batches([lat, lon, *label], numbered=True):
-        batch = pending.load()
-        points = cells.position(
-            batch.columns[lat], batch.columns[lon], table.names[lat], lat == lon
-        )
-        if lat == table.geometry and (crs := cells.checked_crs(table.crs)):
-            points = cells.to_degrees(points, crs)
-        usable = (np.abs(points.lat) <= 90) & (np.abs(points.lon) <= 180)
-        if len(bad := np.flatnonzero(~usable | (points.lat == 0) & (points.lon == 0))):
-            row = sum(places.points.size for places in found) + bad[0] + 1
-            where = f"row {row}" if batch.lines is None else f"line {batch.lines[bad[0]]}"
-            raise InputError(
-                f"{table.name}, {where}: the latitude and longitude cannot be read as degrees. "
-                "Correct that place or remove it."
-            )
-        names = cells.as_text(batch.columns[label[0]]).to_pylist() if label else [""] * points.size
-        # geodbscan's own CSV files put an apostrophe before a name that looks like a formula.
-        names = [n[1:] if n[:2] in ("'=", "'+", "'-", "'@") else n for n in names]
-        found.append(Places(points, names))
-    return found
-
-
-def _name_column(names: list[str]) -> list[int]:
+def name_column(names: list[str]) -> list[int]:
+    """The column that most likely holds the places' names, as a list of one or none."""
     loosely = [i for i, name in enumerate(names) if "name" in meaning(name).kinds]
     stands = [i for i, name in enumerate(names) if name.lower() in ("stand", "rank", "stop")]
     return (of_kind(names, "name") or loosely or stands)[:1]
@@ -137,6 +93,7 @@ class Polygons(NamedTuple):
 
 
 def read_polygons(layer: Layer, option: str) -> Polygons:
+    """Valid polygons in degrees, each with a name. `option` is the one to blame for a fault."""
     import shapely
 
     table = read_shapes(layer, option)
@@ -146,7 +103,7 @@ def read_polygons(layer: Layer, option: str) -> Polygons:
     shapes = shapely.make_valid(shapes, method="structure", keep_collapsed=False)
     names = [str(name) for name in table.columns]
     text = [i for i, name in enumerate(table) if pd.api.types.is_string_dtype(table[name].dropna())]
-    named = [i for i in _name_column(names) + of_kind(names, "zone") if i in text]
+    named = [i for i in name_column(names) + of_kind(names, "zone") if i in text]
     named = (
         named or sorted(text, key=lambda i: -table.iloc[:, i].nunique()) or of_kind(names, "zone")
     )

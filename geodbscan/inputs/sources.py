@@ -5,7 +5,7 @@ import lzma
 import os
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -51,14 +51,16 @@ def reading(name: str) -> Iterator[None]:
 
 
 def existing_file(file: File) -> Path:
+    """The path, with ~ expanded, or an error if nothing is there."""
     path = Path(file).expanduser()
     if not os.path.exists(path):
-        raise InputError(f"There is no file or folder {path}. Check its name.")
+        typed = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+        raise InputError(f"There is no file or folder {typed}. Check its name.")
     return path
 
 
-def list_files(source: Source) -> list[Path]:
-    """The files meant, each once, with folders opened."""
+def list_files(source: Source, others: Collection[File] = ()) -> list[Path]:
+    """The files meant, each once. Folders are opened, without the `others` that lie in them."""
     if isinstance(source, pd.DataFrame):
         return []
     several = isinstance(source, Iterable) and not isinstance(source, str)
@@ -66,8 +68,11 @@ def list_files(source: Source) -> list[Path]:
     if not all(isinstance(file, str | os.PathLike) for file in given):
         raise InputError("Trips must be a path, a list of paths, a DataFrame or a GeoDataFrame.")
     files: dict[Path, Path] = {}
+    taken = {Path(file).resolve() for file in others}
     for path in map(existing_file, given):
-        found = _in_folder(path) if path.is_dir() else [path]
+        found = (
+            [f for f in _in_folder(path) if f.resolve() not in taken] if path.is_dir() else [path]
+        )
         if not found:
             raise InputError(f"The folder {path} has no CSV, Parquet, Excel or GIS file.")
         for file in found:
@@ -85,7 +90,7 @@ def _is_data(path: Path) -> bool:
 
 def _in_folder(folder: Path) -> list[Path]:
     """Data files at any depth, without the outputs of a plan that was saved among them."""
-    records = ("summary.json", "tune.json", "compare.json")
+    records = ("summary.json", "tune.json", "compare.json", "diff.json")
     ours = {name for record in records for name in listed_outputs(folder / record)}
     files = []
     for path in sorted(folder.iterdir()):
@@ -102,7 +107,7 @@ def listed_outputs(record: Path) -> set[str]:
         summary = json.loads(record.read_bytes())
     except (OSError, ValueError):
         return set()
-    ours = isinstance(summary, dict) and {"format", "version", "rows_read"} <= set(summary)
+    ours = isinstance(summary, dict) and {"format", "version", "trips"} <= set(summary)
     files = summary.get("files") if ours else None
     return {*map(str, files), record.name} if isinstance(files, list) else set()
 
@@ -119,6 +124,7 @@ def table_names(files: list[Path]) -> list[str]:
 
 
 def open_file(path: Path, name: str, wanted: Wanted) -> list[Table]:
+    """The tables in one file, opened as its suffix says. Their rows are read later."""
     path, suffix = path.absolute(), path.suffix.lower()
     with reading(name):
         if not existing_file(path).is_file():
@@ -152,6 +158,7 @@ def _open_archive(path: Path, name: str, wanted: Wanted) -> list[Table]:
 
 
 def open_tables(source: Source, wanted: Wanted) -> list[Table]:
+    """Every table in some files and folders, or the one in a DataFrame."""
     if isinstance(source, pd.DataFrame):
         return [open_frame(source)]
     files = list_files(source)

@@ -1,26 +1,47 @@
-"""A plan's tables, and the files that hold them."""
+"""Write tables as Parquet, CSV and GeoJSON, and read the last two back."""
 
 import json
+import re
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-import shapely
 
+from geodbscan._core.arrays import Ints
 from geodbscan.demand.model import Outcome
-from geodbscan.demand.rows import text_column, to_frame
+from geodbscan.demand.reader import trips_table
+from geodbscan.demand.rows import Rows, text_column
 from geodbscan.errors import InputError
+from geodbscan.evaluation.stations import numbers_of
 from geodbscan.plans.results import Findings
 from geodbscan.walking.model import is_served
 
 ROLES = ("outlier", "border", "core")
 
 
-def trips_frame(walk_m: float, outcome: Outcome) -> pd.DataFrame:
+_FORMULA = r"\s*[-=+@]|[\t\r]"
+
+
+class TripColumns(NamedTuple):
+    """What it takes to turn a part's outcome into rows of trips.parquet."""
+
+    walk_m: float
+    numbers: Ints  # the stations', by row of their table
+    with_hour: bool
+
+    @classmethod
+    def of(cls, found: Findings) -> "TripColumns":
+        numbers = found.tables.stations["station"].to_numpy()
+        return cls(found.summary["walk_m"], numbers, found.counts.hours_without_dates)
+
+
+def trips_frame(columns: TripColumns, outcome: Outcome) -> pd.DataFrame:
+    """One row for each input row. A rejected row is not served, and its other results are null."""
     kept = outcome.rows.kept
 
     def spread(values: Any, blank: Any) -> Any:
@@ -28,33 +49,38 @@ def trips_frame(walk_m: float, outcome: Outcome) -> pd.DataFrame:
         column[kept] = values
         return column
 
-    hotspot = spread(np.where(outcome.hotspot < 0, -1, outcome.hotspot + 1).astype(np.int32), 0)
-    station = spread(outcome.station.astype(np.int32) + 1, 0)
-    return to_frame(
+    hotspot, role = np.zeros(len(kept), np.int32), np.full(len(kept), -1, np.int8)
+    if outcome.hotspot is not None:
+        hotspot[kept] = np.where(outcome.hotspot < 0, -1, outcome.hotspot + 1)
+        role[kept] = (outcome.hotspot >= 0).astype(np.int8) + outcome.core
+    station = spread(numbers_of(outcome.station, columns.numbers).astype(np.int32), 0)
+    return trips_table(
+        columns.with_hour,
         outcome.rows,
-        hotspot=pd.arrays.IntegerArray(hotspot, ~kept),
-        role=text_column(spread((outcome.hotspot >= 0).astype(np.int8) + outcome.core, -1), ROLES),
+        hotspot=pd.arrays.IntegerArray(hotspot, hotspot == 0),
+        role=text_column(role, ROLES),
         station=pd.arrays.IntegerArray(station, station == 0),
         walk_m=spread(np.where(outcome.station < 0, np.nan, outcome.walk_m), np.nan),
-        served=spread(is_served(outcome.walk_m, walk_m), False),
+        served=spread(is_served(outcome.walk_m, columns.walk_m), False),
     )
 
 
-def hotspots_frame(found: Findings) -> pd.DataFrame:
-    hotspots = found.hotspots
-    return pd.DataFrame(
-        {
-            "hotspot": np.arange(1, hotspots.centres.size + 1),
-            "trips": hotspots.trips,
-            "core_trips": hotspots.core_trips,
-            "span_m": found.outlines.span_m,
-            **hotspots.centres._asdict(),
-        }
-    )
+def saved_results(numbers: Ints, clustered: bool, rows: Rows) -> dict[str, Any]:
+    """The results of the kept rows of a trips.parquet, as `trips_frame` was given them."""
+
+    def column(name: str, dtype: type, blank: Any) -> Any:
+        return pd.Series(rows.extra[name])[rows.kept].to_numpy(dtype, na_value=blank)
+
+    station = pd.Index(numbers).get_indexer(column("station", np.int64, 0)).astype(np.int32)
+    results = {"station": station, "walk_m": column("walk_m", float, np.inf)}
+    if clustered:
+        results["hotspot"] = np.maximum(column("hotspot", np.int32, -1) - 1, -1)
+        results["core"] = column("role", object, "") == "core"
+    return results
 
 
-def _trips_table(walk_m: float, outcome: Outcome) -> pa.Table:
-    frame = trips_frame(walk_m, outcome)
+def _trips_table(columns: TripColumns, outcome: Outcome) -> pa.Table:
+    frame = trips_frame(columns, outcome)
     # Python objects could take another type in each part of the file.
     loose = [name for name, dtype in frame.dtypes.items() if dtype.name in ("object", "geometry")]
     frame = frame.astype(dict.fromkeys(loose, "str"))
@@ -68,26 +94,27 @@ def _parquet_writer(path: Path, table: pa.Table) -> pq.ParquetWriter:
     return pq.ParquetWriter(path, table.schema, use_dictionary=repeating)
 
 
-def _write_part(folder: Path, walk_m: float, outcome: Outcome) -> None:
+def _write_part(folder: Path, columns: TripColumns, outcome: Outcome) -> None:
     if not folder.is_dir():
         raise InputError(
             f"The cluster's workers cannot see {folder.parent.parent}. "
             "Choose an output folder that is shared at the same path on every machine."
         )
     if outcome.rows.points.size:  # A retried part overwrites its own file.
-        table = _trips_table(walk_m, outcome)
+        table = _trips_table(columns, outcome)
         with _parquet_writer(folder / f"part-{outcome.rows.offset:013}.parquet", table) as writer:
             writer.write_table(table)
 
 
 def write_trips(found: Findings, path: Path) -> None:
-    walk_m, step = found.summary["walk_m"], "Writing trips"
+    """One file, or from a cluster a folder of parts that the workers write."""
+    columns, step = TripColumns.of(found), "Writing trips"
     if found.outcomes.remote:
         path.mkdir()
         path.chmod(path.parent.stat().st_mode)
-        list(found.outcomes.each(partial(_write_part, path, walk_m), step))
+        list(found.outcomes.each(partial(_write_part, path, columns), step))
         return
-    tables = found.outcomes.each(partial(_trips_table, walk_m), step)
+    tables = found.outcomes.each(partial(_trips_table, columns), step)
     first = next(tables)
     with _parquet_writer(path, first) as writer:
         writer.write_table(first)
@@ -97,19 +124,49 @@ def write_trips(found: Findings, path: Path) -> None:
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe, which keeps it text."""
-    table = table.copy()
+    table = table.rename(columns=lambda name: re.sub(f"^(?={_FORMULA})", "'", str(name)))
     for name in table.select_dtypes(["str", "object"]):
         text = table[name].astype("str")
-        table[name] = text.mask(text.str.match(r"\s*[-=+@]|[\t\r]"), "'" + text)
+        table[name] = text.mask(text.str.match(_FORMULA), "'" + text)
     table.to_csv(path, index=False, lineterminator="\n")
 
 
+def read_csv(path: Path, types: Mapping[str, str], needed: Iterable[str]) -> pd.DataFrame:
+    """What `write_csv` wrote. Columns with no type here are text. The `needed` must be there."""
+    table = pd.read_csv(path, dtype="str", keep_default_na=False, index_col=False)
+    if missing := [name for name in needed if name not in table]:
+        raise ValueError(f"it has no column {missing[0]}")
+    for name, cells in table.items():
+        dtype = types.get(name, "str")
+        if dtype == "str":
+            table[name] = cells.mask(cells.str.match(f"'(?:{_FORMULA})"), cells.str[1:])
+        else:
+            table[name] = (
+                cells == "True" if dtype == "bool" else cells.mask(cells == "").astype(dtype)
+            )
+    return table
+
+
+def with_shapes(table: pd.DataFrame, shapes: Any) -> Any:
+    """A GeoDataFrame in degrees, which shares nothing with the table."""
+    import geopandas
+
+    return geopandas.GeoDataFrame(table.copy(), geometry=list(shapes), crs="EPSG:4326")
+
+
 def write_geojson(table: pd.DataFrame, shapes: Any, path: Path) -> None:
-    rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    properties = (json.dumps(row, ensure_ascii=False) for row in rows)
-    features = [
-        f'{{"type":"Feature","properties":{row},"geometry":{shape}}}'
-        for row, shape in zip(properties, shapely.to_geojson(shapes), strict=True)
-    ]
-    text = '{"type":"FeatureCollection","features":[\n' + ",\n".join(features) + "\n]}\n"
-    path.write_text(text, encoding="utf-8")
+    text = with_shapes(table, shapes).to_json(drop_id=True, ensure_ascii=False, default=str)
+    path.write_text(text + "\n", encoding="utf-8", errors="replace")
+
+
+def read_geojson(path: Path, types: Mapping[str, str]) -> tuple[pd.DataFrame, Any]:
+    """The table and the shapes that `write_geojson` wrote. With no rows, it has every column."""
+    import geopandas
+
+    features = json.loads(path.read_bytes())["features"]
+    if not features:
+        return pd.DataFrame(columns=list(types)).astype(types), np.empty(0, object)
+    found = geopandas.GeoDataFrame.from_features(features)
+    table = pd.DataFrame(found.drop(columns="geometry"))
+    known = {name: dtype for name, dtype in types.items() if name in table}
+    return table.astype(known), np.asarray(found.geometry.array)

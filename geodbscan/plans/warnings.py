@@ -1,7 +1,6 @@
 """What a reader must know before trusting a plan, in plain words."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -10,38 +9,44 @@ from geodbscan._core.arrays import weighted_quantile
 from geodbscan._core.sphere import chord_to_m
 from geodbscan._core.units import counted, distance_text, share_text
 from geodbscan.demand.spots import Spots
+from geodbscan.hotspots.choice import Found
+from geodbscan.hotspots.outlines import Hotspots
 from geodbscan.plans.results import Findings
+from geodbscan.plans.summary import PlanSummary
 
 #: A hotspot this many walks across is much too wide for one station.
 WIDE_IN_WALKS = 4
 
 
-def cautions(found: Findings, sample: Spots, positions: int) -> list[str]:
+def plan_warnings(
+    found: Findings, clustered: Found | None, sample: Spots, positions: int
+) -> list[str]:
+    """`sample` is of the plan's trips, which lie at this many distinct `positions`."""
     summary = found.summary
     coarse = list(_coarse(summary, sample, positions))
+    by_hotspot = summary["goal"] is None and summary["settings"]["base"] is None
     return [
-        *_empty(summary),
+        *(_empty(summary) if by_hotspot else ()),
         *_thin(found),
-        *_wide(found),
-        *(coarse or _repeats(found)),
+        *(_wide(found) if by_hotspot else ()),
+        *(coarse or (_repeats(clustered.hotspots) if clustered else ())),
         *_stations(found),
         *_rejected(summary),
-        *found.origin.warnings,
     ]
 
 
-def _empty(summary: dict[str, Any]) -> Iterator[str]:
-    if not summary["hotspots"] and summary["goal"] is None:
+def _empty(summary: PlanSummary) -> Iterator[str]:
+    if not summary["hotspots"]:
         within = f"within {distance_text(summary['eps_m'])}" if summary["eps_m"] else "together"
         wider = "a larger --eps or " if summary["eps_m"] else ""
         yield (
-            f"No hotspot was found: nowhere has {counted(summary['min_samples'], 'trip')} "
+            f"No hotspot was found: nowhere has {counted(summary['min_samples'] or 0, 'trip')} "
             f"{within}. Try {wider}a smaller --min-samples, or place a set number with --stations."
         )
 
 
 def _thin(found: Findings) -> Iterator[str]:
-    stations = found.stations
+    stations = found.tables.stations
     if "trips_per_day" in stations and 2 * (thin := (stations["trips_per_day"] < 1).sum()) > len(
         stations
     ):
@@ -52,9 +57,9 @@ def _thin(found: Findings) -> Iterator[str]:
 
 
 def _wide(found: Findings) -> Iterator[str]:
-    span_m, walk_m = found.outlines.span_m, found.summary["walk_m"]
+    span_m, walk_m = found.tables.hotspots["span_m"].to_numpy(), found.summary["walk_m"]
     wide = np.flatnonzero(span_m > WIDE_IN_WALKS * walk_m)
-    if len(wide) and found.summary["goal"] is None:
+    if len(wide):
         widest = wide[span_m[wide].argmax()]
         remedy = (
             "--stations"
@@ -69,7 +74,7 @@ def _wide(found: Findings) -> Iterator[str]:
         )
 
 
-def _coarse(summary: dict[str, Any], sample: Spots, positions: int) -> Iterator[str]:
+def _coarse(summary: PlanSummary, sample: Spots, positions: int) -> Iterator[str]:
     if 2 * positions > summary["trips"]:
         return
     vectors = sample.points.vectors()
@@ -84,8 +89,7 @@ def _coarse(summary: dict[str, Any], sample: Spots, positions: int) -> Iterator[
         )
 
 
-def _repeats(found: Findings) -> Iterator[str]:
-    hotspots = found.hotspots
+def _repeats(hotspots: Hotspots) -> Iterator[str]:
     top = hotspots.top_spot_trips
     if resting := int(((top >= 5) & (4 * top >= hotspots.trips)).sum()):
         yield (
@@ -105,7 +109,7 @@ def _stations(found: Findings) -> Iterator[str]:
             f"{counted(unused, 'candidate')} could not be used: repeated, excluded, off the "
             "streets or too near an existing stand."
         )
-    if idle := (summary["existing"] or {}).get("idle"):
+    if summary["existing"] and (idle := summary["existing"]["idle"]):
         listed = ", ".join(map(str, idle[:12])) + (", ..." if len(idle) > 12 else "")
         yield f"Existing stands that serve almost nobody: {len(idle):,} (station {listed})."
     if off := summary["off_street"]:
@@ -117,7 +121,7 @@ def _stations(found: Findings) -> Iterator[str]:
         yield f"No street path joins {counted(cut_off, 'trip')} to any station."
 
 
-def _rejected(summary: dict[str, Any]) -> Iterator[str]:
+def _rejected(summary: PlanSummary) -> Iterator[str]:
     faults = {why: n for why, n in summary["rejected"].items() if n and why != "filtered"}
     if (share := sum(faults.values()) / summary["rows_read"]) > 0.05:
         reasons = ", ".join(f"{count:,} {why}" for why, count in faults.items())

@@ -23,7 +23,7 @@ class Chart(NamedTuple):
 
 
 def plan_charts(found: Findings) -> list[Chart]:
-    charts = [_walks(found), _coverage(found)] if len(found.stations) else []
+    charts = [_walks(found), _coverage(found)] if len(found.tables.stations) else []
     if privacy.shows_times(found):
         charts += [_dates(found)] if len(found.counts.by_date) > 1 else []
         week = privacy.week(found)
@@ -57,7 +57,7 @@ def _walks(found: Findings) -> Chart:
 
 
 def _coverage(found: Findings) -> Chart:
-    summary, table = found.summary, found.coverage
+    summary, table = found.summary, found.tables.coverage
     figure, axes = new_chart()
     counts = np.append(0, table["stations"])
     for column, label, colour, line in (

@@ -10,6 +10,7 @@ import numpy as np
 from geodbscan._core import units
 from geodbscan.evaluation import holdout, profiles
 from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
+from geodbscan.plans.summary import PlanSummary
 from geodbscan.report import privacy, text
 from geodbscan.report.basemap import SCRIPTS, Basemap
 from geodbscan.report.station_rows import shown_stations
@@ -18,6 +19,7 @@ from geodbscan.walking.model import is_served
 if TYPE_CHECKING:
     from geodbscan.report.charts import Chart
 
+#: More rows than this, in a table that is not of stations, nobody reads on a page.
 MOST_ROWS = 400
 
 
@@ -51,7 +53,8 @@ def _images(charts: "list[Chart]", kind: str = "svg") -> list[tuple[str, str, st
     return [(title, caption, data_url(figure, kind)) for title, caption, figure in charts]
 
 
-def plan_page(found: Findings, basemap: Basemap) -> str:
+def plan_page(found: Findings, basemap: Basemap, commands: list[tuple[str, str]]) -> str:
+    """report.html. `commands` repeat the plan, and each comes after the folder to run it in."""
     from geodbscan.report import charts, figures, picture, webmap
 
     with figures.styled():
@@ -59,11 +62,12 @@ def plan_page(found: Findings, basemap: Basemap) -> str:
         images = _images(charts.plan_charts(found))
     live: Any = webmap.build_map(found, basemap).get_root()
     live.render()
-    busiest = found.busiest.round({"lat": privacy.DECIMALS, "lon": privacy.DECIMALS})
+    busiest = found.overview.busiest.round({"lat": privacy.DECIMALS, "lon": privacy.DECIMALS})
     busiest["served"] = is_served(busiest["walk_m"].to_numpy(), found.summary["walk_m"])
     busiest["walk_m"] = np.round(busiest["walk_m"], -1)
     return _templates().get_template("plan.html").render(
         summary=found.summary,
+        commands=commands,
         still=still,
         charts=images,
         map_html=live.html.render(),
@@ -71,7 +75,7 @@ def plan_page(found: Findings, basemap: Basemap) -> str:
         scripts=SCRIPTS,
         shown=shown_stations(found),
         busiest=list(busiest.itertuples()),
-        districts=list(found.districts.table.itertuples()) if found.districts else [],
+        districts=list(found.tables.districts.table.itertuples()) if found.tables.districts else [],
         cell_m=round(found.overview.dots.cell_m),
         stable_m=holdout.STABLE_M,
         bay_m=profiles.BAY_M,
@@ -79,7 +83,8 @@ def plan_page(found: Findings, basemap: Basemap) -> str:
     )  # fmt: skip
 
 
-def plan_card(summary: dict[str, Any]) -> str:
+def plan_card(summary: PlanSummary) -> str:
+    """What a notebook shows for a plan."""
     return _templates().get_template("card.html").render(summary=summary)
 
 

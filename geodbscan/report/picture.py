@@ -45,19 +45,19 @@ def draw_plan(found: Findings) -> Picture:
     figure = Picture(figsize=(_WIDTH_PX / _DPI, 0.7 * _WIDTH_PX / _DPI), dpi=_DPI)
     axes = figure.add_axes((0, 0, 1, 1))
     sheet = Sheet(axes, style.first_view(dots.points, dots.trips, walk_m), 0.7)
-    table = found.stations[:MOST_STATIONS]
+    table = found.tables.stations[:MOST_STATIONS]
     stations = Points(*table[["lat", "lon"]].to_numpy(float).T)
     colours = np.array(style.STATION_COLOURS)[style.station_colours(stations)]
     _draw_dots(axes, sheet, found, [*colours, style.BLUE])
     xy = sheet.xy(Points(*np.round(stations, privacy.DECIMALS)))
-    if found.street_reach is None:
+    if found.tables.street_reach is None:
         size = np.full(len(xy), 2 * walk_m)
         circles = EllipseCollection(
             size, size, 0, units="xy", offsets=xy, offset_transform=axes.transData
         )
         circles.set(facecolor="none", edgecolor=list(colours) or "none", linewidth=0.6)
         axes.add_collection(circles, autolim=False)
-    for ends, colour in zip(found.street_reach or [], colours, strict=False):
+    for ends, colour in zip(found.tables.street_reach or [], colours, strict=False):
         lines = np.stack([sheet.xy(end) for end in ends], axis=1)
         axes.add_collection(
             LineCollection(list(lines), colors=colour, linewidths=0.7), autolim=False
@@ -75,7 +75,7 @@ def draw_plan(found: Findings) -> Picture:
             linewidths=0.8,
             zorder=3,
         )
-    for number, place in enumerate(xy[:10], 1):
+    for number, place in zip(table["station"], xy[:10], strict=False):
         axes.annotate(
             str(number), place, (5, 4), textcoords="offset points", size=8, weight="bold",
             bbox={"boxstyle": "round,pad=0.12", "color": "white", "alpha": 0.8},
@@ -125,6 +125,8 @@ def _draw_legend(axes: Any, found: Findings) -> None:
         (f"In a hotspot, not served: {missed:,}", ".", style.INK, 7),
         (f"Outliers, not served: {outliers:,}", ".", style.GREY, 7),
     ]
+    if found.summary["hotspots"] is None:
+        entries[-2:] = [(f"Not served: {outliers:,}", ".", style.GREY, 7)]
     handles = [
         Line2D(
             [], [], ls="", marker=mark, mfc=face, mec=style.INK if mark == "s" else face, ms=size

@@ -29,8 +29,9 @@ def _is_crowd(trips: Any, top_spot_share: Any, days: int) -> Any:
 
 def station_hours(found: Findings) -> tuple[Ints, Flags]:
     """Trips by station and hour of the day, and which stations' times may be shown."""
-    table, stations = found.profiles.table.dropna(subset="hour"), found.stations
-    slot = (table["station"] * 24 + table["hour"]).to_numpy(np.int64)
+    table, stations = found.profiles.table.dropna(subset="hour"), found.tables.stations
+    row = pd.Index(stations["station"]).get_indexer(table["station"]) + 1
+    slot = row * 24 + table["hour"].to_numpy(np.int64)
     hours = tally(slot, table["trips"].to_numpy(), 24 * len(stations) + 24).reshape(-1, 24)[1:]
     timed = hours.sum(axis=1) if len(table) else stations["trips_served"].to_numpy()
     shown = _is_crowd(timed, stations["top_spot_share"].to_numpy(), found.profiles.days)

@@ -11,9 +11,11 @@ from geodbscan.evaluation.overview import MOST_STATIONS
 from geodbscan.plans.results import Findings
 from geodbscan.report import privacy, style
 
+#: A longer name would push the table's other columns off the page.
 _LONGEST_TEXT = 80
 _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "name": ("Name", str),
+    "ref": ("Ref", str),
     "district": ("District", str),
     "existing": ("Kind", lambda existing: "existing" if existing else "new"),
     "trips_served": ("Trips served", "{:,}".format),
@@ -28,7 +30,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "moved_m": ("Moved", "{:,.0f} m".format),
     "stable": ("Stable", lambda stable: "yes" if stable else "no"),
 }
-_TEXT = ("name", "district", "existing")
+_TEXT = ("name", "ref", "district", "existing")
 
 
 class Shown(NamedTuple):
@@ -41,8 +43,9 @@ class Shown(NamedTuple):
 
 
 def shown_stations(found: Findings) -> Shown:
+    """The first stations, with the columns that say anything and only the times that may show."""
     hours, has_crowd = privacy.station_hours(found)
-    table = found.stations[:MOST_STATIONS].astype(object)
+    table = found.tables.stations[:MOST_STATIONS].astype(object)
     if found.profiles.days == 1:
         table = table.drop(columns=["trips_per_day", "days_active"])
     timed = [name for name in ("peak_hour", "days_active") if name in table]
@@ -55,6 +58,7 @@ def shown_stations(found: Findings) -> Shown:
     colours = style.station_colours(Points(*table[["lat", "lon"]].to_numpy(float).T))
     stations = [
         {
+            "number": row["station"],
             "lat": round(row["lat"], privacy.DECIMALS),
             "lon": round(row["lon"], privacy.DECIMALS),
             "colour": int(colour),

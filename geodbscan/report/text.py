@@ -1,27 +1,18 @@
 """A plan's result in sentences, for the page, the terminal and the notebook."""
 
-import shlex
 from collections.abc import Iterator
-from typing import Any
 
 from geodbscan._core.units import counted, distance_text, share_text
-
-_FLAGS = {
-    "start": "from",
-    "end": "to",
-    "walk_m": "walk",
-    "spacing_m": "spacing",
-    "dwell_s": "dwell",
-}
-_DEFAULTS = {"method": "dbscan", "site": "centroid", "min_served": 0, "spacing_m": 0, "walk_m": 300}
-_SEARCHED = ("eps_m", "min_samples", "max_stations", "holdout", "files")
+from geodbscan.evaluation.scoring import Figures
+from geodbscan.plans.summary import PlanSummary, Record
 
 
-def walk_text(summary: dict[str, Any]) -> str:
+def walk_text(summary: PlanSummary) -> str:
     return f"a {distance_text(summary['walk_m'])} walk, by {summary['distance']}"
 
 
-def answer(summary: dict[str, Any]) -> str:
+def answer(summary: PlanSummary) -> str:
+    """The plan's result in one sentence."""
     count, trips = summary["stations"], counted(summary["trips"], "trip")
     if not count:
         return f"No station was placed, so none of the {trips} is served."
@@ -33,11 +24,11 @@ def answer(summary: dict[str, Any]) -> str:
     )
 
 
-def _figures(figures: dict[str, Any]) -> str:
+def _figures(figures: Figures) -> str:
     return f"{share_text(figures['served_share'])}, with access {figures['access']:.3f}"
 
 
-def context(summary: dict[str, Any]) -> Iterator[str]:
+def context(summary: PlanSummary) -> Iterator[str]:
     """What to read the answer against."""
     if not summary["stations"]:
         return
@@ -62,7 +53,7 @@ def context(summary: dict[str, Any]) -> Iterator[str]:
             if by_access
             else f"serve over {min(bound + 0.00049, 1):.1%}"
         )
-        reached = summary["access" if by_access else "served_share"] / bound
+        reached = (summary["access"] if by_access else summary["served_share"]) / bound
         yield (
             f"No choice of as many candidates could {limit}. "
             f"This plan reaches {share_text(min(reached, 1))} of that proven bound."
@@ -77,15 +68,17 @@ def context(summary: dict[str, Any]) -> Iterator[str]:
             f"{100 * settings['sample_share']:g}% of all trips, and "
             f"{100 * settings['stand_share']:g}% of riders would use a stand."
         )
-    if summary["holdout_share"] is not None:
-        later = {"served_share": summary["holdout_share"], "access": summary["holdout_access"]}
+    if (share := summary["holdout_share"]) is not None:
+        later: Figures = {"served_share": share, "access": summary["holdout_access"] or 0.0}
         yield (
             f"A plan made from the days before {summary['holdout_from']} serves, on the later "
             f"days, {_figures(later)}."
         )
 
 
-def hotspot_line(summary: dict[str, Any]) -> str:
+def hotspot_line(summary: Record) -> str:
+    if summary["hotspots"] is None or summary["outliers"] is None:
+        return "These trips were scored, and not searched for hotspots."
     eps = f"eps {distance_text(summary['eps_m'])}, " if summary["eps_m"] else "HDBSCAN, "
     return (
         f"{counted(summary['hotspots'], 'hotspot')} and {counted(summary['outliers'], 'outlier')} "
@@ -93,13 +86,13 @@ def hotspot_line(summary: dict[str, Any]) -> str:
     )
 
 
-def rows_line(summary: dict[str, Any]) -> str:
+def rows_line(summary: Record) -> str:
     reasons = ", ".join(f"{n:,} {why}" for why, n in summary["rejected"].items() if n)
     kept = f"Kept {summary['rows_kept']:,} of {counted(summary['rows_read'], 'row')}"
     return f"{kept}; rejected {reasons}." if reasons else f"{kept}."
 
 
-def column_lines(summary: dict[str, Any]) -> list[str]:
+def column_lines(summary: Record) -> list[str]:
     """The columns used, once for each layout."""
     layouts: dict[str, list[str]] = {}
     for table in summary["inputs"]:
@@ -109,21 +102,3 @@ def column_lines(summary: dict[str, Any]) -> list[str]:
         f"{files[0]}{f' and {len(files) - 1:,} more' if files[1:] else ''}: {used}"
         for used, files in layouts.items()
     ]
-
-
-def command(summary: dict[str, Any]) -> str | None:
-    """The command that repeats a plan, with the parameters that were chosen written in."""
-    reading, settings = summary["reading"], summary["settings"]
-    if reading is None or "DataFrame" in (*settings.values(), reading.get("area")):
-        return None
-    words = ["geodbscan", "plan", *(f"./{n}" if n[0] == "-" else n for n in reading["files"])]
-    words += ["--eps", f"{summary['eps_m']:.12g}m"] if summary["eps_m"] else []
-    words += ["--min-samples", str(summary["min_samples"])]
-    for name, value in (reading | settings).items():
-        if value is None or name in _SEARCHED or value == _DEFAULTS.get(name):
-            continue
-        flag = "--" + _FLAGS.get(name, name).replace("_", "-")
-        unit = name[-1] if name.endswith(("_m", "_s")) else ""
-        for one in value if isinstance(value, list) else [value]:
-            words += [flag, f"{one:.12g}{unit}" if isinstance(one, float) else str(one)]
-    return shlex.join(words + ([] if settings["holdout"] else ["--no-holdout"]))

@@ -24,6 +24,7 @@ from geodbscan.report import privacy, style, text
 from geodbscan.report.basemap import Basemap
 from geodbscan.report.station_rows import shown_stations
 
+#: For each layer of polygons. It adds about 150 kB to a page.
 _MOST_VERTICES = 80_000
 
 
@@ -93,17 +94,19 @@ def _polygons(shapes: Any) -> list[list[Any]]:
 
 
 def _layers(found: Findings) -> dict[str, Any]:
+    """All that the map's script draws, rounded as the page's privacy rules ask."""
     dots, summary = found.overview.dots, found.summary
     reach = [
         _on_grid(Points(*(np.column_stack(axis).ravel() for axis in zip(*ends, strict=True))))
-        for ends in found.street_reach or []
+        for ends in found.tables.street_reach or []
     ]
     return {
         "colours": {"stations": style.STATION_COLOURS, "ink": style.INK, "grey": style.GREY},
         "walkM": summary["walk_m"],
         "walkText": text.walk_text(summary),
         "split": found.overview.split.tolist(),
-        "coreTrips": int(found.hotspots.core_trips.sum()),
+        "clustered": summary["hotspots"] is not None,
+        "coreTrips": int(found.tables.hotspots["core_trips"].sum()),
         "dots": {
             "latStep": dots.lat_step,
             "lonStep": dots.lon_step,
@@ -114,16 +117,16 @@ def _layers(found: Findings) -> dict[str, Any]:
             "halfOctaves": np.rint(2 * np.log2(dots.trips)).astype(int).tolist(),
         },
         "stations": shown_stations(found).stations,
-        "streetReach": None if found.street_reach is None else reach,
-        "hotspots": _polygons(found.outlines.shapes[:MOST_STATIONS]),
+        "streetReach": None if found.tables.street_reach is None else reach,
+        "hotspots": _polygons(found.tables.outlines[:MOST_STATIONS]),
         "districts": _districts(found),
     }
 
 
 def _districts(found: Findings) -> list[dict[str, Any]]:
-    if found.districts is None:
+    if found.tables.districts is None:
         return []
-    table, shapes, _ = found.districts
+    table, shapes = found.tables.districts
     drawn = [i for i, shape in enumerate(shapes) if shape is not None][:MOST_STATIONS]
     outlines = _polygons(np.array([shapes[i] for i in drawn]))
     return [

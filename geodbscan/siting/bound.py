@@ -19,12 +19,12 @@ from geodbscan._core.sphere import cell_ids
 from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
-from geodbscan.evaluation.scoring import FULL_VALUE
 from geodbscan.siting.candidates import Cells
 from geodbscan.siting.search import Sparse
-from geodbscan.walking.model import Catchments
+from geodbscan.walking.model import FULL_ACCESS, Catchments, goal_value
 
 STEP = "Proving a bound"
+#: Steps on the prices. Any number gives a true bound, and more give a tighter one more slowly.
 _ROUNDS = 240
 
 
@@ -93,6 +93,7 @@ def _surpluses(pairs: Sparse, sites: Ints, weight: Floats, price: Floats) -> Flo
 
 @kernel
 def _add_offers(pairs: Sparse, sites: Ints, share: Floats, price: Floats, offers: Floats) -> None:
+    """Add each site's share to every cell to which it is worth more than the price."""
     for i in range(len(sites)):
         own = np.float32(share[i])
         for slot in range(np.uint64(pairs.first[sites[i]]), np.uint64(pairs.first[sites[i] + 1])):
@@ -110,43 +111,48 @@ class Market:
     side_m: float
     cells: Ints
     prices: Ints
-    #: What a metre takes off a trip's value: nothing where the goal is the served share.
-    slope: float
+    goal: str
+    limit_m: float
+
+    def values(self, walk_m: Floats) -> Ints:
+        """What walks are worth, rounded up so that rounding cannot make the bound untrue."""
+        worth = goal_value(self.goal, walk_m, self.limit_m)
+        return np.asarray(worth * np.float32(FULL_ACCESS) + np.float32(1.5), np.int32)
 
 
 def true_bound(demand: Demand, market: Market, count: int) -> float:
+    """The bound for `count` sites, from 0 to 1, summed over every real trip."""
     trips, paid, surplus = 0, 0, np.zeros(market.candidate_count, np.int64)
     for part_trips, part_paid, part_surplus in demand.each(partial(_sums, market), STEP):
         trips, paid, surplus = trips + part_trips, paid + part_paid, surplus + part_surplus
-    return min((paid + sum(np.sort(surplus)[::-1][:count].tolist())) / FULL_VALUE / trips, 1.0)
+    return min((paid + sum(np.sort(surplus)[::-1][:count].tolist())) / FULL_ACCESS / trips, 1.0)
 
 
 def whole_prices(cells: Cells, prices: Floats) -> tuple[float, Ints, Ints]:
-    return cells.side_m, cells.ids, np.rint(prices * FULL_VALUE).astype(np.int64)
+    """The grid and its prices, as a `Market` holds them."""
+    return cells.side_m, cells.ids, np.rint(prices * FULL_ACCESS).astype(np.int64)
 
 
 def _sums(market: Market, spots: Spots) -> tuple[int, int, Ints]:
+    """One part's trips, the sum of their prices, and each candidate's surplus from them."""
     spots = spots.take(spots.trips > 0)
     trips = spots.trips.astype(np.int64)
     price = market.prices[np.searchsorted(market.cells, cell_ids(spots.points, market.side_m))]
     for _, _, point, walk_m in market.existing.reach(spots.points):
-        np.maximum.at(
-            price, point, (FULL_VALUE - walk_m.astype(float) * market.slope).astype(int) + 1
-        )
+        np.maximum.at(price, point, market.values(walk_m).astype(np.int64))
     surplus = np.zeros(market.candidate_count, np.int64)
     for sites, first, point, walk_m in market.candidates.reach(spots.points):
-        _real_surpluses(first, point, walk_m, market.slope, trips, price, surplus[sites])
+        _real_surpluses(first, point, market.values(walk_m), trips, price, surplus[sites])
     return int(trips.sum()), int(trips @ price), surplus
 
 
 @kernel
 def _real_surpluses(
-    first: Ints, point: Ints, walk_m: Floats, slope: float, trips: Ints, price: Ints, surplus: Ints
+    first: Ints, point: Ints, value: Ints, trips: Ints, price: Ints, surplus: Ints
 ) -> None:
-    """Values are rounded up, so that rounding cannot make the bound untrue."""
+    """Fill `surplus` with the value that each site offers its trips above their prices."""
     for site in range(len(surplus)):
         total = 0
         for slot in range(first[site], first[site + 1]):
-            value = np.int64(FULL_VALUE + 1.5 - walk_m[slot] * slope)
-            total += trips[point[slot]] * max(value - price[point[slot]], 0)
+            total += trips[point[slot]] * max(value[slot] - price[point[slot]], 0)
         surplus[site] = total

@@ -10,10 +10,11 @@ from geodbscan._core.arrays import Floats, Ints, run_starts, sum_by_key, sum_par
 from geodbscan._core.sphere import Points, cell_ids, centroids, join_points, vector_sums
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
-from geodbscan.siting.rules import Ground
+from geodbscan.siting.rules import Rules
 
+#: About the length of a rank: two candidates any closer are the same site.
 CANDIDATE_CELL_M = 40.0
-#: A cell with a smaller share of the trips than this gets no candidate.
+#: A cell with a smaller share of the trips than this gets no candidate, which bounds their number.
 _LEAST_SHARE = 2e-6
 _STEP = "Choosing candidates"
 Grouping = Callable[[Spots], tuple[Spots, Ints]]
@@ -27,18 +28,19 @@ class Cells(NamedTuple):
     spots: Spots
 
 
-def _in_cells(ground: Ground | None, side_m: float, spots: Spots) -> tuple[Spots, Ints]:
-    spots = spots.take(spots.trips > 0) if ground is None else _allowed(ground, spots)
+def _in_cells(rules: Rules | None, side_m: float, spots: Spots) -> tuple[Spots, Ints]:
+    spots = spots.take(spots.trips > 0) if rules is None else _allowed(rules, spots)
     return spots, cell_ids(spots.points, side_m)
 
 
-def _in_hotspots(ground: Ground, spots: Spots) -> tuple[Spots, Ints]:
-    spots = _allowed(ground, spots.take(spots.hotspot >= 0))
+def _in_hotspots(rules: Rules, spots: Spots) -> tuple[Spots, Ints]:
+    spots = _allowed(rules, spots.take(spots.hotspot >= 0))
     return spots, spots.hotspot
 
 
-def _allowed(ground: Ground, spots: Spots) -> Spots:
-    placed, allowed = ground.place(spots.points)
+def _allowed(rules: Rules, spots: Spots) -> Spots:
+    """The spots where a station may stand, moved onto the street."""
+    placed, allowed = rules.place(spots.points)
     return spots._replace(points=placed).take(allowed & (spots.trips > 0))
 
 
@@ -49,14 +51,15 @@ def _cell_sums(grouping: Grouping, spots: Spots) -> tuple[Ints, Ints]:
     return cells, np.column_stack([counts, vectors])
 
 
-def grid_demand(demand: Demand, side_m: float, ground: Ground | None = None) -> Cells:
-    """With `ground`, only the trips where a station may stand, moved onto the street."""
-    grouping = partial(_in_cells, ground, side_m)
+def grid_demand(demand: Demand, side_m: float, rules: Rules | None = None) -> Cells:
+    """With `rules`, only the trips where a station may stand, moved onto the street."""
+    grouping = partial(_in_cells, rules, side_m)
     ids, sums = sum_parts(demand.each(partial(_cell_sums, grouping), _STEP))
     return Cells(side_m, ids, Spots(centroids(sums[:, 2:]), sums[:, 0].copy(), sums[:, 1].copy()))
 
 
 def _closest(group: Ints, gap: Floats, points: Points) -> tuple[Ints, Floats, Points]:
+    """In each group, the point with the least gap. Position breaks ties."""
     least = np.full(group.max(initial=-1) + 1, np.inf)
     np.minimum.at(least, group, gap)
     tied = np.flatnonzero(gap == least[group])
@@ -88,26 +91,24 @@ def _nearest_pickups(
 
 
 def hotspot_pickups(
-    demand: Demand, ground: Ground, hotspots: Ints, centres: Points
+    demand: Demand, rules: Rules, hotspots: Ints, centres: Points
 ) -> tuple[Ints, Points]:
     """For those of these hotspots that have one, the allowed pickup nearest to the centre."""
-    return _nearest_pickups(demand, partial(_in_hotspots, ground), hotspots, centres)
+    return _nearest_pickups(demand, partial(_in_hotspots, rules), hotspots, centres)
 
 
-def candidate_cell_m(ground: Ground) -> float:
-    return min(CANDIDATE_CELL_M, ground.walking.walk_m / 5)
+def candidate_cell_m(rules: Rules) -> float:
+    return min(CANDIDATE_CELL_M, rules.walking.walk_m / 5)
 
 
-def cell_pickups(
-    demand: Demand, ground: Ground, cells: Ints, targets: Points
-) -> tuple[Ints, Points]:
+def cell_pickups(demand: Demand, rules: Rules, cells: Ints, targets: Points) -> tuple[Ints, Points]:
     """For those of these candidate cells that have one, the allowed pickup nearest the target."""
-    grouping = partial(_in_cells, ground, candidate_cell_m(ground))
+    grouping = partial(_in_cells, rules, candidate_cell_m(rules))
     return _nearest_pickups(demand, grouping, cells, targets)
 
 
-def pickup_candidates(demand: Demand, ground: Ground) -> Points:
+def pickup_candidates(demand: Demand, rules: Rules) -> Points:
     """In each small cell, the allowed pickup nearest to the centroid of the cell's trips."""
-    _, ids, cells = grid_demand(demand, candidate_cell_m(ground), ground)
+    _, ids, cells = grid_demand(demand, candidate_cell_m(rules), rules)
     busy = cells.counted >= _LEAST_SHARE * cells.counted.sum()
-    return cell_pickups(demand, ground, ids[busy], cells.points.take(busy))[1]
+    return cell_pickups(demand, rules, ids[busy], cells.points.take(busy))[1]

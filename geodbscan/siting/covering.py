@@ -12,18 +12,23 @@ from geodbscan._core.units import counted, share_text
 from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand, totals
 from geodbscan.errors import InputError
-from geodbscan.evaluation.scoring import FULL_VALUE, score
-from geodbscan.inputs.layers import Places
+from geodbscan.evaluation.scoring import score
+from geodbscan.inputs.places import Places
 from geodbscan.siting import bound
 from geodbscan.siting.candidates import Cells, grid_demand, pickup_candidates
-from geodbscan.siting.refine import resite
-from geodbscan.siting.rules import Budget, Ground
+from geodbscan.siting.problem import Budget
+from geodbscan.siting.refine import refine
+from geodbscan.siting.rules import Rules
 from geodbscan.siting.search import Search
+from geodbscan.walking.model import access_of
 
+#: A trip's worth at a station, in the search. It fits in 16 bits, which halves the memory.
 _TOP_VALUE = 30_000
 #: Up to this many positions are searched as they are. More are summed on a grid.
 _EXACT_POSITIONS = 60_000
+#: Pairs of a candidate and a cell. The search holds each twice, in about 200 MB.
 _MOST_PAIRS = 16_000_000
+#: Pairs that a search may visit: a few seconds' worth, and the same on every machine.
 _WORK = 1_200_000_000
 _STEP = "Siting stations"
 
@@ -37,6 +42,8 @@ class _Grid:
 
 @dataclass(frozen=True)
 class Sited:
+    """The candidates, and which of them the search chose."""
+
     candidates: Places
     chosen: Ints
     upper_bound: float | None
@@ -49,18 +56,18 @@ class Sited:
 
 
 def site_stations(
-    demand: Demand, ground: Ground, budget: Budget, workers: Workers, *, trial: bool = False
+    demand: Demand, rules: Rules, budget: Budget, workers: Workers, *, trial: bool = False
 ) -> Sited:
     """A `trial`, as for the hold-out, proves no bound and settles for what it can place."""
-    candidates = _candidates(demand, ground, budget.candidates)
+    candidates = _candidates(demand, rules, budget.candidates)
     sites = candidates.points
-    grid = _lay_grid(demand, ground, sites, budget.goal)
+    grid = _lay_grid(demand, rules, sites, budget.goal)
     search = Search(
-        grid.values, grid.cells.spots.counted, grid.base, ground.conflicts(sites), sites.vectors()
+        grid.values, grid.cells.spots.counted, grid.base, rules.conflicts(sites), sites.vectors()
     )
     workers = workers.doing(_STEP)
     if budget.cover is not None:
-        _cover(search, grid.cells, demand, ground, sites, budget.cover, workers, trial)
+        _cover(search, grid.cells, demand, rules, sites, budget.cover, workers, trial)
     elif count := budget.stations:
         if count <= sites.size or trial:
             search.improve(min(count, sites.size), _WORK // (1 + trial), workers)
@@ -74,34 +81,33 @@ def site_stations(
             )
     chosen: Ints = np.array(sorted(search.chosen), np.int64)
     if budget.goal == "access" and budget.candidates is None and len(chosen):
-        sites, chosen = resite(demand, ground, grid.cells.spots, sites, chosen)
-        candidates = Places(sites, [""] * sites.size)
-    proof = None if trial else _prove(demand, ground, grid, sites, search, budget.goal, workers)
+        sites, chosen = refine(demand, rules, grid.cells.spots, sites, chosen)
+        candidates = Places.unnamed(sites)
+    proof = None if trial else _prove(demand, rules, grid, sites, search, budget.goal, workers)
     left_out = budget.candidates.points.size - sites.size if budget.candidates else 0
     return Sited(candidates, chosen, proof, left_out)
 
 
-def _candidates(demand: Demand, ground: Ground, given: Places | None) -> Places:
+def _candidates(demand: Demand, rules: Rules, given: Places | None) -> Places:
+    """The given places, or else real pickups, that the rules allow: each once, by position."""
     if given is None:
-        points = pickup_candidates(demand, ground)
-        names, allowed = [""] * points.size, np.ones(points.size, bool)
+        places = Places.unnamed(pickup_candidates(demand, rules))
     else:
-        (points, allowed), names = ground.place(given.points), given.names
-    # A new station is never put on top of another one.
-    allowed &= ground.clear_of_existing(points, max(ground.spacing_m, 0.01))
-    _, first = np.unique((points.lat + 1j * points.lon)[allowed], return_index=True)
-    kept = np.flatnonzero(allowed)[first]
-    return Places(points.take(kept), [names[i] for i in kept])
+        points, allowed = rules.place(given.points)
+        places = given._replace(points=points).take(allowed)
+    places = places.take(rules.clear_of_fixed(places.points))
+    return places.take(np.unique(places.points.lat + 1j * places.points.lon, return_index=True)[1])
 
 
 def _values(walk_m: Floats, limit_m: float, goal: str) -> Ints:
     """Where the goal is the served share, a shorter walk only breaks ties."""
-    fall = _TOP_VALUE if goal == "access" else 10
-    return np.rint(_TOP_VALUE - walk_m * np.float32(fall / limit_m)).astype(np.int16)
+    at_stake = _TOP_VALUE if goal == "access" else 10
+    return np.rint(_TOP_VALUE - at_stake + at_stake * access_of(walk_m, limit_m)).astype(np.int16)
 
 
-def _lay_grid(demand: Demand, ground: Ground, sites: Points, goal: str) -> _Grid:
-    walking, limit_m = ground.walking, ground.walking.walk_m
+def _lay_grid(demand: Demand, rules: Rules, sites: Points, goal: str) -> _Grid:
+    """Sum the demand on the finest grid that fits, and value each cell from each site."""
+    walking, limit_m = rules.walking, rules.walking.walk_m
     catchments = walking.catchments(sites, limit_m)
     cells = grid_demand(demand, 0.05 if totals(demand)[1] <= _EXACT_POSITIONS else limit_m / 20)
     while (pairs := catchments.most_pairs(cells.spots.points)) > _MOST_PAIRS:
@@ -122,7 +128,7 @@ def _lay_grid(demand: Demand, ground: Ground, sites: Points, goal: str) -> _Grid
         (np.concatenate(value), np.concatenate(cell), first), (sites.size, points.size)
     )
     base = np.zeros(points.size, np.int16)
-    for reach in walking.catchments(ground.existing.points, limit_m).reach(points):
+    for reach in walking.catchments(rules.fixed, limit_m).reach(points):
         np.maximum.at(base, reach.point, _values(reach.walk_m, limit_m, goal))
     return _Grid(cells, values, base)
 
@@ -131,7 +137,7 @@ def _cover(
     search: Search,
     cells: Cells,
     demand: Demand,
-    ground: Ground,
+    rules: Rules,
     sites: Points,
     share: float,
     workers: Workers,
@@ -143,8 +149,8 @@ def _cover(
         return float(cells.spots.trips[search.cell_values > 0].sum() / cells.spots.trips.sum())
 
     def on_trips() -> float:
-        stations = join_points(sites.take(np.array(search.chosen, int)), ground.existing.points)
-        return score(demand, ground.walking, stations).served_share
+        stations = join_points(sites.take(np.array(search.chosen, int)), rules.fixed)
+        return score(demand, rules.walking, stations).served_share
 
     # The grid is a little off the real trips, so its target is moved by the gap between them.
     target, before = share, -1
@@ -179,14 +185,15 @@ def _cover(
 
 def _prove(
     demand: Demand,
-    ground: Ground,
+    rules: Rules,
     grid: _Grid,
     sites: Points,
     search: Search,
     goal: str,
     workers: Workers,
 ) -> float:
-    count, limit_m = len(search.chosen), ground.walking.walk_m
+    """A value of the goal that no choice of as many of the sites could beat."""
+    count, limit_m = len(search.chosen), rules.walking.walk_m
     prices: Floats = np.zeros(len(grid.base))
     if count:
         values, base, now = grid.values, grid.base / _TOP_VALUE, search.cell_values / _TOP_VALUE
@@ -197,10 +204,11 @@ def _prove(
             values, _TOP_VALUE, trips, base, now, count, workers.doing(bound.STEP)
         )
     market = bound.Market(
-        ground.walking.catchments(sites, limit_m),
+        rules.walking.catchments(sites, limit_m),
         sites.size,
-        ground.walking.catchments(ground.existing.points, limit_m),
+        rules.walking.catchments(rules.fixed, limit_m),
         *bound.whole_prices(grid.cells, prices),
-        FULL_VALUE / limit_m if goal == "access" else 0.0,
+        goal,
+        limit_m,
     )
     return bound.true_bound(demand, market, count)

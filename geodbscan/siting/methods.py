@@ -18,18 +18,21 @@ from geodbscan._core.sphere import (
     vector_sums,
 )
 from geodbscan._core.units import distance_text
-from geodbscan.demand.model import LocalDemand, Sample
-from geodbscan.demand.spots import evenly_thinned
+from geodbscan.demand.model import LocalDemand, local
+from geodbscan.demand.sampling import Sample, evenly_thinned
 from geodbscan.evaluation.scoring import assign
 from geodbscan.hotspots import hdbscan
-from geodbscan.hotspots.choice import Clustering, find_hotspots, local
+from geodbscan.hotspots.choice import Clustering, find_hotspots
 from geodbscan.hotspots.trials import draw_trips, silhouette
+from geodbscan.siting.centroids import centroid_judge
 from geodbscan.siting.covering import site_stations
-from geodbscan.siting.rules import Budget, Ground
+from geodbscan.siting.problem import Budget
+from geodbscan.siting.rules import Rules
 from geodbscan.walking.straight import StraightLine
 
 #: Hierarchical clustering holds every pair of its points in memory.
 PROBE_TRIPS = 5000
+#: So does a silhouette, and one is worked out for each method.
 SILHOUETTE_TRIPS = 2000
 
 
@@ -50,6 +53,7 @@ class Compared(NamedTuple):
 def compare_methods(
     demand: LocalDemand, sample: Sample, asked: Clustering, walk_m: float
 ) -> Compared:
+    """Run DBSCAN as asked, and then every other method with as many stations."""
     probe = draw_trips(demand.spots, PROBE_TRIPS)
     points, walking = demand.spots.points.take(probe), StraightLine(walk_m)
     rows, attempts = [], []
@@ -80,12 +84,12 @@ def compare_methods(
 
     run("DBSCAN", partial(_by_density, demand, sample, asked, walk_m, probe))
     count = attempts[0].stations.size
-    cap = Clustering("hdbscan", max_stations=count or asked.max_stations)
+    cap = Clustering("hdbscan", "auto", None, count or asked.max_stations)
     run("HDBSCAN", partial(_by_density, demand, sample, cap, walk_m, probe))
     run("k-means", partial(_k_means, sample, count))
     run("hierarchical (Ward)", partial(_hierarchical, points, "ward", count))
     run("hierarchical (average)", partial(_hierarchical, points, "average", count))
-    run("sited for access", partial(_sited, demand, Ground(walking), count))
+    run("sited for access", partial(_sited, demand, Rules(walking), count))
     return Compared(pd.DataFrame(rows), points, attempts)
 
 
@@ -97,7 +101,8 @@ def _by_density(
         spots, share = evenly_thinned(demand.spots, hdbscan.MAX_POINTS // 20)
         demand, note = LocalDemand(spots, demand.workers), f", on a sample of {share:.2%} of trips"
         probe = StraightLine(walk_m).finder(spots.points)(points).station
-    found = find_hotspots(demand, sample, asked, walk_m, demand.workers)
+    judge = centroid_judge(sample.spots, Rules(StraightLine(walk_m)))
+    found = find_hotspots(demand, sample, asked, judge, walk_m, demand.workers)
     eps_m, min_samples = found.setting
     spots = local(found.demand).spots
     return Attempt(
@@ -136,6 +141,6 @@ def _hierarchical(probe: Points, linkage: str, count: int) -> Attempt:
     return Attempt(centres, note, labels=labels)
 
 
-def _sited(demand: LocalDemand, ground: Ground, count: int) -> Attempt:
-    sited = site_stations(demand, ground, Budget(count), demand.workers, trial=True)
+def _sited(demand: LocalDemand, rules: Rules, count: int) -> Attempt:
+    sited = site_stations(demand, rules, Budget(count), demand.workers, trial=True)
     return Attempt(sited.points, "as with --stations")

@@ -12,47 +12,47 @@ from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
 from geodbscan.evaluation.scoring import score_spots
 from geodbscan.siting.candidates import candidate_cell_m, cell_pickups
-from geodbscan.siting.rules import Ground
+from geodbscan.siting.rules import Rules
 from geodbscan.walking.model import is_served
 
 
-def resite(
-    demand: Demand, ground: Ground, grid: Spots, candidates: Points, chosen: Ints
+def refine(
+    demand: Demand, rules: Rules, grid: Spots, candidates: Points, chosen: Ints
 ) -> tuple[Points, Ints]:
     """The candidates and the chosen ones, changed only if that gives better access."""
-    side_m, grid = candidate_cell_m(ground), grid._replace(trips=grid.counted)
+    side_m, grid = candidate_cell_m(rules), grid._replace(trips=grid.counted)
     stations = candidates.take(chosen)
-    targets = _medians(ground, grid, stations)
+    targets = _medians(rules, grid, stations)
     own, wanted = cell_ids(stations, side_m), cell_ids(targets, side_m)
     free = np.flatnonzero((wanted == own) | ~np.isin(wanted, own))
     cells, first = np.unique(wanted[free], return_index=True)
-    found, pickups = cell_pickups(demand, ground, cells, targets.take(free[first]))
+    found, pickups = cell_pickups(demand, rules, cells, targets.take(free[first]))
     movers = free[first][np.searchsorted(cells, found)]
     moved = Points(stations.lat.copy(), stations.lon.copy())
     moved.lat[movers], moved.lon[movers] = pickups
     # Stations that would break the spacing go back. Those that never moved cannot break it.
     for _ in range(moved.size):
-        too_near = ~ground.clear_of_existing(moved, max(ground.spacing_m, 0.01))
-        if not (back := too_near | (np.diff(ground.conflicts(moved)[0]) > 0)).any():
+        too_near = ~rules.clear_of_fixed(moved)
+        if not (back := too_near | (np.diff(rules.conflicts(moved)[0]) > 0)).any():
             break
         moved.lat[back], moved.lon[back] = stations.take(back)
-    if _closeness(ground, grid, moved) <= _closeness(ground, grid, stations):
+    if _closeness(rules, grid, moved) <= _closeness(rules, grid, stations):
         return candidates, chosen
     others = candidates.take(~np.isin(cell_ids(candidates, side_m), cell_ids(moved, side_m)))
     return join_points(moved, others), np.arange(moved.size)
 
 
-def _closeness(ground: Ground, grid: Spots, new: Points) -> int:
-    stations, walking = join_points(new, ground.existing.points), ground.walking
+def _closeness(rules: Rules, grid: Spots, new: Points) -> int:
+    stations, walking = join_points(new, rules.fixed), rules.walking
     nearest = walking.finder(stations)(grid.points)
     return score_spots(grid, nearest, stations.size, walking.walk_m).closeness
 
 
-def _medians(ground: Ground, grid: Spots, stations: Points) -> Points:
+def _medians(rules: Rules, grid: Spots, stations: Points) -> Points:
     """The point with the least total distance to each station's trips, by Weiszfeld's steps."""
-    find = ground.walking.finder(join_points(stations, ground.existing.points))
+    find = rules.walking.finder(join_points(stations, rules.fixed))
     station, walk_m = find(grid.points)
-    own = is_served(walk_m, ground.walking.walk_m) & (station < stations.size)
+    own = is_served(walk_m, rules.walking.walk_m) & (station < stations.size)
     station, vectors, trips = station[own], grid.points.take(own).vectors(), grid.trips[own]
     medians = stations.vectors()
     for _ in range(25):

@@ -1,70 +1,78 @@
-"""Put existing and new stations together, and number them."""
+"""Make the station table: add new stations to the fixed ones, and number them."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
-from geodbscan._core.arrays import Flags, Ints
-from geodbscan._core.sphere import Points, distance_m, join_points
+from geodbscan._core.sphere import Points, distance_m
 from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand
 from geodbscan.evaluation.coverage import hotspots_under
 from geodbscan.evaluation.scoring import score
+from geodbscan.evaluation.stations import NO_STATIONS, Stations
+from geodbscan.hotspots.choice import Found
+from geodbscan.inputs.places import Places
 from geodbscan.siting.centroids import place_centroids
 from geodbscan.siting.covering import Sited, site_stations
-from geodbscan.siting.rules import Budget, Centroids, Ground
+from geodbscan.siting.problem import Budget, Centroids, SitingProblem
+from geodbscan.walking.model import Walking
 from geodbscan.walking.streets import Streets
 
-
-class Stations(NamedTuple):
-    points: Points
-    names: Any
-    existing: Flags
-    hotspot: Ints  # from 0; -1 if none
-    moved_m: Any  # from the hotspot's centroid; NaN if it did not start there
-
-    def take(self, order: Ints) -> "Stations":
-        columns: list[Any] = [column[order] for column in self[1:]]
-        return Stations(self.points.take(order), *columns)
+#: How near to a hotspot's trips a station stands in it, where there is no eps: a GPS fix's error.
+_IN_HOTSPOT_M = 25.0
 
 
 @dataclass(frozen=True)
 class Placement:
+    """The station table, and what was learnt in making it."""
+
     stations: Stations
-    sited: Sited | None
-    left_out: dict[str, int]
+    #: Where those of them stand that the problem gave, and did not ask for.
+    fixed: Points
+    #: The candidates and the bound, where stations were sited by search.
+    sited: Sited | None = None
+    #: How many hotspots got no station, by the reason in words.
+    left_out: dict[str, int] = field(default_factory=dict)
 
 
-def place_stations(
-    demand: Demand,
-    centres: Points,
-    eps_m: float,
-    ground: Ground,
-    rule: Centroids | Budget,
-    workers: Workers,
+def site(
+    demand: Demand, problem: SitingProblem, found: Found | None, workers: Workers
 ) -> Placement:
-    existing, sited = ground.existing, None
+    """Solve the problem. `found` holds the demand's hotspots, and centroids need it."""
+    rules, wanted, fixed = problem.rules, problem.wanted, problem.fixed
+    new, sited = NO_STATIONS, None
     left_out: dict[str, int] = {}
-    if isinstance(rule, Budget):
-        sited = site_stations(demand, ground, rule, workers)
-        new, names = sited.points, [sited.candidates.names[i] for i in sited.chosen]
-        hotspot, moved_m = hotspots_under(demand, new, eps_m), np.full(new.size, np.nan)
-    else:
-        new, hotspot, left_out = place_centroids(demand, centres, ground, rule)
-        names, moved_m = [""] * new.size, distance_m(new, centres.take(hotspot))
-    points, stands = join_points(new, existing.points), existing.points.size
-    labels = np.array([*names, *existing.names], object)
-    if isinstance(ground.walking, Streets):
-        labels = np.where(labels == "", ground.walking.names(points), labels)
-    stations = Stations(
-        points,
-        labels,
-        np.arange(points.size) >= new.size,
-        np.append(hotspot, hotspots_under(demand, existing.points, eps_m)),
-        np.append(moved_m, np.full(stands, np.nan)),
-    )
-    if sited or stands or left_out:  # Otherwise station 7 belongs to hotspot 7.
-        served = score(demand, ground.walking, points).by_station
-        stations = stations.take(np.lexsort((points.lon, points.lat, -served)))
-    return Placement(stations, sited, left_out)
+    if isinstance(wanted, Budget):
+        sited = site_stations(demand, rules, wanted, workers)
+        new = _with_hotspots(demand, Stations.at(sited.candidates.take(sited.chosen)), found)
+    elif isinstance(wanted, Centroids) and found:
+        centres = found.hotspots.centres
+        points, hotspot, left_out = place_centroids(demand, centres, rules, wanted)
+        moved_m = distance_m(points, centres.take(hotspot))
+        new = Stations.at(Places.unnamed(points), hotspot=hotspot + 1, moved_m=moved_m)
+    stations = _with_street_names(new.joined(_with_hotspots(demand, fixed, found)), rules.walking)
+    order = None  # With nothing but centroids, station 7 belongs to hotspot 7.
+    if (sited or fixed.size or left_out) and not stations.numbers.all():
+        points = stations.points
+        served = score(demand, rules.walking, points).by_station
+        order = np.lexsort((points.lon, points.lat, -served))
+    return Placement(stations.numbered(order), rules.fixed, sited, left_out)
+
+
+def _with_hotspots(demand: Demand, stations: Stations, found: Found | None) -> Stations:
+    """Fill in the hotspot that each station stands in, where it has none yet."""
+    hotspot = stations.table["hotspot"].copy()
+    unknown = hotspot.isna().to_numpy()
+    if found and unknown.any():
+        eps_m = found.setting.eps_m or _IN_HOTSPOT_M
+        under = hotspots_under(demand, stations.points.take(unknown), eps_m)
+        hotspot[unknown] = pd.arrays.IntegerArray(under + 1, under < 0)
+    return stations.changed(hotspot=hotspot)
+
+
+def _with_street_names(stations: Stations, walking: Walking) -> Stations:
+    if not isinstance(walking, Streets):
+        return stations
+    names = stations.table["name"]
+    return stations.changed(name=np.where(names == "", walking.names(stations.points), names))

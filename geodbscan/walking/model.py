@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import Points
 
@@ -63,3 +65,22 @@ class Walking(Protocol):
 def is_served(walk_m: Floats, limit_m: float) -> Flags:
     """Which walks are within the limit, inclusive, with ten nanometres allowed for rounding."""
     return walk_m <= limit_m + 1e-8
+
+
+#: A trip's access is held as a whole number of these, so that its sums are exact in any order.
+FULL_ACCESS = 2**20
+
+
+def access_of(walk_m: Floats, limit_m: float) -> Floats:
+    """Each walk's access: 1 at a station, falling evenly to 0 at the limit."""
+    return np.asarray(np.maximum(1 - walk_m / limit_m, 0))
+
+
+def whole_access(walk_m: Floats, limit_m: float) -> Ints:
+    """The same, from 0 to FULL_ACCESS."""
+    return np.asarray(np.rint(access_of(walk_m.astype(float), limit_m) * FULL_ACCESS), np.int64)
+
+
+def goal_value(goal: str, walk_m: Floats, limit_m: float) -> Floats:
+    """What each walk within the limit is worth, from 0 to 1, if the goal is access or served."""
+    return access_of(walk_m, limit_m) if goal == "access" else np.ones_like(walk_m)

@@ -101,7 +101,7 @@ def test_a_run_too_large_for_memory_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(memory, "usable_bytes", lambda: 50_000)
     CITY.to_csv(tmp_path / "a.csv")
     for source in (CITY, tmp_path / "a.csv"):
-        with pytest.raises(InputError, match=r"1,000 rows .* memory.*--scheduler"):
+        with pytest.raises(InputError, match=r"1,000 rows .* memory.*client"):
             read_trips(source)
 
 

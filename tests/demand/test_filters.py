@@ -7,7 +7,8 @@ import shapely
 
 from geodbscan import InputError, read_trips
 from geodbscan._core import units
-from geodbscan.demand.reading import check_options
+from geodbscan.options.settings import FILES, Settings
+from geodbscan.request import check_source
 from tests.builders import HOME, frame, layer
 
 TIME = pd.Series(pd.date_range("2016-03-01", periods=500, freq="47min"))
@@ -54,8 +55,7 @@ def test_filters_keep_what_they_say(options, expected):
     ],
 )
 def test_a_bad_option_is_refused_by_name(options):
-    name = next(iter(options)).replace("_", "-").replace("start", "from")
-    with pytest.raises(InputError, match=f"--{name}"):
+    with pytest.raises(InputError, match=rf"(?<!-)\b{next(iter(options))}\b"):
         read_trips(TRIPS, **options)
 
 
@@ -86,7 +86,7 @@ def test_fuzzed_options_are_parsed_or_refused():
     parsers = [lambda text, f=f: f(text, "") for f in (units.metres, units.seconds, units.share)]
     parsers += [lambda text: units.whole(text, "", 1)]
     parsers += [
-        lambda text, name=name: check_options({name: text})
+        lambda text, name=name: check_source(Settings.check({FILES: TRIPS, name: text}))
         for name in ("hours", "days", "start", "end", "where", "area", "date_format")
     ]
     for _ in range(400):

@@ -74,7 +74,7 @@ def test_day_and_month_are_never_guessed(times):
     assert trips["rejected"].isna().all()
     assert trips["hour"].tolist() == [8, 8]
     assert "--date-format" in trips.attrs["geodbscan"]["warnings"][0]
-    with pytest.raises(InputError, match="--date-format"):
+    with pytest.raises(InputError, match="date_format"):
         read(times, days="mon-fri")
 
 

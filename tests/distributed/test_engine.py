@@ -140,7 +140,7 @@ def test_faults_are_named_and_leave_an_earlier_plan_whole(client, tmp_path, monk
             done = run("plan", *arguments, "--out", tmp_path)
             assert (done.exit_code, message in done.stderr) == (2, True), done.stderr
     assert contents(tmp_path) == before
-    with pytest.raises(InputError, match="--eps knee"):
+    with pytest.raises(InputError, match='eps_m="knee"'):
         geodbscan.plan(SAMPLE, eps_m="knee", client=client)
 
 
@@ -159,3 +159,20 @@ def test_the_command_starts_a_local_cluster(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert done.stdout.startswith("3 stations")
     assert "Traceback" not in done.stderr
+
+
+def test_a_plan_is_edited_scored_saved_and_opened_on_the_cluster(client, tmp_path):
+    streets = SAMPLE.with_name("synthetic-streets.geojson")
+    plans = assert_same(
+        client, SAMPLE, 8000, end="2026-03-03", stations=3, streets=streets, **FIXED
+    )
+    plans[1].save(tmp_path)
+    opened = [geodbscan.open_plan(tmp_path, client=own) for own in (None, client)]
+    edits = {"drop": [1], "move": {2: (38.4952, -40.0141)}}
+    here, *others = (plan.edit(**edits) for plan in (*plans, *opened))
+    for other in others:
+        assert other.summary == here.summary
+        trips = other.trips.compute() if hasattr(other.trips, "compute") else other.trips
+        pd.testing.assert_frame_equal(trips, here.trips)
+    assert others[0].score(SAMPLE).summary == here.score(SAMPLE).summary
+    assert_same(client, SAMPLE, 50_000, end="2026-03-02", base=tmp_path, stations=1, **edits)

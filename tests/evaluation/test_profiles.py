@@ -41,7 +41,7 @@ def test_bays_follow_the_stated_assumptions():
     shares = {"sample_share": "10%", "stand_share": 0.5}
     station = geodbscan.plan(trips, dwell_s="5min", **shares, **FIXED).stations.iloc[0]
     assert station[["peak_taxis_per_hour", "bays", "kerb_m"]].tolist() == [60, 9, 45]
-    with pytest.raises(InputError, match="--sample-share"):
+    with pytest.raises(InputError, match="sample_share"):
         geodbscan.plan(trips, dwell_s="5min", **FIXED)
     with pytest.raises(InputError, match="date and hour"):
         geodbscan.plan(trips[["lat", "lon"]], dwell_s="5min", **shares, **FIXED)

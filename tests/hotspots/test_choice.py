@@ -4,7 +4,8 @@ import pytest
 from kneed import KneeLocator
 
 import geodbscan
-from geodbscan import InputError, pipeline
+from geodbscan import InputError
+from geodbscan.hotspots import search
 from tests.builders import SAMPLE, blobs, frame, metres, run, town
 
 TOWN = frame(town(8, 3000, 3000))
@@ -28,7 +29,7 @@ def test_the_choice_beats_a_grid_of_settings_and_repeats():
 @pytest.mark.parametrize("fixed", [{}, {"eps_m": 33}, {"min_samples": 2}, {"min_samples": 40}])
 @pytest.mark.parametrize("most", [1, 5])
 def test_the_cap_holds_on_all_trips_when_the_search_is_on_a_sample(monkeypatch, fixed, most):
-    monkeypatch.setattr(pipeline, "SAMPLE_POSITIONS", 400)
+    monkeypatch.setattr(search, "SAMPLE_POSITIONS", 400)
     summary = geodbscan.plan(TOWN, max_stations=most, **fixed).summary
     assert 1 <= summary["stations"] <= most
     assert {name: summary[name] for name in fixed} == fixed

@@ -54,11 +54,11 @@ def test_finds_the_pickup_columns(header, expected):
     ["lat1|lon1|lat2|lon2", "start_lat|start_lon|pickup_lat|pickup_lon", "lat|lon|lat|lon"],
 )
 def test_asks_where_two_pairs_are_equally_good(header):
-    with pytest.raises(InputError, match="--lat and --lon"):
+    with pytest.raises(InputError, match="with lat and lon"):
         used(header)
 
 
 def test_named_columns_override_and_must_exist():
     assert used("lat|lon|A b|c|when", lat="a_B", lon=4, time="when") == "A b|c|when"
-    with pytest.raises(InputError, match=r"no column 'north' for --lat.*lat, lon"):
+    with pytest.raises(InputError, match=r"no column 'north' for lat.*lat, lon"):
         used("lat|lon", lat="north", lon="lon")

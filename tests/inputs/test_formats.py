@@ -45,7 +45,7 @@ def test_a_shapefile_plain_zipped_and_without_its_crs(tmp_path):
             archive.write(part, f"inner/{part.name}")
     assert_same(read_trips(tmp_path / "z.zip"))
     (tmp_path / "a.prj").unlink()
-    with pytest.raises(InputError, match="--crs"):
+    with pytest.raises(InputError, match='crs="EPSG'):
         read_trips(tmp_path / "a.shp")
     assert_same(read_trips(tmp_path / "a.shp", crs=2263))
 

@@ -1,6 +1,5 @@
 import json
 import os
-import shlex
 import subprocess
 import sys
 
@@ -57,20 +56,6 @@ def test_row_order_threads_and_folders_change_no_byte(tmp_path, options):
     assert not any(str(tmp_path).encode() in data for data in contents(tmp_path / "a").values())
 
 
-def test_the_command_in_the_report_repeats_the_plan(tmp_path, monkeypatch):
-    monkeypatch.chdir(SAMPLE.parent)
-    options = (
-        "--hours 7-19 --to 2026-03-04 --where fleet=blue --walk 0.2mi --stations 3 --no-holdout"
-    )
-    more = "--existing synthetic-stands.csv --area -41,38,-39,39"
-    more += " --dwell 2min --sample-share 10% --stand-share 1"
-    run("plan", SAMPLE, *options.split(), *more.split(), "--out", tmp_path / "a")
-    command = (tmp_path / "a" / "report.html").read_text().split("<code>")[1].split("</code>")[0]
-    assert run(*shlex.split(command)[1:], "--out", tmp_path / "b").exit_code == 0
-    for name in ("stations.csv", "trips.parquet"):
-        assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
-
-
 def test_a_new_plan_replaces_only_the_earlier_plans_files(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     run("plan", CLEAN, *OPTIONS, "--stations", 2, "--out", tmp_path)
@@ -85,7 +70,7 @@ def test_a_new_plan_replaces_only_the_earlier_plans_files(tmp_path):
 @pytest.mark.parametrize("name", ["stations.csv", "summary.json", "report.html"])
 def test_someone_elses_file_is_refused_before_starting(tmp_path, monkeypatch, plan, name):
     (tmp_path / name).write_text("{}")
-    monkeypatch.setattr(geodbscan, "plan", None, raising=False)
+    monkeypatch.setattr("geodbscan.api.plans.plan_from", None)
     done = run("plan", CLEAN, "--out", tmp_path)
     assert (done.exit_code, name in done.stderr) == (2, True)
     with pytest.raises(InputError, match=name):

@@ -103,9 +103,9 @@ def test_spacing_and_exclusion_hold():
 
 def test_a_request_that_cannot_be_met_says_what_can():
     trips = frame(blobs((0, 0, 75), (2000, 0, 25)))
-    with pytest.raises(InputError, match="--stations 2"):
+    with pytest.raises(InputError, match="stations=2"):
         geodbscan.plan(trips, stations=3, spacing_m=500, **FIXED)
-    with pytest.raises(InputError, match="--cover 75%"):
+    with pytest.raises(InputError, match='cover="75%"'):
         geodbscan.plan(trips, cover=0.9, candidates=frame([(0, 0)]), **FIXED)
     with pytest.raises(InputError, match="0 candidates"):
         geodbscan.plan(trips, stations=1, exclude=layer([shapely.box(-99, -99, 2999, 99)]), **FIXED)

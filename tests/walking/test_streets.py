@@ -55,7 +55,7 @@ def test_the_best_station_moves_when_the_river_counts():
 def test_spacing_is_by_street():
     options = {"stations": 2, "spacing_m": 500, **FIXED}
     assert geodbscan.plan(TRIPS[:110], streets=RIVER_TOWN, **options).summary["served"] == 110
-    with pytest.raises(InputError, match="--stations 1"):
+    with pytest.raises(InputError, match="stations=1"):
         geodbscan.plan(TRIPS[:110], **options)
 
 

@@ -36,8 +36,11 @@ function legendFor(view, plan) {
     const trips = [outliersMissed + outliersServed, hotspotMissed + hotspotServed - plan.coreTrips, plan.coreTrips];
     return ["Outliers", "Border trips", "Core trips"].map((name, role) => key([ROLE_COLOURS[role]], `${name}: ${count(trips[role])}`)).reverse();
   }
+  const served = key(plan.colours.stations.slice(0, 3), "Served, coloured by station");
+  const walk = element("div", "plan-key", `Served is within ${plan.walkText}.`);
+  if (!plan.clustered) return [served, key([plan.colours.grey], "Not served"), walk];
   return [
-    key(plan.colours.stations.slice(0, 3), "Served, coloured by station"),
+    served,
     key([plan.colours.ink], "In a hotspot, not served"),
     key([plan.colours.grey], "Outlier, not served"),
     table([
@@ -45,7 +48,7 @@ function legendFor(view, plan) {
       ["In a hotspot", count(hotspotServed), count(hotspotMissed)],
       ["Outliers", count(outliersServed), count(outliersMissed)],
     ]),
-    element("div", "plan-key", `Served is within ${plan.walkText}.`),
+    walk,
   ];
 }
 
@@ -89,15 +92,16 @@ function addTrips(map, plan, unwrap, legend) {
       density: null,
       roles: (role) => (role || showOutliers ? byRole[role] : -1),
       service: (role, station) =>
-        station && showServed ? byStation[station] : !role && showOutliers ? grey : !station && showUnserved ? ink : -1,
+        station && showServed ? byStation[station] : !role && showOutliers ? grey : !station && showUnserved ? (plan.clustered ? ink : grey) : -1,
     };
     dots.show(colourings[view]);
     legend.replaceChildren(element("summary", "", "Legend"), ...legendFor(view, plan));
   }
 
-  for (const layer of [service, served, unserved, outliers]) layer.addTo(map);
+  for (const layer of [service, served, unserved, ...(plan.clustered ? [outliers] : [])]) layer.addTo(map);
   map.on("baselayerchange overlayadd overlayremove", redraw);
   redraw();
+  if (!plan.clustered) return [{ "Who is served": service, Density: density }, { "Served trips": served, "Unserved trips": unserved }];
   return [
     { "Who is served": service, "Core, border and outlier": roles, Density: density },
     { "Served trips": served, "Unserved trips": unserved, Outliers: outliers },

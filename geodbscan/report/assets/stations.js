@@ -21,8 +21,8 @@ function clock(hour) {
   return `${String(hour).padStart(2, "0")}:00`;
 }
 
-function stationPopup(station, number) {
-  const popup = element("div", "plan-popup", element("b", "", `Station ${number}`), table(station.facts.filter(([, text]) => text)));
+function stationPopup(station) {
+  const popup = element("div", "plan-popup", element("b", "", `Station ${station.number}`), table(station.facts.filter(([, text]) => text)));
   if (station.hours) {
     const most = Math.max(...station.hours);
     const bars = station.hours.map((trips, hour) => {
@@ -38,12 +38,12 @@ function stationPopup(station, number) {
 }
 
 function stationMarkers(map, stations, unwrap) {
-  const discs = stations.map((_, i) => element("span", "", String(i + 1)));
+  const discs = stations.map((station) => element("span", "", String(station.number)));
   const markers = stations.map((station, i) => {
     const className = `plan-station${station.existing ? " existing" : ""}`;
     const icon = L.divIcon({ className, html: discs[i], iconSize: [0, 0] });
-    const marker = L.marker([station.lat, unwrap(station.lon)], { icon, title: `Station ${i + 1}`, zIndexOffset: -i });
-    return marker.bindPopup(() => stationPopup(station, i + 1));
+    const marker = L.marker([station.lat, unwrap(station.lon)], { icon, title: `Station ${station.number}`, zIndexOffset: -i });
+    return marker.bindPopup(() => stationPopup(station));
   });
 
   // A marker's area follows its trips: all day at -1, or else in one hour.

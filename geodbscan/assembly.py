@@ -1,0 +1,130 @@
+"""Put what was sited and measured together as a plan: its summary and its tables."""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from geodbscan._core.sphere import join_points
+from geodbscan.demand.model import totals
+from geodbscan.evaluation.baseline import random_baseline
+from geodbscan.evaluation.evaluate import Evaluation
+from geodbscan.evaluation.holdout import Holdout
+from geodbscan.evaluation.scoring import score
+from geodbscan.hotspots.choice import Found
+from geodbscan.hotspots.outlines import Outlines, outline_hotspots
+from geodbscan.plans.opening import HOTSPOT_COLUMNS
+from geodbscan.plans.results import Findings, Tables
+from geodbscan.plans.summary import Lineage, PlanSummary, Rival
+from geodbscan.plans.warnings import plan_warnings
+from geodbscan.request import Request
+from geodbscan.runs import Run
+from geodbscan.siting.covering import Sited
+from geodbscan.siting.site import Placement
+
+#: Outlines are drawn around cells a quarter of eps wide, and no finer than a GPS fix's error.
+_LEAST_OUTLINE_CELL_M, _HDBSCAN_OUTLINE_CELL_M = 10.0, 15.0
+
+
+def assemble(
+    run: Run, request: Request, placement: Placement, measured: Evaluation, holdout: Holdout | None
+) -> tuple[Findings, Run]:
+    """The plan, and the run as an edit of that plan will need it."""
+    if run.found and run.found.outlines is None:
+        run = replace(run, found=run.found._replace(outlines=_outlines(run, run.found)))
+    tables = Tables(
+        _station_table(request, measured, holdout),
+        *_hotspot_table(run.found),
+        measured.coverage,
+        measured.profiles.served,
+        placement.sited and _candidate_table(placement.sited),
+        measured.districts,
+        measured.street_reach,
+    )
+    summary = _summary(run, request, placement, measured, holdout)
+    found = Findings(
+        summary, tables, measured.profiles, measured.overview, measured.outcomes, run.trips.counts
+    )
+    own = plan_warnings(found, run.found, run.sample.spots, totals(run.demand)[1])
+    summary["warnings"] = [*own, *request.start.warnings, *summary["warnings"]]
+    return found, replace(run, demand=measured.demand)
+
+
+def _summary(
+    run: Run, request: Request, placement: Placement, measured: Evaluation, holdout: Holdout | None
+) -> PlanSummary:
+    stations, sited, unreached = placement.stations, placement.sited, measured.unreached
+    return {
+        **run.record(request),
+        "stations": stations.size,
+        "distance": request.rules.walking.name,
+        "served": measured.score.served,
+        **measured.score.figures(),
+        "goal": request.measures.goal if sited else None,
+        "upper_bound": sited.upper_bound if sited else None,
+        "largest_hotspots": _largest_hotspots(run, request, placement),
+        "existing": measured.stands,
+        "straight_line": measured.straight_line,
+        "baseline": random_baseline(run.sample.spots, request.rules.walking, stations, run.workers),
+        "hotspots_without_station": placement.left_out,
+        "candidates_left_out": sited.left_out if sited else None,
+        "off_street": unreached.off_street if unreached else None,
+        "no_path": unreached.no_path if unreached else None,
+        "holdout_from": holdout.first_late_day if holdout else None,
+        "holdout_trips": holdout.late.trips if holdout else None,
+        "holdout_share": holdout.late.served_share if holdout else None,
+        "holdout_access": holdout.late.access if holdout else None,
+        "days": measured.profiles.days,
+        "bays": int(measured.table["bays"].sum()) if request.measures.sizing else None,
+        "lineage": _lineage(request, placement),
+    }
+
+
+def _lineage(request: Request, placement: Placement) -> Lineage:
+    """A plan that numbered all its stations itself starts a line, named by where they stand."""
+    start, stations = request.start, placement.stations
+    name = start.lineage["id"] if start.lineage else None
+    if not start.lineage and not start.stations.numbers.any():
+        name = hashlib.sha256(np.array(stations.points).round(6).tobytes()).hexdigest()[:16]
+    return {"id": name, "last_station": stations.last_number}
+
+
+def _largest_hotspots(run: Run, request: Request, placement: Placement) -> Rival | None:
+    """The figures with the largest hotspots' centroids in place of the sited stations."""
+    if not (placement.sited and len(placement.sited.chosen) and run.found):
+        return None
+    rules = request.rules
+    centres, allowed = rules.place(run.found.hotspots.centres, rules.centroid_snap_m)
+    largest = centres.take(np.flatnonzero(allowed)[: len(placement.sited.chosen)])
+    rival = score(run.demand, rules.walking, join_points(largest, placement.fixed))
+    return {"stations": largest.size, **rival.figures()}
+
+
+def _station_table(request: Request, measured: Evaluation, holdout: Holdout | None) -> pd.DataFrame:
+    table, settings = measured.table.copy(), request.settings
+    if holdout:
+        table.insert(table.columns.get_loc("moved_m"), "stable", holdout.stable)
+    can_move = settings.has("streets") or settings.has("exclude") or settings["site"] == "pickup"
+    return table if can_move else table.drop(columns="moved_m")
+
+
+def _outlines(run: Run, found: Found) -> Outlines:
+    eps_m = found.setting.eps_m
+    cell_m = max(eps_m / 4, _LEAST_OUTLINE_CELL_M) if eps_m else _HDBSCAN_OUTLINE_CELL_M
+    return outline_hotspots(run.demand, found.hotspots, cell_m, run.workers)
+
+
+def _hotspot_table(found: Found | None) -> tuple[pd.DataFrame, object]:
+    if not (found and found.outlines):
+        return pd.DataFrame(columns=list(HOTSPOT_COLUMNS)).astype(HOTSPOT_COLUMNS), np.empty(0, "O")
+    hotspots, (shapes, span_m) = found.hotspots, found.outlines
+    numbers = np.arange(1, hotspots.centres.size + 1)
+    columns = numbers, hotspots.trips, hotspots.core_trips, span_m, *hotspots.centres
+    return pd.DataFrame(dict(zip(HOTSPOT_COLUMNS, columns, strict=True))), shapes
+
+
+def _candidate_table(sited: Sited) -> pd.DataFrame:
+    points, names, refs = sited.candidates
+    table = pd.DataFrame({"candidate": np.arange(1, points.size + 1), **points._asdict()})
+    return table.assign(**{n: text for n, text in (("name", names), ("ref", refs)) if text.any()})

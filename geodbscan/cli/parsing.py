@@ -1,0 +1,79 @@
+"""Make a command's flags and help from the declared options."""
+
+import inspect
+from collections.abc import Callable
+from itertools import groupby
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from geodbscan.options import kinds
+from geodbscan.options.declared import OPTIONS, Option, options_of
+
+Command = Callable[..., None]
+
+
+class GroupedCommand(TyperCommand):
+    """Lists options by task, and ends with examples that are not rewrapped."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        def heading(parameter: Any) -> str:
+            if parameter.name in OPTIONS:
+                return OPTIONS[parameter.name].group
+            return "Help" if parameter.name == "help" else "Arguments"
+
+        def record(parameter: Any) -> tuple[str, str]:
+            name, text = parameter.get_help_record(ctx)
+            return name if name.startswith("-") else parameter.metavar, text
+
+        for title, parameters in groupby(self.get_params(ctx), heading):
+            with formatter.section(title):
+                formatter.write_dl(list(map(record, parameters)), col_max=24)
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        formatter.write(
+            "\nExamples:\n" + "".join(f"  {n}\n" for n in str(self.epilog).splitlines())
+        )
+
+
+def command(app: typer.Typer, *declared: type, examples: str) -> Callable[[Command], Command]:
+    """Register a function whose `**options` are the declared ones, as they were typed."""
+
+    def register(function: Command) -> Command:
+        *own, _ = inspect.signature(function).parameters.values()
+        flags = [_parameter(name, option) for name, option in options_of(*declared).items()]
+        function.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+        function.__annotations__ |= {flag.name: flag.annotation for flag in flags}
+        return app.command(cls=GroupedCommand, epilog=inspect.cleandoc(examples))(function)
+
+    return register
+
+
+def _parameter(name: str, option: Option) -> inspect.Parameter:
+    """Values stay text here, and are checked where those from Python and settings files are."""
+    kind, text, is_switch = option.kind, option.help, option.kind is kinds.SWITCH
+    if option.default is not None and not is_switch:
+        text += f" Default: {kind.words(option.default)[0]}."
+    flag = typer.Option(
+        option.flag,
+        metavar=kind.value_name,
+        help=text + " Repeatable." * kind.repeatable,
+        show_default=False,
+    )
+    typed = bool if is_switch else list[str] | None if kind.repeatable else str | None
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=inspect.Parameter.empty if name == "out" else False if is_switch else None,
+        annotation=Annotated[typed, flag],
+    )
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were typed, by keyword. A switch turns its default round."""
+    return {
+        name: not OPTIONS[name].default if value is True else value
+        for name, value in options.items()
+        if value not in (None, False, [])
+    }

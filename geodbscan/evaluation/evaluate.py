@@ -1,0 +1,163 @@
+"""Measure a station table against demand."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from geodbscan._core.arrays import Ints, tally
+from geodbscan._core.parts import Parts
+from geodbscan._core.sphere import Points
+from geodbscan.demand.counts import Counts
+from geodbscan.demand.model import Demand, Outcome
+from geodbscan.demand.spots import Spots
+from geodbscan.evaluation.coverage import measure_coverage, opening_order
+from geodbscan.evaluation.districts import Districts, measure_districts
+from geodbscan.evaluation.overview import MOST_STATIONS, Overview, take_overview
+from geodbscan.evaluation.profiles import Profiles, Sizing, days_covered, measure_profiles
+from geodbscan.evaluation.scoring import Figures, Score, assign, score
+from geodbscan.evaluation.stations import Stations, own_columns
+from geodbscan.inputs.layers import Polygons
+from geodbscan.walking.model import Walking
+from geodbscan.walking.straight import StraightLine
+from geodbscan.walking.streets import Streets
+
+#: An existing stand is idle with under this share of the trips of an average station.
+IDLE_SHARE = 0.05
+#: Stretches of street that a page can draw without growing past a few megabytes.
+_MOST_STREET_PIECES = 150_000
+
+
+class Measures(NamedTuple):
+    """What to measure stations by."""
+
+    walking: Walking
+    districts: Polygons | None = None
+    sizing: Sizing | None = None
+    #: "access" or "served": what decides the order in which `coverage` opens the stations.
+    goal: str = "access"
+
+
+class Stands(Figures):
+    """The existing stands' figures with no new station."""
+
+    stations: int
+    served: int
+    added_by_new: int
+    idle: list[int]
+
+
+class Unreached(NamedTuple):
+    """Trips with no walk by street: far from every street, or with no path to a station."""
+
+    off_street: int
+    no_path: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Everything that was measured about some stations."""
+
+    score: Score
+    #: The station table with its measured columns, as in stations.csv.
+    table: pd.DataFrame
+    coverage: pd.DataFrame
+    districts: Districts | None
+    profiles: Profiles
+    overview: Overview
+    stands: Stands | None
+    #: The demand and the rows, with each trip's nearest station and walk.
+    demand: Demand
+    outcomes: Parts[Outcome]
+    # The rest is for a plan on streets.
+    straight_line: Figures | None
+    unreached: Unreached | None
+    #: The two ends of each stretch of street in each station's reach.
+    street_reach: list[tuple[Points, Points]] | None
+
+
+def evaluate(
+    demand: Demand, stations: Stations, measures: Measures, counts: Counts, sample: Spots
+) -> Evaluation:
+    """Measure stations, wherever they came from. `counts` and `sample` are of the same demand."""
+    walking, points, numbers = measures.walking, stations.points, stations.numbers
+    total, demand = assign(demand, walking, points)
+    order = opening_order(sample, walking, points, stations.existing, measures.goal)
+    coverage, lost = measure_coverage(demand, walking, stations, order, total.trips)
+    districts = homes = None
+    if measures.districts:
+        districts, homes = measure_districts(demand, measures.districts, points, walking.walk_m)
+    outcomes, days = demand.outcomes(), days_covered(counts.by_date)
+    profiles = measure_profiles(outcomes, numbers, walking.walk_m, days, measures.sizing)
+    table = _station_table(stations, total, lost, profiles, homes)
+    streets = walking if isinstance(walking, Streets) else None
+    return Evaluation(
+        total,
+        table,
+        coverage,
+        districts,
+        profiles,
+        take_overview(demand, walking.walk_m, sample, numbers),
+        _stands(demand, walking, stations, total),
+        demand,
+        outcomes,
+        score(demand, StraightLine(walking.walk_m), points).figures() if streets else None,
+        _unreached(demand, streets) if streets else None,
+        _street_reach(streets, points) if streets else None,
+    )
+
+
+def _station_table(
+    stations: Stations, total: Score, lost: Ints, profiles: Profiles, districts: list[str] | None
+) -> pd.DataFrame:
+    given = stations.table
+    table = given[["station", "lat", "lon", "hotspot"]].assign(
+        trips_served=total.by_station,
+        name=given["name"],
+        **given[["ref"]] if given["ref"].any() else {},
+        existing=given["existing"],
+        top_spot_share=(total.top_spot_trips / np.maximum(total.by_station, 1)).round(4),
+        trips_lost_if_closed=lost,
+        moved_m=given["moved_m"].round(1),
+        **profiles.columns,
+        **{"district": pd.array(districts, "str")} if districts is not None else {},
+    )
+    return table.join(given[own_columns(given)])
+
+
+def _stands(demand: Demand, walking: Walking, stations: Stations, total: Score) -> Stands | None:
+    if not stations.existing.any():
+        return None
+    alone = score(demand, walking, stations.points.take(stations.existing))
+    few = total.by_station < max(IDLE_SHARE * total.served / stations.size, 1)
+    return {
+        "stations": int(stations.existing.sum()),
+        "served": alone.served,
+        **alone.figures(),
+        "added_by_new": total.served - alone.served,
+        "idle": stations.numbers[stations.existing & few].tolist(),
+    }
+
+
+def _unreached(demand: Demand, streets: Streets) -> Unreached:
+    parts = demand.each(partial(_count_unreached, streets), "Checking the streets")
+    return Unreached(*np.sum(list(parts), axis=0).tolist())
+
+
+def _count_unreached(streets: Streets, spots: Spots) -> Ints:
+    lost = spots.take(spots.station < 0)
+    return tally(streets.covers(lost.points).astype(int), lost.trips, 2)
+
+
+def _street_reach(streets: Streets, stations: Points) -> list[tuple[Points, Points]]:
+    """For as many of the first stations as a page has room for, to about a centimetre."""
+    shown = stations.take(slice(MOST_STATIONS))
+    sheds, pieces = streets.catchments(shown, streets.walk_m), 0
+    reach: list[tuple[Points, Points]] = []
+    while len(reach) < shown.size and pieces < _MOST_STREET_PIECES:
+        start, stop = (Points(*np.round(end, 7)) for end in sheds.pieces(len(reach)))
+        reach.append((start, stop))
+        pieces += reach[-1][0].size
+    return reach

@@ -1,0 +1,197 @@
+"""Every option, declared once.
+
+A declaration gives the Python keyword and its type, the flag, the kind of value with its unit and
+check, the help and the default. The command line, the Python signatures, the settings file and the
+record in the summary are all made from these. Options are shown in the order of `GROUPS`, and then
+in the order written here.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeAlias, TypedDict, get_args
+
+from geodbscan.options import kinds
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+else:
+    DataFrame = type("DataFrame", (), {"__module__": "pandas"})  # Only its name is ever used.
+
+#: Metres, seconds or a share as a number, or text with a unit, such as "0.5km", "5min" or "80%".
+Amount: TypeAlias = float | str
+#: A name, or a position from 1.
+Column: TypeAlias = str | int
+File: TypeAlias = str | os.PathLike[str]
+#: A file, or a DataFrame or GeoDataFrame with the same contents.
+Layer: TypeAlias = File | DataFrame
+Position: TypeAlias = tuple[float, float]
+
+GROUPS = START, CHANGING, SITING, BAYS, HOTSPOTS, READING, FILTERS, MAP, COMPUTING = (
+    "Start here",
+    "Change or repeat a plan",
+    "Where new stations go",
+    "Bays",
+    "Hotspots",
+    "Reading files",
+    "Choosing trips",
+    "The map",
+    "Computing",
+)
+
+
+class Option(NamedTuple):
+    flag: str
+    kind: kinds.Kind
+    group: str
+    help: str
+    default: Any = None
+    #: Whether a plan's folder passes it on when it is given as --base.
+    inherited: bool = False
+
+
+# fmt: off
+class ReadOptions(TypedDict, total=False):
+    """How trips are read and chosen."""
+
+    lat: Annotated[Column | None, Option("--lat", kinds.COLUMN, READING,
+        "The column of latitude or y: a name, or a position from 1. Default: found by name.")]
+    lon: Annotated[Column | None, Option("--lon", kinds.COLUMN, READING,
+        "The column of longitude or x.")]
+    time: Annotated[Column | None, Option("--time", kinds.COLUMN, READING,
+        "The column of pickup times, or two as DATE,TIME.")]
+    weight: Annotated[Column | None, Option("--weight", kinds.COLUMN, READING,
+        "The column that says how many trips a row stands for.")]
+    crs: Annotated[Any, Option("--crs", kinds.CRS, READING,
+        "The coordinate system of projected x and y, such as EPSG:2263.")]
+    date_format: Annotated[str | None, Option("--date-format", kinds.DATE_FORMAT, READING,
+        "day-first, month-first, or a format such as %d/%m/%Y %H:%M.")]
+    timezone: Annotated[str | None, Option("--timezone", kinds.TIMEZONE, READING,
+        "The zone to show epoch and UTC times in, such as Europe/Lisbon.")]
+    keep: Annotated[Column | Sequence[Column] | None, Option("--keep", kinds.COLUMNS, READING,
+        "Carry this column into the table of trips.")]
+    where: Annotated[str | Sequence[str] | Mapping[str, Any] | None,
+        Option("--where", kinds.WHERE, FILTERS, "Keep the rows with this value in this column.")]
+    hours: Annotated[str | None, Option("--hours", kinds.HOURS, FILTERS,
+        "Keep these hours. 22-4 is from 22:00 up to 04:00.")]
+    days: Annotated[str | None, Option("--days", kinds.DAYS, FILTERS,
+        "Keep these days of the week, such as mon-fri or sat,sun.")]
+    start: Annotated[str | date | None, Option("--from", kinds.MOMENT, FILTERS,
+        "The first day to keep, such as 2016-01-04.")]
+    end: Annotated[str | date | None, Option("--to", kinds.MOMENT, FILTERS,
+        "The last day to keep.")]
+    area: Annotated[Layer | Sequence[float] | None, Option("--area", kinds.AREA, FILTERS,
+        "Keep the trips in these polygons, or in a box given as west,south,east,north.")]
+    n_jobs: Annotated[int | None, Option("--jobs", kinds.THREADS, COMPUTING,
+        "Threads to use. Default: every core.")]
+
+
+class HotspotOptions(ReadOptions, total=False):
+    """What `tune` and `compare` take."""
+
+    walk_m: Annotated[Amount, Option("--walk", kinds.WALK, START,
+        "The longest walk that counts as served.", 300.0, inherited=True)]
+    eps_m: Annotated[Amount, Option("--eps", kinds.EPS, HOTSPOTS,
+        "DBSCAN's radius, or auto to search for it, or knee.", "auto", inherited=True)]
+    min_samples: Annotated[int | None, Option("--min-samples", kinds.whole(1), HOTSPOTS,
+        "The trips that a core trip has within eps. Default: searched.", inherited=True)]
+    max_stations: Annotated[int | None, Option("--max-stations", kinds.whole(1), HOTSPOTS,
+        "The most hotspots that the search may choose.", 100, inherited=True)]
+    max_repeats: Annotated[int | None, Option("--max-repeats", kinds.whole(1), HOTSPOTS,
+        "Count one exact coordinate at most this often when finding hotspots and siting.",
+        inherited=True)]
+
+
+class EditOptions(TypedDict, total=False):
+    """Changes by hand."""
+
+    drop: Annotated[int | Sequence[int] | None, Option("--drop", kinds.STATION_NUMBERS, CHANGING,
+        "Take the station with this number out of the plan.")]
+    move: Annotated[Mapping[int, Position] | None, Option("--move", kinds.MOVES, CHANGING,
+        "Move a station to this latitude and longitude. It keeps its number.")]
+    add: Annotated[Sequence[Position] | None, Option("--add", kinds.POSITIONS, CHANGING,
+        "Add a station at this latitude and longitude. It takes the next unused number.")]
+
+
+class StationOptions(TypedDict, total=False):
+    """Which stations a plan has, and what they are measured by."""
+
+    stations: Annotated[int | None, Option("--stations", kinds.whole(0), START,
+        "Site this many new stations where they do most good. Default: one for each hotspot.")]
+    existing: Annotated[Layer | None, Option("--existing", kinds.FILE, START,
+        "Stands that stay.")]
+    streets: Annotated[Layer | None, Option("--streets", kinds.FILE, START,
+        "Measure walks along these lines, or this .osm.pbf extract.", inherited=True)]
+    districts: Annotated[Layer | None, Option("--districts", kinds.FILE, START,
+        "Polygons to count trips by.", inherited=True)]
+    base: Annotated[Any, Option("--base", kinds.PLAN, CHANGING,
+        "Start from a plan, or from a table of stations. With no change and no --stations, "
+        "it is only scored.")]
+    config: Annotated[File | None, Option("--config", kinds.FILE, CHANGING,
+        "Take inputs and options from a settings.toml. Those given beside it win.")]
+    cover: Annotated[Amount | None, Option("--cover", kinds.SHARE, SITING,
+        "Site as few stations as serve this share of the trips, such as 80%.")]
+    goal: Annotated[str | None, Option("--goal", kinds.choice("access", "served"), SITING,
+        "What --stations makes largest. Default: access.")]
+    candidates: Annotated[Layer | None, Option("--candidates", kinds.FILE, SITING,
+        "Points to choose among. Default: real pickups.")]
+    exclude: Annotated[Layer | None, Option("--exclude", kinds.FILE, SITING,
+        "Polygons that are closed to new stations.", inherited=True)]
+    spacing_m: Annotated[Amount, Option("--spacing", kinds.GAP, SITING,
+        "The least distance from a new station to any other.", 0.0, inherited=True)]
+    site: Annotated[str, Option("--site", kinds.choice("centroid", "pickup"), SITING,
+        "Where a hotspot's station stands: at its centroid, or the pickup nearest to that.",
+        "centroid")]
+    min_served: Annotated[int, Option("--min-served", kinds.whole(0), SITING,
+        "Drop hotspots' stations, weakest first, until each serves this many trips.", 0)]
+    holdout: Annotated[bool, Option("--no-holdout", kinds.SWITCH, SITING,
+        "With --no-holdout, the plan is not made again from the earlier days and scored on the "
+        "later ones.", True)]
+    dwell_s: Annotated[Amount | None, Option("--dwell", kinds.DURATION, BAYS,
+        "Size each station for taxis that wait this long, such as 5min.", inherited=True)]
+    sample_share: Annotated[Amount | None, Option("--sample-share", kinds.SHARE, BAYS,
+        "The share of all trips that the input holds.", inherited=True)]
+    stand_share: Annotated[Amount | None, Option("--stand-share", kinds.SHARE, BAYS,
+        "The share of riders who would use a stand.", inherited=True)]
+    method: Annotated[str, Option("--method", kinds.choice("dbscan", "hdbscan"), HOTSPOTS,
+        "How hotspots are found.", "dbscan", inherited=True)]
+
+
+class PlanOptions(StationOptions, EditOptions, HotspotOptions, total=False):
+    """What `plan` takes."""
+
+
+class MapOptions(TypedDict, total=False):
+    """What a page's map takes. In Python these belong to `save` and `map`."""
+
+    tiles: Annotated[str | None, Option("--tiles", kinds.text("TILES"), MAP,
+        "The basemap: a provider's name, a URL template, or none.", "openfreemap")]
+    attribution: Annotated[str | None, Option("--attribution", kinds.text("TEXT"), MAP,
+        "The credit for a --tiles URL.")]
+
+
+class OutOption(TypedDict):
+    """In Python this is the folder that `save` takes."""
+
+    out: Annotated[str, Option("--out", kinds.text("DIR"), START, "The folder to write to.")]
+
+
+class ClusterOption(TypedDict, total=False):
+    """In Python this is `client`."""
+
+    scheduler: Annotated[str | None, Option("--scheduler", kinds.text("ADDRESS"), COMPUTING,
+        "Run on the Dask cluster at this address, or on a new one if it is local.")]
+# fmt: on
+
+
+def options_of(*declarations: type) -> dict[str, Option]:
+    """The options that some of the classes above declare, by keyword, in the order to show."""
+    found = {
+        name: get_args(hint)[1]
+        for declared in declarations
+        for name, hint in declared.__annotations__.items()
+    }
+    return dict(sorted(found.items(), key=lambda item: GROUPS.index(item[1].group)))
+
+
+OPTIONS = options_of(OutOption, PlanOptions, MapOptions, ClusterOption)

@@ -1,0 +1,242 @@
+"""The kinds of value that an option takes, each with its check."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from geodbscan._core import units
+from geodbscan.errors import InputError
+
+#: No one walks farther, and wider catchments would hold most of a city's trips each.
+MAX_WALK_M = 50_000
+#: A smaller eps was surely meant as degrees or radians.
+LEAST_EPS_M = 0.01
+
+
+def _as_word(value: Any) -> list[str]:
+    return [f"{value:.12g}" if isinstance(value, float) else str(value)]
+
+
+def _as_words(values: Iterable[Any]) -> list[str]:
+    return [str(value) for value in values]
+
+
+class Kind(NamedTuple):
+    #: What --help calls the value. None for a switch, which has none.
+    value_name: str | None
+    #: Takes a value as it was typed or passed, and the flag to blame. Returns a plain value that
+    #: a settings file can hold, a Path or a DataFrame. Checking it again changes nothing.
+    check: Callable[[Any, str], Any]
+    #: Turns a checked value back into what is typed after the flag, once for each time it is given.
+    words: Callable[[Any], list[str]] = _as_word
+    repeatable: bool = False
+
+
+def _with_unit(unit: str) -> Callable[[Any], list[str]]:
+    return lambda value: [f"{value:.12g}{unit}" if isinstance(value, float) else value]
+
+
+def whole(least: int) -> Kind:
+    return Kind("N", lambda value, flag: units.whole(value, flag, least))
+
+
+def choice(*names: str) -> Kind:
+    return Kind("|".join(names), lambda value, flag: units.one_of(value, flag, *names))
+
+
+def text(value_name: str) -> Kind:
+    return Kind(value_name, lambda value, flag: str(value))
+
+
+def _walk(value: Any, flag: str) -> float:
+    walk_m = units.metres(value, flag)
+    if not 1 <= walk_m <= MAX_WALK_M:
+        raise InputError(f"{flag} must be from 1 m to {MAX_WALK_M // 1000} km, not {walk_m:g} m.")
+    return walk_m
+
+
+def _eps(value: Any, flag: str) -> float | str:
+    if (word := str(value).strip().lower()) in ("auto", "knee"):
+        return word
+    if (eps_m := units.metres(value, flag)) < LEAST_EPS_M:
+        raise InputError(
+            f"{flag} is a distance in metres, not degrees or radians, and {eps_m:g} m is under "
+            "the limit of 1 cm. Try 100m, or auto."
+        )
+    return eps_m
+
+
+def _switch(value: Any, flag: str) -> bool:
+    if value not in (True, False):
+        raise InputError(f"{flag} is a switch, so it is true or false, not {value!r}.")
+    return bool(value)
+
+
+def _threads(value: Any, flag: str) -> int:
+    if not re.fullmatch(r"-?[1-9][0-9]{0,5}", str(value)):
+        raise InputError(f"{flag} must be a number of threads, or -1 for all, not {value!r}.")
+    return int(value)
+
+
+def is_table(value: Any) -> bool:
+    """Whether this is a DataFrame or GeoDataFrame, found out without importing pandas."""
+    return hasattr(value, "iloc") and hasattr(value, "columns")
+
+
+def _file(value: Any, flag: str) -> Any:
+    if is_table(value):
+        return value.copy(deep=False)  # A later change to the caller's table must not show.
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise InputError(f"{flag} needs a file's path or a DataFrame, not {value!r}.")
+    return Path(os.path.abspath(os.path.expanduser(value)))
+
+
+def _several(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _trips(value: Any, flag: str) -> Any:
+    if is_table(value):
+        return _file(value, flag)
+    if not all(isinstance(file, str | os.PathLike) for file in _several(value)):
+        raise InputError("Trips must be a path, a list of paths, a DataFrame or a GeoDataFrame.")
+    return [_file(file, flag) for file in _several(value)]
+
+
+def _column(value: Any, flag: str) -> str | int:
+    return value if isinstance(value, str | int) else str(value)
+
+
+def _station_numbers(value: Any, flag: str) -> list[int]:
+    words = [word for one in _several(value) for word in str(one).split(",")]
+    return sorted({units.whole(word, flag, 1) for word in words})
+
+
+def _position(value: Any, flag: str) -> list[float]:
+    try:
+        lat, lon = map(float, value.strip("() ").split(",") if isinstance(value, str) else value)
+    except (TypeError, ValueError):
+        lat = lon = float("nan")
+    if not (abs(lat) <= 90 and abs(lon) <= 180):
+        raise InputError(
+            f"{flag} needs a latitude and then a longitude in degrees, such as 40.7728,-73.9525, "
+            f"not {value!r}."
+        )
+    return [lat, lon]
+
+
+def _positions(value: Any, flag: str) -> list[list[float]]:
+    given = _several(value)
+    is_one_pair = len(given) == 2 and not any(isinstance(one, Iterable) for one in given)
+    return [_position(one, flag) for one in ([given] if is_one_pair else given)]
+
+
+def _moves(value: Any, flag: str) -> dict[str, list[float]]:
+    pairs = value.items() if isinstance(value, Mapping) else _split_moves(value, flag)
+    moves: dict[str, list[float]] = {}
+    for station, position in pairs:
+        if (number := str(units.whole(station, flag, 1))) in moves:
+            raise InputError(f"{flag} names station {number} twice. Give it one place.")
+        moves[number] = _position(position, flag)
+    return moves
+
+
+def _split_moves(value: Any, flag: str) -> list[list[str]]:
+    pairs = [str(one).split("=") for one in _several(value)]
+    if any(len(pair) != 2 for pair in pairs):
+        raise InputError(f"{flag} needs a station and its new place, such as 5=40.7728,-73.9525.")
+    return pairs
+
+
+def _hours(value: Any, flag: str) -> str:
+    from geodbscan.demand.filters import parse_hours
+
+    parse_hours(value)
+    return str(value)
+
+
+def _days(value: Any, flag: str) -> str:
+    from geodbscan.demand.filters import parse_days
+
+    parse_days(value)
+    return str(value)
+
+
+def _moment(value: Any, flag: str) -> str:
+    from geodbscan.demand.filters import parse_moment
+
+    parse_moment(value, flag)
+    return str(value).strip()
+
+
+def _where(value: Any, flag: str) -> dict[str, list[str]]:
+    from geodbscan.demand.filters import parse_where
+
+    return parse_where(value if isinstance(value, Mapping) else _as_words(_several(value)))
+
+
+def _area(value: Any, flag: str) -> Any:
+    from geodbscan.demand.filters import is_box, parse_box
+
+    return ",".join(map(str, parse_box(value))) if is_box(value) else _file(value, flag)
+
+
+def _crs(value: Any, flag: str) -> str:
+    from geodbscan.inputs.cells import checked_crs
+
+    crs = checked_crs(value)
+    return value if isinstance(value, str) else str(crs.to_string()) if crs else "EPSG:4326"
+
+
+def _date_format(value: Any, flag: str) -> str:
+    import pandas as pd
+
+    from geodbscan.demand.dates import order_of
+
+    try:
+        if "%" in value:
+            pd.to_datetime([""], format=value, errors="coerce")
+        if order_of(value) or "%j" in value:
+            return str(value)
+    except Exception:  # pandas raises several kinds for a malformed format.
+        pass
+    raise InputError(
+        f"{flag} needs day-first, month-first or a format with day, month and year, "
+        f'such as "%d/%m/%Y %H:%M", not {value!r}.'
+    )
+
+
+def _timezone(value: Any, flag: str) -> str:
+    from zoneinfo import available_timezones
+
+    known = {zone.lower(): zone for zone in available_timezones()}
+    if str(value).lower() not in known:
+        raise InputError(f"{flag} needs a name such as America/New_York, not {value!r}.")
+    return known[str(value).lower()]
+
+
+WALK = Kind("DISTANCE", _walk, _with_unit("m"))
+EPS = Kind("DISTANCE", _eps, _with_unit("m"))
+GAP = Kind("DISTANCE", lambda v, flag: units.metres(v, flag, allow_zero=True), _with_unit("m"))
+DURATION = Kind("TIME", units.seconds, _with_unit("s"))
+SHARE = Kind("SHARE", units.share)
+SWITCH = Kind(None, _switch)
+THREADS = Kind("N", _threads)
+FILE = Kind("FILE", _file)
+PLAN = Kind("PLAN", _file)
+TRIPS = Kind("FILE...", _trips, _as_words, True)
+COLUMN = Kind("COLUMN", _column)
+COLUMNS = Kind("COLUMN", lambda v, flag: [_column(c, flag) for c in _several(v)], _as_words, True)
+STATION_NUMBERS = Kind("N", _station_numbers, _as_words, True)
+POSITIONS = Kind("LAT,LON", _positions, lambda v: [f"{lat},{lon}" for lat, lon in v], True)
+MOVES = Kind("N=LAT,LON", _moves, lambda v: [f"{n}={y},{x}" for n, (y, x) in v.items()], True)
+HOURS = Kind("RANGE", _hours)
+DAYS = Kind("DAYS", _days)
+MOMENT = Kind("DATE", _moment)
+WHERE = Kind("COLUMN=VALUE", _where, lambda v: [f"{c}={one}" for c in v for one in v[c]], True)
+AREA = Kind("AREA", _area)
+CRS = Kind("CODE", _crs)
+DATE_FORMAT = Kind("FORMAT", _date_format)
+TIMEZONE = Kind("ZONE", _timezone)

@@ -1,0 +1,156 @@
+"""settings.toml, and the command line, each of which repeats a plan."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from geodbscan.errors import InputError
+from geodbscan.options import kinds
+from geodbscan.options.declared import OPTIONS
+from geodbscan.options.settings import FILES, OFF, READ, UNRECORDED, Settings
+
+NAME = "settings.toml"
+OWN_TRIPS, OWN_STATIONS = Path("trips.parquet"), Path("stations.csv")
+_HEADER = f"""\
+# To repeat this plan: geodbscan plan --config {NAME} --out NEW-FOLDER
+# Keys are the keywords of geodbscan.plan. A relative path starts from this file's folder.
+
+"""
+#: An output folder for a command that has to run exactly as it is shown.
+_REPEAT_OUT = "repeated-plan"
+_TAKES_FILE = (kinds.FILE, kinds.PLAN, kinds.AREA)
+#: Each key, also as its flag is spelled.
+_KEYS = {
+    spelling: name
+    for name, option in OPTIONS.items()
+    if name not in ("config", "scheduler", "out")
+    for spelling in (name, *[option.flag[2:]] * (option.kind is not kinds.SWITCH))
+} | {FILES: FILES}
+
+
+def table_file(name: str) -> str:
+    """The file in a plan's folder that holds a table which was passed to an option in Python."""
+    return f"given-{name}.parquet"
+
+
+TABLE_FILES = [table_file(name) for name, option in OPTIONS.items() if option.kind in _TAKES_FILE]
+
+
+def read_settings(path: Path) -> Settings:
+    """The checked options in a settings file, or in the one in a plan's folder."""
+    path = path / NAME if path.is_dir() else path
+    try:
+        values = tomllib.loads(path.read_bytes().decode("utf-8-sig"))
+    except (OSError, ValueError) as fault:
+        cause = getattr(fault, "strerror", None) or fault
+        raise InputError(f"Cannot read the settings in {path}: {cause}.") from None
+    if unknown := [key for key in values if key not in _KEYS]:
+        close = difflib.get_close_matches(unknown[0], _KEYS, 1)
+        guess = f" Is it {close[0]}?" if close else ""
+        raise InputError(f"{path} has the key {unknown[0]!r}, which is not an option.{guess}")
+    found = {_KEYS[key]: _from_folder(path.parent, _KEYS[key], v) for key, v in values.items()}
+    try:
+        return Settings.check(found)
+    except InputError as fault:
+        raise InputError(f"In {path}: {fault}") from None
+
+
+def _from_folder(folder: Path, name: str, value: Any) -> Any:
+    """The value, with any relative path in it made to start from the folder."""
+    from geodbscan.demand.filters import is_box
+
+    if name == FILES and isinstance(value, list):
+        return [_from_folder(folder, name, one) for one in value]
+    takes_file = name == FILES or OPTIONS[name].kind in _TAKES_FILE
+    if not (takes_file and isinstance(value, str)) or value.lower() == OFF or is_box(value):
+        return value
+    return Path(os.path.realpath(folder), os.path.expanduser(value))
+
+
+def settings_writers(settings: Settings, folder: Path) -> dict[str, Callable[[Path], Any]]:
+    """What to write in a plan's folder so that it can be repeated: each file's name and writer.
+
+    Trips that came as a DataFrame are found again in the plan's own trips.parquet.
+    """
+    settings = settings.without(UNRECORDED)
+    if kinds.is_table(settings[FILES]):
+        settings = Settings({FILES: [OWN_TRIPS]}).over(settings.without(READ))
+    tables = {name: value for name, value in settings.given.items() if kinds.is_table(value)}
+    given = {**settings.given, **{name: Path(table_file(name)) for name in tables}}
+    values = {name: _for_file(given[name], folder) for name in (FILES, *OPTIONS) if name in given}
+    return {NAME: partial(_write_settings, values)} | {
+        table_file(name): partial(_write_table, table) for name, table in tables.items()
+    }
+
+
+def _for_file(value: Any, folder: Path) -> Any:
+    """A path is written from the plan's folder if the two share a folder, so that they can be
+    moved together. Where they share only the root of the disk, it is written in full."""
+    if isinstance(value, list):
+        return [_for_file(one, folder) for one in value]
+    if not isinstance(value, Path):
+        return value
+    if value.is_absolute():
+        value, home = value.parent.resolve() / value.name, folder.resolve()
+        if value.parts[:2] == home.parts[:2]:
+            value = Path(os.path.relpath(value, home))
+    return ("./" if value.name.lower() == OFF else "") * (len(value.parts) == 1) + value.as_posix()
+
+
+def _write_settings(values: dict[str, Any], path: Path) -> None:
+    import tomli_w
+
+    path.write_text(_HEADER + tomli_w.dumps(values), encoding="utf-8", errors="replace")
+
+
+def _write_table(table: Any, path: Path) -> None:
+    loose = [name for name, dtype in table.dtypes.items() if dtype.name == "object"]
+    table.astype(dict.fromkeys(loose, "str")).rename(columns=str).to_parquet(path, index=False)
+
+
+def read_table(path: Path) -> Any:
+    """A table that was passed to an option in Python, as it was saved with its plan."""
+    import geopandas
+    import pandas as pd
+    import pyarrow.parquet as pq
+
+    has_shapes = b"geo" in (pq.read_schema(path).metadata or {})
+    return (geopandas if has_shapes else pd).read_parquet(path)
+
+
+def repeat_commands(settings: Settings) -> list[tuple[str, str]]:
+    """Commands that repeat a plan, each after the folder to run it in. They name no folder."""
+    from_file = f"geodbscan plan --config {NAME} --out {_REPEAT_OUT}"
+    words = _words(settings.without(UNRECORDED))
+    in_full = [("the folder of the input files", " ".join(words))] if words else []
+    return [*in_full, ("the plan's folder", from_file)]
+
+
+def _words(settings: Settings) -> list[str] | None:
+    """The whole command, if its inputs lie in one folder and any shell would take it as it is."""
+    if any(map(kinds.is_table, settings.given.values())):
+        return None
+    paths = [*settings[FILES], *settings.paths()]
+    if len({path.parent for path in paths}) > 1 or not all(map(Path.is_absolute, paths)):
+        return None
+    words = ["geodbscan", "plan", *map(_file_word, settings[FILES])]
+    for name, value in ((n, settings.given[n]) for n in OPTIONS if n in settings.given):
+        flag, kind = OPTIONS[name].flag, OPTIONS[name].kind
+        if kind is kinds.SWITCH:
+            words += [flag] * (value != OPTIONS[name].default)
+        else:
+            values = [_file_word(value)] if isinstance(value, Path) else kind.words(value)
+            words += [word for one in values for word in (flag, one)]
+    if any(re.search(r'["$`\\!%]|^$', word) or not word.isprintable() for word in words):
+        return None  # No one way of quoting these suits every shell.
+    quoted = [word if re.fullmatch(r"[\w./:=,-]+", word) else f'"{word}"' for word in words]
+    return [*quoted, "--out", _REPEAT_OUT]
+
+
+def _file_word(path: Path) -> str:
+    return f"./{path.name}" if path.name[:1] in "-~" or path.name.lower() == OFF else path.name

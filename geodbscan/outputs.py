@@ -1,0 +1,69 @@
+"""Which files each command writes, and where it may write them."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from pathlib import Path
+
+from geodbscan.inputs.sources import File
+from geodbscan.options import settings_file
+from geodbscan.options.settings import Settings
+from geodbscan.plans import saving
+from geodbscan.plans.exports import write_csv
+from geodbscan.plans.folder import CHECKSUMS, Destination
+from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
+from geodbscan.report import pages
+from geodbscan.report.basemap import choose_basemap
+
+#: By command: its record, the files that it always writes, and those that it may write.
+_FILES: dict[str, tuple[str, Collection[str], Collection[str]]] = {
+    "plan": (
+        "summary.json",
+        ("report.html", *saving.ALWAYS, settings_file.NAME, CHECKSUMS),
+        (*saving.SOMETIMES, *settings_file.TABLE_FILES),
+    ),
+    "tune": ("tune.json", ("tune.html", "sweep.csv"), ()),
+    "compare": ("compare.json", ("compare.html", "compare.csv"), ()),
+}
+
+
+def destination(command: str, folder: File, inputs: Collection[str]) -> Destination:
+    """Where a command saves. `inputs` are the real paths of the files that it must not replace."""
+    record, always, sometimes = _FILES[command]
+    return Destination(Path(folder).expanduser(), record, (*always, *sometimes), inputs)
+
+
+def check_folder(command: str, folder: File, inputs: Collection[str], settings: Settings) -> None:
+    """Refuse before a run starts what saving it would refuse."""
+    sited = settings.has("stations") or settings.has("cover")
+    names = ["candidates.csv"] * sited + ["reach.geojson"] * settings.has("streets")
+    names += ["districts.csv", "districts.geojson"] * settings.has("districts")
+    names += ["station_hours.csv"] * (command == "plan")
+    destination(command, folder, inputs).check([*_FILES[command][1], *names])
+
+
+def page_writer(render: Callable[[], str]) -> Callable[[Path], int]:
+    return lambda path: path.write_bytes(render().encode(errors="replace"))
+
+
+def plan_writers(found: Findings, settings: Settings, folder: Path) -> saving.Writers:
+    basemap = choose_basemap(settings["tiles"], settings["attribution"])
+    commands = settings_file.repeat_commands(settings)
+    return {
+        "report.html": page_writer(partial(pages.plan_page, found, basemap, commands)),
+        **saving.table_writers(found),
+        **settings_file.settings_writers(settings, folder),
+    }
+
+
+def tuning_writers(found: TuningFindings) -> saving.Writers:
+    return {
+        "tune.html": page_writer(partial(pages.tuning_page, found)),
+        "sweep.csv": partial(write_csv, found.sweep),
+    }
+
+
+def comparison_writers(found: ComparisonFindings) -> saving.Writers:
+    return {
+        "compare.html": page_writer(partial(pages.comparison_page, found)),
+        "compare.csv": partial(write_csv, found.compared.table),
+    }

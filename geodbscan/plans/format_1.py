@@ -1,0 +1,62 @@
+"""Bring a plan that was saved in format 1, by version 0.1.0, up to today's format.
+
+That format kept the shapes of districts and of street reach in its report alone, to about 10 m.
+They are read from there, for the map and for nothing else.
+"""
+
+import base64
+import hashlib
+import json
+import re
+import zlib
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from geodbscan._core.arrays import Floats
+
+
+def summary(saved: dict[str, Any]) -> dict[str, Any]:
+    """The summary with the keys that later formats added."""
+    digest = hashlib.sha256(json.dumps([saved["stations"], saved["access"]]).encode())
+    return saved | {"lineage": {"id": digest.hexdigest()[:16], "last_station": saved["stations"]}}
+
+
+def districts(folder: Path, table: pd.DataFrame) -> list[Any]:
+    """A shape, or None, for each row of districts.csv."""
+    shapes = {
+        one["name"]: reduce(shapely.symmetric_difference, map(_polygon, one["rings"]))
+        for one in _map_data(folder).get("districts", [])
+        if one["rings"]
+    }
+    return [shapes.get(name[:120]) for name in table["district"]]
+
+
+def reach(folder: Path) -> list[Any]:
+    """For each station, a line that runs through both ends of each stretch of its streets."""
+    lines = map(_coordinates, _map_data(folder).get("streetReach") or [])
+    return [shapely.linestrings(line) if len(line) else None for line in lines]
+
+
+def _map_data(folder: Path) -> dict[str, Any]:
+    """What the report's map was drawn from, or nothing if the report is gone."""
+    try:
+        page = (folder / "report.html").read_text(encoding="utf-8")
+        (payload,) = re.findall(r'drawPlan\(map_plan, "([\w+/=]+)"', page)
+        return dict(json.loads(zlib.decompress(base64.b64decode(payload))))
+    except (OSError, ValueError, zlib.error):
+        return {}
+
+
+def _coordinates(steps: list[list[int]]) -> Floats:
+    """Longitudes and latitudes, from steps of latitude and longitude in ten-thousandths."""
+    return np.asarray(np.cumsum(steps, axis=1)[::-1].T / 1e4)
+
+
+def _polygon(steps: list[list[int]]) -> Any:
+    ring = shapely.polygons(_coordinates(steps))
+    return shapely.make_valid(ring, method="structure", keep_collapsed=False)

@@ -1,0 +1,61 @@
+"""Which files hold a plan's tables, and how each is written."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from geodbscan.plans import exports
+from geodbscan.plans.results import Findings, Tables
+
+#: Each file's name, and a function that writes it at a path.
+Writers: TypeAlias = dict[str, Callable[[Path], Any]]
+
+#: Every plan has these, and the others where it has something to put in them.
+ALWAYS = ("stations.csv", "stations.geojson", "hotspots.geojson", "coverage.csv", "trips.parquet")
+SOMETIMES = (
+    "station_hours.csv",
+    "candidates.csv",
+    "districts.csv",
+    "districts.geojson",
+    "reach.geojson",
+)
+
+
+def table_writers(found: Findings) -> Writers:
+    tables, stations = found.tables, found.tables.stations
+    places = shapely.points(stations["lon"], stations["lat"])
+    writers: Writers = {
+        "stations.csv": partial(exports.write_csv, stations),
+        "stations.geojson": partial(exports.write_geojson, stations, places),
+        "hotspots.geojson": partial(exports.write_geojson, tables.hotspots, tables.outlines),
+        "coverage.csv": partial(exports.write_csv, tables.coverage),
+        "trips.parquet": partial(exports.write_trips, found),
+    }
+    if len(found.profiles.table) or len(tables.station_hours):
+        writers["station_hours.csv"] = partial(exports.write_csv, tables.station_hours)
+    if tables.candidates is not None:
+        writers["candidates.csv"] = partial(exports.write_csv, tables.candidates)
+    if tables.districts is not None:
+        table, shapes = tables.districts
+        writers["districts.csv"] = partial(exports.write_csv, table)
+        writers["districts.geojson"] = partial(exports.write_geojson, table, shapes)
+    if tables.street_reach is not None:
+        writers["reach.geojson"] = partial(_write_reach, tables)
+    return writers
+
+
+def _write_reach(tables: Tables, path: Path) -> None:
+    """Each station's streets within a walk."""
+    shapes = [
+        shapely.multilinestrings(np.transpose([start[::-1], stop[::-1]], (2, 0, 1)))
+        if start.size
+        else None
+        for start, stop in tables.street_reach or []
+    ]
+    numbers = pd.DataFrame({"station": tables.stations["station"][: len(shapes)]})
+    exports.write_geojson(numbers, shapes, path)

@@ -1,0 +1,90 @@
+"""What summary.json holds. Inside the package it is typed, and to users it is a plain dict."""
+
+from typing import Any, TypedDict
+
+from geodbscan.demand.counts import Input
+from geodbscan.evaluation.evaluate import Stands
+from geodbscan.evaluation.scoring import Figures
+
+#: The version of the layout of summary.json and the files that it lists.
+FORMAT = 2
+
+
+class Period(TypedDict):
+    first: str
+    last: str
+
+
+class Rival(Figures):
+    """The figures of other stations, on the same trips."""
+
+    stations: int
+
+
+class Lineage(TypedDict):
+    """What a plan hands down to the plans that are made by editing it."""
+
+    #: Shared by plans whose station numbers mean the same. None if they came in a user's table.
+    id: str | None
+    #: The highest number given out so far, to a station that may since have been dropped.
+    last_station: int
+
+
+class Record(TypedDict):
+    """What every command says about the trips and their hotspots. Keys that do not apply are None.
+
+    `rows_*` and `rejected` count rows. All else counts trips, by weight.
+    """
+
+    format: int
+    version: str
+    rows_read: int
+    rows_kept: int
+    rejected: dict[str, int]
+    trips: int
+    inputs: list[Input]
+    period: Period | None
+    time_basis: str
+    method: str | None
+    eps_m: float | None
+    min_samples: int | None
+    reason: str | None
+    hotspots: int | None
+    outliers: int | None
+    walk_m: float
+    reading: dict[str, Any] | None
+    settings: dict[str, Any]
+    warnings: list[str]
+
+
+class PlanSummary(Record):
+    stations: int
+    distance: str
+    served: int
+    served_share: float
+    access: float
+    goal: str | None
+    upper_bound: float | None
+    largest_hotspots: Rival | None
+    existing: Stands | None
+    straight_line: Figures | None
+    baseline: Figures
+    hotspots_without_station: dict[str, int]
+    candidates_left_out: int | None
+    off_street: int | None
+    no_path: int | None
+    holdout_from: str | None
+    holdout_trips: int | None
+    holdout_share: float | None
+    holdout_access: float | None
+    days: int
+    bays: int | None
+    lineage: Lineage
+
+
+class TuningSummary(Record):
+    k: int
+    knee_m: float | None
+    sample_share: float
+    chosen: Rival
+    knee: Rival | None

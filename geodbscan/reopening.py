@@ -1,0 +1,95 @@
+"""Make a saved plan whole again, without measuring or siting anything anew."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geodbscan._core.sphere import Points
+from geodbscan.bases import saved_settings
+from geodbscan.demand.counts import Origin
+from geodbscan.demand.spots import Counting
+from geodbscan.errors import InputError
+from geodbscan.evaluation.overview import take_overview
+from geodbscan.evaluation.profiles import measure_profiles
+from geodbscan.hotspots.choice import Found, Setting
+from geodbscan.hotspots.outlines import Outlines, number_hotspots
+from geodbscan.options import settings_file
+from geodbscan.options.settings import FILES, Settings
+from geodbscan.plans.exports import saved_results
+from geodbscan.plans.opening import damaged, read_summary, read_tables
+from geodbscan.plans.results import Findings, Tables
+from geodbscan.plans.summary import PlanSummary
+from geodbscan.request import check_source
+from geodbscan.runs import Engine, Run
+
+
+def reopen(folder: Path, engine: Engine) -> tuple[Findings, Run, Settings, list[str]]:
+    """A saved plan, its trips, what it was made with, and the files that it lists."""
+    summary, files = read_summary(folder)
+    tables = read_tables(folder, summary, files)
+    settings = _self_contained(saved_settings(folder, summary), folder)
+    run = _load_trips(folder, summary, tables, engine)
+    numbers, walk_m = tables.stations["station"].to_numpy(), summary["walk_m"]
+    overview = take_overview(run.demand, walk_m, run.sample.spots, numbers)
+    if overview.split[:, 1].sum() != summary["served"]:
+        raise damaged(folder, "trips.parquet does not have the served trips of summary.json")
+    outcomes = run.demand.outcomes()
+    profiles = measure_profiles(outcomes, numbers, walk_m, summary["days"], None)
+    # Format 1 kept hours that had no date in station_hours.csv alone.
+    unserved = profiles.table[profiles.table["station"] == 0]
+    hours = pd.concat([unserved, tables.station_hours], ignore_index=True)
+    profiles = profiles._replace(table=hours)
+    found = Findings(summary, tables, profiles, overview, outcomes, run.trips.counts)
+    return found, run, settings, files
+
+
+def _load_trips(folder: Path, summary: PlanSummary, tables: Tables, engine: Engine) -> Run:
+    """The plan's trips with the results that they were saved with."""
+    if not (path := folder / settings_file.OWN_TRIPS).exists():
+        raise damaged(folder, f"{path.name} is missing")
+    source = check_source(Settings({FILES: [path]}))
+    source = replace(source, reading=replace(source.reading, results=True))
+    numbers, clustered = tables.stations["station"].to_numpy(), summary["hotspots"] is not None
+    results = partial(saved_results, numbers, clustered)
+    counting = Counting(max_repeats=summary["settings"].get("max_repeats"), results=results)
+    try:
+        trips = engine.read(source)
+        if (trips.counts.rows_read, trips.counts.trips) != (summary["rows_read"], summary["trips"]):
+            raise damaged(folder, f"{path.name} does not have the rows that summary.json counts")
+        origin = Origin(summary["inputs"], summary["time_basis"], [])
+        source = replace(source, record=summary["reading"])
+        run = Run.of(engine, source, replace(trips, origin=origin), counting)
+    except InputError:
+        raise
+    except (KeyError, ValueError, TypeError):
+        raise damaged(folder, f"{path.name} lacks the plan's results") from None
+    return run.with_hotspots(_hotspots(run, summary, tables)) if clustered else run
+
+
+def _hotspots(run: Run, summary: PlanSummary, tables: Tables) -> Found:
+    table, counted = tables.hotspots, number_hotspots(run.demand)[0]
+    hotspots = counted._replace(centres=Points(*table[["lat", "lon"]].to_numpy().T))
+    outlines = Outlines(tables.outlines, np.asarray(table["span_m"]))
+    setting = Setting(summary["eps_m"], summary["min_samples"] or 1)
+    return Found(setting, summary["reason"] or "", hotspots, run.demand, outlines)
+
+
+def _self_contained(settings: Settings, folder: Path) -> Settings:
+    """The same, but so that what the plan's own folder holds goes wherever the plan is saved."""
+    home = folder.resolve()
+
+    def carried(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(carried, value))
+        if not (isinstance(value, Path) and value.parent.resolve() == home and value.exists()):
+            return value
+        if value.name in settings_file.TABLE_FILES:
+            return settings_file.read_table(value)
+        own = Path(value.name)
+        return own if own in (settings_file.OWN_TRIPS, settings_file.OWN_STATIONS) else value
+
+    return Settings({name: carried(value) for name, value in settings.given.items()})

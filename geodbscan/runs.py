@@ -1,0 +1,131 @@
+"""Trips made ready for planning, in this process or on a cluster."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from geodbscan._core.parts import Parts
+from geodbscan._core.workers import Workers
+from geodbscan.demand.model import Demand, LocalDemand
+from geodbscan.demand.reader import Loader, Trips, load_here, load_trips
+from geodbscan.demand.rows import Rows
+from geodbscan.demand.sampling import Sample, draw_sample
+from geodbscan.demand.spots import Counting, Spots
+from geodbscan.errors import InputError
+from geodbscan.evaluation import holdout
+from geodbscan.hotspots import search
+from geodbscan.hotspots.choice import Found
+from geodbscan.plans.summary import FORMAT, Record
+from geodbscan.request import Request, Source
+from geodbscan.siting.problem import Budget
+from geodbscan.walking.model import Walking
+
+
+class Engine(NamedTuple):
+    """Where the parts are held."""
+
+    workers: Workers
+    load: Loader
+    merge: Callable[[Parts[Rows], Counting], Demand]
+    #: Refuses files that whoever holds the parts cannot reach.
+    check_files: Callable[[list[Path]], None] = lambda files: None
+    client: Any = None
+
+    @classmethod
+    def here(cls, workers: Workers) -> "Engine":
+        return cls(workers, partial(load_here, workers), partial(LocalDemand.of, workers))
+
+    def read(self, source: Source) -> Trips:
+        self.check_files(source.trips if isinstance(source.trips, list) else [])
+        return load_trips(source.trips, source.reading, self.load)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Some trips as rows, as demand and as a sample, with their hotspots once those are found."""
+
+    engine: Engine
+    source: Source
+    trips: Trips
+    demand: Demand
+    sample: Sample
+    #: The first of the hold-out's later days, if there is to be one.
+    split: np.datetime64 | None = None
+    found: Found | None = None
+
+    @classmethod
+    def of(cls, engine: Engine, source: Source, trips: Trips, counting: Counting) -> "Run":
+        trips.counts.require_trips()
+        dtype = np.int32 if trips.counts.trips < 2**31 else np.int64
+        demand = engine.merge(trips.rows, counting._replace(dtype=dtype))
+        return cls(engine, source, trips, demand, draw_sample(demand, search.SAMPLE_POSITIONS))
+
+    @property
+    def workers(self) -> Workers:
+        return self.engine.workers
+
+    def with_hotspots(self, found: Found) -> "Run":
+        return replace(self, demand=found.demand, found=found)
+
+    def record(self, request: Request) -> Record:
+        """What every command's summary starts with."""
+        counts, origin, found = self.trips.counts, self.trips.origin, self.found
+        dates = counts.by_date.index.strftime("%Y-%m-%d")
+        goal = request.wanted.goal if isinstance(request.wanted, Budget) else None
+        return {
+            "format": FORMAT,
+            "version": version("geodbscan"),
+            "rows_read": counts.rows_read,
+            "rows_kept": counts.rows_kept,
+            "rejected": counts.rejected,
+            "trips": counts.trips,
+            "inputs": origin.inputs,
+            "period": {"first": dates[0], "last": dates[-1]} if len(dates) else None,
+            "time_basis": origin.time_basis,
+            "method": found and ("dbscan" if found.setting.eps_m else "hdbscan"),
+            "eps_m": found and found.setting.eps_m,
+            "min_samples": found and found.setting.min_samples,
+            "reason": found and found.reason,
+            "hotspots": found and found.hotspots.centres.size,
+            "outliers": found and counts.trips - int(found.hotspots.trips.sum()),
+            "walk_m": request.rules.walking.walk_m,
+            "reading": self.source.record,
+            "settings": request.settings.record() | {"goal": goal},
+            "warnings": list(origin.warnings),
+        }
+
+
+def load(source: Source, request: Request, engine: Engine) -> Run:
+    """Read, clean and merge the trips, and refuse those that the request cannot work with."""
+    trips = engine.read(source)
+    counts, settings = trips.counts, request.settings
+    if (
+        request.measures.sizing
+        and 2 * min(counts.trips_with_hour, counts.by_date.sum()) < counts.trips
+    ):
+        raise InputError(
+            "--dwell needs the date and hour of the trips, and most have none. "
+            "Name the column with --time, or say how its dates are written with --date-format."
+        )
+    split = holdout.split_day(counts.by_date) if settings["holdout"] and request.wanted else None
+    parts = {} if split is None else holdout.day_parts(split)
+    run = Run.of(engine, source, trips, Counting(max_repeats=settings["max_repeats"], parts=parts))
+    near_streets = partial(_covers_any, request.rules.walking)
+    if not (
+        near_streets(run.sample.spots)
+        or any(list(run.demand.each(near_streets, "Checking the streets")))
+    ):
+        raise InputError(
+            f"No trip is near any street in {settings.record()['streets']}, so it is for another "
+            "place or has the wrong coordinate system. Use the streets of this city."
+        )
+    return replace(run, split=split)
+
+
+def _covers_any(walking: Walking, spots: Spots) -> bool:
+    return bool(walking.covers(spots.points).any())
