@@ -54,6 +54,7 @@ def assemble(
 def _summary(
     run: Run, request: Request, placement: Placement, measured: Evaluation, holdout: Holdout | None
 ) -> PlanSummary:
+    """Every figure of the plan. Its warnings are only those of the reading so far."""
     stations, sited, unreached = placement.stations, placement.sited, measured.unreached
     return {
         **run.record(request),
@@ -102,6 +103,7 @@ def _largest_hotspots(run: Run, request: Request, placement: Placement) -> Rival
 
 
 def _station_table(request: Request, measured: Evaluation, holdout: Holdout | None) -> pd.DataFrame:
+    """The measured table, with `stable` where there was a hold-out and `moved_m` where it applies."""
     table, settings = measured.table.copy(), request.settings
     if holdout:
         table.insert(table.columns.get_loc("moved_m"), "stable", holdout.stable)

@@ -95,6 +95,8 @@ def _other_files(settings: Settings) -> list[Path]:
 
 
 def _reading(settings: Settings) -> Reading:
+    """The options of reading, parsed, with the polygons of --area read."""
+
     def parsed(name: str, parse: Any, *flag: str) -> Any:
         return parse(settings[name], *flag) if settings.has(name) else None
 
@@ -120,6 +122,7 @@ def _reading(settings: Settings) -> Reading:
 
 
 def check_request(settings: Settings) -> Request:
+    """Check the options against each other, and read every file but the trips."""
     clustering, wanted, sizing = _clustering(settings), _wanted(settings), _sizing(settings)
     edits = check_edits(settings)
     if any(edits) and not settings.has("base"):
@@ -146,6 +149,7 @@ def check_request(settings: Settings) -> Request:
 
 
 def check_edits(settings: Settings) -> Edits:
+    """The changes by hand that the settings ask for."""
     return Edits(
         settings["drop"] or (),
         {int(number): (lat, lon) for number, (lat, lon) in (settings["move"] or {}).items()},
@@ -154,6 +158,7 @@ def check_edits(settings: Settings) -> Edits:
 
 
 def _clustering(settings: Settings) -> Clustering:
+    """How to find hotspots, unless the options contradict each other."""
     method, eps_m, min_samples = settings["method"], settings["eps_m"], settings["min_samples"]
     if method == "hdbscan" and eps_m != "auto":
         raise InputError("--method hdbscan finds its own distances. Leave out --eps.")
@@ -167,6 +172,7 @@ def _clustering(settings: Settings) -> Clustering:
 
 
 def _wanted(settings: Settings) -> Centroids | Budget | None:
+    """Which stations to add: one for each hotspot, a number of them, or to a base none."""
     count, cover, goal = settings["stations"], settings["cover"], settings["goal"]
     centroids = Centroids(settings["site"] == "pickup", settings["min_served"])
     is_budget = count is not None or cover is not None

@@ -6,7 +6,9 @@ from numbers import Real
 
 from geodbscan.errors import InputError
 
+#: Each unit as it is typed, in metres. A bare number is metres.
 _METRES = {"": 1.0, "m": 1.0, "km": 1000.0, "ft": 0.3048, "mi": 1609.344}
+#: A bare number has no entry, since it could be seconds or minutes.
 _SECONDS = {"s": 1.0, "sec": 1.0, "min": 60.0, "h": 3600.0}
 _AMOUNT = re.compile(r"\s*([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,2})?\s*([a-z%]*)\s*")
 
@@ -20,6 +22,7 @@ def _amount(value: float | str, units: dict[str, float]) -> float:
 
 
 def metres(value: float | str, option: str, *, allow_zero: bool = False) -> float:
+    """A distance in metres, from a number or from text with a unit. `option` is named in a fault."""
     distance_m = _amount(value, _METRES)
     if not (0 < distance_m < math.inf or (allow_zero and distance_m == 0)):
         raise InputError(
@@ -30,6 +33,7 @@ def metres(value: float | str, option: str, *, allow_zero: bool = False) -> floa
 
 
 def seconds(value: float | str, option: str) -> float:
+    """A duration in seconds, from a number or from text with a unit."""
     duration_s = _amount(value, _SECONDS)
     if not 0 < duration_s <= 24 * 3600:
         raise InputError(
@@ -39,6 +43,7 @@ def seconds(value: float | str, option: str) -> float:
 
 
 def share(value: float | str, option: str) -> float:
+    """A fraction above 0 and up to 1, from a number or from text such as "80%"."""
     fraction = round(_amount(value, {"": 1.0, "%": 0.01}), 12)
     if not 0 < fraction <= 1:
         raise InputError(
@@ -48,6 +53,7 @@ def share(value: float | str, option: str) -> float:
 
 
 def whole(value: float | str, option: str, least: int) -> int:
+    """A whole number of at least `least`, from a number or from text."""
     number = _amount(value, {"": 1.0})
     if not (least <= number < 2**53 and number.is_integer()):
         raise InputError(f"{option} needs a whole number from {least}, not {value!r}.")
@@ -55,6 +61,7 @@ def whole(value: float | str, option: str, least: int) -> int:
 
 
 def one_of(value: str, option: str, *choices: str) -> str:
+    """The choice that the value names, in any letter case."""
     if str(value).lower() not in choices:
         raise InputError(f"{option} must be {' or '.join(choices)}, not {value!r}.")
     return value.lower()
@@ -74,4 +81,5 @@ def share_text(fraction: float) -> str:
 
 
 def counted(number: int, noun: str) -> str:
+    """A number with its noun, such as "1 trip" or "1,200 trips"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -29,6 +29,7 @@ def nearest_stations(given: Any, stations: Stations, walking: Walking) -> pd.Dat
 
 
 def _pairs(given: Any) -> Points:
+    """Positions from one pair of latitude and longitude, or from several."""
     try:
         pairs = np.asarray(given, float)
         pairs = np.atleast_2d(pairs) if pairs.size else np.empty((0, 2))

@@ -43,6 +43,7 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
 
 
 def _with_options(function: Callable[..., Any]) -> inspect.Signature:
+    """The function's signature with a keyword for each option. Also fills in its docstring."""
     signature = inspect.signature(function)
     *own, last = signature.parameters.values()
     if last.kind is not last.VAR_KEYWORD:
@@ -68,6 +69,7 @@ def _with_options(function: Callable[..., Any]) -> inspect.Signature:
 
 
 def warn(warnings: Iterable[str]) -> None:
+    """Log warnings, with options named as the caller knows them."""
     for warning in warnings:
         log.warning(spelled(warning))
 

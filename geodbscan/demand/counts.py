@@ -64,6 +64,7 @@ class Counts:
 
 
 def _count(rows: Rows) -> tuple[Any, pd.Series, int]:
+    """One part's counts in an array, its trips by day of the epoch, and the sum of its hashes."""
     kept = rows.kept
     dated = kept & ~np.isnat(rows.time) & (rows.weight > 0)
     day, days = pd.factorize(rows.time[dated].astype("datetime64[D]").view(np.int64))
@@ -74,6 +75,7 @@ def _count(rows: Rows) -> tuple[Any, pd.Series, int]:
 
 
 def count_rows(rows: Parts[Rows]) -> Counts:
+    """Count the rows by fate, and the kept trips by date."""
     counts, dates, hashes = zip(*rows.each(_count, "Counting"), strict=True)
     kept, *rejected, trips, with_hour, dated_rows = np.sum(counts, axis=0).tolist()
     by_date = pd.concat(dates).groupby(level=0).sum()

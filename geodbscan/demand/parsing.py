@@ -158,6 +158,7 @@ def parse(job: Job, part: int, pending: Pending) -> RawRows:
 
 
 def _parse(job: Job, part: int, batch: Batch) -> RawRows:
+    """Read positions, weights and times, and reject the rows that are faulty in themselves."""
     lat, lon = (batch.columns[column] for column in job.position)
     one_column = job.position.lat == job.position.lon
     points = cells.position(lat, lon, job.table.names[job.position.lat], one_column)
@@ -211,6 +212,7 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
 
 
 def _whole_weights(counts: Floats, name: str) -> Ints:
+    """Counts as whole numbers, with 0 for an unreadable one. A fraction is an error."""
     usable = np.where(counts >= 0, counts, 0)
     if usable.sum() > MAX_TRIPS:
         raise InputError(

@@ -112,6 +112,7 @@ def evaluate(
 def _station_table(
     stations: Stations, total: Score, lost: Ints, profiles: Profiles, districts: list[str] | None
 ) -> pd.DataFrame:
+    """The stations with what was measured about each, and the user's own columns last."""
     given = stations.table
     table = given[["station", "lat", "lon", "hotspot"]].assign(
         trips_served=total.by_station,
@@ -128,6 +129,7 @@ def _station_table(
 
 
 def _stands(demand: Demand, walking: Walking, stations: Stations, total: Score) -> Stands | None:
+    """What the existing stands serve alone, and which of them serve almost nobody in this plan."""
     if not stations.existing.any():
         return None
     alone = score(demand, walking, stations.points.take(stations.existing))

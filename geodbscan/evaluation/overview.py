@@ -27,6 +27,7 @@ _BUSIEST, _LEAST_BUSY_TRIPS = 15, 5
 _STEP = "Summing up for the map"
 #: A dot's key holds its row and column, enough for the globe at 10 m, then its station and role.
 _AXIS_BITS, _KIND_BITS = 23, 13
+#: Added to rows and columns, so that those south and west of 0,0 are not negative.
 _ORIGIN = 1 << _AXIS_BITS - 1
 
 

@@ -21,6 +21,7 @@ BAY_M = 5.0
 MOST_TURNED_AWAY = 0.05
 #: Far more taxis than any rank holds: a load past it comes from a mistyped share.
 MAX_LOAD = 100_000
+#: One past the last weekday and the last hour, so that unknowns are counted in the same grid.
 _UNKNOWN_DAY, _UNKNOWN_HOUR = 7, 24
 _SLOTS = (8, 25)
 

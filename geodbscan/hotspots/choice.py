@@ -180,6 +180,7 @@ def _search_hdbscan(demand: LocalDemand, most_stations: int, judge: Judge, walk_
 
 
 def _reason(trials: list[Trial], most_stations: int, walk_m: float, share: float) -> str:
+    """Why the search chose as it did, in words for the summary."""
     tried = f"{counted(len(trials), 'setting')} were tried" + (
         f" on a sample of {share:.2%} of the trips" if share < 1 else ""
     )

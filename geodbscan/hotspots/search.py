@@ -16,6 +16,7 @@ WORTHWHILE_ACCESS = 0.005
 #: Enough to show a hundred hotspots, and few enough to try some hundreds of settings in seconds.
 SAMPLE_POSITIONS = 80_000
 STEP = "Choosing parameters"
+#: Ten values of eps, each 1.6 times the last. See `eps_ladder` for the two ends.
 _EPS_IN_WALKS = 2 * 1.6 ** np.arange(-9.0, 1)
 #: The ratios between neighbouring settings, at first and at last.
 _COARSE, _FINE = 1.6, 1.1

@@ -141,6 +141,7 @@ def open_file(path: Path, name: str, wanted: Wanted) -> list[Table]:
 
 
 def _open_archive(path: Path, name: str, wanted: Wanted) -> list[Table]:
+    """A table for each text or GIS file in a zip archive."""
     with zipfile.ZipFile(path) as archive:
         members = sorted(member for member in archive.namelist() if _is_data(Path(member)))
         if any(archive.getinfo(member).flag_bits & 1 for member in members):

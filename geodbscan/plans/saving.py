@@ -27,6 +27,7 @@ SOMETIMES = (
 
 
 def table_writers(found: Findings) -> Writers:
+    """A writer for each table that this plan has."""
     tables, stations = found.tables, found.tables.stations
     places = shapely.points(stations["lon"], stations["lat"])
     writers: Writers = {

@@ -57,6 +57,7 @@ def _thin(found: Findings) -> Iterator[str]:
 
 
 def _wide(found: Findings) -> Iterator[str]:
+    """Hotspots that one station cannot serve."""
     span_m, walk_m = found.tables.hotspots["span_m"].to_numpy(), found.summary["walk_m"]
     wide = np.flatnonzero(span_m > WIDE_IN_WALKS * walk_m)
     if len(wide):
@@ -75,6 +76,7 @@ def _wide(found: Findings) -> Iterator[str]:
 
 
 def _coarse(summary: PlanSummary, sample: Spots, positions: int) -> Iterator[str]:
+    """Positions that stand for areas, such as zone centres, and not for kerbs."""
     if 2 * positions > summary["trips"]:
         return
     vectors = sample.points.vectors()
@@ -100,6 +102,7 @@ def _repeats(hotspots: Hotspots) -> Iterator[str]:
 
 
 def _stations(found: Findings) -> Iterator[str]:
+    """What could not be given a station, used, or reached by street."""
     summary = found.summary
     for reason, count in summary["hotspots_without_station"].items():
         if "existing" not in reason:

@@ -39,6 +39,7 @@ def _share_axis(axes: Any, label: str) -> None:
 
 
 def _walks(found: Findings) -> Chart:
+    """The share of trips within each distance of a station."""
     summary = found.summary
     shares = np.cumsum(found.overview.walks)[:-1] / summary["trips"]
     walks_m = np.arange(len(shares)) * summary["walk_m"] / WALK_BINS_PER_WALK
@@ -57,6 +58,7 @@ def _walks(found: Findings) -> Chart:
 
 
 def _coverage(found: Findings) -> Chart:
+    """The served share and access as the stations open one by one."""
     summary, table = found.summary, found.tables.coverage
     figure, axes = new_chart()
     counts = np.append(0, table["stations"])
@@ -76,6 +78,7 @@ def _coverage(found: Findings) -> Chart:
 
 
 def _dates(found: Findings) -> Chart:
+    """Trips by date."""
     trips = privacy.blur(found.counts.by_date)
     usual = trips[trips >= trips.max() / 1000]  # A few wrong clocks must not stretch the axis.
     days = usual.asfreq("D", fill_value=0)
@@ -92,6 +95,7 @@ def _dates(found: Findings) -> Chart:
 
 
 def _week(found: Findings, week: pd.DataFrame) -> Chart:
+    """Trips by weekday and hour, or by hour alone where there is one weekday or none."""
     dated = week[week.index >= 0]
     figure, axes = new_chart()
     if len(dated) > 1:

@@ -71,6 +71,7 @@ def positions_note(table: pd.DataFrame) -> str:
 
 
 def _numbers(cells: pd.Series | None, lines: list[str]) -> Ints:
+    """Stations' numbers from their cells, with 0 for a blank. `lines` say where each cell is."""
     if cells is None:
         return np.zeros(len(lines), np.int64)
     blank = cells == ""

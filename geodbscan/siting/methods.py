@@ -96,6 +96,7 @@ def compare_methods(
 def _by_density(
     demand: LocalDemand, sample: Sample, asked: Clustering, walk_m: float, probe: Ints
 ) -> Attempt:
+    """DBSCAN or HDBSCAN, with a station at each centroid. `probe` are the spots to label."""
     points, note = demand.spots.points.take(probe), ""
     if asked.method == "hdbscan" and hdbscan.point_count(demand.spots) > hdbscan.MAX_POINTS:
         spots, share = evenly_thinned(demand.spots, hdbscan.MAX_POINTS // 20)
@@ -114,6 +115,7 @@ def _by_density(
 
 
 def _k_means(sample: Sample, count: int) -> Attempt:
+    """A station at each of `count` means."""
     from sklearn.cluster import KMeans
     from threadpoolctl import threadpool_limits
 
@@ -128,6 +130,7 @@ def _k_means(sample: Sample, count: int) -> Attempt:
 
 
 def _hierarchical(probe: Points, linkage: str, count: int) -> Attempt:
+    """Join the probe's trips into `count` clusters, with a station at each centroid."""
     from sklearn.cluster import AgglomerativeClustering
 
     if not count:
