@@ -1,5 +1,6 @@
 """The trips, reduced to what a map and a chart can show."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -78,19 +79,27 @@ def _roles(spots: Spots) -> Ints:
     return np.asarray((spots.hotspot >= 0).astype(np.int64) + spots.core)
 
 
-def _dot_sums(steps: Floats, walk_m: float, spots: Spots) -> tuple[Ints, Ints]:
+def _kinds(walk_m: float, spots: Spots) -> Ints:
+    station = np.minimum(spots.station + 1, MOST_STATIONS + 1) * is_served(spots.walk_m, walk_m)
+    return np.asarray(station << 2 | _roles(spots))
+
+
+def _dot_sums(steps: Floats, kinds: Callable[[Spots], Ints], spots: Spots) -> tuple[Ints, Ints]:
     spots = spots.take(spots.trips > 0)
     row, column = (
         np.floor(a / s).astype(np.int64) for a, s in zip(spots.points, steps, strict=True)
     )
-    station = np.minimum(spots.station + 1, MOST_STATIONS + 1) * is_served(spots.walk_m, walk_m)
-    return sum_by_key(_keys(row, column, station << 2 | _roles(spots)), spots.trips)
+    return sum_by_key(_keys(row, column, kinds(spots)), spots.trips)
 
 
-def _dots(demand: Demand, walk_m: float, middle_lat: float) -> Dots:
-    """Sum the trips on a grid that is square at this latitude, and doubles until it fits."""
+def sum_dots(demand: Demand, kinds: Callable[[Spots], Ints], sample: Spots) -> Dots:
+    """Sum the trips on a grid that is square at the sample's latitude, and doubles until it fits.
+
+    `kinds` gives each spot's role in the two lowest bits, and its station above them.
+    """
+    middle_lat = round(float(np.median(sample.points.lat)))
     steps = CELL_M / METRES_PER_DEGREE / np.array([1, max(np.cos(np.radians(middle_lat)), 0.01)])
-    keys, trips = sum_parts(demand.each(partial(_dot_sums, steps, walk_m), _STEP))
+    keys, trips = sum_parts(demand.each(partial(_dot_sums, steps, kinds), _STEP))
     while len(keys) > MOST_DOTS:
         row, column, kind = _unpack(keys)
         keys, trips = sum_by_key(_keys(row >> 1, column >> 1, kind), trips)
@@ -111,7 +120,7 @@ def _counts(walk_m: float, spots: Spots) -> Ints:
 def take_overview(demand: Demand, walk_m: float, sample: Spots, numbers: Ints) -> Overview:
     """Sum up demand whose spots know their stations, which have these `numbers`."""
     counts = np.sum(list(demand.each(partial(_counts, walk_m), _STEP)), axis=0)
-    dots = _dots(demand, walk_m, round(float(np.median(sample.points.lat))))
+    dots = sum_dots(demand, partial(_kinds, walk_m), sample)
     points, trips = _busiest_spots(dots)
     # Each spot takes the walk of the real trip that is nearest to it.
     found = pd.concat(demand.each(partial(_nearest_trips, points, dots.lon_step), _STEP))

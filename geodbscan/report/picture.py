@@ -1,5 +1,6 @@
 """The map as a still picture: for print, for a page with no scripts, and for `plan.plot()`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,10 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from scipy.ndimage import maximum_filter
 
-from geodbscan._core.arrays import Floats
+from geodbscan._core.arrays import Floats, Ints
 from geodbscan._core.sphere import METRES_PER_DEGREE, Points
 from geodbscan._core.units import distance_text
-from geodbscan.evaluation.overview import MOST_STATIONS
+from geodbscan.evaluation.overview import MOST_STATIONS, Dots
 from geodbscan.plans.results import Findings
 from geodbscan.report import privacy, style, text
 from geodbscan.report.figures import Picture
@@ -40,15 +41,20 @@ class Sheet:
         return np.asarray(np.column_stack([east, points.lat - self._centre[0]]) * METRES_PER_DEGREE)
 
 
-def draw_plan(found: Findings) -> Picture:
-    dots, walk_m = found.overview.dots, found.summary["walk_m"]
+def blank_map(view: style.View) -> tuple[Picture, Any, Sheet]:
     figure = Picture(figsize=(_WIDTH_PX / _DPI, 0.7 * _WIDTH_PX / _DPI), dpi=_DPI)
     axes = figure.add_axes((0, 0, 1, 1))
-    sheet = Sheet(axes, style.first_view(dots.points, dots.trips, walk_m), 0.7)
+    return figure, axes, Sheet(axes, view, 0.7)
+
+
+def draw_plan(found: Findings) -> Picture:
+    dots, walk_m = found.overview.dots, found.summary["walk_m"]
+    figure, axes, sheet = blank_map(style.first_view(dots.points, dots.trips, walk_m))
     table = found.tables.stations[:MOST_STATIONS]
     stations = Points(*table[["lat", "lon"]].to_numpy(float).T)
     colours = np.array(style.STATION_COLOURS)[style.station_colours(stations)]
-    _draw_dots(axes, sheet, found, [*colours, style.BLUE])
+    shade = np.where(dots.station > 0, np.minimum(dots.station, len(table) + 1) + 1, dots.role > 0)
+    draw_dots(axes, sheet, dots, shade, [style.GREY, style.INK, *colours, style.BLUE])
     xy = sheet.xy(Points(*np.round(stations, privacy.DECIMALS)))
     if found.tables.street_reach is None:
         size = np.full(len(xy), 2 * walk_m)
@@ -76,20 +82,25 @@ def draw_plan(found: Findings) -> Picture:
             zorder=3,
         )
     for number, place in zip(table["station"], xy[:10], strict=False):
-        axes.annotate(
-            str(number), place, (5, 4), textcoords="offset points", size=8, weight="bold",
-            bbox={"boxstyle": "round,pad=0.12", "color": "white", "alpha": 0.8},
-        )  # fmt: skip
-    _draw_scale(axes, sheet)
+        draw_number(axes, number, place)
+    draw_scale(axes, sheet)
     _draw_legend(axes, found)
     return figure
 
 
-def _draw_dots(axes: Any, sheet: Sheet, found: Findings, colours: list[str]) -> None:
-    """One image, since a marker for each of 300,000 dots takes seconds."""
-    dots = found.overview.dots
-    palette = to_rgba_array([style.GREY, style.INK, *colours])
-    colour = np.where(dots.station > 0, np.minimum(dots.station, len(colours)) + 1, dots.role > 0)
+def draw_number(axes: Any, number: int, place: Floats) -> None:
+    axes.annotate(
+        str(number), place, (5, 4), textcoords="offset points", size=8, weight="bold",
+        bbox={"boxstyle": "round,pad=0.12", "color": "white", "alpha": 0.8},
+    )  # fmt: skip
+
+
+def draw_dots(axes: Any, sheet: Sheet, dots: Dots, colour: Ints, colours: Sequence[str]) -> None:
+    """One image, since a marker for each of 300,000 dots takes seconds.
+
+    `colour` is each dot's index into `colours`.
+    """
+    palette = to_rgba_array(list(colours))
     pixel_m = 2 * sheet.half_width / _WIDTH_PX
     height = round(2 * sheet.half_height / pixel_m)
     corner = np.array([sheet.half_width, sheet.half_height])
@@ -108,7 +119,7 @@ def _draw_dots(axes: Any, sheet: Sheet, found: Findings, colours: list[str]) -> 
     axes.imshow(pixels, origin="lower", extent=extent, interpolation="nearest")
 
 
-def _draw_scale(axes: Any, sheet: Sheet) -> None:
+def draw_scale(axes: Any, sheet: Sheet) -> None:
     power = 10 ** np.floor(np.log10(sheet.half_width / 3))
     length_m = max(step * power for step in (1, 2, 5) if step * power <= sheet.half_width / 2.99)
     x, y = -0.95 * sheet.half_width, -0.93 * sheet.half_height
@@ -133,9 +144,12 @@ def _draw_legend(axes: Any, found: Findings) -> None:
         )
         for _, mark, face, size in entries
     ]
+    draw_key(axes, handles, [entry[0] for entry in entries], text.walk_text(found.summary))
+
+
+def draw_key(axes: Any, handles: list[Any], labels: list[str], walk: str) -> None:
     axes.legend(
-        handles, [entry[0] for entry in entries],
-        title=f"Served: within {text.walk_text(found.summary)}",
+        handles, labels, title=f"Served: within {walk}",
         loc="lower right", alignment="left", frameon=True, edgecolor="none", framealpha=0.9,
         fontsize=9, title_fontsize=9,
     )  # fmt: skip

@@ -18,7 +18,7 @@ from jinja2 import Template
 
 from geodbscan._core.sphere import Points
 from geodbscan._core.units import counted, share_text
-from geodbscan.evaluation.overview import MOST_STATIONS
+from geodbscan.evaluation.overview import MOST_STATIONS, Dots
 from geodbscan.plans.results import Findings
 from geodbscan.report import privacy, style, text
 from geodbscan.report.basemap import Basemap
@@ -39,17 +39,18 @@ class _PlanLayers(MacroElement):
         {% macro script(this, kwargs) %}
         (() => {
         {{ this.code }}
-        drawPlan({{ this._parent.get_name() }}, "{{ this.payload }}");
+        {{ this.draw }}({{ this._parent.get_name() }}, "{{ this.payload }}");
         })();
         {% endmacro %}
         """
     )
 
-    def __init__(self, data: dict[str, Any]) -> None:
+    def __init__(self, data: dict[str, Any], draw: str, scripts: tuple[str, ...]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self._name, self._id = "PlanLayers", "plan"
         self.style = asset("map.css")
-        self.code = "\n".join(map(asset, ("dots.js", "stations.js", "map.js")))
+        self.code = "\n".join(map(asset, ("dots.js", "stations.js", "map.js", *scripts)))
+        self.draw = draw
         packed = zlib.compress(json.dumps(data, separators=(",", ":")).encode(), 4)
         self.payload = base64.b64encode(packed).decode()
 
@@ -57,13 +58,20 @@ class _PlanLayers(MacroElement):
 def build_map(found: Findings, basemap: Basemap) -> folium.Map:
     dots = found.overview.dots
     view = style.first_view(dots.points, dots.trips, found.summary["walk_m"])
+    return scripted_map(view, basemap, _layers(found), "drawPlan")
+
+
+def scripted_map(
+    view: style.View, basemap: Basemap, layers: dict[str, Any], draw: str, *scripts: str
+) -> folium.Map:
+    """A map on which `draw`, a function of the shared scripts or of these, puts the layers."""
     centre = [round((view.south + view.north) / 2, 4), round((view.west + view.east) / 2, 4)]
     result = folium.Map(
         centre, tiles=None, zoom_start=12, control_scale=True, prefer_canvas=True, font_size="13px",
         zoom_snap=0.25,
     )  # fmt: skip
     result._id = "plan"  # folium's own is random, and a report must repeat byte for byte.
-    result.add_child(_PlanLayers({"view": view, "basemap": basemap, **_layers(found)}))
+    result.add_child(_PlanLayers({"view": view, "basemap": basemap, **layers}, draw, scripts))
     return result
 
 
@@ -76,7 +84,7 @@ def _on_grid(points: Points) -> list[list[int]]:
     return [_steps(np.rint(axis * 10**privacy.DECIMALS).astype(np.int64)) for axis in points]
 
 
-def _polygons(shapes: Any) -> list[list[Any]]:
+def polygon_rings(shapes: Any) -> list[list[Any]]:
     """Each shape's rings, simplified until a page has room for them all."""
     tolerance = 5e-5
     while True:
@@ -93,6 +101,18 @@ def _polygons(shapes: Any) -> list[list[Any]]:
     return found
 
 
+def packed_dots(dots: Dots) -> dict[str, Any]:
+    return {
+        "latStep": dots.lat_step,
+        "lonStep": dots.lon_step,
+        "row": _steps(dots.row),
+        "column": _steps(dots.column),
+        "role": dots.role.tolist(),
+        "station": _steps(dots.station),
+        "halfOctaves": np.rint(2 * np.log2(dots.trips)).astype(int).tolist(),
+    }
+
+
 def _layers(found: Findings) -> dict[str, Any]:
     """All that the map's script draws, rounded as the page's privacy rules ask."""
     dots, summary = found.overview.dots, found.summary
@@ -107,18 +127,10 @@ def _layers(found: Findings) -> dict[str, Any]:
         "split": found.overview.split.tolist(),
         "clustered": summary["hotspots"] is not None,
         "coreTrips": int(found.tables.hotspots["core_trips"].sum()),
-        "dots": {
-            "latStep": dots.lat_step,
-            "lonStep": dots.lon_step,
-            "row": _steps(dots.row),
-            "column": _steps(dots.column),
-            "role": dots.role.tolist(),
-            "station": _steps(dots.station),
-            "halfOctaves": np.rint(2 * np.log2(dots.trips)).astype(int).tolist(),
-        },
+        "dots": packed_dots(dots),
         "stations": shown_stations(found).stations,
         "streetReach": None if found.tables.street_reach is None else reach,
-        "hotspots": _polygons(found.tables.outlines[:MOST_STATIONS]),
+        "hotspots": polygon_rings(found.tables.outlines[:MOST_STATIONS]),
         "districts": _districts(found),
     }
 
@@ -128,7 +140,7 @@ def _districts(found: Findings) -> list[dict[str, Any]]:
         return []
     table, shapes = found.tables.districts
     drawn = [i for i, shape in enumerate(shapes) if shape is not None][:MOST_STATIONS]
-    outlines = _polygons(np.array([shapes[i] for i in drawn]))
+    outlines = polygon_rings(np.array([shapes[i] for i in drawn]))
     return [
         {
             "name": row.district[:120],

@@ -55,7 +55,7 @@ const DotLayer = L.Layer.extend({
   },
 
   onAdd(map) {
-    map.createPane("dots").style.zIndex = 350;
+    (map.getPane("dots") ?? map.createPane("dots")).style.zIndex = 350;
     map.getPane("dots").append(this.canvas);
   },
 

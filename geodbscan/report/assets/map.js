@@ -23,13 +23,14 @@ async function addBasemap(map, basemap) {
   }
 }
 
+function key(colours, text) {
+  const swatch = element("i", "");
+  swatch.style.background = `linear-gradient(90deg, ${[colours[0], ...colours]})`;
+  return element("div", "plan-key", swatch, text);
+}
+
 function legendFor(view, plan) {
   const count = (trips) => trips.toLocaleString("en");
-  const key = (colours, text) => {
-    const swatch = element("i", "");
-    swatch.style.background = `linear-gradient(90deg, ${[colours[0], ...colours]})`;
-    return element("div", "plan-key", swatch, text);
-  };
   const [[outliersMissed, outliersServed], [hotspotMissed, hotspotServed]] = plan.split;
   if (view === "density") return [key(DENSITY_RAMP, "From few pickups to many")];
   if (view === "roles") {
@@ -52,11 +53,18 @@ function legendFor(view, plan) {
   ];
 }
 
+function unpackLine([lats, lons], unwrap) {
+  const lon = addUp(lons);
+  return addUp(lats).map((lat, i) => [lat / 1e4, unwrap(lon[i] / 1e4)]);
+}
+
+function districtShape({ rings, name, text }, unwrap, fillColor, fillOpacity) {
+  return L.polygon(rings.map((ring) => unpackLine(ring, unwrap)), { color: "#56606b", weight: 1, fillColor, fillOpacity })
+    .bindTooltip(() => element("div", "", element("b", "", name), element("div", "", text)), { sticky: true });
+}
+
 function shapeLayers(plan, unwrap) {
-  const line = ([lats, lons]) => {
-    const lon = addUp(lons);
-    return addUp(lats).map((lat, i) => [lat / 1e4, unwrap(lon[i] / 1e4)]);
-  };
+  const line = (packed) => unpackLine(packed, unwrap);
   const reach = plan.stations.map((station, i) => {
     const style = { color: plan.colours.stations[station.colour], interactive: false, fill: false };
     if (!plan.streetReach) return L.circle([station.lat, unwrap(station.lon)], { ...style, radius: plan.walkM, weight: 1 });
@@ -70,9 +78,7 @@ function shapeLayers(plan, unwrap) {
     "Hotspot outlines": L.layerGroup(plan.hotspots.map((rings) => L.polygon(rings.map(line), outline))),
   };
   if (plan.districts.length) {
-    const districts = plan.districts.map(({ rings, share, name, text }) =>
-      L.polygon(rings.map(line), { color: "#56606b", weight: 1, fillColor: "#0072B2", fillOpacity: 0.45 * (share ?? 0) })
-        .bindTooltip(() => element("div", "", element("b", "", name), element("div", "", text)), { sticky: true }));
+    const districts = plan.districts.map((district) => districtShape(district, unwrap, "#0072B2", 0.45 * (district.share ?? 0)));
     layers["Districts, by share served"] = L.layerGroup(districts);
   }
   return layers;
@@ -108,7 +114,8 @@ function addTrips(map, plan, unwrap, legend) {
   ];
 }
 
-async function drawPlan(map, payload) {
+// Unpack what is to be drawn, go to its first view, and add an empty legend.
+async function startMap(map, payload) {
   const plan = await inflate(payload), container = map.getContainer();
   const [south, west, north, east] = plan.view;
   const unwrap = (lon) => lon + 360 * Math.round(((west + east) / 2 - lon) / 360);
@@ -117,11 +124,22 @@ async function drawPlan(map, payload) {
   const clearOfLegend = { paddingBottomRight: [legend.open ? 220 : 0, 0], animate: false, maxZoom: 17 };
   map.setMaxZoom(19).fitBounds([[south, west], [north, east]], clearOfLegend);
   panel(map, "bottomright", legend);
+  return [plan, unwrap, legend];
+}
+
+async function drawPlan(map, payload) {
+  const [plan, unwrap, legend] = await startMap(map, payload);
   const [views, trips] = addTrips(map, plan, unwrap, legend);
   const shapes = shapeLayers(plan, unwrap), markers = stationMarkers(map, plan.stations, unwrap);
   const stations = L.layerGroup(markers).addTo(map);
   for (const layer of Object.values(shapes).slice(0, 2)) layer.addTo(map);
   L.control.layers(views, { Stations: stations, ...trips, ...shapes }).addTo(map);
+  finishMap(map, plan.basemap, unwrap, markers, stations);
+}
+
+// Link the page's tables to the markers, which are in the layer `stations`, and show the map.
+function finishMap(map, basemap, unwrap, markers, stations) {
+  const container = map.getContainer();
   const numberStations = () => container.classList.toggle("plan-close", map.getZoom() >= 14.5);
   map.on("zoomend", numberStations);
   numberStations();
@@ -134,5 +152,5 @@ async function drawPlan(map, payload) {
   });
   container.classList.add("plan-drawn");
   map.invalidateSize();
-  setTimeout(() => addBasemap(map, plan.basemap).catch(() => console.info("The basemap could not be loaded.")), 100);
+  setTimeout(() => addBasemap(map, basemap).catch(() => console.info("The basemap could not be loaded.")), 100);
 }
