@@ -82,6 +82,50 @@ class PlanSummary(Record):
     lineage: Lineage
 
 
+class Side(Figures):
+    """One of two plans' figures, on the trips and by the walk that they are compared on."""
+
+    stations: int
+    served: int
+
+
+class Rescoring(Figures):
+    """Why the first of two plans was scored again, and what its own summary says."""
+
+    #: Any of "trips", "walk" and "streets".
+    differs_in: list[str]
+    trips: int
+    walk_m: float
+    distance: str
+
+
+class DiffSummary(TypedDict):
+    """What diff.json holds. The rows, the trips and the walk are the second plan's."""
+
+    format: int
+    version: str
+    trips_gained: int
+    trips_lost: int
+    before: Side
+    after: Side
+    #: How many stations are kept, moved, added and removed.
+    changes: dict[str, int]
+    #: "number" or "position".
+    matched_by: str
+    scored_again: bool
+    before_as_planned: Rescoring | None
+    trips: int
+    walk_m: float
+    distance: str
+    rows_read: int
+    rows_kept: int
+    rejected: dict[str, int]
+    inputs: list[Input]
+    period: Period | None
+    time_basis: str
+    warnings: list[str]
+
+
 class TuningSummary(Record):
     k: int
     knee_m: float | None

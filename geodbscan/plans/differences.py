@@ -1,0 +1,147 @@
+"""Two plans side by side, as data: A is the plan before, and B the plan after."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from geodbscan._core.sphere import Points, chord_to_m
+from geodbscan._core.units import distance_text
+from geodbscan.errors import InputError
+from geodbscan.evaluation.changes import GAINED, LOST, Changes, trips_by_fate
+from geodbscan.evaluation.districts import Districts
+from geodbscan.evaluation.overview import Dots
+from geodbscan.evaluation.scoring import Score
+from geodbscan.plans.matching import CHANGES, change_table, match_stations, positions
+from geodbscan.plans.results import Findings
+from geodbscan.plans.summary import FORMAT, DiffSummary, PlanSummary, Rescoring, Side
+
+#: Farther than most airports lie from their city, so that plans for two parts of one compare.
+OTHER_CITY_M = 40_000
+#: Access is summed in steps of about a millionth, and format 1 summed it in another way.
+_SAME_ACCESS = 1e-6
+
+
+@dataclass(frozen=True)
+class Differences:
+    """All that is needed to show a diff and save it."""
+
+    summary: DiffSummary
+    #: As in diff.csv.
+    stations: pd.DataFrame
+    districts: Districts | None
+    #: Each dot's role is its trips' fate.
+    dots: Dots
+
+
+def refuse_other_city(a: Findings, b: Findings) -> None:
+    """Refuse plans of other trips if A's stations, or failing those its trips, are far from B's."""
+    if a.counts.fingerprint == b.counts.fingerprint:
+        return
+    places: Points = positions(a.tables.stations)
+    places = places if places.size else a.overview.dots.points
+    trips = KDTree(b.overview.dots.points.vectors(), balanced_tree=False, compact_nodes=False)
+    apart_m = float(chord_to_m(trips.query(places.vectors())[0]).min())
+    if apart_m > OTHER_CITY_M:
+        raise InputError(
+            f"The two plans are for different places: the first is {distance_text(apart_m)} from "
+            "the nearest trip of the second. Compare two plans of one city."
+        )
+
+
+def find_differences(
+    a: Findings, b: Findings, changes: Changes, districts: Districts | None
+) -> Differences:
+    """Put a diff together. `changes` were measured on B's trips, by B's walk and `districts`."""
+    matched_by, rows = match_stations(a, b)
+    table = change_table(
+        a.tables.stations.assign(trips_served=changes.before.by_station),
+        b.tables.stations.assign(trips_served=changes.after.by_station),
+        rows,
+    )
+    trips, rescoring, own = trips_by_fate(changes.dots), _rescoring(a, b, changes), b.summary
+    summary: DiffSummary = {
+        "format": FORMAT,
+        "version": version("geodbscan"),
+        "trips_gained": trips[GAINED],
+        "trips_lost": trips[LOST],
+        "before": _side(changes.before),
+        "after": _side(changes.after),
+        "changes": {change: int((table["change"] == change).sum()) for change in CHANGES},
+        "matched_by": matched_by,
+        "scored_again": rescoring is not None,
+        "before_as_planned": rescoring,
+        "trips": own["trips"],
+        "walk_m": own["walk_m"],
+        "distance": own["distance"],
+        "rows_read": own["rows_read"],
+        "rows_kept": own["rows_kept"],
+        "rejected": own["rejected"],
+        "inputs": own["inputs"],
+        "period": own["period"],
+        "time_basis": own["time_basis"],
+        "warnings": _warnings(a, b, changes),
+    }
+    counted = None
+    if districts and changes.districts is not None:
+        shapes = dict(zip(districts.table["district"], districts.shapes, strict=True))
+        counted = Districts(changes.districts, list(map(shapes.get, changes.districts["district"])))
+    return Differences(summary, table, counted, changes.dots)
+
+
+def _side(score: Score) -> Side:
+    return {"stations": len(score.by_station), "served": score.served, **score.figures()}
+
+
+def _agrees(score: Score, own: PlanSummary) -> bool:
+    return score.served == own["served"] and abs(score.access - own["access"]) < _SAME_ACCESS
+
+
+def _rescoring(a: Findings, b: Findings, changes: Changes) -> Rescoring | None:
+    own = a.summary
+    differs = {
+        "trips": a.counts.fingerprint != b.counts.fingerprint,
+        "walk": own["walk_m"] != b.summary["walk_m"],
+        "streets": own["distance"] != b.summary["distance"],
+    }
+    if own["distance"] == "street" and not any(differs.values()):
+        # A's streets are never read. That they are other streets shows in its figures.
+        differs["streets"] = not _agrees(changes.before, own)
+    if not any(differs.values()):
+        return None
+    return {
+        "differs_in": [name for name, does in differs.items() if does],
+        "trips": own["trips"],
+        "walk_m": own["walk_m"],
+        "distance": own["distance"],
+        "served_share": own["served_share"],
+        "access": own["access"],
+    }
+
+
+def _warnings(a: Findings, b: Findings, changes: Changes) -> list[str]:
+    warnings = []
+    if b.summary["distance"] == "street" and not _agrees(changes.after, b.summary):
+        warnings.append(
+            "The streets have changed since plan B was made, so its figures here are not those "
+            "of its own report."
+        )
+    if a.summary["served"] and not changes.before.served:
+        warnings.append(
+            "Plan A's stations serve none of plan B's trips. The plans may be for different areas."
+        )
+    if b.tables.districts and not _same_districts(changes.districts, b.tables.districts.table):
+        warnings.append(
+            "Plan B's file of districts is gone or has changed, so the trips in each district are "
+            "not counted as in its own report."
+        )
+    return warnings
+
+
+def _same_districts(counted: pd.DataFrame | None, own: pd.DataFrame) -> bool:
+    if counted is None:
+        return False
+    now, then = (table.set_index("district")["trips"] for table in (counted, own))
+    return not np.any(now.sub(then, fill_value=0))
