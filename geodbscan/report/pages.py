@@ -9,9 +9,10 @@ import numpy as np
 
 from geodbscan._core import units
 from geodbscan.evaluation import holdout, profiles
+from geodbscan.plans.differences import Differences
 from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
-from geodbscan.plans.summary import PlanSummary
-from geodbscan.report import privacy, text
+from geodbscan.plans.summary import DiffSummary, PlanSummary
+from geodbscan.report import diff_rows, diff_text, privacy, text
 from geodbscan.report.basemap import SCRIPTS, Basemap
 from geodbscan.report.station_rows import shown_stations
 from geodbscan.walking.model import is_served
@@ -43,7 +44,7 @@ def _templates() -> jinja2.Environment:
         index=_or_blank("{:.3f}".format),
         counted=units.counted,
     )
-    templates.globals.update(text=text, privacy=privacy, most_rows=MOST_ROWS)
+    templates.globals.update(text=text, diff_text=diff_text, privacy=privacy, most_rows=MOST_ROWS)
     return templates
 
 
@@ -86,6 +87,32 @@ def plan_page(found: Findings, basemap: Basemap, commands: list[tuple[str, str]]
 def plan_card(summary: PlanSummary) -> str:
     """What a notebook shows for a plan."""
     return _templates().get_template("card.html").render(summary=summary)
+
+
+def diff_page(found: Differences, basemap: Basemap) -> str:
+    """diff.html."""
+    from geodbscan.report import diff_map, diff_picture, figures
+
+    with figures.styled():
+        still = figures.data_url(diff_picture.draw_diff(found), "jpeg")
+    live: Any = diff_map.build_diff_map(found, basemap).get_root()
+    live.render()
+    return _templates().get_template("diff.html").render(
+        summary=found.summary,
+        still=still,
+        map_html=live.html.render(),
+        map_script=live.script.render(),
+        scripts=SCRIPTS,
+        stations=diff_rows.shown_stations(found),
+        has_districts=found.districts is not None,
+        districts=diff_rows.changed_districts(found),
+        cell_m=round(found.dots.cell_m),
+    )  # fmt: skip
+
+
+def diff_card(summary: DiffSummary) -> str:
+    """What a notebook shows for a diff."""
+    return _templates().get_template("diff-card.html").render(summary=summary)
 
 
 def tuning_page(found: TuningFindings) -> str:
