@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from geodbscan.errors import InputError
 
 if TYPE_CHECKING:
+    from geodbscan.api.diff import Diff, diff
     from geodbscan.api.plans import Plan, open_plan, plan
     from geodbscan.api.studies import Comparison, Tuning, compare, tune
     from geodbscan.api.trips import read_trips
@@ -13,11 +14,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Comparison",
+    "Diff",
     "GeoDBSCAN",
     "InputError",
     "Plan",
     "Tuning",
     "compare",
+    "diff",
     "open_plan",
     "plan",
     "read_trips",
@@ -25,6 +28,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "api.diff": ("Diff", "diff"),
     "api.plans": ("Plan", "open_plan", "plan"),
     "api.studies": ("Comparison", "Tuning", "compare", "tune"),
     "api.trips": ("read_trips",),

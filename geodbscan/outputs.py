@@ -8,11 +8,12 @@ from geodbscan.inputs.sources import File
 from geodbscan.options import settings_file
 from geodbscan.options.settings import Settings
 from geodbscan.plans import saving
+from geodbscan.plans.differences import Differences
 from geodbscan.plans.exports import write_csv
 from geodbscan.plans.folder import CHECKSUMS, Destination
 from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
 from geodbscan.report import pages
-from geodbscan.report.basemap import choose_basemap
+from geodbscan.report.basemap import Basemap, choose_basemap
 
 #: By command: its record, the files that it always writes, and those that it may write.
 _FILES: dict[str, tuple[str, Collection[str], Collection[str]]] = {
@@ -21,6 +22,7 @@ _FILES: dict[str, tuple[str, Collection[str], Collection[str]]] = {
         ("report.html", *saving.ALWAYS, settings_file.NAME, CHECKSUMS),
         (*saving.SOMETIMES, *settings_file.TABLE_FILES),
     ),
+    "diff": ("diff.json", ("diff.html", "diff.csv"), ("diff-districts.csv",)),
     "tune": ("tune.json", ("tune.html", "sweep.csv"), ()),
     "compare": ("compare.json", ("compare.html", "compare.csv"), ()),
 }
@@ -52,6 +54,15 @@ def plan_writers(found: Findings, settings: Settings, folder: Path) -> saving.Wr
         "report.html": page_writer(partial(pages.plan_page, found, basemap, commands)),
         **saving.table_writers(found),
         **settings_file.settings_writers(settings, folder),
+    }
+
+
+def diff_writers(found: Differences, basemap: Basemap) -> saving.Writers:
+    districts = {"diff-districts.csv": found.districts.table} if found.districts else {}
+    tables = {"diff.csv": found.stations, **districts}
+    return {
+        "diff.html": page_writer(partial(pages.diff_page, found, basemap)),
+        **{name: partial(write_csv, table) for name, table in tables.items()},
     }
 
 

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 import typer
 
@@ -14,6 +14,7 @@ import geodbscan
 from geodbscan.cli.parsing import command, given
 from geodbscan.cli.terminal import running, say
 from geodbscan.options.declared import (
+    OPTIONS,
     ClusterOption,
     HotspotOptions,
     MapOptions,
@@ -89,6 +90,43 @@ def plan(files: Annotated[list[str] | None, _FILES] = None, **options: Any) -> N
     summary: Any = result.summary
     say([text.answer(summary), *text.context(summary), text.hotspot_line(summary)])
     _finish(summary, out, "report.html")
+
+
+class _JobsOption(TypedDict, total=False):
+    """The one option of reading that applies to a saved plan's trips."""
+
+    n_jobs: Annotated[int | None, OPTIONS["n_jobs"]]
+
+
+@command(
+    app,
+    OutOption,
+    MapOptions,
+    _JobsOption,
+    ClusterOption,
+    examples="geodbscan diff reports/a reports/b --out reports/a-to-b",
+)
+def diff(
+    a: Annotated[str, typer.Argument(metavar="A", help="The folder of the plan before.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="The folder of the plan after.")],
+    **options: Any,
+) -> None:
+    """Compare two plans: which stations changed, and who gains and who loses."""
+    with running() as progress:
+        from geodbscan.outputs import check_folder
+        from geodbscan.report import basemap, diff_text
+
+        settings = Settings.check(given(options))
+        tiles, attribution, out = settings["tiles"], settings["attribution"], settings["out"]
+        basemap.choose_basemap(tiles, attribution)
+        check_folder("diff", out, (), settings)
+        with _cluster(settings) as client:
+            n_jobs = settings["n_jobs"]
+            result = geodbscan.diff(a, b, client=client, n_jobs=n_jobs, progress=progress)
+        result.save(out, tiles=tiles, attribution=attribution)
+    summary: Any = result.summary
+    say([diff_text.answer(summary), *diff_text.context(summary), *diff_text.basis(summary)])
+    say([f"Open {os.path.join(out, 'diff.html')}"])
 
 
 @command(app, OutOption, HotspotOptions, examples="geodbscan tune pickups.csv --out reports/tune")
