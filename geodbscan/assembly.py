@@ -103,7 +103,7 @@ def _largest_hotspots(run: Run, request: Request, placement: Placement) -> Rival
 
 
 def _station_table(request: Request, measured: Evaluation, holdout: Holdout | None) -> pd.DataFrame:
-    """The measured table, with `stable` where there was a hold-out and `moved_m` where it applies."""
+    """The measured table, with `stable` and `moved_m` where they apply."""
     table, settings = measured.table.copy(), request.settings
     if holdout:
         table.insert(table.columns.get_loc("moved_m"), "stable", holdout.stable)

@@ -22,7 +22,7 @@ def _amount(value: float | str, units: dict[str, float]) -> float:
 
 
 def metres(value: float | str, option: str, *, allow_zero: bool = False) -> float:
-    """A distance in metres, from a number or from text with a unit. `option` is named in a fault."""
+    """Metres, from a number or from text with a unit. `option` is named in a fault."""
     distance_m = _amount(value, _METRES)
     if not (0 < distance_m < math.inf or (allow_zero and distance_m == 0)):
         raise InputError(

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any
 
 import typer
 
@@ -14,9 +14,9 @@ import geodbscan
 from geodbscan.cli.parsing import command, given
 from geodbscan.cli.terminal import running, say
 from geodbscan.options.declared import (
-    OPTIONS,
     ClusterOption,
     HotspotOptions,
+    JobsOption,
     MapOptions,
     OutOption,
     PlanOptions,
@@ -92,17 +92,11 @@ def plan(files: Annotated[list[str] | None, _FILES] = None, **options: Any) -> N
     _finish(summary, out, "report.html")
 
 
-class _JobsOption(TypedDict, total=False):
-    """The one option of reading that applies to a saved plan's trips."""
-
-    n_jobs: Annotated[int | None, OPTIONS["n_jobs"]]
-
-
 @command(
     app,
     OutOption,
     MapOptions,
-    _JobsOption,
+    JobsOption,
     ClusterOption,
     examples="geodbscan diff reports/a reports/b --out reports/a-to-b",
 )

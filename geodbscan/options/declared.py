@@ -51,7 +51,14 @@ class Option(NamedTuple):
 
 
 # fmt: off
-class ReadOptions(TypedDict, total=False):
+class JobsOption(TypedDict, total=False):
+    """What every command takes."""
+
+    n_jobs: Annotated[int | None, Option("--jobs", kinds.THREADS, COMPUTING,
+        "Threads to use. Default: every core.")]
+
+
+class ReadOptions(JobsOption, total=False):
     """How trips are read and chosen."""
 
     lat: Annotated[Column | None, Option("--lat", kinds.COLUMN, READING,
@@ -82,8 +89,6 @@ class ReadOptions(TypedDict, total=False):
         "The last day to keep.")]
     area: Annotated[Layer | Sequence[float] | None, Option("--area", kinds.AREA, FILTERS,
         "Keep the trips in these polygons, or in a box given as west,south,east,north.")]
-    n_jobs: Annotated[int | None, Option("--jobs", kinds.THREADS, COMPUTING,
-        "Threads to use. Default: every core.")]
 
 
 class HotspotOptions(ReadOptions, total=False):

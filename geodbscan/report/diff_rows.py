@@ -11,7 +11,7 @@ from geodbscan.evaluation.overview import MOST_STATIONS, Dots
 from geodbscan.plans.differences import Differences
 from geodbscan.plans.matching import positions
 from geodbscan.report import privacy, style
-from geodbscan.report.station_rows import _text as cell_text
+from geodbscan.report.station_rows import cell_text
 
 #: Blue against vermilion holds for every kind of colour blindness. What stays the same is grey.
 FATES = {

@@ -30,6 +30,7 @@ def _or_blank(show: Any) -> Any:
 
 @cache
 def _templates() -> jinja2.Environment:
+    """The templates, with the filters and modules that they use."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("geodbscan.report", "assets"),
         autoescape=True,
@@ -128,6 +129,7 @@ def tuning_page(found: TuningFindings) -> str:
 
 
 def comparison_page(found: ComparisonFindings) -> str:
+    """compare.html."""
     from geodbscan.report import figures, tuning_charts
 
     with figures.styled():

@@ -17,6 +17,7 @@ from geodbscan.plans.results import Findings
 from geodbscan.report import privacy, style, text
 from geodbscan.report.figures import Picture
 
+#: Ten inches, which is still sharp when printed across a page.
 _WIDTH_PX, _DPI = 1400, 140
 
 
@@ -48,6 +49,7 @@ def blank_map(view: style.View) -> tuple[Picture, Any, Sheet]:
 
 
 def draw_plan(found: Findings) -> Picture:
+    """The trips, each station with its reach, a scale and a legend."""
     dots, walk_m = found.overview.dots, found.summary["walk_m"]
     figure, axes, sheet = blank_map(style.first_view(dots.points, dots.trips, walk_m))
     table = found.tables.stations[:MOST_STATIONS]

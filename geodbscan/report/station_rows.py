@@ -64,7 +64,7 @@ def shown_stations(found: Findings) -> Shown:
             "colour": int(colour),
             "trips": row["trips_served"],
             "existing": bool(row["existing"]),
-            "facts": [[_COLUMNS[name][0], _text(name, row[name])] for name in names],
+            "facts": [[_COLUMNS[name][0], cell_text(name, row[name])] for name in names],
             "hours": own.tolist() if own.any() else None,
         }
         for row, colour, own in zip(table.to_dict("records"), colours, hours, strict=False)
@@ -73,6 +73,7 @@ def shown_stations(found: Findings) -> Shown:
     return Shown(headings, stations, int((~has_crowd).sum()) if timed else 0)
 
 
-def _text(name: str, value: Any) -> str:
+def cell_text(name: str, value: Any) -> str:
+    """A value of one of the station table's columns, as a page shows it."""
     text = "" if pd.isna(value) else _COLUMNS[name][1](value)
     return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"

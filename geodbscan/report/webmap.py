@@ -56,6 +56,7 @@ class _PlanLayers(MacroElement):
 
 
 def build_map(found: Findings, basemap: Basemap) -> folium.Map:
+    """The live map of a plan."""
     dots = found.overview.dots
     view = style.first_view(dots.points, dots.trips, found.summary["walk_m"])
     return scripted_map(view, basemap, _layers(found), "drawPlan")
@@ -136,6 +137,7 @@ def _layers(found: Findings) -> dict[str, Any]:
 
 
 def _districts(found: Findings) -> list[dict[str, Any]]:
+    """Each district's outline, with the text of its tooltip."""
     if found.tables.districts is None:
         return []
     table, shapes = found.tables.districts
