@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from geodbscan._core.sphere import join_points
-from geodbscan.demand.model import totals
 from geodbscan.evaluation.baseline import random_baseline
 from geodbscan.evaluation.evaluate import Evaluation
+from geodbscan.evaluation.expected import expect
 from geodbscan.evaluation.holdout import Holdout
-from geodbscan.evaluation.scoring import score
+from geodbscan.evaluation.scoring import Figures, score
 from geodbscan.hotspots.choice import Found
 from geodbscan.hotspots.outlines import Outlines, outline_hotspots
 from geodbscan.plans.opening import HOTSPOT_COLUMNS
@@ -21,6 +21,7 @@ from geodbscan.plans.warnings import plan_warnings
 from geodbscan.request import Request
 from geodbscan.runs import Run
 from geodbscan.siting.covering import Sited
+from geodbscan.siting.replanning import Tests
 from geodbscan.siting.site import Placement
 
 #: Outlines are drawn around cells a quarter of eps wide, and no finer than a GPS fix's error.
@@ -28,13 +29,13 @@ _LEAST_OUTLINE_CELL_M, _HDBSCAN_OUTLINE_CELL_M = 10.0, 15.0
 
 
 def assemble(
-    run: Run, request: Request, placement: Placement, measured: Evaluation, holdout: Holdout | None
+    run: Run, request: Request, placement: Placement, measured: Evaluation, tests: Tests
 ) -> tuple[Findings, Run]:
     """The plan, and the run as an edit of that plan will need it."""
     if run.found and run.found.outlines is None:
         run = replace(run, found=run.found._replace(outlines=_outlines(run, run.found)))
     tables = Tables(
-        _station_table(request, measured, holdout),
+        _station_table(request, measured, tests.holdout),
         *_hotspot_table(run.found),
         measured.coverage,
         measured.profiles.served,
@@ -42,24 +43,35 @@ def assemble(
         measured.districts,
         measured.street_reach,
     )
-    summary = _summary(run, request, placement, measured, holdout)
+    summary = _summary(run, request, placement, measured, tests)
     found = Findings(
-        summary, tables, measured.profiles, measured.overview, measured.outcomes, run.trips.counts
+        summary,
+        tables,
+        measured.profiles,
+        measured.private_trips,
+        measured.overview,
+        measured.outcomes,
+        run.trips.counts,
     )
-    own = plan_warnings(found, run.found, run.sample.spots, totals(run.demand)[1])
-    summary["warnings"] = [*own, *request.start.warnings, *summary["warnings"]]
+    summary["warnings"] = [*plan_warnings(found), *request.start.warnings, *summary["warnings"]]
     return found, replace(run, demand=measured.demand)
 
 
 def _summary(
-    run: Run, request: Request, placement: Placement, measured: Evaluation, holdout: Holdout | None
+    run: Run, request: Request, placement: Placement, measured: Evaluation, tests: Tests
 ) -> PlanSummary:
-    """Every figure of the plan. Its warnings are only those of the reading so far."""
+    """Every figure of the plan. Its warnings are only those about the trips so far."""
     stations, sited, unreached = placement.stations, placement.sited, measured.unreached
+    optimism, holdout = _optimism(run, request, placement, tests.optimism), tests.holdout
+    expected = expect(measured.score, measured.overview.walks, optimism)
     return {
         **run.record(request),
         "stations": stations.size,
         "distance": request.rules.walking.name,
+        "expected_share": expected.share,
+        "expected_share_range": expected.share_range,
+        "expected_access": expected.access,
+        "expected_access_range": expected.access_range,
         "served": measured.score.served,
         **measured.score.figures(),
         "goal": request.measures.goal if sited else None,
@@ -69,26 +81,49 @@ def _summary(
         "straight_line": measured.straight_line,
         "baseline": random_baseline(run.sample.spots, request.rules.walking, stations, run.workers),
         "hotspots_without_station": placement.left_out,
+        "capped": placement.is_capped,
+        "stations_not_opened": sited.unopened if sited else None,
         "candidates_left_out": sited.left_out if sited else None,
         "off_street": unreached.off_street if unreached else None,
         "no_path": unreached.no_path if unreached else None,
         "holdout_from": holdout.first_late_day if holdout else None,
         "holdout_trips": holdout.late.trips if holdout else None,
+        "holdout_stations": holdout.stations if holdout else None,
         "holdout_share": holdout.late.served_share if holdout else None,
         "holdout_access": holdout.late.access if holdout else None,
         "days": measured.profiles.days,
         "bays": int(measured.table["bays"].sum()) if request.measures.sizing else None,
-        "lineage": _lineage(request, placement),
+        "lineage": _lineage(run, request, placement, optimism),
     }
 
 
-def _lineage(request: Request, placement: Placement) -> Lineage:
+def _optimism(run: Run, request: Request, placement: Placement, own: Figures) -> Figures:
+    """That of the stations sited now, and of a base's if it was chosen from these same trips."""
+    base = request.start.lineage
+    if not base or base["fitted_trips"] != run.trips.counts.fingerprint:
+        return own
+    kept = min(placement.fixed.size / max(base["fitted_stations"], 1), 1)
+    return {
+        "served_share": own["served_share"] + kept * base["optimism"]["served_share"],
+        "access": own["access"] + kept * base["optimism"]["access"],
+    }
+
+
+def _lineage(run: Run, request: Request, placement: Placement, optimism: Figures) -> Lineage:
     """A plan that numbered all its stations itself starts a line, named by where they stand."""
-    start, stations = request.start, placement.stations
-    name = start.lineage["id"] if start.lineage else None
-    if not start.lineage and not start.stations.numbers.any():
+    base, stations = request.start.lineage, placement.stations
+    if base and stations.size == placement.fixed.size:
+        return base | {"last_station": stations.last_number}
+    name = base["id"] if base else None
+    if not base and not request.start.stations.numbers.any():
         name = hashlib.sha256(np.array(stations.points).round(6).tobytes()).hexdigest()[:16]
-    return {"id": name, "last_station": stations.last_number}
+    return {
+        "id": name,
+        "last_station": stations.last_number,
+        "fitted_trips": run.trips.counts.fingerprint,
+        "fitted_stations": stations.size,
+        "optimism": optimism,
+    }
 
 
 def _largest_hotspots(run: Run, request: Request, placement: Placement) -> Rival | None:

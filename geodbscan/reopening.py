@@ -14,6 +14,7 @@ from geodbscan.demand.counts import Origin
 from geodbscan.demand.spots import Counting
 from geodbscan.errors import InputError
 from geodbscan.evaluation.overview import take_overview
+from geodbscan.evaluation.private_trips import count_private_trips
 from geodbscan.evaluation.profiles import measure_profiles
 from geodbscan.hotspots.choice import Found, Setting
 from geodbscan.hotspots.outlines import Outlines, number_hotspots
@@ -32,9 +33,9 @@ def reopen(folder: Path, engine: Engine) -> tuple[Findings, Run, Settings, list[
     summary, files = read_summary(folder)
     tables = read_tables(folder, summary, files)
     settings = _self_contained(saved_settings(folder, summary), folder)
-    run = _load_trips(folder, summary, tables, engine)
+    run = _load_trips(folder, summary, tables, settings, engine)
     numbers, walk_m = tables.stations["station"].to_numpy(), summary["walk_m"]
-    overview = take_overview(run.demand, walk_m, run.sample.spots, numbers)
+    overview = take_overview(run.demand, walk_m, run.sample.spots, numbers, run.doors)
     if overview.split[:, 1].sum() != summary["served"]:
         raise damaged(folder, "trips.parquet does not have the served trips of summary.json")
     outcomes = run.demand.outcomes()
@@ -43,11 +44,14 @@ def reopen(folder: Path, engine: Engine) -> tuple[Findings, Run, Settings, list[
     unserved = profiles.table[profiles.table["station"] == 0]
     hours = pd.concat([unserved, tables.station_hours], ignore_index=True)
     profiles = profiles._replace(table=hours)
-    found = Findings(summary, tables, profiles, overview, outcomes, run.trips.counts)
+    private = count_private_trips(outcomes, numbers, walk_m)
+    found = Findings(summary, tables, profiles, private, overview, outcomes, run.trips.counts)
     return found, run, settings, files
 
 
-def _load_trips(folder: Path, summary: PlanSummary, tables: Tables, engine: Engine) -> Run:
+def _load_trips(
+    folder: Path, summary: PlanSummary, tables: Tables, settings: Settings, engine: Engine
+) -> Run:
     """The plan's trips with the results that they were saved with."""
     if not (path := folder / settings_file.OWN_TRIPS).exists():
         raise damaged(folder, f"{path.name} is missing")
@@ -55,14 +59,14 @@ def _load_trips(folder: Path, summary: PlanSummary, tables: Tables, engine: Engi
     source = replace(source, reading=replace(source.reading, results=True))
     numbers, clustered = tables.stations["station"].to_numpy(), summary["hotspots"] is not None
     results = partial(saved_results, numbers, clustered)
-    counting = Counting(max_repeats=summary["settings"].get("max_repeats"), results=results)
+    counting = Counting(results=results)
     try:
         trips = engine.read(source)
         if (trips.counts.rows_read, trips.counts.trips) != (summary["rows_read"], summary["trips"]):
             raise damaged(folder, f"{path.name} does not have the rows that summary.json counts")
         origin = Origin(summary["inputs"], summary["time_basis"], [])
         source = replace(source, record=summary["reading"])
-        run = Run.of(engine, source, replace(trips, origin=origin), counting)
+        run = Run.of(engine, source, replace(trips, origin=origin), counting, settings)
     except InputError:
         raise
     except (KeyError, ValueError, TypeError):

@@ -178,7 +178,7 @@ def _wanted(settings: Settings) -> Centroids | Budget | None:
     is_budget = count is not None or cover is not None
     if not is_budget and (goal or settings.has("candidates")):
         raise InputError("--goal and --candidates need --stations or --cover. Add one of them.")
-    if any(centroids) and (is_budget or settings.has("base")):
+    if centroids != Centroids() and (is_budget or settings.has("base")):
         raise InputError(
             "--min-served and --site are for a station in each hotspot. "
             "Leave them out with --stations, --cover or --base."
@@ -195,7 +195,7 @@ def _wanted(settings: Settings) -> Centroids | Budget | None:
 
 def _sizing(settings: Settings) -> Sizing | None:
     given = [settings[name] for name in ("dwell_s", "sample_share", "stand_share")]
-    if any(given) and not all(given):
+    if (settings.has("dwell_s") or settings.has("stand_share")) and not all(given):
         raise InputError(
             "Bays need all of --dwell (how long a taxi waits), --sample-share (how much of all "
             "trips the file holds) and --stand-share (how many riders would use a stand). "

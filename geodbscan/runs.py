@@ -11,6 +11,8 @@ import numpy as np
 
 from geodbscan._core.parts import Parts
 from geodbscan._core.workers import Workers
+from geodbscan.demand.coarse import coarse_positions
+from geodbscan.demand.doors import Doors, find_doors
 from geodbscan.demand.model import Demand, LocalDemand
 from geodbscan.demand.reader import Loader, Trips, load_here, load_trips
 from geodbscan.demand.rows import Rows
@@ -18,9 +20,12 @@ from geodbscan.demand.sampling import Sample, draw_sample
 from geodbscan.demand.spots import Counting, Spots
 from geodbscan.errors import InputError
 from geodbscan.evaluation import holdout
+from geodbscan.evaluation.profiles import days_covered
 from geodbscan.hotspots import search
 from geodbscan.hotspots.choice import Found
+from geodbscan.options.settings import Settings
 from geodbscan.plans.summary import FORMAT, Record
+from geodbscan.plans.warnings import trip_warnings
 from geodbscan.request import Request, Source
 from geodbscan.siting.problem import Budget
 from geodbscan.walking.model import Walking
@@ -54,16 +59,37 @@ class Run:
     trips: Trips
     demand: Demand
     sample: Sample
+    doors: Doors
+    #: The number of positions, if they are too coarse for the walk.
+    coarse: int | None
     #: The first of the hold-out's later days, if there is to be one.
     split: np.datetime64 | None = None
     found: Found | None = None
 
     @classmethod
-    def of(cls, engine: Engine, source: Source, trips: Trips, counting: Counting) -> "Run":
+    def of(
+        cls, engine: Engine, source: Source, trips: Trips, counting: Counting, settings: Settings
+    ) -> "Run":
+        """Merge the trips, take a sample of them, and find the doors among them."""
         trips.counts.require_trips()
         dtype = np.int32 if trips.counts.trips < 2**31 else np.int64
-        demand = engine.merge(trips.rows, counting._replace(dtype=dtype))
-        return cls(engine, source, trips, demand, draw_sample(demand, search.SAMPLE_POSITIONS))
+        counting = counting._replace(dtype=dtype, max_repeats=settings["max_repeats"])
+        demand = engine.merge(trips.rows, counting)
+        sample = draw_sample(demand, search.SAMPLE_POSITIONS)
+        coarse = coarse_positions(demand, sample.spots, settings["walk_m"])
+        days = days_covered(trips.counts.by_date)
+        # A coarse position stands for an area, so its few trips a day are many people's.
+        doors = find_doors(demand, days, 0 if coarse else days * (settings["sample_share"] or 1))
+        demand = demand.extended(doors.mark, "Looking for routines")
+        return cls(engine, source, trips, demand, sample, doors, coarse)
+
+    def with_routines_once(self) -> "Run":
+        """The same run, in which each routine counts as one trip for hotspots and siting."""
+        if not self.doors.counts_once.any():
+            return self
+        demand = self.demand.extended(self.doors.count_once, "Looking for routines")
+        spots = self.sample.spots._replace(**self.doors.count_once(self.sample.spots))
+        return replace(self, demand=demand, sample=self.sample._replace(spots=spots))
 
     @property
     def workers(self) -> Workers:
@@ -77,7 +103,7 @@ class Run:
         counts, origin, found = self.trips.counts, self.trips.origin, self.found
         dates = counts.by_date.index.strftime("%Y-%m-%d")
         goal = request.wanted.goal if isinstance(request.wanted, Budget) else None
-        return {
+        record: Record = {
             "format": FORMAT,
             "version": version("geodbscan"),
             "rows_read": counts.rows_read,
@@ -93,11 +119,15 @@ class Run:
             "reason": found and found.reason,
             "hotspots": found and found.hotspots.centres.size,
             "outliers": found and counts.trips - int(found.hotspots.trips.sum()),
+            "routines": self.doors.routines if len(dates) else None,
+            "routine_trips": self.doors.routine_trips if len(dates) else None,
             "walk_m": request.rules.walking.walk_m,
             "reading": self.source.record,
             "settings": request.settings.record() | {"goal": goal},
-            "warnings": list(origin.warnings),
+            "warnings": [],
         }
+        own = trip_warnings(record, found and found.hotspots, self.coarse)
+        return record | {"warnings": [*own, *origin.warnings]}
 
 
 def load(source: Source, request: Request, engine: Engine) -> Run:
@@ -114,7 +144,7 @@ def load(source: Source, request: Request, engine: Engine) -> Run:
         )
     split = holdout.split_day(counts.by_date) if settings["holdout"] and request.wanted else None
     parts = {} if split is None else holdout.day_parts(split)
-    run = Run.of(engine, source, trips, Counting(max_repeats=settings["max_repeats"], parts=parts))
+    run = Run.of(engine, source, trips, Counting(parts=parts), settings)
     near_streets = partial(_covers_any, request.rules.walking)
     if not (
         near_streets(run.sample.spots)

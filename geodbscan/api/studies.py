@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from geodbscan import outputs, pipeline
+from geodbscan import outputs, studies
 from geodbscan._core.workers import Progress
 from geodbscan.api.public import public, start_engine, warn
 from geodbscan.inputs.sources import File, Source
@@ -82,7 +82,7 @@ def tune(
     [40.0]
     """
     run, request = _start(trips, options, progress)
-    found = pipeline.make_tuning(run, request)
+    found = studies.make_tuning(run, request)
     warn(found.summary["warnings"])
     return Tuning(found, run.source.paths)
 
@@ -110,7 +110,7 @@ def compare(
     'sited for access'
     """
     run, request = _start(trips, options, progress)
-    found = pipeline.make_comparison(run, request)
+    found = studies.make_comparison(run, request)
     warn(found.summary["warnings"])
     return Comparison(found, run.source.paths)
 

@@ -28,6 +28,7 @@ class Outcome(NamedTuple):
     core: Any = None
     station: Any = None
     walk_m: Any = None
+    private: Any = None
 
 
 class Demand(Protocol):

@@ -8,13 +8,17 @@ import numpy as np
 
 from geodbscan._core.arrays import Ints
 from geodbscan._core.ordering import z_order
-from geodbscan._core.sphere import position_noise
+from geodbscan._core.sphere import position_hashes, position_noise
 from geodbscan._core.workers import ONE_THREAD
 from geodbscan.demand.model import Demand, totals
 from geodbscan.demand.spots import Spots
 
 #: The most positions that are brought into one process, which take about 100 MB there.
 _GATHERED_POSITIONS = 2_000_000
+#: Trips are dealt into this many folds, so that a plan from all but one is much like the real one.
+FOLDS = 5
+#: A position's first trips each fall in a fold by chance. Any more are dealt round evenly.
+_DRAWN_TRIPS = 25
 
 
 class Sample(NamedTuple):
@@ -64,3 +68,17 @@ def evenly_thinned(spots: Spots, most_positions: int) -> Sample:
 
     trips, counted = thin(spots.trips), thin(spots.counted)
     return Sample(Spots(spots.points, trips, counted).take((trips > 0) | (counted > 0)), share)
+
+
+def in_fold(fold: int, spots: Spots) -> Ints:
+    """Each spot's trips in one of the folds, by chance that depends on its position alone."""
+    digits = position_hashes(spots.points)
+    trips = (np.maximum(spots.trips - _DRAWN_TRIPS, 0) + fold) // FOLDS
+    for trip in range(min(spots.trips.max(initial=0), _DRAWN_TRIPS)):
+        digits, digit = np.divmod(digits, FOLDS)
+        trips += (digit == fold) & (spots.trips > trip)
+    return np.asarray(trips)
+
+
+def outside_fold(fold: int, spots: Spots) -> Ints:
+    return spots.trips - in_fold(fold, spots)

@@ -23,7 +23,8 @@ class Spots(NamedTuple):
 
     points: Points
     trips: Ints
-    #: The trips that count when finding hotspots and siting: fewer, with --max-repeats.
+    #: The trips that count when finding hotspots and siting: fewer at a routine, or with
+    #: --max-repeats.
     counted: Ints
     #: The trips in each named part of the demand.
     parts: Mapping[str, Ints] = {}
@@ -31,6 +32,8 @@ class Spots(NamedTuple):
     core: Any = None
     station: Any = None  # its row in the station table; -1 where none can be reached
     walk_m: Any = None
+    #: Whether it is at a door that may be one person's, whose times no page may show.
+    private: Any = None
 
     def columns(self) -> dict[str, Any]:
         """Every array that is filled in, by name. `from_columns` turns them back into spots."""

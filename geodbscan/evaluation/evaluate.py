@@ -11,11 +11,13 @@ from geodbscan._core.arrays import Ints, tally
 from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import Points
 from geodbscan.demand.counts import Counts
+from geodbscan.demand.doors import Doors
 from geodbscan.demand.model import Demand, Outcome
 from geodbscan.demand.spots import Spots
 from geodbscan.evaluation.coverage import measure_coverage, opening_order
 from geodbscan.evaluation.districts import Districts, measure_districts
 from geodbscan.evaluation.overview import MOST_STATIONS, Overview, take_overview
+from geodbscan.evaluation.private_trips import count_private_trips
 from geodbscan.evaluation.profiles import Profiles, Sizing, days_covered, measure_profiles
 from geodbscan.evaluation.scoring import Figures, Score, assign, score
 from geodbscan.evaluation.stations import Stations, own_columns
@@ -26,6 +28,8 @@ from geodbscan.walking.streets import Streets
 
 #: An existing stand is idle with under this share of the trips of an average station.
 IDLE_SHARE = 0.05
+#: A stand that is empty all morning may be full at night, so the trips must span most of the day.
+_LEAST_HOURS_FOR_IDLE = 18
 #: Stretches of street that a page can draw without growing past a few megabytes.
 _MOST_STREET_PIECES = 150_000
 
@@ -66,6 +70,7 @@ class Evaluation:
     coverage: pd.DataFrame
     districts: Districts | None
     profiles: Profiles
+    private_trips: pd.DataFrame
     overview: Overview
     stands: Stands | None
     #: The demand and the rows, with each trip's nearest station and walk.
@@ -79,9 +84,14 @@ class Evaluation:
 
 
 def evaluate(
-    demand: Demand, stations: Stations, measures: Measures, counts: Counts, sample: Spots
+    demand: Demand,
+    stations: Stations,
+    measures: Measures,
+    counts: Counts,
+    sample: Spots,
+    doors: Doors,
 ) -> Evaluation:
-    """Measure stations, wherever they came from. `counts` and `sample` are of the same demand."""
+    """Measure stations, wherever they came from. The last three describe the same demand."""
     walking, points, numbers = measures.walking, stations.points, stations.numbers
     total, demand = assign(demand, walking, points)
     order = opening_order(sample, walking, points, stations.existing, measures.goal)
@@ -99,8 +109,9 @@ def evaluate(
         coverage,
         districts,
         profiles,
-        take_overview(demand, walking.walk_m, sample, numbers),
-        _stands(demand, walking, stations, total),
+        count_private_trips(outcomes, numbers, walking.walk_m),
+        take_overview(demand, walking.walk_m, sample, numbers, doors),
+        _stands(demand, walking, stations, total, profiles),
         demand,
         outcomes,
         score(demand, StraightLine(walking.walk_m), points).figures() if streets else None,
@@ -128,12 +139,16 @@ def _station_table(
     return table.join(given[own_columns(given)])
 
 
-def _stands(demand: Demand, walking: Walking, stations: Stations, total: Score) -> Stands | None:
+def _stands(
+    demand: Demand, walking: Walking, stations: Stations, total: Score, profiles: Profiles
+) -> Stands | None:
     """What the existing stands serve alone, and which of them serve almost nobody in this plan."""
     if not stations.existing.any():
         return None
     alone = score(demand, walking, stations.points.take(stations.existing))
-    few = total.by_station < max(IDLE_SHARE * total.served / stations.size, 1)
+    hours = profiles.table["hour"].nunique()
+    can_tell = not 0 < hours < _LEAST_HOURS_FOR_IDLE
+    few = (total.by_station + 1 <= IDLE_SHARE * total.served / stations.size) & can_tell
     return {
         "stations": int(stations.existing.sum()),
         "served": alone.served,

@@ -22,6 +22,7 @@ EARLIER, LATER = "earlier days", "later days"
 
 class Holdout(NamedTuple):
     first_late_day: str
+    stations: int  # in the earlier days' plan
     late: Score  # of the earlier days' plan, on the later days
     stable: Flags  # by station of the real plan
 
@@ -51,4 +52,4 @@ def hold_out(
     """Score the `earlier` days' stations on the later days, and compare them with the real ones."""
     apart_m = StraightLine(STABLE_M).finder(earlier)(stations).walk_m
     late = score(named_part(demand, LATER), walking, earlier)
-    return Holdout(str(split.astype("datetime64[D]")), late, apart_m <= STABLE_M)
+    return Holdout(str(split.astype("datetime64[D]")), earlier.size, late, apart_m <= STABLE_M)

@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Floats, Ints, sum_by_key, sum_parts, tally
 from geodbscan._core.sphere import METRES_PER_DEGREE, Points, chord_within, position_hashes
+from geodbscan.demand.doors import Doors
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
 from geodbscan.evaluation.stations import numbers_of
@@ -117,11 +118,13 @@ def _counts(walk_m: float, spots: Spots) -> Ints:
     )
 
 
-def take_overview(demand: Demand, walk_m: float, sample: Spots, numbers: Ints) -> Overview:
+def take_overview(
+    demand: Demand, walk_m: float, sample: Spots, numbers: Ints, doors: Doors
+) -> Overview:
     """Sum up demand whose spots know their stations, which have these `numbers`."""
     counts = np.sum(list(demand.each(partial(_counts, walk_m), _STEP)), axis=0)
     dots = sum_dots(demand, partial(_kinds, walk_m), sample)
-    points, trips = _busiest_spots(dots)
+    points, trips = _busiest_spots(dots, doors)
     # Each spot takes the walk of the real trip that is nearest to it.
     found = pd.concat(demand.each(partial(_nearest_trips, points, dots.lon_step), _STEP))
     found = found.sort_values(["gap", "tie"]).groupby(level=0).first()
@@ -151,17 +154,21 @@ def _nearest_trips(points: Points, margin: float, spots: Spots) -> pd.DataFrame:
     return pd.DataFrame({"gap": gaps, "tie": position_hashes(near.points), **columns}, places)
 
 
-def _busiest_spots(dots: Dots) -> tuple[Points, Ints]:
-    """The dots with the most trips within 50 m, at least 150 m apart, and those trips."""
+def _busiest_spots(dots: Dots, doors: Doors) -> tuple[Points, Ints]:
+    """The dots with the most trips within 50 m, at least 150 m apart, and those trips.
+
+    Doors that may be one person's are left out.
+    """
     cells, trips = sum_by_key(_keys(dots.row, dots.column, np.zeros_like(dots.row)), dots.trips)
     row, column, _ = _unpack(cells)
     points = Points((row + 0.5) * dots.lat_step, (column + 0.5) * dots.lon_step)
+    public = doors.at(points) < 0
+    points, trips = points.take(public), trips[public]
     vectors = points.vectors()
     leading = np.argsort(-trips, kind="stable")[:2000]
     tree = KDTree(vectors, balanced_tree=False, compact_nodes=False)
-    around = np.array(
-        [trips[near].sum() for near in tree.query_ball_point(vectors[leading], chord_within(50))]
-    )
+    nearby = tree.query_ball_point(vectors[leading], chord_within(50))
+    around = np.array([trips[near].sum() for near in nearby], np.int64)
     chosen: list[int] = []
     for i in np.argsort(-around, kind="stable"):
         if len(chosen) == _BUSIEST or around[i] < _LEAST_BUSY_TRIPS:

@@ -4,10 +4,9 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from typing import NamedTuple, TypeAlias
 
-from geodbscan._core.units import counted, distance_text
+from geodbscan._core.units import counted
 from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand, LocalDemand, local
 from geodbscan.demand.sampling import Sample
@@ -21,6 +20,10 @@ from geodbscan.hotspots.trials import Bench, Judge, Trial, Trials
 
 #: Each hotspot is outlined and gets a station, which for this many takes over a minute.
 MAX_HOTSPOTS = 100_000
+#: The leading settings whose walks are measured by street, which is slow.
+_JUDGED_AGAIN = 5
+#: Each adjustment clusters all the trips again.
+_MOST_ADJUSTMENTS = 2
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class Found(NamedTuple):
     hotspots: Hotspots
     demand: Demand
     outlines: Outlines | None = None
+    #: Whether more stations would have done better than the search was allowed.
+    is_capped: bool = False
 
 
 Attempt: TypeAlias = Callable[[Setting], Found]
@@ -85,29 +90,20 @@ def find_hotspots(
     if asked.min_samples and (eps_m or asked.method == "hdbscan"):
         setting = Setting(eps_m, asked.min_samples)
         return Found(setting, "The parameters were given.", *cluster(demand, setting))
+    most = search.most_hotspots(asked.max_stations, judge.fixed)
     if asked.method == "hdbscan":
-        return _search_hdbscan(local(demand), asked.max_stations, judge, walk_m)
-    bench = Bench(search.search_sample(demand, sample, asked.min_samples), judge)
-    trials = search.search_dbscan(
-        bench, eps_m, asked.min_samples, asked.max_stations, walk_m, workers
-    )
-    reason = _reason(trials, asked.max_stations, walk_m, bench.share)
+        return _search_hdbscan(local(demand), asked, Trials(local(demand).spots, judge, most))
+    bench = Bench(search.search_sample(demand, sample, asked.min_samples), judge, most)
+    trials = search.search_dbscan(bench, eps_m, asked.min_samples, walk_m, workers)
+    best = _best(trials, judge, lambda t: bench.run(t.eps_m or 0, t.min_samples, exactly=True))
+    reason = _reason(trials, asked, bench.share)
 
     def attempt(setting: Setting) -> Found:
-        return Found(setting, reason, *cluster(demand, setting))
+        return Found(setting, reason, *cluster(demand, setting), is_capped=_is_capped(trials))
 
-    best = [Setting(*trial[:2]) for trial in search.ranked(trials, asked.max_stations)]
-    least = asked.min_samples or search.least_min_samples(bench.counted)
-    widest = Setting(eps_m or search.eps_ladder(walk_m)[-1], least)
-    first = best[0] if best else widest
-    if asked.min_samples:
-        found = _fit_eps(attempt, best, widest, asked.max_stations)
-    else:
-        found = _fit_min_samples(attempt, first, least, asked.max_stations)
-        if bench.share < 1 and found.setting == first:
-            found = _use_spare_stations(attempt, found, asked.max_stations, judge)
-    if found.setting != first:
-        found = found._replace(reason=f"{reason} It was then adjusted to fit all the trips.")
+    found = attempt(Setting(best.eps_m, best.min_samples))
+    if bench.share < 1 and best.stations and not asked.min_samples:
+        found = _fit_to_all_trips(attempt, found, best, judge)
     return found
 
 
@@ -121,73 +117,64 @@ def within_limit(found: Found) -> Found:
     return found
 
 
-def _fit_eps(attempt: Attempt, best: list[Setting], widest: Setting, most_stations: int) -> Found:
-    """The first that keeps to the cap on all the trips. A wide enough eps always does."""
-    wider = (widest._replace(eps_m=(widest.eps_m or 1) * 2.0**step) for step in range(64))
-    attempts = map(attempt, chain(best[:8], wider))
-    return next(found for found in attempts if found.hotspots.centres.size <= most_stations)
+def _best(trials: list[Trial], judge: Judge, judge_exactly: Callable[[Trial], Trial]) -> Trial:
+    """The best trial. If none gives a station, the loosest of those with the fewest hotspots."""
+    leaders = search.ranked(trials)
+    if judge.is_rough:
+        # A rough verdict can favour one eps throughout, so the best of each is judged again.
+        by_access = sorted(leaders, key=lambda trial: -trial.access)
+        of_each_eps = {trial.eps_m: trial for trial in reversed(by_access)}.values()
+        again = dict.fromkeys([*leaders[:_JUDGED_AGAIN], *by_access[:_JUDGED_AGAIN], *of_each_eps])
+        leaders = search.ranked(map(judge_exactly, again))
+    if leaders:
+        return leaders[0]
+    return min(trials, key=lambda t: (t.hotspots, t.min_samples / (t.eps_m or 1) ** 2))
 
 
-def _fit_min_samples(attempt: Attempt, setting: Setting, least: int, most_stations: int) -> Found:
-    """Step min_samples, by more each time, until all the trips give from one hotspot to the cap."""
-    too_low, too_high, ratio = least - 1, None, 1.02
-    while True:
-        found, size = attempt(setting), setting.min_samples
-        hotspots = found.hotspots.centres.size
-        if hotspots > most_stations:
-            too_low = size
-        elif hotspots or size <= too_low + 1:
-            return found
-        else:
-            too_high = size
-        if too_high is None:
-            size, ratio = math.ceil(size * ratio), ratio**1.7
-        else:
-            size = (too_low + too_high + 1) // 2
-        setting = setting._replace(min_samples=size)
+def _is_capped(trials: list[Trial]) -> bool:
+    """Whether the cap held back the setting with the best access."""
+    return max(trials, key=lambda trial: (trial.access, trial.capped)).capped
 
 
-def _use_spare_stations(attempt: Attempt, found: Found, most_stations: int, judge: Judge) -> Found:
-    """A sample shows more hotspots than all the trips do, so a lower min_samples may fit too."""
-
-    def access(found: Found) -> float:
-        return judge(found.hotspots.centres)[1]
-
-    boldness = 0.7
-    for _ in range(2):
-        used = found.hotspots.centres.size / most_stations
-        if not 0.5 < used < 0.95:
+def _fit_to_all_trips(attempt: Attempt, found: Found, trial: Trial, judge: Judge) -> Found:
+    """A sample shows more hotspots than all the trips do, so they may need a lower min_samples."""
+    verdict, boldness = judge(found.hotspots.centres), 0.7
+    for _ in range(_MOST_ADJUSTMENTS):
+        if verdict.access > trial.access - search.WORTHWHILE_ACCESS:
             break
-        setting = Setting(
-            found.setting.eps_m, math.ceil(found.setting.min_samples * used**boldness)
-        )
-        other = attempt(setting)
-        fits = other.hotspots.centres.size <= most_stations
-        if fits and access(other) >= access(found) + search.WORTHWHILE_ACCESS:
-            found = other
+        shown = min(max(found.hotspots.centres.size / trial.hotspots, 0.5), 0.9)
+        size = math.ceil(found.setting.min_samples * shown**boldness)
+        other = attempt(found.setting._replace(min_samples=size))
+        if (new := judge(other.hotspots.centres)).access > verdict.access or not verdict.stations:
+            reason = f"{other.reason} It was then adjusted to fit all the trips."
+            found, verdict = other._replace(reason=reason), new
         else:
             boldness /= 2
     return found
 
 
-def _search_hdbscan(demand: LocalDemand, most_stations: int, judge: Judge, walk_m: float) -> Found:
+def _search_hdbscan(demand: LocalDemand, asked: Clustering, labelled: Trials) -> Found:
     hierarchy = Hierarchy(demand.spots, demand.workers)
-    trials = search.search_hdbscan(hierarchy, Trials(demand.spots, judge), most_stations)
-    min_trips = (search.ranked(trials, most_stations) or trials)[0].min_samples
-    hotspots, labelled = number_hotspots(demand.labelled(hierarchy.cut(min_trips)))
-    reason = _reason(trials, most_stations, walk_m, 1.0)
-    return Found(Setting(None, min_trips), reason, hotspots, labelled)
+    trials = search.search_hdbscan(hierarchy, labelled)
+
+    def judge_exactly(trial: Trial) -> Trial:
+        labels = hierarchy.cut(trial.min_samples).labels
+        return labelled.of(labels, None, trial.min_samples, exactly=True)
+
+    size = _best(trials, labelled.judge, judge_exactly).min_samples
+    found = number_hotspots(demand.labelled(hierarchy.cut(size)))
+    reason = _reason(trials, asked, 1.0)
+    return Found(Setting(None, size), reason, *found, is_capped=_is_capped(trials))
 
 
-def _reason(trials: list[Trial], most_stations: int, walk_m: float, share: float) -> str:
+def _reason(trials: list[Trial], asked: Clustering, share: float) -> str:
     """Why the search chose as it did, in words for the summary."""
-    tried = f"{counted(len(trials), 'setting')} were tried" + (
+    tried = f"{counted(len(trials), 'setting')} {'was' if len(trials) == 1 else 'were'} tried" + (
         f" on a sample of {share:.2%} of the trips" if share < 1 else ""
     )
-    if not search.ranked(trials, most_stations):
-        return f"{tried}, and none gave from 1 to {most_stations:,} hotspots."
+    if not search.ranked(trials):
+        return f"{tried}, and none gave a hotspot that earns a station."
     return (
         f"{tried}. This one needs the fewest stations to come within half a point of the best "
-        f"access, for a straight walk of {distance_text(walk_m)} and at most "
-        f"{counted(most_stations, 'hotspot')}."
+        f"access, with at most {counted(asked.max_stations, 'station')}."
     )

@@ -1,4 +1,4 @@
-"""Choose the setting whose centroids give the best access, with no more than so many stations."""
+"""Search for the setting whose stations give the best access."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -20,6 +20,8 @@ STEP = "Choosing parameters"
 _EPS_IN_WALKS = 2 * 1.6 ** np.arange(-9.0, 1)
 #: The ratios between neighbouring settings, at first and at last.
 _COARSE, _FINE = 1.6, 1.1
+#: Many hotspots get no station, so a setting may have this many for each station that is allowed.
+_HOTSPOTS_A_STATION = 3
 
 
 def _tidy(eps_m: float) -> float:
@@ -41,35 +43,42 @@ def min_samples_ladder(least: int, most: int) -> list[int]:
     return sorted({round(least * _COARSE**step) for step in steps})
 
 
-def ranked(trials: Iterable[Trial], most_stations: int) -> list[Trial]:
-    """Those within the cap, best first: the fewest stations that come close to the best access."""
-    allowed = sorted(
-        {trial for trial in trials if 0 < trial.hotspots <= most_stations},
+def most_hotspots(most_stations: int, fixed: int) -> int:
+    """A setting with more hotspots than this is mostly noise, and is not scored."""
+    return _HOTSPOTS_A_STATION * (max(most_stations, 30) + fixed)
+
+
+def ranked(trials: Iterable[Trial]) -> list[Trial]:
+    """Those that give a station, best first.
+
+    Of those that come close to the best access, the best has the fewest stations, and then the
+    fewest hotspots that get none.
+    """
+    useful = sorted(
+        {trial for trial in trials if trial.stations},
         key=lambda trial: (-trial.access, trial.hotspots, trial.eps_m, -trial.min_samples),
     )
-    close = [trial for trial in allowed if trial.access > allowed[0].access - WORTHWHILE_ACCESS]
-    return sorted(close, key=lambda trial: trial.hotspots) + allowed[len(close) :]
+    close = [trial for trial in useful if trial.access > useful[0].access - WORTHWHILE_ACCESS]
+    return sorted(close, key=lambda trial: (trial.stations, trial.hotspots)) + useful[len(close) :]
 
 
-def _descend(run: Callable[[int], Trial], ladder: list[int], most_stations: int) -> list[Trial]:
-    """Lower min_samples until there are far too many hotspots, or they have run together."""
+def _descend(run: Callable[[int], Trial], ladder: list[int], most: int) -> list[Trial]:
+    """Lower min_samples until there are over `most` hotspots, or they have run together."""
     trials: list[Trial] = []
     for min_samples in reversed(ladder):
         trials.append(trial := run(min_samples))
-        merged = trial.access < max(t.access for t in trials) / 2 and trial.largest_share > 0.3
-        if trial.hotspots > 1.5 * most_stations or merged:
+        gains = [one.access - trials[0].access for one in trials]
+        if trial.hotspots > most or (gains[-1] < max(gains) / 2 and trial.largest_share > 0.3):
             break
     return trials
 
 
-def _between(
-    run: Callable[[int], Trial], trials: list[Trial], least: int, most_stations: int
-) -> list[Trial]:
+def _between(run: Callable[[int], Trial], trials: list[Trial], least: int) -> list[Trial]:
     """Narrow min_samples down around the best of some trials that share one eps."""
     trials, ratio = list(trials), _COARSE
-    while ratio > 1.04 and (allowed := ranked(trials, most_stations)):
+    while ratio > 1.04 and (useful := ranked(trials)):
         ratio **= 0.5
-        best = max(allowed, key=lambda trial: trial.access).min_samples
+        best = max(useful, key=lambda trial: trial.access).min_samples
         near = {max(round(best / ratio), least), round(best * ratio)}
         trials += map(run, sorted(near - {trial.min_samples for trial in trials}))
     return trials
@@ -83,32 +92,24 @@ def search_sample(demand: Demand, sample: Sample, min_samples: int | None) -> Sa
 
 
 def search_dbscan(
-    bench: Bench,
-    eps_m: float | None,
-    min_samples: int | None,
-    most_stations: int,
-    walk_m: float,
-    workers: Workers,
+    bench: Bench, eps_m: float | None, min_samples: int | None, walk_m: float, workers: Workers
 ) -> list[Trial]:
     """Every trial made. Whichever of the two parameters is None is searched."""
-    least = least_min_samples(bench.counted, bench.share)
+    least, most = least_min_samples(bench.counted, bench.share), bench.trials.most_scored
     workers = workers.doing(STEP)
-
-    def at(eps_m: float) -> Callable[[int], Trial]:
-        return partial(bench.run, eps_m, most_scored=most_stations)
 
     def coarse(eps_m: float) -> list[Trial]:
         if min_samples is not None:
-            return [at(eps_m)(min_samples)]
-        return _descend(at(eps_m), min_samples_ladder(least, bench.counted), most_stations)
+            return [bench.run(eps_m, min_samples)]
+        return _descend(partial(bench.run, eps_m), min_samples_ladder(least, bench.counted), most)
 
     def fine(eps_m: float) -> list[Trial]:
         row = rows.get(eps_m) or coarse(eps_m)
-        return row if min_samples else _between(at(eps_m), row, least, most_stations)
+        return row if min_samples else _between(partial(bench.run, eps_m), row, least)
 
     def leaders(count: int) -> list[float]:
-        allowed = ranked((trial for row in rows.values() for trial in row), most_stations)
-        by_access = sorted(allowed, key=lambda trial: -trial.access)
+        useful = ranked(trial for row in rows.values() for trial in row)
+        by_access = sorted(useful, key=lambda trial: -trial.access)
         return list(dict.fromkeys(trial.eps_m or 0.0 for trial in by_access))[:count]
 
     def explore(search: Callable[[float], list[Trial]], ladder: list[float]) -> None:
@@ -116,25 +117,27 @@ def search_dbscan(
 
     rows: dict[float, list[Trial]] = {}
     explore(coarse, [eps_m] if eps_m else eps_ladder(walk_m))
-    explore(fine, leaders(4))
+    explore(fine, leaders(3))
     for ratio in [] if eps_m else [_COARSE**0.5, _FINE]:
         near = {_tidy(best * ratio**side) for best in leaders(1) for side in (-1, 1)}
         explore(fine, sorted(near - set(rows)))
     return [trial for row in rows.values() for trial in row]
 
 
-def search_hdbscan(hierarchy: Hierarchy, labelled: Trials, most_stations: int) -> list[Trial]:
+def search_hdbscan(hierarchy: Hierarchy, labelled: Trials) -> list[Trial]:
     """Every trial made in search of the best least size of a hotspot."""
-    counted = int(labelled.spots.counted.sum())
+    counted, most = int(labelled.spots.counted.sum()), labelled.most_scored
     least = least_min_samples(counted)
 
     def run(min_trips: int) -> Trial:
-        return labelled.of(hierarchy.cut(min_trips).labels, None, min_trips, most_stations)
+        return labelled.of(hierarchy.cut(min_trips).labels, None, min_trips)
 
-    # Hotspots larger than this could not come near the cap, and each trial takes a while.
+    # Each trial takes a while, so larger sizes are tried only while they may do better.
     ladder = min_samples_ladder(least, counted)
-    start = sum(size <= counted / most_stations for size in ladder) + 1
-    trials = _descend(run, ladder[:start], most_stations)
-    if not ranked(trials, most_stations):
-        trials += map(run, ladder[start:])
-    return _between(run, trials, least, most_stations)
+    start = sum(size <= counted * _HOTSPOTS_A_STATION / most for size in ladder) + 1
+    trials = _descend(run, ladder[:start], most)
+    for size in ladder[start:]:
+        if (best := ranked(trials)) and best[0].min_samples * _COARSE**3 < size:
+            break
+        trials.append(run(size))
+    return _between(run, trials, least)

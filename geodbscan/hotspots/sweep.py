@@ -5,7 +5,7 @@ import pandas as pd
 from geodbscan._core.workers import Workers
 from geodbscan.demand.sampling import Sample
 from geodbscan.hotspots import search
-from geodbscan.hotspots.choice import Setting
+from geodbscan.hotspots.choice import MAX_HOTSPOTS, Setting
 from geodbscan.hotspots.trials import Bench, Judge, draw_trips, silhouette
 
 #: A silhouette needs every pair's distance, and a sweep has about a hundred settings.
@@ -18,7 +18,7 @@ def sweep(
     sample: Sample, chosen: Setting, judge: Judge, walk_m: float, workers: Workers
 ) -> pd.DataFrame:
     """One row for each setting of a grid that passes through the chosen one."""
-    bench = Bench(sample, judge)
+    bench = Bench(sample, judge, MAX_HOTSPOTS)
     eps_m = chosen.eps_m or walk_m
     radii = {eps_m, *(e for e in search.eps_ladder(walk_m) if not 0.85 < e / eps_m < 1.15)}
     least = min(search.least_min_samples(bench.counted, bench.share), chosen.min_samples)

@@ -1,13 +1,12 @@
-"""Try a setting on a sample: cluster it, put a station at each centroid, and score them."""
+"""Try a setting on a sample: cluster it, and have the hotspots' stations judged."""
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan._core.sphere import Points, from_vectors
+from geodbscan._core.sphere import NO_POINTS, Points, from_vectors
 from geodbscan._core.workers import ONE_THREAD
 from geodbscan.demand.sampling import Sample
 from geodbscan.demand.spots import Spots
@@ -15,58 +14,81 @@ from geodbscan.hotspots.dbscan import cluster_tree
 from geodbscan.hotspots.tree import build_tree
 
 
+class Verdict(NamedTuple):
+    """What some hotspots come to, once they are turned into stations."""
+
+    stations: int
+    #: Whether more would have earned a station than are allowed.
+    capped: bool
+    served_share: float
+    access: float
+
+
+class Judge(Protocol):
+    #: The stations that are there whatever the hotspots.
+    fixed: int
+    #: Whether a verdict differs when it is asked for `exactly`, which takes longer.
+    is_rough: bool
+
+    def __call__(self, centres: Points, *, exactly: bool = False) -> Verdict:
+        """Judge hotspots by their centres, largest first."""
+
+
 class Trial(NamedTuple):
+    """A setting, its hotspots, and the verdict on them."""
+
     eps_m: float | None  # None for HDBSCAN
     min_samples: int  # for all the trips, not the sample
     hotspots: int
     outlier_share: float
     largest_share: float
+    stations: int
+    capped: bool
     served_share: float
     access: float
 
 
-#: Takes hotspots' centres, largest first. Gives the served share and access of their stations.
-Judge: TypeAlias = Callable[[Points], tuple[float, float]]
-
-
 class Trials:
-    """Turns labellings of some spots into trials."""
+    """Turns labellings of some spots into trials. One with too many hotspots is not judged."""
 
-    def __init__(self, spots: Spots, judge: Judge) -> None:
-        self.spots, self.judge = spots, judge
+    def __init__(self, spots: Spots, judge: Judge, most_scored: int) -> None:
+        self.spots, self.most_scored, self.judge = spots, most_scored, judge
         self._weighted = np.ascontiguousarray(spots.points.vectors().T * spots.counted)
+        self._with_none = judge(NO_POINTS)
 
     def of(
-        self, labels: Ints, eps_m: float | None, min_samples: int, most_scored: float = np.inf
+        self, labels: Ints, eps_m: float | None, min_samples: int, *, exactly: bool = False
     ) -> Trial:
-        """A labelling with more than `most_scored` hotspots is counted but not scored."""
         group = labels.astype(np.intp) + 1
         shares = np.bincount(group, self.spots.trips) / self.spots.trips.sum()
-        hotspots, served_share, access = len(shares) - 1, 0.0, 0.0
-        if 0 < hotspots <= most_scored:
+        hotspots, verdict = len(shares) - 1, self._with_none
+        if 0 < hotspots <= self.most_scored:
             sums = np.column_stack([np.bincount(group, axis)[1:] for axis in self._weighted])
             centres = from_vectors(sums[np.argsort(-shares[1:], kind="stable")].astype(float))
-            served_share, access = self.judge(centres)
+            verdict = self.judge(centres, exactly=exactly)
         largest = float(shares[1:].max(initial=0))
-        return Trial(eps_m, min_samples, hotspots, float(shares[0]), largest, served_share, access)
+        return Trial(eps_m, min_samples, hotspots, float(shares[0]), largest, *verdict)
 
 
 class Bench:
     """One ball tree over a sample, for any number of DBSCAN settings."""
 
-    def __init__(self, sample: Sample, judge: Judge) -> None:
+    def __init__(self, sample: Sample, judge: Judge, most_scored: int) -> None:
         self.share = sample.share
         spots = sample.spots
-        self.trials = Trials(spots, judge)
-        self._tree = build_tree(spots.points, spots.counted, ONE_THREAD)
+        self.trials = Trials(spots, judge, most_scored)
+        self._counts = spots.counted > 0  # The others are outliers, as they are in all the trips.
+        some = spots.take(self._counts)
+        self._tree = build_tree(some.points, some.counted, ONE_THREAD)
         self.counted = int(spots.counted.sum() / self.share)
 
     def labels(self, eps_m: float, min_samples: int) -> Ints:
-        in_sample = max(1, round(min_samples * self.share))
-        return cluster_tree(self._tree, eps_m, in_sample, ONE_THREAD).labels
+        labels, in_sample = np.full(len(self._counts), -1), max(1, round(min_samples * self.share))
+        labels[self._counts] = cluster_tree(self._tree, eps_m, in_sample, ONE_THREAD).labels
+        return labels
 
-    def run(self, eps_m: float, min_samples: int, most_scored: float = np.inf) -> Trial:
-        return self.trials.of(self.labels(eps_m, min_samples), eps_m, min_samples, most_scored)
+    def run(self, eps_m: float, min_samples: int, *, exactly: bool = False) -> Trial:
+        return self.trials.of(self.labels(eps_m, min_samples), eps_m, min_samples, exactly=exactly)
 
 
 def draw_trips(spots: Spots, count: int) -> Ints:

@@ -101,10 +101,15 @@ class HotspotOptions(ReadOptions, total=False):
     min_samples: Annotated[int | None, Option("--min-samples", kinds.whole(1), HOTSPOTS,
         "The trips that a core trip has within eps. Default: searched.", inherited=True)]
     max_stations: Annotated[int | None, Option("--max-stations", kinds.whole(1), HOTSPOTS,
-        "The most hotspots that the search may choose.", 100, inherited=True)]
+        "The most stations to give hotspots, if the parameters are searched.", 100, inherited=True)]
     max_repeats: Annotated[int | None, Option("--max-repeats", kinds.whole(1), HOTSPOTS,
         "Count one exact coordinate at most this often when finding hotspots and siting.",
         inherited=True)]
+    count_routines: Annotated[bool, Option("--count-routines", kinds.SWITCH, HOTSPOTS,
+        "Count all the trips of a routine, which is one customer's door, when finding hotspots "
+        "and siting. Otherwise each counts as one trip.", False, inherited=True)]
+    sample_share: Annotated[Amount | None, Option("--sample-share", kinds.SHARE, BAYS,
+        "The share of all trips that the input holds.", inherited=True)]
 
 
 class EditOptions(TypedDict, total=False):
@@ -154,8 +159,6 @@ class StationOptions(TypedDict, total=False):
         "later ones.", True)]
     dwell_s: Annotated[Amount | None, Option("--dwell", kinds.DURATION, BAYS,
         "Size each station for taxis that wait this long, such as 5min.", inherited=True)]
-    sample_share: Annotated[Amount | None, Option("--sample-share", kinds.SHARE, BAYS,
-        "The share of all trips that the input holds.", inherited=True)]
     stand_share: Annotated[Amount | None, Option("--stand-share", kinds.SHARE, BAYS,
         "The share of riders who would use a stand.", inherited=True)]
     method: Annotated[str, Option("--method", kinds.choice("dbscan", "hdbscan"), HOTSPOTS,

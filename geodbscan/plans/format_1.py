@@ -19,11 +19,23 @@ import shapely
 
 from geodbscan._core.arrays import Floats
 
+_NOT_MEASURED = (
+    *("expected_share", "expected_share_range", "expected_access", "expected_access_range"),
+    *("routines", "routine_trips", "capped", "stations_not_opened", "holdout_stations"),
+)
+
 
 def summary(saved: dict[str, Any]) -> dict[str, Any]:
     """The summary with the keys that later formats added."""
     digest = hashlib.sha256(json.dumps([saved["stations"], saved["access"]]).encode())
-    return saved | {"lineage": {"id": digest.hexdigest()[:16], "last_station": saved["stations"]}}
+    lineage = {
+        "id": digest.hexdigest()[:16],
+        "last_station": saved["stations"],
+        "fitted_trips": None,
+        "fitted_stations": 0,
+        "optimism": {"served_share": 0.0, "access": 0.0},
+    }
+    return saved | dict.fromkeys(_NOT_MEASURED) | {"lineage": lineage}
 
 
 def districts(folder: Path, table: pd.DataFrame) -> list[Any]:

@@ -39,6 +39,8 @@ class Findings:
     summary: PlanSummary
     tables: Tables
     profiles: Profiles
+    #: The trips whose times no page may show. See `count_private_trips`.
+    private_trips: pd.DataFrame
     overview: Overview
     outcomes: Parts[Outcome]
     counts: Counts

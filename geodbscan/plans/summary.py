@@ -28,6 +28,11 @@ class Lineage(TypedDict):
     id: str | None
     #: The highest number given out so far, to a station that may since have been dropped.
     last_station: int
+    #: The fingerprint of the trips that stations were last chosen from, and their number then.
+    fitted_trips: str | None
+    fitted_stations: int
+    #: How much better those stations do on those trips than they will on others.
+    optimism: Figures
 
 
 class Record(TypedDict):
@@ -51,6 +56,8 @@ class Record(TypedDict):
     reason: str | None
     hotspots: int | None
     outliers: int | None
+    routines: int | None
+    routine_trips: int | None
     walk_m: float
     reading: dict[str, Any] | None
     settings: dict[str, Any]
@@ -60,6 +67,10 @@ class Record(TypedDict):
 class PlanSummary(Record):
     stations: int
     distance: str
+    expected_share: float | None
+    expected_share_range: list[float] | None
+    expected_access: float | None
+    expected_access_range: list[float] | None
     served: int
     served_share: float
     access: float
@@ -70,11 +81,15 @@ class PlanSummary(Record):
     straight_line: Figures | None
     baseline: Figures
     hotspots_without_station: dict[str, int]
+    #: Where hotspots had to earn their stations: whether the cap, and not the data, ended the list.
+    capped: bool | None
+    stations_not_opened: int | None
     candidates_left_out: int | None
     off_street: int | None
     no_path: int | None
     holdout_from: str | None
     holdout_trips: int | None
+    holdout_stations: int | None
     holdout_share: float | None
     holdout_access: float | None
     days: int

@@ -3,92 +3,98 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from geodbscan._core.arrays import weighted_quantile
-from geodbscan._core.sphere import chord_to_m
 from geodbscan._core.units import counted, distance_text, share_text
-from geodbscan.demand.spots import Spots
-from geodbscan.hotspots.choice import Found
 from geodbscan.hotspots.outlines import Hotspots
 from geodbscan.plans.results import Findings
-from geodbscan.plans.summary import PlanSummary
+from geodbscan.plans.summary import PlanSummary, Record
+from geodbscan.siting import screening
 
 #: A hotspot this many walks across is much too wide for one station.
 WIDE_IN_WALKS = 4
+#: A few bad rows are in every file. Past this share, the file or its reading may be at fault.
+_MOST_REJECTED = 0.05
 
 
-def plan_warnings(
-    found: Findings, clustered: Found | None, sample: Spots, positions: int
-) -> list[str]:
-    """`sample` is of the plan's trips, which lie at this many distinct `positions`."""
+def trip_warnings(record: Record, hotspots: Hotspots | None, coarse: int | None) -> list[str]:
+    """About the trips, whatever the command. `coarse` is their number of positions, if they are."""
+    found = [*_coarse(record, coarse)] if coarse else [*_repeats(hotspots)] if hotspots else []
+    return [*found, *_rejected(record)]
+
+
+def plan_warnings(found: Findings) -> list[str]:
+    """About the stations."""
     summary = found.summary
-    coarse = list(_coarse(summary, sample, positions))
     by_hotspot = summary["goal"] is None and summary["settings"]["base"] is None
     return [
         *(_empty(summary) if by_hotspot else ()),
         *_thin(found),
         *(_wide(found) if by_hotspot else ()),
-        *(coarse or (_repeats(clustered.hotspots) if clustered else ())),
-        *_stations(found),
-        *_rejected(summary),
+        *_left_out(summary),
+        *_unreached(summary),
     ]
 
 
 def _empty(summary: PlanSummary) -> Iterator[str]:
-    if not summary["hotspots"]:
+    """Why no hotspot got a station, unless a rule of the user's is the reason."""
+    settings, reasons = summary["settings"], set(summary["hotspots_without_station"])
+    new = summary["stations"] - (summary["existing"]["stations"] if summary["existing"] else 0)
+    if summary["capped"] is not None and not new and reasons <= {screening.CHANCE}:
+        where = "No place that is open to a new station" if _has_rules(summary) else "No place"
+        yield (
+            f"{where} has more trips than chance would put there, so no hotspot would hold on "
+            "other trips. Stations can still shorten walks: site a set number with --stations."
+        )
+    elif not summary["hotspots"]:
         within = f"within {distance_text(summary['eps_m'])}" if summary["eps_m"] else "together"
         wider = "a larger --eps or " if summary["eps_m"] else ""
+        size = counted(summary["min_samples"] or settings["min_samples"], "trip")
         yield (
-            f"No hotspot was found: nowhere has {counted(summary['min_samples'] or 0, 'trip')} "
-            f"{within}. Try {wider}a smaller --min-samples, or place a set number with --stations."
+            f"No hotspot was found: nowhere has {size} {within}. "
+            f"Try {wider}a smaller --min-samples, or place a set number with --stations."
         )
 
 
+def _has_rules(summary: PlanSummary) -> bool:
+    return any(summary["settings"][name] for name in ("existing", "exclude", "streets"))
+
+
 def _thin(found: Findings) -> Iterator[str]:
-    stations = found.tables.stations
-    if "trips_per_day" in stations and 2 * (thin := (stations["trips_per_day"] < 1).sum()) > len(
-        stations
-    ):
+    """Stations with under one trip a day, once the file's share of all trips is allowed for."""
+    stations, share = found.tables.stations, found.summary["settings"]["sample_share"]
+    if "trips_per_day" not in stations:
+        return
+    if 2 * (thin := (stations["trips_per_day"] < (share or 1)).sum()) > len(stations):
+        sample = "" if share else " If the file is only a sample, say so with --sample-share."
         yield (
-            f"{thin:,} of {counted(len(stations), 'station')} see under one trip a day. Either the "
-            "file is a sample of the trips, or the demand is too thin for stations."
+            f"{thin:,} of {counted(len(stations), 'station')} see under one trip a day, which is "
+            f"thin demand for a station.{sample}"
         )
 
 
 def _wide(found: Findings) -> Iterator[str]:
-    """Hotspots that one station cannot serve."""
-    span_m, walk_m = found.tables.hotspots["span_m"].to_numpy(), found.summary["walk_m"]
-    wide = np.flatnonzero(span_m > WIDE_IN_WALKS * walk_m)
-    if len(wide):
+    """Hotspots that have a station, and that one station cannot serve."""
+    hotspots, walk_m = found.tables.hotspots, found.summary["walk_m"]
+    span_m = hotspots["span_m"].to_numpy()
+    has_station = hotspots["hotspot"].isin(found.tables.stations["hotspot"]).to_numpy()
+    if len(wide := np.flatnonzero((span_m > WIDE_IN_WALKS * walk_m) & has_station)):
         widest = wide[span_m[wide].argmax()]
-        remedy = (
-            "--stations"
-            if found.summary["settings"]["eps_m"] == "auto"
-            else "--eps auto or --stations"
-        )
+        is_auto = found.summary["settings"]["eps_m"] == "auto"
         yield (
             f"{counted(len(wide), 'hotspot')} {'is' if len(wide) == 1 else 'are'} much wider than "
             f"a {distance_text(walk_m)} walk: hotspot {widest + 1} is "
             f"{distance_text(span_m[widest])} across. One station cannot serve all of such a "
-            f"hotspot. Try {remedy}."
+            f"hotspot. Try {'' if is_auto else '--eps auto or '}--stations."
         )
 
 
-def _coarse(summary: PlanSummary, sample: Spots, positions: int) -> Iterator[str]:
-    """Positions that stand for areas, such as zone centres, and not for kerbs."""
-    if 2 * positions > summary["trips"]:
-        return
-    vectors = sample.points.vectors()
-    gaps_m = chord_to_m(KDTree(vectors).query(vectors, [2])[0][:, 0])
-    usual_m = min(np.median(gaps_m), weighted_quantile(gaps_m, sample.trips, 0.5))
-    if usual_m > summary["walk_m"] / 4:
-        yield (
-            f"The positions are too coarse for a {distance_text(summary['walk_m'])} walk: "
-            f"{counted(summary['trips'], 'trip')} sit on {counted(positions, 'point')}, such as "
-            "zone centres or rounded coordinates. The stations mark areas, not kerbs, and the "
-            "served share is not to be trusted."
-        )
+def _coarse(record: Record, positions: int) -> Iterator[str]:
+    yield (
+        f"The positions are too coarse for a {distance_text(record['walk_m'])} walk: "
+        f"{counted(record['trips'], 'trip')} sit on {counted(positions, 'point')}, such as "
+        "zone centres or rounded coordinates. The stations mark areas, not kerbs, and the "
+        "served share is not to be trusted."
+    )
 
 
 def _repeats(hotspots: Hotspots) -> Iterator[str]:
@@ -96,17 +102,28 @@ def _repeats(hotspots: Hotspots) -> Iterator[str]:
     if resting := int(((top >= 5) & (4 * top >= hotspots.trips)).sum()):
         yield (
             f"{resting:,} of {counted(len(top), 'hotspot')} rest on one repeated coordinate, which "
-            "has a quarter or more of their trips. That can be a stuck meter, a depot or a regular "
-            "customer. Check each station's top_spot_share, or try --max-repeats."
+            "has a quarter or more of their trips. That can be a rank with one recorded position, "
+            "a depot or a stuck meter. Check each station's top_spot_share, or try --max-repeats."
         )
 
 
-def _stations(found: Findings) -> Iterator[str]:
-    """What could not be given a station, used, or reached by street."""
-    summary = found.summary
-    for reason, count in summary["hotspots_without_station"].items():
-        if "existing" not in reason:
+def _left_out(summary: PlanSummary) -> Iterator[str]:
+    """What the cap and the user's rules kept out of the plan, and stands that it could spare."""
+    if summary["capped"]:
+        yield (
+            f"The cap of {counted(summary['settings']['max_stations'], 'station')} ended the list, "
+            "and not the data: more hotspots would earn one. Raise --max-stations to see them."
+        )
+    for reason in (screening.CLOSED, screening.CROWDED, screening.WEAK):
+        if count := summary["hotspots_without_station"].get(reason):
             yield f"{counted(count, 'hotspot')} got no station: {reason}."
+    if unopened := summary["stations_not_opened"]:
+        asked = summary["settings"]["stations"]
+        yield (
+            f"Only {asked - unopened:,} of the {counted(asked, 'station')} asked for could serve "
+            f"anybody. {unopened:,} would serve nobody and {'was' if unopened == 1 else 'were'} "
+            "not opened."
+        )
     if unused := summary["candidates_left_out"]:
         yield (
             f"{counted(unused, 'candidate')} could not be used: repeated, excluded, off the "
@@ -115,6 +132,9 @@ def _stations(found: Findings) -> Iterator[str]:
     if summary["existing"] and (idle := summary["existing"]["idle"]):
         listed = ", ".join(map(str, idle[:12])) + (", ..." if len(idle) > 12 else "")
         yield f"Existing stands that serve almost nobody: {len(idle):,} (station {listed})."
+
+
+def _unreached(summary: PlanSummary) -> Iterator[str]:
     if off := summary["off_street"]:
         yield (
             f"The street file does not reach {counted(off, 'trip')} "
@@ -124,8 +144,8 @@ def _stations(found: Findings) -> Iterator[str]:
         yield f"No street path joins {counted(cut_off, 'trip')} to any station."
 
 
-def _rejected(summary: PlanSummary) -> Iterator[str]:
-    faults = {why: n for why, n in summary["rejected"].items() if n and why != "filtered"}
-    if (share := sum(faults.values()) / summary["rows_read"]) > 0.05:
+def _rejected(record: Record) -> Iterator[str]:
+    faults = {why: n for why, n in record["rejected"].items() if n and why != "filtered"}
+    if (share := sum(faults.values()) / record["rows_read"]) > _MOST_REJECTED:
         reasons = ", ".join(f"{count:,} {why}" for why, count in faults.items())
         yield f"{share_text(share)} of the rows were rejected ({reasons})."

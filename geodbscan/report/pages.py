@@ -121,8 +121,7 @@ def tuning_page(found: TuningFindings) -> str:
 
     with figures.styled():
         knee = _images([tuning_charts.knee_chart(found)])
-        cap = found.summary["settings"]["max_stations"]
-        maps = _images(tuning_charts.sweep_charts(found.sweep, cap))
+        maps = _images(tuning_charts.sweep_charts(found.sweep))
     return (
         _templates().get_template("tune.html").render(summary=found.summary, knee=knee, charts=maps)
     )

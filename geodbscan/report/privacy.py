@@ -1,4 +1,8 @@
-"""What a page that is sent on may show."""
+"""What a page that is sent on may show.
+
+Trips at a door that may be one person's are taken out of every count by time. Where they are most
+of the trips, or what is left is too few, no time is shown at all.
+"""
 
 from typing import Any
 
@@ -22,31 +26,49 @@ def blur(counts: Any) -> Any:
     return counts * (counts >= LEAST_COUNT)
 
 
-def _is_crowd(trips: Any, top_spot_share: Any, days: int) -> Any:
-    routine = (top_spot_share >= 0.25) & (trips < LEAST_DAILY_TRIPS * (days or 365))
-    return (trips >= LEAST_PROFILE_TRIPS) & ~routine
+def _is_crowd(trips: Any, private: Any, top_spot_share: Any, days: int) -> Any:
+    """Whether so many trips, of which some are `private`, are surely those of many people."""
+    one_point = (top_spot_share >= 0.25) & (trips < LEAST_DAILY_TRIPS * (days or 365))
+    return (trips - private >= np.maximum(private + 1, LEAST_PROFILE_TRIPS)) & ~one_point
 
 
 def station_hours(found: Findings) -> tuple[Ints, Flags]:
     """Trips by station and hour of the day, and which stations' times may be shown."""
-    table, stations = found.profiles.table.dropna(subset="hour"), found.tables.stations
-    row = pd.Index(stations["station"]).get_indexer(table["station"]) + 1
-    slot = row * 24 + table["hour"].to_numpy(np.int64)
-    hours = tally(slot, table["trips"].to_numpy(), 24 * len(stations) + 24).reshape(-1, 24)[1:]
-    timed = hours.sum(axis=1) if len(table) else stations["trips_served"].to_numpy()
-    shown = _is_crowd(timed, stations["top_spot_share"].to_numpy(), found.profiles.days)
-    return blur(hours) * shown[:, None], shown
+    stations, private = found.tables.stations, found.private_trips
+    rows = pd.Index(stations["station"])
+
+    def by_hour(table: pd.DataFrame) -> Ints:
+        """The last column is for trips with no hour."""
+        hour = table["hour"].fillna(-1).to_numpy(np.int64) % 25
+        slot = (rows.get_indexer(table["station"]) + 1) * 25 + hour
+        return tally(slot, table["trips"].to_numpy(), 25 * len(rows) + 25).reshape(-1, 25)[1:]
+
+    hours, at_doors = by_hour(found.profiles.table), by_hour(private)
+    timed = hours[:, :24].sum(axis=1) if hours[:, :24].any() else hours.sum(axis=1)
+    top_share = stations["top_spot_share"].to_numpy()
+    shown = _is_crowd(timed, at_doors.sum(axis=1), top_share, found.profiles.days)
+    return blur(hours - at_doors)[:, :24] * shown[:, None], shown
 
 
 def shows_times(found: Findings) -> bool:
     """Whether the trips as a whole are crowd enough for charts of their times."""
-    trips = int(found.profiles.table["trips"].sum())
+    trips, private = (int(t["trips"].sum()) for t in (found.profiles.table, found.private_trips))
     top_share = found.overview.dots.trips.max() / found.summary["trips"]
-    return bool(_is_crowd(trips, top_share, found.profiles.days))
+    return bool(_is_crowd(trips, private, top_share, found.profiles.days))
+
+
+def by_date(found: Findings) -> pd.Series:
+    """All trips by date."""
+    trips = found.counts.by_date
+    private = found.private_trips.groupby("date")["trips"].sum()
+    return blur(trips - private.reindex(trips.index, fill_value=0))
 
 
 def week(found: Findings) -> pd.DataFrame:
     """All trips by weekday and hour. An unknown weekday is -1."""
-    table = found.profiles.table.dropna(subset="hour").fillna({"weekday": -1})
+    private = found.private_trips.query("hour >= 0")
+    taken_out = private.assign(weekday=private["date"].dt.day_of_week, trips=-private["trips"])
+    table = pd.concat([found.profiles.table.dropna(subset="hour"), taken_out])
+    table = table[["weekday", "hour", "trips"]].fillna(-1).astype(np.int64)
     sums = table.groupby(["weekday", "hour"])["trips"].sum().unstack(fill_value=0)
     return blur(sums.reindex(columns=range(24), fill_value=0))

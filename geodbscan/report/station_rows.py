@@ -49,6 +49,9 @@ def shown_stations(found: Findings) -> Shown:
     if found.profiles.days == 1:
         table = table.drop(columns=["trips_per_day", "days_active"])
     timed = [name for name in ("peak_hour", "days_active") if name in table]
+    if "peak_hour" in table:  # From the hours that may be shown, and not from all of them.
+        table["peak_hour"] = [int(h.argmax()) if h.any() else None for h in hours[:MOST_STATIONS]]
+        table = table.astype({"peak_hour": "Int64"}).astype(object)
     table.loc[~has_crowd[:MOST_STATIONS], timed] = None
     names = [
         name

@@ -12,15 +12,53 @@ def walk_text(summary: PlanSummary) -> str:
 
 
 def answer(summary: PlanSummary) -> str:
-    """The plan's result in one sentence."""
+    """The plan's result in one sentence: the share that it can be expected to serve."""
     count, trips = summary["stations"], counted(summary["trips"], "trip")
     if not count:
         return f"No station was placed, so none of the {trips} is served."
-    share = summary["served_share"]
+    stations, share = counted(count, "station"), summary["expected_share"]
+    if share is None:  # A plan of format 1 has only its score on its own trips.
+        served = f"{_share(summary['served_share'])} of {trips}"
+        return f"{stations} {'puts' if count == 1 else 'put'} {served} within {walk_text(summary)}."
     return (
-        f"{counted(count, 'station')} {'puts' if count == 1 else 'put'} "
-        f"{'only ' if 0.0005 <= share < 0.1 else ''}{share_text(share)} of {trips} "
-        f"within {walk_text(summary)}."
+        f"{stations} can be expected to put {_share(share)} of trips within {walk_text(summary)}."
+    )
+
+
+def _share(share: float) -> str:
+    return f"{'only ' if 0.0005 <= share < 0.1 else ''}{share_text(share)}"
+
+
+def _expected(summary: PlanSummary) -> Iterator[str]:
+    shares, accesses = summary["expected_share_range"], summary["expected_access_range"]
+    if shares and accesses:
+        yield (
+            f"On new trips like these, the share is likely to be {share_text(shares[0])} to "
+            f"{share_text(shares[1])}, and access {summary['expected_access']:.3f} "
+            f"({accesses[0]:.3f} to {accesses[1]:.3f})."
+        )
+    yield f"Of the {counted(summary['trips'], 'trip')} given, they serve {_figures(summary)}."
+
+
+def routine_lines(summary: Record) -> Iterator[str]:
+    """How many routines there are, if any, and what they counted for."""
+    if not (count := summary["routines"]):
+        return
+    settings = summary["settings"]
+    is_sited = settings["stations"] or settings["cover"]
+    is_searched = settings["eps_m"] != "knee" and (
+        not settings["min_samples"] or (settings["eps_m"], settings["method"]) == ("auto", "dbscan")
+    )
+    is_chosen = is_sited or (is_searched and not settings["base"])
+    once = is_chosen and not settings["count_routines"]
+    yield (
+        f"{counted(count, 'place')} {'looks' if count == 1 else 'look'} like one customer's door, "
+        f"with {counted(summary['routine_trips'] or 0, 'trip')} in all."
+        + (
+            " Each counted as one trip in placing stations, and in full in these figures."
+            if once
+            else ""
+        )
     )
 
 
@@ -32,15 +70,19 @@ def context(summary: PlanSummary) -> Iterator[str]:
     """What to read the answer against."""
     if not summary["stations"]:
         return
-    yield (
-        f"Their access is {summary['access']:.3f}. As many stations at random pickups would serve "
-        f"{_figures(summary['baseline'])}."
-    )
+    yield from _expected(summary)
+    new = summary["stations"] - (summary["existing"]["stations"] if summary["existing"] else 0)
     if stands := summary["existing"]:
         existing = counted(stands["stations"], "existing stand")
         yield f"The {existing} alone would serve {_figures(stands)}."
-        if new := summary["stations"] - stands["stations"]:
+        if new:
             yield f"The {new:,} new would add {counted(stands['added_by_new'], 'trip')}."
+    if new:
+        others = (
+            "With as many new" if stands and summary["expected_share"] is not None else "As many"
+        )
+        serve = ", the plan would serve" if others != "As many" else " would serve"
+        yield f"{others} stations at random pickups{serve} {_figures(summary['baseline'])}."
     if (rival := summary["largest_hotspots"]) and rival["stations"]:
         yield (
             f"With the centroids of the {counted(rival['stations'], 'largest hotspot')} instead, "
@@ -74,6 +116,7 @@ def context(summary: PlanSummary) -> Iterator[str]:
             f"A plan made from the days before {summary['holdout_from']} serves, on the later "
             f"days, {_figures(later)}."
         )
+    yield from routine_lines(summary)
 
 
 def hotspot_line(summary: Record) -> str:

@@ -17,9 +17,9 @@ from geodbscan.siting.methods import Compared
 
 #: For each column of the sweep that gets a chart: its title, number format and caption.
 _MEASURES = {
-    "access": ("Access", "{:.2f}", "What the choice seeks, among settings within the cap."),
-    "served_share": ("Served share", "{:.0%}", "Trips within a straight walk of a centroid."),
-    "hotspots": ("Hotspots", "{:.0f}", "Each is one station."),
+    "access": ("Access", "{:.2f}", "What the choice seeks."),
+    "served_share": ("Served share", "{:.0%}", "Trips within a straight walk of a station."),
+    "hotspots": ("Hotspots", "{:.0f}", "Those that earn it get a station."),
     "outlier_share": ("Outlier share", "{:.0%}", "Trips in no hotspot. They can still be served."),
     "largest_share": (
         "Largest hotspot's share",
@@ -57,7 +57,7 @@ def knee_chart(found: TuningFindings) -> Chart:
     return Chart("The k-distance curve", caption, figure)
 
 
-def sweep_charts(sweep: pd.DataFrame, most_stations: int) -> list[Chart]:
+def sweep_charts(sweep: pd.DataFrame) -> list[Chart]:
     """A heat map of eps by min_samples for each measure, with the chosen setting framed.
 
     A value is in brackets where its setting gives more hotspots than `most_stations`.
@@ -67,7 +67,7 @@ def sweep_charts(sweep: pd.DataFrame, most_stations: int) -> list[Chart]:
         """One column of the sweep, with a row for each min_samples and a column for each eps."""
         return sweep.pivot(index="min_samples", columns="eps_m", values=name)
 
-    charts, too_many = [], grid("hotspots").to_numpy() > most_stations
+    charts, too_many = [], grid("capped").to_numpy(bool)
     row, column = np.argwhere(grid("chosen").to_numpy())[0]
     for name, (title, pattern, caption) in _MEASURES.items():
         table = grid(name)

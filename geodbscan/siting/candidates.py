@@ -47,7 +47,10 @@ def _allowed(rules: Rules, spots: Spots) -> Spots:
 def _cell_sums(grouping: Grouping, spots: Spots) -> tuple[Ints, Ints]:
     spots, ids = grouping(spots)
     cells, counts = sum_by_key(ids, np.column_stack([spots.trips, spots.counted]))
-    vectors = vector_sums(spots.points, spots.counted, np.searchsorted(cells, ids), len(cells))
+    weights = np.maximum(
+        spots.counted, 1
+    )  # A cell of trips that do not count still lies somewhere.
+    vectors = vector_sums(spots.points, weights, np.searchsorted(cells, ids), len(cells))
     return cells, np.column_stack([counts, vectors])
 
 

@@ -49,6 +49,8 @@ class Sited:
     upper_bound: float | None
     #: How many of the user's own candidates could not be used.
     left_out: int
+    #: How many of the stations asked for were not opened, since they would serve nobody.
+    unopened: int
 
     @property
     def points(self) -> Points:
@@ -58,7 +60,7 @@ class Sited:
 def site_stations(
     demand: Demand, rules: Rules, budget: Budget, workers: Workers, *, trial: bool = False
 ) -> Sited:
-    """A `trial`, as for the hold-out, proves no bound and settles for what it can place."""
+    """Choose sites. A `trial` searches less, proves no bound and settles for what it can place."""
     candidates = _candidates(demand, rules, budget.candidates)
     sites = candidates.points
     grid = _lay_grid(demand, rules, sites, budget.goal)
@@ -67,25 +69,29 @@ def site_stations(
     )
     workers = workers.doing(_STEP)
     if budget.cover is not None:
-        _cover(search, grid.cells, demand, rules, sites, budget.cover, workers, trial)
+        _cover(search, grid.cells, demand, rules, sites, budget.cover, workers)
     elif count := budget.stations:
         if count <= sites.size or trial:
-            search.improve(min(count, sites.size), _WORK // (1 + trial), workers)
+            search.improve(min(count, sites.size), _WORK // 4 if trial else _WORK, workers)
         else:
             search.fill(count)
-        if len(search.chosen) < count and not trial:
-            raise InputError(
-                f"Found room for {counted(len(search.chosen), 'new station')}, not {count:,}, "
-                f"among {counted(sites.size, 'candidate')}. Ask for --stations "
-                f"{len(search.chosen)}, or ease --spacing, --exclude or --candidates."
-            )
     chosen: Ints = np.array(sorted(search.chosen), np.int64)
     if budget.goal == "access" and budget.candidates is None and len(chosen):
         sites, chosen = refine(demand, rules, grid.cells.spots, sites, chosen)
         candidates = Places.unnamed(sites)
-    proof = None if trial else _prove(demand, rules, grid, sites, search, budget.goal, workers)
+    if trial:
+        return Sited(candidates, chosen, None, 0, 0)
+    stations = join_points(sites.take(chosen), rules.fixed)
+    useful = chosen[score(demand, rules.walking, stations).by_station[: len(chosen)] > 0]
+    if len(chosen) < (budget.stations or 0):
+        raise InputError(
+            f"Found room for {counted(len(useful), 'new station')}, not {budget.stations:,}, among "
+            f"{counted(sites.size, 'candidate')}. Ask for --stations {len(useful)}, or ease "
+            "--spacing, --exclude or --candidates."
+        )
+    proof = _prove(demand, rules, grid, sites, search, budget.goal, workers)
     left_out = budget.candidates.points.size - sites.size if budget.candidates else 0
-    return Sited(candidates, chosen, proof, left_out)
+    return Sited(candidates, useful, proof, left_out, len(chosen) - len(useful))
 
 
 def _candidates(demand: Demand, rules: Rules, given: Places | None) -> Places:
@@ -141,7 +147,6 @@ def _cover(
     sites: Points,
     share: float,
     workers: Workers,
-    trial: bool,
 ) -> None:
     """Add stations until the share is served, then take away all that a better layout spares."""
 
@@ -160,15 +165,13 @@ def _cover(
         if (real := on_trips()) >= share:
             break
         if len(search.chosen) == before:
-            if trial:
-                return
             raise InputError(
                 f"Found no way to serve {share_text(share)} of the trips. "
                 f"{counted(before, 'new station')} can serve {share_text(real)}. Ask for --cover "
                 f"{int(real * 1000) / 10:g}%, or ease --walk, --spacing, --exclude or --candidates."
             )
         target, before = on_grid() + share - real, len(search.chosen)
-    enough, limit = list(search.chosen), search.work + 2 * _WORK // (1 + trial)
+    enough, limit = list(search.chosen), search.work + 2 * _WORK
     while search.chosen and search.work < limit:
         spare = max(1, int((real - share) * len(search.chosen)))
         for site in np.array(search.chosen)[np.argsort(search.losses(), kind="stable")[:spare]]:

@@ -23,11 +23,13 @@ from geodbscan.demand.sampling import Sample, evenly_thinned
 from geodbscan.evaluation.scoring import assign
 from geodbscan.hotspots import hdbscan
 from geodbscan.hotspots.choice import Clustering, find_hotspots
+from geodbscan.hotspots.standing_out import Contrast
 from geodbscan.hotspots.trials import draw_trips, silhouette
-from geodbscan.siting.centroids import centroid_judge
+from geodbscan.siting.centroids import place_centroids
 from geodbscan.siting.covering import site_stations
-from geodbscan.siting.problem import Budget
+from geodbscan.siting.problem import Budget, Centroids, Earning
 from geodbscan.siting.rules import Rules
+from geodbscan.siting.screening import CentroidJudge
 from geodbscan.walking.straight import StraightLine
 
 #: Hierarchical clustering holds every pair of its points in memory.
@@ -51,11 +53,11 @@ class Compared(NamedTuple):
 
 
 def compare_methods(
-    demand: LocalDemand, sample: Sample, asked: Clustering, walk_m: float
+    demand: LocalDemand, sample: Sample, asked: Clustering, rules: Rules, wanted: Centroids
 ) -> Compared:
     """Run DBSCAN as asked, and then every other method with as many stations."""
     probe = draw_trips(demand.spots, PROBE_TRIPS)
-    points, walking = demand.spots.points.take(probe), StraightLine(walk_m)
+    points, walking = demand.spots.points.take(probe), rules.walking
     rows, attempts = [], []
 
     def run(method: str, attempt_of: Callable[[], Attempt]) -> None:
@@ -82,32 +84,38 @@ def compare_methods(
             }
         )
 
-    run("DBSCAN", partial(_by_density, demand, sample, asked, walk_m, probe))
+    run("DBSCAN", partial(_by_density, demand, sample, asked, rules, wanted, probe))
     count = attempts[0].stations.size
     cap = Clustering("hdbscan", "auto", None, count or asked.max_stations)
-    run("HDBSCAN", partial(_by_density, demand, sample, cap, walk_m, probe))
+    earned = Centroids(earning=Earning(Contrast(sample.spots, walking.walk_m), cap.max_stations))
+    run("HDBSCAN", partial(_by_density, demand, sample, cap, rules, earned, probe))
     run("k-means", partial(_k_means, sample, count))
     run("hierarchical (Ward)", partial(_hierarchical, points, "ward", count))
     run("hierarchical (average)", partial(_hierarchical, points, "average", count))
-    run("sited for access", partial(_sited, demand, Rules(walking), count))
+    run("sited for access", partial(_sited, demand, rules, count))
     return Compared(pd.DataFrame(rows), points, attempts)
 
 
 def _by_density(
-    demand: LocalDemand, sample: Sample, asked: Clustering, walk_m: float, probe: Ints
+    demand: LocalDemand,
+    sample: Sample,
+    asked: Clustering,
+    rules: Rules,
+    wanted: Centroids,
+    probe: Ints,
 ) -> Attempt:
     """DBSCAN or HDBSCAN, with a station at each centroid. `probe` are the spots to label."""
-    points, note = demand.spots.points.take(probe), ""
+    points, note, walk_m = demand.spots.points.take(probe), "", rules.walking.walk_m
     if asked.method == "hdbscan" and hdbscan.point_count(demand.spots) > hdbscan.MAX_POINTS:
         spots, share = evenly_thinned(demand.spots, hdbscan.MAX_POINTS // 20)
         demand, note = LocalDemand(spots, demand.workers), f", on a sample of {share:.2%} of trips"
         probe = StraightLine(walk_m).finder(spots.points)(points).station
-    judge = centroid_judge(sample.spots, Rules(StraightLine(walk_m)))
+    judge = CentroidJudge(sample.spots, rules, wanted.earning)
     found = find_hotspots(demand, sample, asked, judge, walk_m, demand.workers)
     eps_m, min_samples = found.setting
     spots = local(found.demand).spots
     return Attempt(
-        found.hotspots.centres,
+        place_centroids(found.demand, found.hotspots.centres, rules, wanted).points,
         (f"eps {distance_text(eps_m)}, " if eps_m else "") + f"min_samples {min_samples:,}{note}",
         float(1 - found.hotspots.trips.sum() / spots.trips.sum()),
         spots.hotspot[probe],

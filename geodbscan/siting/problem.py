@@ -4,15 +4,25 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from geodbscan.evaluation.stations import NO_STATIONS, Stations
+from geodbscan.hotspots.standing_out import Contrast
 from geodbscan.inputs.places import Places
 from geodbscan.siting.rules import Rules
 
 
+class Earning(NamedTuple):
+    """What a hotspot must do for a station, where the product chose the parameters."""
+
+    contrast: Contrast
+    most_stations: int
+    leniency: float = 1.0
+
+
 class Centroids(NamedTuple):
-    """One station for each hotspot."""
+    """One station for each hotspot, or for each that earns one."""
 
     at_pickup: bool = False
     min_served: int = 0
+    earning: Earning | None = None
 
 
 class Budget(NamedTuple):

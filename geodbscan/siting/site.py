@@ -16,6 +16,7 @@ from geodbscan.inputs.places import Places
 from geodbscan.siting.centroids import place_centroids
 from geodbscan.siting.covering import Sited, site_stations
 from geodbscan.siting.problem import Budget, Centroids, SitingProblem
+from geodbscan.siting.screening import CAPPED
 from geodbscan.walking.model import Walking
 from geodbscan.walking.streets import Streets
 
@@ -30,10 +31,13 @@ class Placement:
     stations: Stations
     #: Where those of them stand that the problem gave, and did not ask for.
     fixed: Points
+    new: Points
     #: The candidates and the bound, where stations were sited by search.
     sited: Sited | None = None
     #: How many hotspots got no station, by the reason in words.
     left_out: dict[str, int] = field(default_factory=dict)
+    #: Where hotspots had to earn their stations: whether the cap ended the list.
+    is_capped: bool | None = None
 
 
 def site(
@@ -41,7 +45,7 @@ def site(
 ) -> Placement:
     """Solve the problem. `found` holds the demand's hotspots, and centroids need it."""
     rules, wanted, fixed = problem.rules, problem.wanted, problem.fixed
-    new, sited = NO_STATIONS, None
+    new, sited, is_capped = NO_STATIONS, None, None
     left_out: dict[str, int] = {}
     if isinstance(wanted, Budget):
         sited = site_stations(demand, rules, wanted, workers)
@@ -49,6 +53,7 @@ def site(
     elif isinstance(wanted, Centroids) and found:
         centres = found.hotspots.centres
         points, hotspot, left_out = place_centroids(demand, centres, rules, wanted)
+        is_capped = found.is_capped or CAPPED in left_out if wanted.earning else None
         moved_m = distance_m(points, centres.take(hotspot))
         new = Stations.at(Places.unnamed(points), hotspot=hotspot + 1, moved_m=moved_m)
     stations = _with_street_names(new.joined(_with_hotspots(demand, fixed, found)), rules.walking)
@@ -57,7 +62,7 @@ def site(
         points = stations.points
         served = score(demand, rules.walking, points).by_station
         order = np.lexsort((points.lon, points.lat, -served))
-    return Placement(stations.numbered(order), rules.fixed, sited, left_out)
+    return Placement(stations.numbered(order), rules.fixed, new.points, sited, left_out, is_capped)
 
 
 def _with_hotspots(demand: Demand, stations: Stations, found: Found | None) -> Stations:

@@ -1,0 +1,193 @@
+"""Find single doors with a few trips a day and little else around, which are likely one person's.
+
+A *routine* is such a door by a strict test, and those are the ones that are reported. Every door
+that passes a looser test is kept off the pages and counts as one trip in placing stations. With
+the strict test alone, the stations would go to the doors that just miss it.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from geodbscan._core.arrays import Flags, Floats, Ints, run_starts, sum_by_key, sum_parts, tally
+from geodbscan._core.sphere import (
+    NO_POINTS,
+    Points,
+    cell_centres,
+    cell_ids,
+    chord_within,
+    from_vectors,
+    position_hashes,
+)
+from geodbscan.demand.model import Demand
+from geodbscan.demand.spots import Spots
+
+#: GPS puts most of one door's pickups this near to it, and nearly all within twice as far.
+DOOR_M = 15.0
+#: The surroundings that a door is set against: about one side of a block.
+AROUND_M = 75.0
+#: Trips are summed in cells this wide, which moves none by more than GPS does.
+_CELL_M = 4.0
+_STEP = "Looking for routines"
+
+
+class DoorTest(NamedTuple):
+    least_trips: int  # within DOOR_M
+    least_share: float  # of those within AROUND_M
+    most_a_day: float
+
+    def passed_by(self, trips: Ints, around: Ints, days: float) -> Flags:
+        enough = (trips >= self.least_trips) & (trips >= self.least_share * around)
+        return np.asarray(enough & (trips <= self.most_a_day * days))
+
+
+#: A habit, and not a few visits; most of the trips near it; at most out and back each day.
+ROUTINE = DoorTest(8, 0.5, 2)
+PRIVATE = DoorTest(4, 0.4, 3)
+#: Trips with no dates are taken to span this long, which errs towards keeping quiet.
+_UNDATED_DAYS = 365
+
+
+class Doors(NamedTuple):
+    """Every door that passes the `PRIVATE` test."""
+
+    points: Points
+    #: Whether it has few enough trips a day, in the whole city, to count as one trip.
+    counts_once: Flags
+    #: The grid cells that belong to a door, in order, and which door has each.
+    cells: Ints
+    owner: Ints
+    routines: int = 0
+    routine_trips: int = 0
+    #: The hash of one position at each door that counts once. That one counts for it.
+    tokens: Ints = np.empty(0, np.uint64)
+
+    def at(self, points: Points) -> Ints:
+        """The door that each point belongs to, or -1."""
+        if not len(self.cells):
+            return np.full(points.size, -1)
+        cells = cell_ids(points, _CELL_M)
+        place = np.minimum(np.searchsorted(self.cells, cells), len(self.cells) - 1)
+        return np.where(self.cells[place] == cells, self.owner[place], -1)
+
+    def mark(self, spots: Spots) -> dict[str, Any]:
+        """The spots' `private` column."""
+        return {"private": self.at(spots.points) >= 0}
+
+    def count_once(self, spots: Spots) -> dict[str, Any]:
+        """The spots' `counted` column, with each routine as one trip."""
+        once = np.append(self.counts_once, False)[self.at(spots.points)]
+        counted = spots.counted.copy()
+        counted[once] = np.isin(position_hashes(spots.points.take(once)), self.tokens)
+        return {"counted": np.minimum(counted, spots.counted)}
+
+
+NO_DOORS = Doors(NO_POINTS, np.empty(0, bool), np.empty(0, np.int64), np.empty(0, np.int64))
+
+
+def find_doors(demand: Demand, days: int, routine_days: float) -> Doors:
+    """The doors in demand that spans so many `days`, or 0 if it has no dates.
+
+    `routine_days` is how many days' worth of all the trips it holds: fewer, if it is a sample.
+    """
+    days = days or _UNDATED_DAYS
+    if PRIVATE.most_a_day * days < PRIVATE.least_trips:
+        return NO_DOORS
+    ids, trips = sum_parts(demand.each(_cell_sums, _STEP))
+    cells = cell_centres(ids, _CELL_M)
+    starts, near = _starts(cells, trips, PRIVATE.most_a_day * days / PRIVATE.least_share)
+    grid = _Grid(KDTree(cells.take(near).vectors(), balanced_tree=False), trips[near])
+    centres = cells.take(starts).vectors()
+    for _ in range(2):  # Each step moves a centre to the middle of the trips at its door.
+        centres, own = grid.middles(centres)
+        centres = centres[own >= PRIVATE.least_trips]
+    own = grid.sums(centres, DOOR_M)
+    likely = PRIVATE.passed_by(own, grid.sums(centres, 2 * DOOR_M), days)
+    centres, own = centres[likely], own[likely]
+    around = grid.sums(centres, AROUND_M)
+    found = _distinct(centres, own, PRIVATE.passed_by(own, around, days))
+    if not len(found):
+        return NO_DOORS
+    door, cell = grid.pairs(centres[found], 2 * DOOR_M)
+    cell, first = np.unique(cell, return_index=True)
+    is_routine = ROUTINE.passed_by(own[found], around[found], routine_days)
+    counts_once, owner = own[found] <= ROUTINE.most_a_day * routine_days, door[first]
+    doors = Doors(
+        from_vectors(centres[found]),
+        counts_once,
+        ids[near][cell],
+        owner,
+        int(is_routine.sum()),
+        int(grid.trips[cell] @ is_routine[owner]),
+    )
+    return doors._replace(tokens=_tokens(demand, doors)) if counts_once.any() else doors
+
+
+def _cell_sums(spots: Spots) -> tuple[Ints, Ints]:
+    spots = spots.cut(spots.trips)
+    return sum_by_key(cell_ids(spots.points, _CELL_M), spots.trips)
+
+
+def _starts(cells: Points, trips: Ints, most_around: float) -> tuple[Ints, Flags]:
+    """The cells to look for a door from, and the cells that lie near enough to them to matter.
+
+    A start is the busiest cell of its 25 m square, in a 50 m square that is quiet enough: all of
+    that square lies within `AROUND_M` of it.
+    """
+    blocks, block = np.unique(cell_ids(cells, 50.0), return_inverse=True)
+    in_block = tally(block, trips, len(blocks))
+    quiet = np.flatnonzero(((in_block >= 2) & (in_block <= most_around))[block])
+    square = cell_ids(cells.take(quiet), 25.0)
+    order = np.lexsort((-trips[quiet], square))
+    first = np.flatnonzero(run_starts(square[order]))
+    starts = quiet[order[first]][np.add.reduceat(trips[quiet[order]], first) >= 2]
+    middles = cell_centres(blocks, 50.0).vectors()
+    gaps = KDTree(middles[np.unique(block[starts])]).query(middles)[0]
+    return starts, (gaps <= chord_within(AROUND_M + 2 * DOOR_M + 71))[block]
+
+
+class _Grid(NamedTuple):
+    """Cells as unit vectors in a tree, with their trips."""
+
+    tree: Any
+    trips: Ints
+
+    def pairs(self, centres: Floats, radius_m: float) -> tuple[Ints, Ints]:
+        """Each centre with each cell within the radius of it, in order."""
+        found = KDTree(centres, balanced_tree=False).sparse_distance_matrix(
+            self.tree, chord_within(radius_m), output_type="ndarray"
+        )
+        return np.divmod(np.sort(found["i"] << 32 | found["j"]), 1 << 32)
+
+    def sums(self, centres: Floats, radius_m: float) -> Ints:
+        centre, cell = self.pairs(centres, radius_m)
+        return tally(centre, self.trips[cell], len(centres))
+
+    def middles(self, centres: Floats) -> tuple[Floats, Ints]:
+        """The mean position of the trips within `DOOR_M` of each centre, and their number."""
+        centre, cell = self.pairs(centres, DOOR_M)
+        weighted = self.tree.data[cell].T * self.trips[cell]
+        sums = np.column_stack([np.bincount(centre, axis, len(centres)) for axis in weighted])
+        middles = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+        return middles, tally(centre, self.trips[cell], len(centres))
+
+
+def _distinct(centres: Floats, trips: Ints, passed: Flags) -> Ints:
+    """Those that passed, with only the busiest of any that found the same door."""
+    order = np.flatnonzero(passed)[np.argsort(-trips[passed], kind="stable")]
+    twins = KDTree(centres[order]).query_pairs(chord_within(DOOR_M), output_type="ndarray")
+    return np.delete(order, twins.max(axis=1))
+
+
+def _tokens(demand: Demand, doors: Doors) -> Ints:
+    least = np.min(list(demand.each(partial(_least_hashes, doors), _STEP)), axis=0)
+    return np.asarray(least[doors.counts_once])
+
+
+def _least_hashes(doors: Doors, spots: Spots) -> Ints:
+    door = np.where(spots.trips > 0, doors.at(spots.points), -1)
+    least = np.full(doors.points.size, np.iinfo(np.uint64).max, np.uint64)
+    np.minimum.at(least, door[door >= 0], position_hashes(spots.points.take(door >= 0)))
+    return least
