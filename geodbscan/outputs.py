@@ -1,5 +1,6 @@
 """Which files each command writes, and where it may write them."""
 
+import os
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
@@ -8,9 +9,10 @@ from geodbscan.inputs.sources import File
 from geodbscan.options import settings_file
 from geodbscan.options.settings import Settings
 from geodbscan.plans import saving
+from geodbscan.plans.checksums import CHECKSUMS
 from geodbscan.plans.differences import Differences
 from geodbscan.plans.exports import write_csv
-from geodbscan.plans.folder import CHECKSUMS, Destination
+from geodbscan.plans.folder import Destination
 from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
 from geodbscan.report import pages
 from geodbscan.report.basemap import Basemap, choose_basemap
@@ -28,10 +30,15 @@ _FILES: dict[str, tuple[str, Collection[str], Collection[str]]] = {
 }
 
 
-def destination(command: str, folder: File, inputs: Collection[str]) -> Destination:
+def destination(
+    command: str, folder: File, inputs: Collection[str], config: Path | None = None
+) -> Destination:
     """Where a command saves. `inputs` are the real paths of the files that it must not replace."""
     record, always, sometimes = _FILES[command]
-    return Destination(Path(folder).expanduser(), record, (*always, *sometimes), inputs)
+    if config and config.is_dir():
+        config /= settings_file.NAME
+    own = os.path.realpath(config) if config else None
+    return Destination(Path(folder).expanduser(), record, (*always, *sometimes), inputs, own)
 
 
 def check_folder(command: str, folder: File, inputs: Collection[str], settings: Settings) -> None:
@@ -40,7 +47,7 @@ def check_folder(command: str, folder: File, inputs: Collection[str], settings: 
     names = ["candidates.csv"] * sited + ["reach.geojson"] * settings.has("streets")
     names += ["districts.csv", "districts.geojson"] * settings.has("districts")
     names += ["station_hours.csv"] * (command == "plan")
-    destination(command, folder, inputs).check([*_FILES[command][1], *names])
+    destination(command, folder, inputs, settings["config"]).check([*_FILES[command][1], *names])
 
 
 def page_writer(render: Callable[[], str]) -> Callable[[Path], int]:

@@ -39,7 +39,7 @@ def reopen(folder: Path, engine: Engine) -> tuple[Findings, Run, Settings, list[
     if overview.split[:, 1].sum() != summary["served"]:
         raise damaged(folder, "trips.parquet does not have the served trips of summary.json")
     outcomes = run.demand.outcomes()
-    profiles = measure_profiles(outcomes, numbers, walk_m, summary["days"], None)
+    profiles = measure_profiles(outcomes, numbers, walk_m, run.trips.counts, None)
     # Format 1 kept hours that had no date in station_hours.csv alone.
     unserved = profiles.table[profiles.table["station"] == 0]
     hours = pd.concat([unserved, tables.station_hours], ignore_index=True)

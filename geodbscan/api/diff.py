@@ -53,8 +53,8 @@ class Diff:
     def __init__(self, found: Differences, inputs: list[str]) -> None:
         self._found, self._inputs = found, inputs
         writers = outputs.diff_writers(found, choose_basemap(_TILES, None))
-        files = outputs.destination("diff", ".", ()).files(writers)
-        self.summary: dict[str, Any] = {**copy.deepcopy(found.summary), "files": files}
+        record = outputs.destination("diff", ".", ()).described(writers, found.summary)
+        self.summary: dict[str, Any] = copy.deepcopy(record)
         self.table: pd.DataFrame = found.stations.copy()
 
     @property

@@ -251,7 +251,8 @@ class Plan:
         >>> (folder / "report.html").exists()
         True
         """
-        found, to = self._current(), outputs.destination("plan", folder, self._run.source.paths)
+        found = self._current()
+        to = outputs.destination("plan", folder, self._run.source.paths, self._settings["config"])
         basemap = {
             "tiles": None if tiles == _TILES else tiles or "none",
             "attribution": attribution,

@@ -1,15 +1,26 @@
 """Count what was read, and record where it came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
 
-from geodbscan._core.arrays import tally
+from geodbscan._core.arrays import Ints, sum_by_key, sum_parts
 from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import position_hashes
-from geodbscan.demand.rows import MAX_TRIPS, REASONS, Rows
+from geodbscan._core.units import counted
+from geodbscan.demand.filters import Filters
+from geodbscan.demand.period import (
+    DAY_SLOTS,
+    SLOT_MINUTES,
+    Covered,
+    believable_days,
+    measure_covered,
+)
+from geodbscan.demand.rows import FILTERED, MAX_TRIPS, REASONS, Rows
 from geodbscan.errors import InputError
 
 
@@ -37,8 +48,11 @@ class Counts:
     rows_read: int
     rejected: dict[str, int]
     trips: int
-    #: Trips with a date, by date, in order.
+    #: Trips with a believable date, by date, in order.
     by_date: pd.Series
+    #: The same for the dates that are taken for wrong clocks.
+    by_stray_date: pd.Series
+    covered: Covered
     trips_with_hour: int
     dated_rows: int
     #: The same for the same trips at the same positions, in any order and from any files.
@@ -46,7 +60,18 @@ class Counts:
 
     @property
     def hours_without_dates(self) -> bool:
-        return bool(self.trips_with_hour > self.by_date.sum())
+        return bool(self.trips_with_hour > self.by_date.sum() + self.by_stray_date.sum())
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the user should know about the dates."""
+        if not len(self.by_stray_date):
+            return []
+        return [
+            f"Dates far from the rest, such as {self.by_stray_date.index[0]:%Y-%m-%d}, were taken "
+            f"for wrong clocks in {counted(int(self.by_stray_date.sum()), 'trip')}. Such trips are "
+            "kept, and count as having no date."
+        ]
 
     @property
     def rows_kept(self) -> int:
@@ -63,28 +88,55 @@ class Counts:
             raise InputError(f"The weights add up to over the limit of {MAX_TRIPS:,} trips.")
 
 
-def _count(rows: Rows) -> tuple[Any, pd.Series, int]:
-    """One part's counts in an array, its trips by day of the epoch, and the sum of its hashes."""
-    kept = rows.kept
-    dated = kept & ~np.isnat(rows.time) & (rows.weight > 0)
-    day, days = pd.factorize(rows.time[dated].astype("datetime64[D]").view(np.int64))
+def _count(
+    with_filtered: bool, rows: Rows
+) -> tuple[Any, tuple[Ints, Ints], tuple[Ints, Ints], int]:
+    """One part's counts, its kept and its filtered trips by slot of time, and its hashes' sum."""
+    kept, timed = rows.kept, ~np.isnat(rows.time) & (rows.weight > 0)
+    dated = kept & timed
+
+    def by_slot(chosen: Any) -> tuple[Ints, Ints]:
+        minutes = rows.time[chosen].astype("datetime64[m]").view(np.int64)
+        return sum_by_key(minutes // SLOT_MINUTES, rows.weight[chosen])
+
     sums = rows.weight[kept].sum(), rows.weight[kept & (rows.hour >= 0)].sum(), dated.sum()
     counts = np.append(np.bincount(rows.rejected, minlength=len(REASONS) + 1), sums)
     hashes = position_hashes(rows.points.take(kept)) * rows.weight[kept].astype(np.uint64)
-    return counts, pd.Series(tally(day, rows.weight[dated], len(days)), days), int(hashes.sum())
+    filtered = timed & (rows.rejected == FILTERED) & with_filtered
+    return counts, by_slot(dated), by_slot(filtered), int(hashes.sum())
 
 
-def count_rows(rows: Parts[Rows]) -> Counts:
-    """Count the rows by fate, and the kept trips by date."""
-    counts, dates, hashes = zip(*rows.each(_count, "Counting"), strict=True)
+def _by_slot(parts: Sequence[tuple[Ints, Ints]]) -> pd.Series:
+    slots, trips = sum_parts(parts)
+    return pd.Series(trips, slots).sort_index()
+
+
+def _by_day(by_slot: pd.Series) -> pd.Series:
+    return by_slot.groupby(by_slot.index // DAY_SLOTS).sum()
+
+
+def count_rows(rows: Parts[Rows], filters: Sequence[Filters], with_filtered: bool) -> Counts:
+    """Count the rows by fate and the kept trips by date, and measure the time that they cover.
+
+    `filters` have been applied to the rows. `with_filtered` says that no other has, so that
+    filtered rows too show when trips were being recorded.
+    """
+    parts = rows.each(partial(_count, with_filtered), "Counting")
+    counts, kept_slots, filtered_slots, hashes = zip(*parts, strict=True)
     kept, *rejected, trips, with_hour, dated_rows = np.sum(counts, axis=0).tolist()
-    by_date = pd.concat(dates).groupby(level=0).sum()
+    dated, seen = _by_slot(kept_slots), _by_slot(kept_slots + filtered_slots)
+    by_date = _by_day(dated)
+    days = np.union1d(believable_days(by_date), believable_days(_by_day(seen)))
+    dated, seen = (slots[(slots.index // DAY_SLOTS).isin(days)] for slots in (dated, seen))
+    believed = by_date.index.isin(days)
     by_date.index = pd.to_datetime(by_date.index, unit="D")
     return Counts(
         rows_read=kept + sum(rejected),
         rejected=dict(zip(REASONS, rejected, strict=True)),
         trips=trips,
-        by_date=by_date,
+        by_date=by_date[believed],
+        by_stray_date=by_date[~believed],
+        covered=measure_covered(seen.index.to_numpy(np.int64), dated, filters),
         trips_with_hour=with_hour,
         dated_rows=dated_rows,
         fingerprint=f"{sum(hashes) % 2**64:016x}",

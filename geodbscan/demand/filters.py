@@ -19,6 +19,8 @@ Where: TypeAlias = str | Sequence[str] | Mapping[str, Any]
 Area: TypeAlias = Layer | Sequence[float]
 #: In the order of the numbers that `weekdays` gives.
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+#: The keywords of the options that leave rows out.
+FILTER_OPTIONS = ("hours", "days", "start", "end", "area", "where")
 
 
 def weekdays(times: Times) -> Ints:
@@ -30,10 +32,12 @@ def weekdays(times: Times) -> Ints:
 class Filters:
     """The hours, weekdays, period and area to keep. A filter that is None keeps every row."""
 
+    #: Counted from the midnight that starts their day, so the small hours of a night are 24 and up.
     hours: tuple[int, ...] | None = None
     days: tuple[int, ...] | None = None
+    #: A date bounds the days, with their nights. A time bounds the trips' own times.
     start: np.datetime64 | None = None
-    stop: np.datetime64 | None = None  # the first instant left out
+    stop: np.datetime64 | None = None  # the first day or instant left out
     area: Polygons | tuple[float, ...] | None = None
 
     @property
@@ -41,17 +45,31 @@ class Filters:
         """Whether a filter needs each trip's date, and not only its hour."""
         return not (self.days is None and self.start is None and self.stop is None)
 
+    def keep_times(self, times: Times, hour: Ints) -> Flags:
+        """Which times pass the filters on time. A night belongs to the day on which it starts."""
+        kept = np.zeros(len(times), bool)
+        for days_back in range(max(self.hours or [0]) // 24 + 1):
+            fits = np.ones(len(times), bool)
+            if self.hours is not None:
+                fits &= (hour >= 0) & np.isin(hour + 24 * days_back, self.hours)
+            if self.need_dates:
+                fits &= self._keep_days(times, times - np.timedelta64(days_back, "D"))
+            kept |= fits
+        return kept
+
+    def _keep_days(self, times: Times, on_own_day: Times) -> Flags:
+        """Which pass the weekdays and the period. `on_own_day` has the date each counts for."""
+        kept = ~np.isnat(times)
+        if self.days is not None:
+            kept &= np.isin(weekdays(on_own_day), self.days)
+        for bound, passes in ((self.start, np.greater_equal), (self.stop, np.less)):
+            if bound is not None:
+                kept &= passes(on_own_day if bound.dtype == "datetime64[D]" else times, bound)
+        return np.asarray(kept)
+
     def keep(self, points: Points, times: Times, hour: Ints) -> Flags:
         """Which rows pass every filter, given their positions, times and hours of the day."""
-        kept = np.ones(points.size, bool)
-        if self.hours is not None:
-            kept &= np.isin(hour, self.hours)
-        if self.days is not None:
-            kept &= np.isin(weekdays(times), self.days) & ~np.isnat(times)
-        if self.start is not None:
-            kept &= times >= self.start
-        if self.stop is not None:
-            kept &= times < self.stop
+        kept = self.keep_times(times, hour)
         if isinstance(self.area, Polygons):
             kept &= self.area.hold(points)
         elif self.area is not None:
@@ -68,20 +86,20 @@ def _ranges(text: str) -> list[list[str]]:
 
 
 def parse_hours(text: str | int) -> tuple[int, ...]:
-    """The hours of the day, from 0 to 23, in text such as "7-9,17-19".
+    """The hours in text such as "7-9,17-19", counted from the midnight that starts their day.
 
-    A range leaves out its end and may pass midnight: 22-4 runs from 22:00 up to 04:00.
+    A range leaves out its end and may pass midnight: 22-4 gives 22 to 27, and 5-5 gives 5 to 28.
     """
     hours: set[int] = set()
     for ends in _ranges(str(text)):
         found = [re.fullmatch(r"([01]?[0-9]|2[0-4])(?::00|h)?", end) for end in ends]
         numbers = [int(match[1]) for match in found if match]
-        if len(numbers) != len(ends) or len(ends) > 2 or len(set(numbers)) != len(ends):
+        if len(numbers) != len(ends) or len(ends) > 2:
             raise InputError(
                 f"--hours needs whole hours, such as 7-10, 22-4 or 7-9,17-19, not {text!r}."
             )
         length = (numbers[1] - numbers[0]) % 24 or 24 if len(numbers) == 2 else 1
-        hours |= {(numbers[0] + step) % 24 for step in range(length)}
+        hours |= set(range(numbers[0], numbers[0] + length))
     return tuple(sorted(hours))
 
 
@@ -104,19 +122,32 @@ def parse_moment(value: str | date, option: str) -> np.datetime64:
     """The first instant kept or, if `option` is "--to", the first left out, from an ISO date.
 
     The date may have a time, but no zone. A day given to --to is included whole.
+    The result is in days if no time was given.
     """
     text = str(value).strip()
+    is_day = len(text) <= len("2016-01-31")
     try:
         moment = datetime.fromisoformat(text)
         if option == "--to":
-            moment += timedelta(days=1) if len(text) <= 10 else timedelta(microseconds=1)
+            moment += timedelta(days=1) if is_day else timedelta(microseconds=1)
     except (ValueError, OverflowError):
         moment = None
     if moment is None or moment.tzinfo:
         raise InputError(
             f"{option} needs a date such as 2016-01-31, or 2016-01-31T18:00, not {value!r}."
         )
-    return np.datetime64(moment, "us")
+    return np.datetime64(moment.date()) if is_day else np.datetime64(moment, "us")
+
+
+def time_filters(typed: Mapping[str, Any]) -> Filters:
+    """The filters on time among some options of reading, as a summary records them."""
+    hours, days, start, end = (typed.get(name) for name in ("hours", "days", "start", "end"))
+    return Filters(
+        parse_hours(hours) if hours else None,
+        parse_days(days) if days else None,
+        parse_moment(start, "--from") if start else None,
+        parse_moment(end, "--to") if end else None,
+    )
 
 
 def is_box(area: Any) -> bool:

@@ -11,6 +11,7 @@ from geodbscan._core.workers import Workers
 from geodbscan.demand import memory, saved
 from geodbscan.demand.cleaning import clean
 from geodbscan.demand.counts import Counts, Origin, count_rows
+from geodbscan.demand.filters import FILTER_OPTIONS, time_filters
 from geodbscan.demand.parsing import Job, RawRows, join_raw, parse, plan_job
 from geodbscan.demand.reading import Reading
 from geodbscan.demand.rows import Rows, to_frame
@@ -35,13 +36,17 @@ def load_trips(source: Source, reading: Reading, load: Loader) -> Trips:
     tables = map(saved.as_saved, open_tables(source, reading.position))
     jobs = [plan_job(number, table, reading) for number, table in enumerate(tables)]
     cleaned = clean(load(jobs), jobs, reading.filters)
-    counts = count_rows(cleaned.rows)
     earlier = saved.earlier_record(jobs[0].table) if jobs[0].cleaned else {}
+    typed = earlier.get("options") or {}
+    # A cleaned table may have been filtered in ways that nothing records.
+    knows_filters = not jobs[0].cleaned or bool({*typed} & {*FILTER_OPTIONS})
+    counts = count_rows(cleaned.rows, [reading.filters, time_filters(typed)], knows_filters)
     basis = earlier.get("time_basis", "as written")
     if cleaned.utc_rows:
         every_row = cleaned.utc_rows >= counts.dated_rows
         basis = reading.times.timezone or ("UTC" if every_row else "partly UTC")
     warnings = [*earlier.get("warnings", []), *cleaned.warnings]
+    warnings += [warning for warning in counts.warnings if warning not in warnings]
     by_time = reading.filters.need_dates or reading.filters.hours
     if by_time and basis.endswith("UTC") and not reading.times.timezone:
         warnings.append("The time filter was applied in UTC. For local time, give --timezone.")

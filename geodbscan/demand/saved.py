@@ -67,7 +67,8 @@ def time_zone(table: Table) -> str | None:
 def _summary_of(trips: Path) -> dict[str, Any]:
     try:
         summary = json.loads(trips.with_name("summary.json").read_bytes())
-        return {"time_basis": summary["time_basis"]} if trips.name in summary["files"] else {}
+        record = {"time_basis": summary["time_basis"], "options": summary.get("reading")}
+        return record if trips.name in summary["files"] else {}
     except (OSError, ValueError, KeyError, TypeError):
         return {}
 

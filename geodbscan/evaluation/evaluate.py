@@ -18,7 +18,7 @@ from geodbscan.evaluation.coverage import measure_coverage, opening_order
 from geodbscan.evaluation.districts import Districts, measure_districts
 from geodbscan.evaluation.overview import MOST_STATIONS, Overview, take_overview
 from geodbscan.evaluation.private_trips import count_private_trips
-from geodbscan.evaluation.profiles import Profiles, Sizing, days_covered, measure_profiles
+from geodbscan.evaluation.profiles import Profiles, Sizing, measure_profiles
 from geodbscan.evaluation.scoring import Figures, Score, assign, score
 from geodbscan.evaluation.stations import Stations, own_columns
 from geodbscan.inputs.layers import Polygons
@@ -99,8 +99,8 @@ def evaluate(
     districts = homes = None
     if measures.districts:
         districts, homes = measure_districts(demand, measures.districts, points, walking.walk_m)
-    outcomes, days = demand.outcomes(), days_covered(counts.by_date)
-    profiles = measure_profiles(outcomes, numbers, walking.walk_m, days, measures.sizing)
+    outcomes = demand.outcomes()
+    profiles = measure_profiles(outcomes, numbers, walking.walk_m, counts, measures.sizing)
     table = _station_table(stations, total, lost, profiles, homes)
     streets = walking if isinstance(walking, Streets) else None
     return Evaluation(

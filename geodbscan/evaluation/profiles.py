@@ -7,20 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from geodbscan._core.arrays import Floats, Ints, sum_by_key, sum_parts, tally, weighted_quantile
+from geodbscan._core.arrays import Floats, Ints, Times, sum_by_key, sum_parts, tally
 from geodbscan._core.parts import Parts
+from geodbscan.demand.counts import Counts
 from geodbscan.demand.filters import weekdays
 from geodbscan.demand.model import Outcome
-from geodbscan.errors import InputError
+from geodbscan.demand.period import Covered
+from geodbscan.evaluation.bays import BAY_M, bays_needed
 from geodbscan.evaluation.stations import numbers_of
 from geodbscan.walking.model import is_served
 
-#: A car's length, and room to pull out.
-BAY_M = 5.0
-#: The share of arriving taxis that may find a station full.
-MOST_TURNED_AWAY = 0.05
-#: Far more taxis than any rank holds: a load past it comes from a mistyped share.
-MAX_LOAD = 100_000
 #: One past the last weekday and the last hour, so that unknowns are counted in the same grid.
 _UNKNOWN_DAY, _UNKNOWN_HOUR = 7, 24
 _SLOTS = (8, 25)
@@ -45,17 +41,16 @@ class Profiles(NamedTuple):
 
 
 def days_covered(trips_by_date: pd.Series) -> int:
-    """Days with trips. One with under 1% of a usual day's is taken for a wrong clock."""
-    trips = trips_by_date.to_numpy()
-    return int((trips >= weighted_quantile(trips, trips, 0.5) / 100).sum()) if len(trips) else 0
+    """How many dates have trips, given `Counts.by_date`."""
+    return len(trips_by_date)
 
 
-def _count(walk_m: float, outcome: Outcome) -> tuple[tuple[Ints, Ints], Ints]:
+def _count(walk_m: float, stray_dates: Times, outcome: Outcome) -> tuple[tuple[Ints, Ints], Ints]:
     """Trips by station, weekday and hour, and each distinct pair of a station and a date."""
     kept = outcome.rows.kept
     time, hour, trips = outcome.rows.time[kept], outcome.rows.hour[kept], outcome.rows.weight[kept]
     station = np.where(is_served(outcome.walk_m, walk_m), outcome.station + 1, 0).astype(np.int64)
-    dated = ~np.isnat(time)
+    dated = ~np.isnat(time) & ~np.isin(time.astype("datetime64[D]"), stray_dates)
     day = np.where(dated, weekdays(time), _UNKNOWN_DAY)
     slot = (station * _SLOTS[0] + day) * _SLOTS[1] + np.where(hour < 0, _UNKNOWN_HOUR, hour)
     active = station << 20 | time.astype("datetime64[D]").view(np.int64)
@@ -63,33 +58,34 @@ def _count(walk_m: float, outcome: Outcome) -> tuple[tuple[Ints, Ints], Ints]:
 
 
 def measure_profiles(
-    outcomes: Parts[Outcome], numbers: Ints, walk_m: float, days: int, sizing: Sizing | None
+    outcomes: Parts[Outcome], numbers: Ints, walk_m: float, counts: Counts, sizing: Sizing | None
 ) -> Profiles:
     """Count each station's trips by weekday and hour. `numbers` are the stations', by row."""
-    stations = len(numbers)
-    sums, actives = zip(*outcomes.each(partial(_count, walk_m), "Measuring demand"), strict=True)
+    stations, days = len(numbers), days_covered(counts.by_date)
+    count = partial(_count, walk_m, counts.by_stray_date.index.to_numpy("datetime64[D]"))
+    sums, actives = zip(*outcomes.each(count, "Measuring demand"), strict=True)
     slots, trips = sum_parts(sums)
     station, day, hour = np.unravel_index(slots, (stations + 1, *_SLOTS))
     has_day, has_hour = day != _UNKNOWN_DAY, hour != _UNKNOWN_HOUR
     columns: dict[str, Any] = {}
 
-    def by_hour(counts: Ints) -> Ints:
+    def by_hour(weights: Ints) -> Ints:
         size = (stations + 1) * _SLOTS[1]
-        return tally(station * _SLOTS[1] + hour, counts, size).reshape(-1, _SLOTS[1])[1:, :24]
+        return tally(station * _SLOTS[1] + hour, weights, size).reshape(-1, _SLOTS[1])[1:, :24]
 
     if has_hour.any():
         hours = by_hour(trips)
         columns["peak_hour"] = pd.arrays.IntegerArray(hours.argmax(axis=1), ~hours.any(axis=1))
     if days:
-        columns["trips_per_day"] = (tally(station, trips * has_day, stations + 1)[1:] / days).round(
-            3
-        )
+        served = tally(station, trips, stations + 1)[1:]
+        hourly = _average_day(by_hour(trips * has_day), served, counts.covered)
+        columns["trips_per_day"] = hourly.sum(axis=1).round(3)
         active = np.unique(np.concatenate(actives)) >> 20
         columns["days_active"] = np.bincount(active, minlength=stations + 1)[1:]
     if sizing:
-        peak = by_hour(trips * has_day).max(axis=1) / days
+        peak = (hourly / counts.covered.hour_shares).max(axis=1)
         arrivals = peak / sizing.sample_share * sizing.stand_share
-        bays = erlang_bays(arrivals * sizing.dwell_s / 3600)
+        bays = bays_needed(arrivals * sizing.dwell_s / 3600)
         columns |= {"peak_taxis_per_hour": arrivals.round(2), "bays": bays, "kerb_m": bays * BAY_M}
     table = pd.DataFrame(
         {
@@ -102,18 +98,13 @@ def measure_profiles(
     return Profiles(table[(has_day | has_hour) & (trips > 0)].reset_index(drop=True), days, columns)
 
 
-def erlang_bays(load: Floats) -> Ints:
-    """The fewest bays that turn away few enough taxis, by Erlang B. `load` is in erlangs."""
-    if load.max(initial=0) > MAX_LOAD:
-        raise InputError(
-            f"A station would hold over the limit of {MAX_LOAD:,} taxis at once. "
-            "Check --dwell, --sample-share and --stand-share."
-        )
-    bays, short = np.zeros(len(load), np.int64), np.flatnonzero(load)
-    turned_away = np.ones(len(short))
-    while len(short):
-        bays[short] += 1
-        turned_away = load[short] * turned_away / (bays[short] + load[short] * turned_away)
-        too_many = turned_away > MOST_TURNED_AWAY
-        short, turned_away = short[too_many], turned_away[too_many]
-    return bays
+def _average_day(timed: Ints, served: Ints, covered: Covered) -> Floats:
+    """Each station's trips in each hour of an average day.
+
+    `timed` counts, by station and hour, those of its `served` trips that have a date and an hour.
+    The others are spread like them, or like all stations' where a station has none.
+    """
+    if not timed.any():
+        return np.outer(served / covered.days, np.full(24, 1 / 24))
+    shape = np.where(timed.any(axis=1, keepdims=True), timed, timed.sum(axis=0))
+    return np.asarray(shape * (served / shape.sum(axis=1))[:, None] / covered.by_hour)

@@ -18,6 +18,7 @@ from geodbscan.demand.reader import trips_table
 from geodbscan.demand.rows import Rows, text_column
 from geodbscan.errors import InputError
 from geodbscan.evaluation.stations import numbers_of
+from geodbscan.plans.checksums import TRIPS_MARK
 from geodbscan.plans.results import Findings
 from geodbscan.walking.model import is_served
 
@@ -91,7 +92,9 @@ def _trips_table(columns: TripColumns, outcome: Outcome) -> pa.Table:
 
 def _parquet_writer(path: Path, table: pa.Table) -> pq.ParquetWriter:
     repeating = ["file", "weight", "rejected", "hotspot", "role", "station"]
-    return pq.ParquetWriter(path, table.schema, use_dictionary=repeating)
+    writer = pq.ParquetWriter(path, table.schema, use_dictionary=repeating)
+    writer.add_key_value_metadata({TRIPS_MARK: "yes"})
+    return writer
 
 
 def _write_part(folder: Path, columns: TripColumns, outcome: Outcome) -> None:

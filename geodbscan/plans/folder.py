@@ -1,6 +1,6 @@
-"""Replace a run's files in a folder as one step, and never anyone else's."""
+"""Replace a run's files in a folder as one step, and never anyone else's or an edited one."""
 
-import hashlib
+import io
 import json
 import os
 import shutil
@@ -13,28 +13,13 @@ from typing import Any
 
 from geodbscan.errors import InputError
 from geodbscan.inputs.sources import listed_outputs
+from geodbscan.plans import checksums
+from geodbscan.plans.checksums import CHECKSUMS
+from geodbscan.plans.unmarked import looks_as_written
 
-#: Lists the SHA-256 of each file as it was written, in the layout that `sha256sum -c` checks.
-CHECKSUMS = "checksums.txt"
-#: Its bytes follow the order of the input's rows, and no other file's may.
-_UNSUMMED = "trips.parquet"
 _STAGE = ".geodbscan-"
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def changed_files(folder: Path) -> set[str] | None:
-    """The files that are no longer as they were written, or None if the folder cannot say."""
-    try:
-        lines = (folder / CHECKSUMS).read_text(encoding="utf-8").splitlines()
-    except (OSError, ValueError):
-        return None
-    sums = {name: digest for digest, _, name in (line.partition("  ") for line in lines)}
-    present = [path for path in folder.iterdir() if path.name in sums and path.is_file()]
-    return {path.name for path in present if checksum(path) != sums[path.name]}
+#: The folder in a stage where the earlier run's files wait.
+_EARLIER = "earlier"
 
 
 @dataclass(frozen=True)
@@ -48,9 +33,11 @@ class Destination:
     known: Collection[str]
     #: The real paths of the files that the run reads.
     inputs: Collection[str]
+    #: The real path of the run's --config. It may be replaced though edited: the run carries it on.
+    config: str | None = None
 
     def check(self, names: Collection[str]) -> None:
-        """Refuse if writing these files would replace an input, or a file that is not ours."""
+        """Refuse if writing these files would replace an input, or lose anything of the user's."""
         nearest = next(
             path for path in (self.folder, *self.folder.parents) if os.path.lexists(path)
         )
@@ -66,6 +53,26 @@ class Destination:
                     f"{path} exists and is not from an earlier run of this command, so it will not "
                     "be replaced. Move it, or change --out."
                 )
+        if edited := [name for name in sorted(ours) if self._would_lose_edits(name)]:
+            paths = " and ".join(str(self.folder / name) for name in edited)
+            has, it = ("has", "it") if len(edited) == 1 else ("have", "them")
+            raise InputError(
+                f"{paths} {has} been edited since geodbscan wrote {it}, and this run would lose "
+                f"the edits. Change --out, or move, rename or delete {it}."
+            )
+
+    def described(
+        self, writers: Mapping[str, Callable[[Any], Any]], summary: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        """The record as it is saved: the summary, its files, and any checksums of them."""
+        record = {**summary, "files": self.files(writers)}
+        if CHECKSUMS in self.known:
+            return record
+        sums = {self.record: checksums.record_digest(record)}
+        for name in filter(lambda name: name.endswith(".csv"), writers):
+            writers[name](table := io.BytesIO())
+            sums[name] = checksums.digest(table.getvalue())
+        return {**record, "checksums": sums}
 
     def files(self, names: Collection[str]) -> list[str]:
         """All that the folder gets when these files are saved in it."""
@@ -83,7 +90,7 @@ class Destination:
             with TemporaryDirectory("", _STAGE, self.folder, ignore_cleanup_errors=True) as name:
                 stage = Path(name).absolute()
                 stage.chmod(self.folder.stat().st_mode)  # A cluster's workers may be other users.
-                self._write(stage, writers, {**summary, "files": names})
+                self._write(stage, writers, self.described(writers, summary))
                 self.check(names)
                 self._move_in(stage, names)
         except OSError as fault:
@@ -103,14 +110,42 @@ class Destination:
     ) -> None:
         for name, write in writers.items():
             write(stage / name)
-        if CHECKSUMS in summary["files"]:
-            lines = [f"{checksum(stage / name)}  {name}\n" for name in writers if name != _UNSUMMED]
-            (stage / CHECKSUMS).write_bytes("".join(lines).encode())
+            if name.endswith(".html") and CHECKSUMS not in self.known:
+                checksums.seal(stage / name)
+        if CHECKSUMS in self.known:
+            checksums.write_checksums(stage, writers, self.record, summary)
         record = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
         (stage / self.record).write_text(record + "\n", encoding="utf-8", errors="replace")
 
     def _is_input(self, path: Path) -> bool:
         return any(Path(file).is_relative_to(os.path.realpath(path)) for file in self.inputs)
+
+    def _digests(self, folder: Path) -> dict[str, str]:
+        """The digests that a run of this command left in a folder, by the name of their file."""
+        if CHECKSUMS in self.known:
+            return checksums.read_checksums(folder)
+        sums = checksums.read_record(folder / self.record).get("checksums")
+        return {name: str(value) for name, value in sums.items()} if isinstance(sums, dict) else {}
+
+    def _would_lose_edits(self, name: str) -> bool:
+        """Whether one of an earlier run's files has been changed, and is not spared by this run."""
+        path, stages = self.folder / name, self._stages()
+        if not path.exists() or self._is_input(path) or os.path.realpath(path) == self.config:
+            return False
+        # A killed run leaves files of two runs, and the digests of either may be in its stage.
+        places = [self.folder, *stages, *(stage / _EARLIER for stage in stages)]
+        digests = {sums[name] for sums in map(self._digests, places) if name in sums}
+        try:
+            if checksums.is_as_written(path, digests):
+                return False
+        except ValueError:  # It is no longer Parquet.
+            return True
+        except OSError as fault:
+            raise InputError(f"Cannot read {path}: {fault}. Move it, or change --out.") from None
+        record = checksums.read_record(self.folder / self.record)
+        # Format 1 had no digests, so any that are here came with a run that was killed.
+        is_marked = record.get("format") != 1 and any(map(self._digests, places))
+        return is_marked or name == CHECKSUMS or not looks_as_written(path, record)
 
     def _stages(self) -> list[Path]:
         return list(self.folder.glob(f"{_STAGE}*"))
@@ -118,6 +153,9 @@ class Destination:
     def _ours(self) -> set[str]:
         """The files that an earlier run of this command wrote."""
         names = listed_outputs(self.folder / self.record)
+        if not os.path.lexists(self.folder / self.record):  # The user may have deleted it.
+            sums = self._digests(self.folder)
+            names |= {*sums, CHECKSUMS, checksums.TRIPS} if self.record in sums else set()
         for stage in self._stages():  # Its run may have been killed between two renames.
             names |= {n for n in listed_outputs(stage / self.record) if not (stage / n).exists()}
         return {
@@ -129,7 +167,7 @@ class Destination:
 
     def _move_in(self, stage: Path, names: list[str]) -> None:
         """Earlier files wait in the stage until the record is in, so a fault can be undone."""
-        earlier = stage / "earlier"
+        earlier = stage / _EARLIER
         earlier.mkdir()
         old = [self.folder / name for name in sorted(self._ours() - {self.record})]
         moves = [(p, earlier / p.name) for p in old if os.path.lexists(p) and not self._is_input(p)]

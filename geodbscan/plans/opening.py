@@ -16,7 +16,7 @@ from geodbscan.evaluation.districts import Districts
 from geodbscan.evaluation.stations import IDENTITY, MEASURED, SAME_PLACE_M, own_columns
 from geodbscan.inputs.layers import Layer
 from geodbscan.plans import exports, format_1
-from geodbscan.plans.folder import changed_files
+from geodbscan.plans.checksums import changed_files
 from geodbscan.plans.results import Tables
 from geodbscan.plans.summary import FORMAT, PlanSummary
 from geodbscan.siting.base import read_base

@@ -79,9 +79,7 @@ def _coverage(found: Findings) -> Chart:
 
 def _dates(found: Findings) -> Chart:
     """Trips by date."""
-    trips = privacy.blur(found.counts.by_date)
-    usual = trips[trips >= trips.max() / 1000]  # A few wrong clocks must not stretch the axis.
-    days = usual.asfreq("D", fill_value=0)
+    days = privacy.blur(found.counts.by_date).asfreq("D", fill_value=0)
     figure, axes = new_chart()
     edges = dates.date2num(days.index[0]) - 0.5 + np.arange(len(days) + 1)
     axes.stairs(days.to_numpy(), edges, fill=True, color=style.BLUE, alpha=0.85)
@@ -100,8 +98,8 @@ def _week(found: Findings, week: pd.DataFrame) -> Chart:
     figure, axes = new_chart()
     if len(dated) > 1:
         # A month has five of some weekdays and four of others, so sums would mislead.
-        days = np.bincount(found.counts.by_date.index.day_of_week, minlength=7)
-        means = dated.reindex(range(7), fill_value=0).to_numpy(float) / np.maximum(days, 1)[:, None]
+        days = found.counts.covered.by_weekday
+        means = dated.reindex(range(7), fill_value=0).to_numpy(float) / np.maximum(days, 1)
         cells = axes.pcolormesh(means, cmap="Blues", vmin=0)
         axes.set_yticks(np.arange(7) + 0.5, [day[:3].title() for day in DAYS])
         axes.invert_yaxis()

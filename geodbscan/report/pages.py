@@ -8,7 +8,7 @@ import jinja2
 import numpy as np
 
 from geodbscan._core import units
-from geodbscan.evaluation import holdout, profiles
+from geodbscan.evaluation import bays, holdout
 from geodbscan.plans.differences import Differences
 from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
 from geodbscan.plans.summary import DiffSummary, PlanSummary
@@ -80,8 +80,8 @@ def plan_page(found: Findings, basemap: Basemap, commands: list[tuple[str, str]]
         districts=list(found.tables.districts.table.itertuples()) if found.tables.districts else [],
         cell_m=round(found.overview.dots.cell_m),
         stable_m=holdout.STABLE_M,
-        bay_m=profiles.BAY_M,
-        turned_away=profiles.MOST_TURNED_AWAY,
+        bay_m=bays.BAY_M,
+        turned_away=bays.MOST_TURNED_AWAY,
     )  # fmt: skip
 
 

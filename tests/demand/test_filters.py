@@ -97,3 +97,25 @@ def test_fuzzed_options_are_parsed_or_refused():
             except InputError:
                 continue
     assert 50 < accepted < 1000
+
+
+@pytest.mark.parametrize(
+    ("options", "spans"),
+    [
+        ({"days": "fri", "hours": "22-4"}, [("08 22", "09 04")]),
+        ({"days": "fri", "hours": "22-4,7-9"}, [("08 07", "08 09"), ("08 22", "09 04")]),
+        ({"days": "fri", "hours": "0-4"}, [("08 00", "08 04")]),
+        ({"days": "fri", "hours": "24-4"}, [("09 00", "09 04")]),
+        ({"days": "fri", "hours": "5-5"}, [("08 05", "09 05")]),
+        ({"start": "2016-04-08", "end": "2016-04-08", "hours": "22-4"}, [("08 22", "09 04")]),
+        (
+            {"start": "2016-04-08T02:00", "end": "2016-04-08T23:00", "hours": "22-4"},
+            [("08 02", "08 04"), ("08 22", "08 23")],
+        ),
+    ],
+)
+def test_a_night_belongs_to_the_day_on_which_it_starts(options, spans):
+    time = pd.Series(pd.date_range("2016-04-04 00:30", periods=168, freq="h"))
+    kept = read_trips(frame(XY[:168], time=time), **options)["rejected"].isna()
+    inside = [time.between(f"2016-04-{first}:00", f"2016-04-{last}:00") for first, last in spans]
+    assert kept.tolist() == np.any(inside, axis=0).tolist()

@@ -3,21 +3,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
-from scipy.stats import poisson
 
 import geodbscan
 from geodbscan import InputError
-from geodbscan.evaluation.profiles import erlang_bays
 from tests.builders import FIXED, SAMPLE, blobs, frame, layer, town
-
-
-def test_erlang_b():
-    assert erlang_bays(np.array([1.0, 5, 10, 0])).tolist() == [4, 9, 15, 0]
-    load = np.geomspace(0.1, 3000, 40)
-    bays = erlang_bays(load)
-    full, with_one_fewer = (poisson.pmf(n, load) / poisson.cdf(n, load) for n in (bays, bays - 1))
-    assert (full <= 0.05).all()
-    assert (with_one_fewer > 0.05).all()
 
 
 def test_demand_agrees_with_the_trips_table():
@@ -40,7 +29,7 @@ def test_bays_follow_the_stated_assumptions():
     trips = frame(blobs((0, 0, 24)), time=time)
     shares = {"sample_share": "10%", "stand_share": 0.5}
     station = geodbscan.plan(trips, dwell_s="5min", **shares, **FIXED).stations.iloc[0]
-    assert station[["peak_taxis_per_hour", "bays", "kerb_m"]].tolist() == [60, 9, 45]
+    assert station[["peak_taxis_per_hour", "bays", "kerb_m"]].tolist() == [60, 12, 60]
     with pytest.raises(InputError, match="sample_share"):
         geodbscan.plan(trips, dwell_s="5min", **FIXED)
     with pytest.raises(InputError, match="date and hour"):
