@@ -23,7 +23,7 @@ from benchmarks.common import (
 )
 from geodbscan._core.sphere import Points, distance_m
 
-#: What 50 stations must reach.
+#: What 50 stations must reach, with every trip counted.
 LEAST = {
     "nyc-yellow-2016-01": {"access": 0.280, "served": 0.657},
     "nyc-2015-12-01": {"access": 0.257, "served": 0.592},
@@ -79,7 +79,7 @@ def planning() -> None:
         )
         show(f"{name}: auto over fixed", default / fixed, detail, most=2)
         for goal, figure in (("access", "access"), ("served", "served_share")):
-            seconds, found = plan(file, "--stations", 50, "--goal", goal)
+            seconds, found = plan(file, "--stations", 50, "--goal", goal, "--count-routines")
             value, bound = found[figure], found["upper_bound"]
             check(f"{name}: {goal}", max(LEAST[name][goal], 0.9 * bound) <= value <= bound)
             detail = f"{seconds:.1f} s; {value:.4f} of bound {bound:.4f}: {value / bound:.1%}"

@@ -121,6 +121,7 @@ class Run:
             "outliers": found and counts.trips - int(found.hotspots.trips.sum()),
             "routines": self.doors.routines if len(dates) else None,
             "routine_trips": self.doors.routine_trips if len(dates) else None,
+            "one_door": 2 * self.doors.most_trips > counts.trips,
             "walk_m": request.rules.walking.walk_m,
             "reading": self.source.record,
             "settings": request.settings.record() | {"goal": goal},

@@ -7,26 +7,43 @@ import pytest
 
 from tests.builders import CASES, metres, run
 
+GIVEN = ["--eps", "50m", "--min-samples", 10]
+FOLDERS = {".": GIVEN, "defaults": []}
+
 
 @pytest.mark.parametrize(
-    "case", json.loads((CASES / "cases.json").read_text()), ids=lambda case: case["about"][:50]
+    ("folder", "case"),
+    [
+        pytest.param(folder, case, id=case["about"][:50])
+        for folder in FOLDERS
+        for case in json.loads((CASES / folder / "cases.json").read_text())
+    ],
 )
-def test_case(case, tmp_path, monkeypatch):
-    monkeypatch.chdir(CASES)
+def test_case(folder, case, tmp_path, monkeypatch):
+    monkeypatch.chdir(CASES / folder)
     out = tmp_path / "out"
-    done = run(
-        "plan", case["file"], "--eps", "50m", "--min-samples", 10, "--out", out, *case["args"]
-    )
-    if "error" in case:
+    done = run("plan", case["file"], *FOLDERS[folder], "--out", out, *case["args"])
+    if "error" in case or (done.exit_code and "or_error" in case):
         assert done.exit_code == 2
-        assert case["error"] in done.stderr.replace(case["file"], "").lower()
+        message = case.get("error") or case["or_error"]
+        assert message.lower() in done.stderr.replace(case["file"], "").lower()
         assert not out.exists()
         return
     assert done.exit_code == 0, done.stderr
-    summary = json.loads((out / "summary.json").read_text())
+    summary, expected = json.loads((out / "summary.json").read_text()), case.get("summary", {})
     summary["rejected"] = {reason: count for reason, count in summary["rejected"].items() if count}
-    assert {key: summary[key] for key in case["summary"]} == case["summary"]
+    assert {key: summary[key] for key in expected} == expected
     assert sorted(summary["files"]) == sorted(path.name for path in out.iterdir())
-    assert len(pd.read_parquet(out / "trips.parquet")) == summary["rows_read"]
+    trips, stations = pd.read_parquet(out / "trips.parquet"), pd.read_csv(out / "stations.csv")
+    assert len(trips) == summary["rows_read"]
     if "station_near" in case:
-        assert metres(pd.read_csv(out / "stations.csv")[:1], case["station_near"]).item() < 10
+        assert metres(stations[:1], case["station_near"]).item() < 10
+    if "stations_at" in case:
+        assert len(stations) == len(case["stations_at"])
+        assert metres(stations, case["stations_at"]).min(axis=0).max() < 25
+    for column, (low, high) in case.get("first_station", {}).items():
+        assert low <= stations[column][0] <= high
+    if "times" in case:
+        times = trips["time"][trips["rejected"].isna()]
+        assert times.notna().all()
+        assert [str(times.min()), str(times.max())] == case["times"]

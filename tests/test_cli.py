@@ -55,7 +55,7 @@ def test_the_result_goes_to_standard_output_and_warnings_to_standard_error(tmp_p
         "plan", CASES / "corridor.csv", "--eps", "50m", "--min-samples", 10, "--out", tmp_path
     )
     assert done.stdout.startswith(
-        "1 station puts 12.0% of 1,000 trips within a 300 m walk, by straight"
+        "1 station can be expected to put 12.0% of trips within a 300 m walk, by straight"
     )
     assert "random pickups" in done.stdout
     assert "lat = lat, lon = lon" in done.stdout
@@ -104,7 +104,7 @@ def test_a_terminal_shows_progress_and_warnings(tmp_path):
     options = ["--eps", 50, "--min-samples", 10, "--out", tmp_path / "out"]
     status, shown = on_a_terminal("plan", tmp_path / "côte.csv", *options)
     assert status == 0, shown
-    assert all(text in shown for text in (b"Starting", b"Warning: 1 hotspot", b"1 station puts"))
+    assert all(text in shown for text in (b"Starting", b"Warning: 1 hotspot", b"1 station can"))
 
 
 def test_ctrl_c_stops_a_run_and_writes_nothing(tmp_path):

@@ -5,7 +5,7 @@ from nbclient import NotebookClient
 from tests.builders import ROOT
 
 EXPECTED = {
-    "1-planning-stations": ["swapped", "3 stations put", "25 stations put", "image/png"],
+    "1-planning-stations": ["swapped", "3 stations can", "25 stations can", "image/png"],
     "2-choosing-parameters": ["Agreement on core trips: 1.0", "much wider", "image/png"],
     "3-kinds-of-station": ["commuter", "nightlife", "airport", "image/png"],
 }

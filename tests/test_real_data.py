@@ -44,7 +44,7 @@ def test_three_coarse_stations_serve_almost_nobody():
     ("file", "access"), [(YELLOW, 0.35), (DAY, 0.3), (SHENZHEN, 0.145), (BUENOS_AIRES, 0.225)]
 )
 def test_chosen_parameters(file, access):
-    chosen = geodbscan.plan(file, holdout=False).summary
+    chosen = geodbscan.plan(file, holdout=False, count_routines=file == BUENOS_AIRES).summary
     assert chosen["access"] >= access
     assert chosen["stations"] <= 100
 
@@ -59,7 +59,8 @@ def test_chosen_parameters(file, access):
 )
 def test_fifty_stations(file, goal, figure, least):
     """The benchmarks check both goals on all four files, which takes minutes."""
-    sited = geodbscan.plan(file, stations=50, goal=goal, holdout=False, **FIXED).summary
+    options = {"holdout": False, "count_routines": True, **FIXED}
+    sited = geodbscan.plan(file, stations=50, goal=goal, **options).summary
     assert max(least, 0.95 * sited["upper_bound"]) <= sited[figure] <= sited["upper_bound"]
 
 
@@ -121,4 +122,20 @@ def test_coarse_and_repeated_positions_are_warned_of():
     thin, repeated = geodbscan.plan(BUENOS_AIRES).summary["warnings"]
     assert "under one trip a day" in thin
     assert "repeated coordinate" in repeated
-    assert geodbscan.plan(YELLOW).summary["warnings"] == []
+    (capped,) = geodbscan.plan(YELLOW).summary["warnings"]
+    assert capped.startswith("The cap of 100 stations ended the list")
+
+
+@pytest.mark.parametrize("options", [{}, {"stations": 50}])
+def test_buenos_aires_has_next_to_no_station_at_one_customers_door(options):
+    plan = geodbscan.plan(BUENOS_AIRES, holdout=False, **options)
+    apart_m = metres(plan.stations, plan.trips[plan.trips["rejected"].isna()])
+    door, around = (apart_m <= 15).sum(axis=1), (apart_m <= 75).sum(axis=1)
+    assert len(plan.stations) >= 15
+    assert ((door >= 8) & (2 * door >= around) & (door <= 2 * plan.summary["days"])).sum() <= 3
+
+
+def test_a_night_belongs_to_the_day_on_which_it_starts():
+    assert (
+        geodbscan.read_trips(YELLOW, days="fri,sat", hours="22-4")["rejected"].isna().sum() == 4282
+    )

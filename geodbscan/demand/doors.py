@@ -61,6 +61,8 @@ class Doors(NamedTuple):
     owner: Ints
     routines: int = 0
     routine_trips: int = 0
+    #: The trips at the busiest door.
+    most_trips: int = 0
     #: The hash of one position at each door that counts once. That one counts for it.
     tokens: Ints = np.empty(0, np.uint64)
 
@@ -71,6 +73,12 @@ class Doors(NamedTuple):
         cells = cell_ids(points, _CELL_M)
         place = np.minimum(np.searchsorted(self.cells, cells), len(self.cells) - 1)
         return np.where(self.cells[place] == cells, self.owner[place], -1)
+
+    def are_near(self, points: Points, margin_m: float) -> Flags:
+        """Which points lie within the margin of any trip that belongs to a door."""
+        reach = chord_within(2 * DOOR_M + _CELL_M + margin_m)
+        gaps = KDTree(self.points.vectors()).query(points.vectors(), distance_upper_bound=reach)[0]
+        return np.asarray(np.isfinite(gaps))
 
     def mark(self, spots: Spots) -> dict[str, Any]:
         """The spots' `private` column."""
@@ -105,8 +113,10 @@ def find_doors(demand: Demand, days: int, routine_days: float) -> Doors:
         centres = centres[own >= PRIVATE.least_trips]
     own = grid.sums(centres, DOOR_M)
     likely = PRIVATE.passed_by(own, grid.sums(centres, 2 * DOOR_M), days)
-    centres, own = centres[likely], own[likely]
-    around = grid.sums(centres, AROUND_M)
+    centres = centres[likely]
+    for _ in range(3):  # One that is still on the flank of a busy place moves on into it.
+        centres = grid.middles(centres)[0]
+    own, around = grid.sums(centres, DOOR_M), grid.sums(centres, AROUND_M)
     found = _distinct(centres, own, PRIVATE.passed_by(own, around, days))
     if not len(found):
         return NO_DOORS
@@ -121,6 +131,7 @@ def find_doors(demand: Demand, days: int, routine_days: float) -> Doors:
         owner,
         int(is_routine.sum()),
         int(grid.trips[cell] @ is_routine[owner]),
+        int(tally(owner, grid.trips[cell], len(found)).max()),
     )
     return doors._replace(tokens=_tokens(demand, doors)) if counts_once.any() else doors
 

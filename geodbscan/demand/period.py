@@ -19,7 +19,7 @@ _BEYOND_CHANCE = 7
 _OUTAGE_SLOTS = 4 * _HOUR_SLOTS
 #: Dates apart from the rest are no real period with a handful of trips, or a tenth of a day's.
 _HANDFUL, _STRAY_DAY_SHARE = 3, 0.1
-#: So many dates in a row are a period, however thin.
+#: So many dates together are a period, however thin, and a gap of so many days does not end one.
 _WEEK = 7
 #: Under three minutes' worth of a day's trips, on a date beside a period, are clocks a little off.
 _SPILL_DAY_SHARE = 0.002
@@ -45,29 +45,15 @@ def believable_days(trips_by_day: pd.Series) -> Ints:
     if len(days) < 2:
         return np.asarray(days)
     usual = weighted_quantile(trips, trips, 0.5)
-    period = np.append(0, np.cumsum(_is_break(days, trips)))
+    period = np.append(0, np.cumsum(_is_break(days, trips) & (np.diff(days) > _WEEK)))
     stray = np.bincount(period, trips)[period] <= max(_HANDFUL, _STRAY_DAY_SHARE * usual)
     stray &= np.bincount(period)[period] < _WEEK
-    if stray.any() and (~stray).sum() > 1:
-        stray[stray] = _is_far(days[stray], days[~stray])
     full = trips >= _SPILL_DAY_SHARE * usual
     full_days = pd.Series(np.where(full, days, np.nan)).groupby(period)
     first, last = (full_days.transform(end).to_numpy() for end in ("min", "max"))
     stray |= (days < first) | (days > last)
     is_scattered = trips[stray].sum() > _MOST_STRAYS * trips.sum()
     return np.asarray(days if is_scattered else days[~stray])
-
-
-def _is_far(days: Ints, others: Ints) -> Flags:
-    """Which days lie further from the others than the gaps between the nearest of those explain.
-
-    Data that thins out has long gaps, and a lone date among them is no wrong clock.
-    """
-    steps = pd.Series(np.diff(others)).rolling(2 * _WEEK, min_periods=1, center=True)
-    usual_gap = steps.quantile(0.75, "lower").to_numpy() - 1
-    before = np.clip(np.searchsorted(others, days) - 1, 0, len(others) - 2)
-    gap = np.minimum(abs(days - others[before]), abs(days - others[before + 1])) - 1
-    return np.asarray(gap >= _BEYOND_CHANCE * usual_gap[before])
 
 
 def _is_break(days: Ints, counts: Ints) -> Flags:

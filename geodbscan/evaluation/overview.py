@@ -162,7 +162,7 @@ def _busiest_spots(dots: Dots, doors: Doors) -> tuple[Points, Ints]:
     cells, trips = sum_by_key(_keys(dots.row, dots.column, np.zeros_like(dots.row)), dots.trips)
     row, column, _ = _unpack(cells)
     points = Points((row + 0.5) * dots.lat_step, (column + 0.5) * dots.lon_step)
-    public = doors.at(points) < 0
+    public = ~doors.are_near(points, CELL_M)
     points, trips = points.take(public), trips[public]
     vectors = points.vectors()
     leading = np.argsort(-trips, kind="stable")[:2000]

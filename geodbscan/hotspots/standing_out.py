@@ -5,6 +5,8 @@ around a centre are set against those in a ring around the disc, as in Kulldorff
 statistic. The centre stands out if an even density would almost never put so many in a disc,
 even with every trip's position tried as a centre. In the middle of a busy district the ring is as
 full as the disc, so a centre also stands out if it is as surely busier than the town's quiet parts.
+Either way it must be surely busier than the town as a whole, or the middle of a small or narrow
+town would stand out against the fields around it.
 """
 
 import math
@@ -37,6 +39,8 @@ _QUIET_SHARE = 0.1
 _NEIGHBOURS, _PROBES = 16, 2000
 #: By chance and at its edges, an even scatter's quietest tenth seems half as dense as it is.
 _OVER_QUIET = 2.5
+#: Its mean density seems lower too, since trips at the edge have neighbours on one side only.
+_OVER_MEAN = 1.3
 #: A ball of trips that looks smaller than this from a centre, in radians, is counted at its middle.
 _SMALL_ANGLE = 0.1
 
@@ -47,7 +51,9 @@ class Contrast:
     def __init__(self, sample: Spots, walk_m: float) -> None:
         self._tree = build_tree(sample.points, sample.counted, ONE_THREAD)
         self._radii_m = _RADII * walk_m
-        self._ordinary = _OVER_QUIET * _quiet_density(sample) * np.pi * self._radii_m[_DISC] ** 2
+        quiet, mean = _densities(sample, walk_m)
+        disc_m2 = np.pi * self._radii_m[_DISC] ** 2
+        self._ordinary, self._even = _OVER_QUIET * quiet * disc_m2, _OVER_MEAN * mean * disc_m2
         self._chance = _FALSE_ALARMS / max(int(np.count_nonzero(sample.counted)), 1)
 
     def radius_m(self, centres: Points, leniency: float = 1.0) -> Floats:
@@ -65,22 +71,32 @@ class Contrast:
         # The binomial chance of at least so many of the two's trips falling in the disc.
         chance = betainc(disc, ring + 1, 1 / (1 + ring_area))
         chance[disc * ring_area <= ring * _LEAST_CONTRAST] = 1
-        # And the Poisson chance of as many, were this an ordinary place.
-        stands_out = np.minimum(chance, gammainc(disc, self._ordinary)) < self._chance * leniency
+        # And the Poisson chances of as many, were this an ordinary place or the town even.
+        chance = np.minimum(chance, gammainc(disc, self._ordinary))
+        stands_out = np.maximum(chance, gammainc(disc, self._even)) < self._chance * leniency
         return np.asarray(np.where(stands_out, self._radii_m[_DISC], np.inf).min(axis=1))
 
 
-def _quiet_density(sample: Spots) -> float:
-    """Trips a square metre in the quiet parts of town, or infinity if there are too few to tell."""
+def _densities(sample: Spots, walk_m: float) -> tuple[float, float]:
+    """Trips a square metre in the quiet parts of town, and over all the area that has trips.
+
+    The first is infinite if there are too few trips to tell. The area counts as one station's reach
+    at least, so that a town of a few ranks and nothing else is not taken for even.
+    """
     spots = sample.cut(sample.counted)
-    if spots.points.size <= 2 * _NEIGHBOURS:
-        return math.inf
+    neighbours = min(_NEIGHBOURS, spots.points.size // 4)
+    if neighbours < 2:
+        return math.inf, 0.0
     probes = evenly_thinned(spots, _PROBES).spots
     tree = KDTree(spots.points.vectors(), balanced_tree=False)
-    chords, near = tree.query(probes.points.vectors(), _NEIGHBOURS + 1)
-    area_m2 = np.pi * np.maximum(chord_to_m(chords[:, -1]), 1) ** 2
-    density = spots.trips[near[:, 1:]].sum(axis=1) / area_m2
-    return float(weighted_quantile(density, probes.trips, _QUIET_SHARE))
+    chords, near = tree.query(probes.points.vectors(), neighbours + 1)
+    disc_m2 = np.pi * np.maximum(chord_to_m(chords[:, -1]), 1) ** 2
+    density = spots.trips[near[:, 1:]].sum(axis=1) / disc_m2
+    quiet = weighted_quantile(density, probes.trips, _QUIET_SHARE)
+    trips = int(spots.trips.sum())
+    town_m2 = trips * np.average(1 / density, weights=probes.trips)
+    mean = trips / max(float(town_m2), np.pi * walk_m**2)
+    return float(quiet) if neighbours == _NEIGHBOURS else math.inf, mean
 
 
 @kernel

@@ -58,6 +58,8 @@ class Record(TypedDict):
     outliers: int | None
     routines: int | None
     routine_trips: int | None
+    #: Whether most of the trips are at one such door, so that no page may show their dates.
+    one_door: bool | None
     walk_m: float
     reading: dict[str, Any] | None
     settings: dict[str, Any]
@@ -137,6 +139,7 @@ class DiffSummary(TypedDict):
     rejected: dict[str, int]
     inputs: list[Input]
     period: Period | None
+    one_door: bool | None
     time_basis: str
     warnings: list[str]
 

@@ -79,7 +79,7 @@ def _coverage(found: Findings) -> Chart:
 
 def _dates(found: Findings) -> Chart:
     """Trips by date."""
-    days = privacy.blur(found.counts.by_date).asfreq("D", fill_value=0)
+    days = privacy.by_date(found).asfreq("D", fill_value=0)
     figure, axes = new_chart()
     edges = dates.date2num(days.index[0]) - 0.5 + np.arange(len(days) + 1)
     axes.stairs(days.to_numpy(), edges, fill=True, color=style.BLUE, alpha=0.85)

@@ -113,10 +113,16 @@ def context(summary: PlanSummary) -> Iterator[str]:
     if (share := summary["holdout_share"]) is not None:
         later: Figures = {"served_share": share, "access": summary["holdout_access"] or 0.0}
         yield (
-            f"A plan made from the days before {summary['holdout_from']} serves, on the later "
-            f"days, {_figures(later)}."
+            f"A plan made from {earlier_days(summary)} serves, on the later days, "
+            f"{_figures(later)}."
         )
     yield from routine_lines(summary)
+
+
+def earlier_days(summary: PlanSummary) -> str:
+    """The days that the hold-out's plan was made from."""
+    is_private = summary["one_door"]
+    return "the earlier days" if is_private else f"the days before {summary['holdout_from']}"
 
 
 def hotspot_line(summary: Record) -> str:

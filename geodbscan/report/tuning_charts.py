@@ -101,7 +101,11 @@ def method_maps(compared: Compared, walk_m: float) -> list[Chart]:
         figure.set_dpi(150)
         sheet = Sheet(axes, view, 1.0)
         palette = np.array([*style.STATION_COLOURS, style.GREY])
-        colours = palette[np.append(style.station_colours(attempt.stations), -1)][attempt.labels]
+        # Not every hotspot has a station, so each cluster is coloured by one of its own trips.
+        found, first, cluster = np.unique(attempt.labels, return_index=True, return_inverse=True)
+        colours = palette[np.where(found < 0, -1, style.station_colours(probe.take(first)))][
+            cluster
+        ]
         axes.scatter(*sheet.xy(probe).T, 2.5 if probe.size > 500 else 14, colours, linewidths=0)
         axes.scatter(
             *sheet.xy(attempt.stations).T, 16, style.INK, edgecolors="white", linewidths=0.5

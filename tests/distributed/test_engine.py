@@ -29,6 +29,7 @@ from tests.builders import (
     run,
     town,
 )
+from tests.demand.test_doors import rank_and_home
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +63,11 @@ def test_the_sample_with_chosen_parameters_and_saved_files(client, tmp_path):
     ).read_bytes()
     here.save(tmp_path / "there")
     assert contents(tmp_path / "there") == contents(tmp_path / "here")
+
+
+def test_routines_and_the_expected_figures(client):
+    here, _ = assert_same(client, rank_and_home(), 100)
+    assert here.summary["routines"] == 1
 
 
 def test_siting_on_streets_with_every_rule(client):

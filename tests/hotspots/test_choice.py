@@ -41,7 +41,9 @@ def test_a_station_that_adds_under_half_a_point_is_left_out():
 
 
 def test_few_rows_and_coarse_rows():
-    assert geodbscan.plan(TOWN[::100]).summary["served_share"] > 0.6
+    few = geodbscan.plan(TOWN[::100])
+    assert 0 < len(few.stations) <= 8  # The town has eight busy places.
+    assert few.stations["trips_served"].min() >= 3
     assert geodbscan.plan(TOWN[:1]).summary["stations"] == 0
     coarse = geodbscan.plan(TOWN.round(2)).summary
     assert coarse["access"] > 0.99

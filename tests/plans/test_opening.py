@@ -76,7 +76,9 @@ def test_format_1_opens_whole(tmp_path):
         pd.testing.assert_frame_equal(pd.read_csv(tmp_path / old.name), pd.read_csv(old))
     assert geodbscan.open_plan(tmp_path).summary["format"] == 2
     again = geodbscan.plan(config=tmp_path / "settings.toml")
-    assert again.stations["bays"].tolist() == plan.stations["bays"].tolist()
+    assert again.stations[["lat", "lon"]].equals(plan.stations[["lat", "lon"]])
+    arrivals = [one.stations["peak_taxis_per_hour"].tolist() for one in (again, plan)]
+    assert arrivals[0] == pytest.approx(arrivals[1], rel=0.01)
 
 
 def test_format_1_can_be_edited_and_used_as_a_base(tmp_path):

@@ -5,6 +5,7 @@ import zlib
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import geodbscan
 from geodbscan._core.sphere import Points
@@ -36,10 +37,25 @@ def test_the_page_holds_no_other_column_exact_position_or_routine(tmp_path):
     assert plan.stations["peak_hour"].notna().all()
 
 
-def test_one_persons_trips_get_no_time_charts(tmp_path):
-    trips = frame([(0, 0)] * 90, time=pd.date_range("2016-03-01 08:00", periods=90))
-    page, _ = page_and_data(geodbscan.plan(trips, **FIXED), tmp_path)
-    assert "Demand by" not in page
+@pytest.mark.parametrize("noise_m", [0, 3])
+def test_one_persons_trips_show_no_time_date_or_busiest_spot(tmp_path, noise_m):
+    time = pd.date_range("2016-03-01 08:00", periods=90)
+    plan = geodbscan.plan(frame(blobs((0, 0, 90), spread_m=noise_m), time=time), **FIXED)
+    page, data = page_and_data(plan, tmp_path)
+    text = re.sub(r"base64,[^\"]*", "", page)
+    assert not re.search(r"Demand by|2016-0|08:00|id=.busiest", text + json.dumps(data["stations"]))
+    assert plan.summary["period"]["first"] == "2016-03-01"
+
+
+@pytest.mark.parametrize("options", [{"count_routines": True}, {"sample_share": 0.01}])
+def test_a_door_beside_a_crowd_is_taken_out_of_its_hours(tmp_path, options):
+    crowd = pd.date_range("2016-03-01 12:00", periods=60).repeat(6)
+    door = pd.date_range("2016-03-01 05:00", periods=60)
+    xy = np.vstack([blobs((0, 0, 360)), blobs((200, 0, 60), spread_m=3)])
+    plan = geodbscan.plan(frame(xy, time=crowd.append(door)), stations=1, **options)
+    page, data = page_and_data(plan, tmp_path)
+    assert np.flatnonzero(data["stations"][0]["hours"]).tolist() == [12]
+    assert page.count("<tr data-lat") == 1
 
 
 def test_many_trips_are_summed_on_a_coarser_grid(tmp_path, monkeypatch):
