@@ -89,7 +89,7 @@ def _dates(found: Findings) -> Chart:
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.set(xlim=(edges[0], edges[-1]), ylabel="Trips a day")
     axes.grid(axis="y")
-    return Chart("Demand by date", "All kept trips. A dip may be a gap in the data.", figure)
+    return Chart("Demand by date", f"{_counted(found)}. A dip may be a gap in the data.", figure)
 
 
 def _week(found: Findings, week: pd.DataFrame) -> Chart:
@@ -111,7 +111,12 @@ def _week(found: Findings, week: pd.DataFrame) -> Chart:
     basis = found.summary["time_basis"]
     axes.set(xlim=(0, 24), xticks=range(0, 25, 3), xlabel=f"Hour of the day ({basis})")
     if len(dated) > 1:
-        return Chart(
-            "Demand by hour and weekday", "All kept trips, on an average such day.", figure
-        )
-    return Chart("Demand by hour", "All kept trips, summed over the whole period.", figure)
+        caption = f"{_counted(found)}, on an average such day."
+        return Chart("Demand by hour and weekday", caption, figure)
+    return Chart("Demand by hour", f"{_counted(found)}, summed over the whole period.", figure)
+
+
+def _counted(found: Findings) -> str:
+    """Which trips the charts of times count."""
+    private = int(found.private_trips["trips"].sum())
+    return f"All kept trips but {private:,} at private doors" if private else "All kept trips"
