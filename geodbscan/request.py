@@ -18,8 +18,8 @@ from geodbscan.errors import InputError
 from geodbscan.evaluation.evaluate import Measures
 from geodbscan.evaluation.profiles import Sizing
 from geodbscan.hotspots.choice import Clustering
-from geodbscan.inputs.cells import checked_crs
 from geodbscan.inputs.columns import Wanted
+from geodbscan.inputs.crs import checked_crs
 from geodbscan.inputs.layers import read_polygons
 from geodbscan.inputs.places import read_places
 from geodbscan.inputs.sources import list_files, listed_outputs, table_names

@@ -8,7 +8,7 @@ import pytest
 from tests.builders import CASES, metres, run
 
 GIVEN = ["--eps", "50m", "--min-samples", 10]
-FOLDERS = {".": GIVEN, "defaults": []}
+FOLDERS = {".": GIVEN, "reading": GIVEN, "defaults": []}
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodbscan._core.arrays import Flags, Times
 from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import Points
 from geodbscan._core.units import counted
@@ -15,7 +14,7 @@ from geodbscan.demand import kept_columns, strays
 from geodbscan.demand.filters import Filters
 from geodbscan.demand.parsing import Job, RawRows
 from geodbscan.demand.rows import FILTERED, KEPT, OUT_OF_RANGE, STRAY, Rows
-from geodbscan.demand.times import NO_TIME, date_order, no_clock
+from geodbscan.demand.time_checks import TimeVerdict, settle_times, time_evidence
 from geodbscan.errors import InputError
 
 #: Bad fixes are rare, so past this share of far rows the file is taken to be spread out.
@@ -37,8 +36,7 @@ class _Verdict:
     """What the whole input has settled, for each part to apply. Lists have an item per table."""
 
     files: list[str]
-    orders: list[str | None]
-    has_clock: list[bool]
+    times: list[TimeVerdict]
     starts: dict[tuple[int, int], tuple[int, int]]  # each part's first row, and its offset
     spread_out: bool
     filters: Filters
@@ -68,11 +66,11 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters) -> Cleaned:
         rows += part.counts["rows"]
     if not rows:
         raise InputError(f"There are no rows under the header of {jobs[0].table.name}.")
-    orders = _date_orders(jobs, counts)
-    warnings = []
-    for job, tally, order in zip(jobs, counts, orders, strict=True):
+    for job, tally in zip(jobs, counts, strict=True):
         _refuse_misread(job, tally)
-        warnings += job.warnings + _check_times(job, tally, order, filters)
+    times, warnings = settle_times(jobs, counts, filters), []
+    for job, tally, settled in zip(jobs, counts, times, strict=True):
+        warnings += job.warnings + settled.warnings
         if tally["overfull"]:
             warnings.append(
                 f"{job.table.name} has {counted(tally['overfull'], 'row')} with more cells than "
@@ -90,8 +88,7 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters) -> Cleaned:
             )
     verdict = _Verdict(
         [job.table.name for job in jobs],
-        orders,
-        [bool(tally["past_midnight"]) for tally in counts],
+        times,
         starts,
         spread_out,
         filters,
@@ -108,28 +105,18 @@ def _gather(raw: RawRows) -> _Evidence:
     lat, lon = raw.points
     implausible = placed & (~kept | (lat < strays.SOUTHERN_LIMIT))
     fine_if_swapped = (np.abs(lat) <= 180) & (lon <= 90) & (lon >= strays.SOUTHERN_LIMIT)
-    dated = ~(np.isnat(raw.clock.month_first) & np.isnat(raw.clock.day_first))
     counts = Counter(
         rows=len(kept),
         placed=int(placed.sum()),
         swapped=int((implausible & fine_if_swapped).sum()),
         projected=int((placed & ((np.abs(lat) > 360) | (np.abs(lon) > 360))).sum()),
-        dated=int((placed & dated).sum()),
-        clocked=int((placed & (raw.clock.hour >= 0)).sum()),
-        # Times that are all midnight are dates, as spreadsheets and pandas store them.
-        past_midnight=int(((raw.clock.hour > 0) | _past_midnight(raw.clock.month_first)).sum()),
     )
     return _Evidence(
         raw.place,
-        counts + raw.faults + raw.clock.evidence,
+        counts + raw.faults + time_evidence(raw.clock, placed),
         strays.witnesses(raw.points.take(kept)),
         {name: kept_columns.type_of(cells, raw.untyped) for name, cells in raw.extra.items()},
     )
-
-
-def _past_midnight(times: Times) -> Flags:
-    """Which times are known and are not exactly midnight."""
-    return np.asarray((times.view(np.int64) % 86_400_000_000 != 0) & ~np.isnat(times))
 
 
 def _refuse_misread(job: Job, tally: Counter[str]) -> None:
@@ -167,47 +154,6 @@ def _refuse_misread(job: Job, tally: Counter[str]) -> None:
         )
 
 
-def _date_orders(jobs: list[Job], counts: list[Counter[str]]) -> list[str | None]:
-    """Each table's order of day and month, or None. Those with one header settle it together."""
-    pooled: dict[tuple[str, ...], Counter[str]] = {}
-    for job, tally in zip(jobs, counts, strict=True):
-        pooled.setdefault(tuple(job.table.names), Counter()).update(tally)
-    return [
-        date_order(tally) or date_order(pooled[tuple(job.table.names)])
-        for job, tally in zip(jobs, counts, strict=True)
-    ]
-
-
-def _check_times(job: Job, tally: Counter[str], order: str | None, filters: Filters) -> list[str]:
-    """Return warnings about a table's times, or raise an InputError if a filter lacks them."""
-    file, column = job.table.name, job.columns_used().get("time")
-    unclear = (
-        f"Day and month cannot be told apart in the dates of {file}"
-        if order is None
-        else f"No dates could be read from {column!r} in {file}"
-    )
-    remedy = 'Say how they are written with --date-format, such as day-first or "%m/%d/%Y".'
-    undated = order is None or not tally["dated"]
-    if not tally["rows"]:
-        return []
-    if column is None and (filters.need_dates or filters.hours):
-        raise InputError(f"A time filter needs times, and {file} has no column that clearly holds "
-                         "them. Name it with --time.")  # fmt: skip
-    if undated and filters.need_dates:
-        raise InputError(f"{unclear}, and the filter needs them. {remedy}")
-    if filters.hours and not (tally["clocked"] and tally["past_midnight"]):
-        raise InputError(f"--hours needs clock times, and {column!r} in {file} has none. Name "
-                         "another column with --time, or give --date-format.")  # fmt: skip
-    if column is None or job.cleaned:
-        return []
-    if undated:
-        return [f"{unclear}, so its dates were not used. {remedy}"]
-    if (missing := tally["placed"] - tally["dated"]) > 0:
-        fate = "They count as filtered" if filters.need_dates or filters.hours else "They are kept"
-        return [f"{file} has {counted(missing, 'row')} with no readable time. {fate}."]
-    return []
-
-
 def _mark_far(places: strays.Places, raw: RawRows) -> RawRows:
     return raw._replace(rejected=strays.mark_far_rows(raw.points, raw.rejected, places))
 
@@ -219,9 +165,7 @@ def _strays(raw: RawRows) -> int:
 
 def _finish(verdict: _Verdict, raw: RawRows) -> Rows:
     """Apply the verdict and the filters to one part."""
-    order = verdict.orders[raw.place[0]]
-    time = getattr(raw.clock, order) if order else np.broadcast_to(NO_TIME, raw.points.size)
-    hour = raw.clock.hour if verdict.has_clock[raw.place[0]] else no_clock(raw.points.size).hour
+    time, hour = verdict.times[raw.place[0]].apply(raw.clock)
     rejected = raw.rejected.copy()
     if verdict.spread_out:
         rejected[rejected == STRAY] = KEPT

@@ -1,7 +1,7 @@
 """Choose a table's columns, and turn each batch of it into raw rows."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -22,18 +22,19 @@ from geodbscan.demand.rows import (
     UNREADABLE,
     ZERO,
 )
-from geodbscan.demand.times import Clock, TimeReader, no_clock
+from geodbscan.demand.time_columns import TimeColumns, choose_times
+from geodbscan.demand.times import Clock
 from geodbscan.errors import InputError
 from geodbscan.inputs import cells
 from geodbscan.inputs.columns import (
     Column,
     Position,
     find_position,
-    find_time,
-    listed,
     named_column,
+    named_columns,
     of_kind,
 )
+from geodbscan.inputs.crs import checked_crs, to_degrees
 from geodbscan.inputs.formats import FrameTable
 from geodbscan.inputs.sources import reading as reading_file
 from geodbscan.inputs.table import Batch, Pending, Span, Table
@@ -62,16 +63,13 @@ class Job:
     number: int
     table: Table
     position: Position
-    time: list[int]
+    time: TimeColumns
     weight: int | None
     keep: list[int]
     where: dict[int, list[str]]
     crs: Any
-    times: TimeReader
     #: Whether this is a table that `read_trips` made, whose rejections stand.
     cleaned: bool
-    #: The time zone that a cleaned table's times are in, if they are to be put in another.
-    zone: str | None
     warnings: list[str]
 
     def batches(self, span: Span = None) -> Iterator[Pending]:
@@ -79,13 +77,15 @@ class Job:
         weight = [] if self.weight is None else [self.weight]
         keep = [] if isinstance(self.table, FrameTable) else self.keep
         with reading_file(self.table.name):
-            wanted = [*self.position, *self.time, *weight, *keep, *self.where]
+            wanted = [*self.position, *self.time.columns, *weight, *keep, *self.where]
             yield from self.table.batches(wanted, span)
 
     def columns_used(self) -> dict[str, str]:
         names = self.table.names
         used = {"lat": names[self.position.lat], "lon": names[self.position.lon]}
-        used |= {"time": " + ".join(names[i] for i in self.time)} if self.time else {}
+        used |= (
+            {"time": " + ".join(names[i] for i in self.time.columns)} if self.time.columns else {}
+        )
         return used | ({} if self.weight is None else {"weight": names[self.weight]})
 
 
@@ -109,23 +109,11 @@ def plan_job(number: int, table: Table, reading: Reading) -> Job:
             f"Each row of {file} counts as one trip. If its column {names[counts[0]]!r} holds "
             "numbers of trips, pass that name to --weight."
         )
-    chosen = "time" if cleaned and reading.time is None else reading.time
-    time, rivals = find_time(names) if chosen is None else (_time_columns(table, chosen), [])
-    if rivals:
-        warnings.append(
-            f"The times in {file} were not used, because they could be in any of "
-            f"{listed([names[i] for i in rivals])}. Name the column with --time."
-        )
-    keep = [find(column, "--keep") for given in reading.keep for column in _commas(given, names)]
+    time = choose_times(table, reading)
+    keep = [i for given in reading.keep for i in named_columns(names, given, "--keep", file)]
     if cleaned:
         read_anew = *COLUMNS[2:], "hour", *(() if reading.results else PLAN_COLUMNS)
         keep = [i for i, name in enumerate(names) if name not in read_anew]
-    zone = saved.time_zone(table) if cleaned and reading.times.timezone else None
-    if cleaned and reading.times.timezone and not zone:
-        warnings.append(
-            f"--timezone cannot apply to {file}: it was read before, and its times no longer say "
-            "which zone they are in. Give --timezone when reading the original file."
-        )
     own_crs = position.lat == table.geometry and table.crs is not None
     return Job(
         number,
@@ -135,20 +123,10 @@ def plan_job(number: int, table: Table, reading: Reading) -> Job:
         None if weight is None else find(weight, "--weight"),
         keep,
         {find(column, "--where"): values for column, values in reading.where.items()},
-        cells.checked_crs(table.crs) if own_crs else None if cleaned else reading.crs,
-        reading.times,
+        checked_crs(table.crs) if own_crs else None if cleaned else reading.crs,
         cleaned,
-        zone,
-        warnings,
+        warnings + time.warnings,
     )
-
-
-def _commas(given: Column, names: Sequence[str]) -> Sequence[Column]:
-    return given.split(",") if isinstance(given, str) and given not in names else [given]
-
-
-def _time_columns(table: Table, given: Column) -> list[int]:
-    return [named_column(table.names, c, "--time", table.name) for c in _commas(given, table.names)]
 
 
 def parse(job: Job, part: int, pending: Pending) -> RawRows:
@@ -167,7 +145,7 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
         # Degrees are this small, and so is 987,029 once its comma is taken for a decimal mark.
         small = (np.abs(points.lat) < 1000) & (np.abs(points.lon) < 1000)
         in_degrees = job.crs.is_projected * int((small & (points.lat != 0)).sum())
-        points = cells.to_degrees(points, job.crs)
+        points = to_degrees(points, job.crs)
     count = points.size
     faults = Counter(overfull=batch.overfull, in_degrees=in_degrees if job.crs else 0)
     weight: Ints = np.broadcast_to(np.int64(1), count)
@@ -179,11 +157,7 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
     rejected[~((np.abs(points.lat) <= 90) & (np.abs(points.lon) <= 180))] = OUT_OF_RANGE
     rejected[(points.lat == 0) & (points.lon == 0)] = ZERO
     rejected[~readable] = UNREADABLE
-    times = [batch.columns[i] for i in job.time]
-    if job.zone and pa.types.is_timestamp(times[0].type) and not times[0].type.tz:
-        local = pc.assume_timezone(times[0], job.zone, ambiguous="earliest", nonexistent="latest")
-        times = [local.cast(pa.timestamp(local.type.unit, "UTC"))]
-    clock = job.times.read(times) if times else no_clock(count)
+    clock = job.time.read(batch, count)
     if job.cleaned and batch.frame is not None:
         earlier = saved.rejections(batch.frame["rejected"])
         rejected = np.where(earlier, earlier, rejected).astype(np.uint8)

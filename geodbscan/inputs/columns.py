@@ -68,6 +68,12 @@ def named_column(names: Sequence[str], column: Column, option: str, file: str) -
     raise InputError(f"{file} has no column {text!r} for {option}. Its columns: {listed(names)}.")
 
 
+def named_columns(names: Sequence[str], given: Column, option: str, file: str) -> list[int]:
+    """The same for one column, or for several with commas between them."""
+    several = given.split(",") if isinstance(given, str) and given not in names else [given]
+    return [named_column(names, column, option, file) for column in several]
+
+
 def find_position(
     names: Sequence[str], points: Sequence[int], geometry: int | None, wanted: Wanted, file: str
 ) -> Position:

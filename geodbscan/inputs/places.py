@@ -13,6 +13,7 @@ from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError
 from geodbscan.inputs import cells
 from geodbscan.inputs.columns import Position, Wanted, find_position
+from geodbscan.inputs.crs import checked_crs, to_degrees
 from geodbscan.inputs.layers import Layer, name_column
 from geodbscan.inputs.sources import open_tables, reading
 from geodbscan.inputs.table import Batch, Table
@@ -114,8 +115,8 @@ def _positions(table: Table) -> list[Position]:
 def _points(table: Table, batch: Batch, position: Position) -> Points:
     lat, lon = position
     points = cells.position(batch.columns[lat], batch.columns[lon], table.names[lat], lat == lon)
-    crs = cells.checked_crs(table.crs) if lat == table.geometry else None
-    return cells.to_degrees(points, crs) if crs else points
+    crs = checked_crs(table.crs) if lat == table.geometry else None
+    return to_degrees(points, crs) if crs else points
 
 
 def _on_the_globe(points: Points) -> Flags:

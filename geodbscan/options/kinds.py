@@ -184,7 +184,7 @@ def _area(value: Any, flag: str) -> Any:
 
 
 def _crs(value: Any, flag: str) -> str:
-    from geodbscan.inputs.cells import checked_crs
+    from geodbscan.inputs.crs import checked_crs
 
     crs = checked_crs(value)
     return value if isinstance(value, str) else str(crs.to_string()) if crs else "EPSG:4326"

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -43,7 +43,7 @@ class Attempt(NamedTuple):
     note: str
     outlier_share: float = 0.0
     #: The probe's clusters, or None where a trip's cluster is its nearest station.
-    labels: Ints | None = None
+    labels: Any = None
 
 
 class Compared(NamedTuple):

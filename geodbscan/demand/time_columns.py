@@ -1,0 +1,54 @@
+"""Choose a table's columns of times, and read them from each batch."""
+
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from geodbscan.demand import saved
+from geodbscan.demand.reading import Reading
+from geodbscan.demand.times import Clock, TimeReader, no_clock
+from geodbscan.inputs.columns import find_time, listed, named_columns
+from geodbscan.inputs.table import Batch, Table
+
+
+class TimeColumns(NamedTuple):
+    """No column, one of whole times, or one of dates and one of clock times."""
+
+    columns: list[int]
+    reader: TimeReader
+    #: The time zone that a cleaned table's times are in, if they are to be put in another.
+    zone: str | None
+    warnings: list[str]
+
+    def read(self, batch: Batch, rows: int) -> Clock:
+        """The times of a batch that has so many rows."""
+        times = [batch.columns[i] for i in self.columns]
+        if self.zone and pa.types.is_timestamp(times[0].type) and not times[0].type.tz:
+            local = pc.assume_timezone(
+                times[0], self.zone, ambiguous="earliest", nonexistent="latest"
+            )
+            times = [local.cast(pa.timestamp(local.type.unit, "UTC"))]
+        return self.reader.read(times) if times else no_clock(rows)
+
+
+def choose_times(table: Table, reading: Reading) -> TimeColumns:
+    """The columns that the user named, or else those whose names say they hold pickup times."""
+    names, file, cleaned = table.names, table.name, saved.is_cleaned(table)
+    chosen = "time" if cleaned and reading.time is None else reading.time
+    columns, rivals = (
+        find_time(names) if chosen is None else (named_columns(names, chosen, "--time", file), [])
+    )
+    warnings = []
+    if rivals:
+        warnings.append(
+            f"The times in {file} were not used, because they could be in any of "
+            f"{listed([names[i] for i in rivals])}. Name the column with --time."
+        )
+    zone = saved.time_zone(table) if cleaned and reading.times.timezone else None
+    if cleaned and reading.times.timezone and not zone:
+        warnings.append(
+            f"--timezone cannot apply to {file}: it was read before, and its times no longer say "
+            "which zone they are in. Give --timezone when reading the original file."
+        )
+    return TimeColumns(columns, reading.times, zone, warnings)
