@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from geodbscan._core.arrays import sum_by_key
 from geodbscan._core.parts import Parts
+from geodbscan._core.sphere import Points, cell_centres, cell_ids
 from geodbscan._core.workers import Workers
 from geodbscan.demand.coarse import coarse_positions
 from geodbscan.demand.doors import Doors, find_doors
@@ -23,12 +25,15 @@ from geodbscan.evaluation import holdout
 from geodbscan.evaluation.profiles import days_covered
 from geodbscan.hotspots import search
 from geodbscan.hotspots.choice import Found
+from geodbscan.inputs.towns import town_near
+from geodbscan.nearness import check_nearness
 from geodbscan.options.settings import Settings
 from geodbscan.plans.summary import FORMAT, Record
-from geodbscan.plans.warnings import trip_warnings
+from geodbscan.plans.warnings import trip_warnings, without_crs
 from geodbscan.request import Request, Source
 from geodbscan.siting.problem import Budget
-from geodbscan.walking.model import Walking
+
+_CENTRE_M = 3000
 
 
 class Engine(NamedTuple):
@@ -111,6 +116,7 @@ class Run:
             "rejected": counts.rejected,
             "trips": counts.trips,
             "inputs": origin.inputs,
+            "near": town_near(_busiest_area(self.sample.spots)),
             "period": {"first": dates[0], "last": dates[-1]} if len(dates) else None,
             "time_basis": origin.time_basis,
             "method": found and ("dbscan" if found.setting.eps_m else "hdbscan"),
@@ -128,6 +134,7 @@ class Run:
             "warnings": [],
         }
         own = trip_warnings(record, found and found.hotspots, self.coarse)
+        own += [] if request.settings.has("crs") else without_crs(record)
         return record | {"warnings": [*own, *origin.warnings]}
 
 
@@ -146,17 +153,11 @@ def load(source: Source, request: Request, engine: Engine) -> Run:
     split = holdout.split_day(counts.by_date) if settings["holdout"] and request.wanted else None
     parts = {} if split is None else holdout.day_parts(split)
     run = Run.of(engine, source, trips, Counting(parts=parts), settings)
-    near_streets = partial(_covers_any, request.rules.walking)
-    if not (
-        near_streets(run.sample.spots)
-        or any(list(run.demand.each(near_streets, "Checking the streets")))
-    ):
-        raise InputError(
-            f"No trip is near any street in {settings.record()['streets']}, so it is for another "
-            "place or has the wrong coordinate system. Use the streets of this city."
-        )
+    check_nearness(request, run.demand, run.sample.spots)
     return replace(run, split=split)
 
 
-def _covers_any(walking: Walking, spots: Spots) -> bool:
-    return bool(walking.covers(spots.points).any())
+def _busiest_area(sample: Spots) -> Points:
+    """The middle of the square, of a town centre's size, that has the most trips."""
+    ids, trips = sum_by_key(cell_ids(sample.points, _CENTRE_M), sample.trips)
+    return cell_centres(ids[[np.argmax(trips)]], _CENTRE_M)

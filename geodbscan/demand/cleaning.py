@@ -3,21 +3,23 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
-import numpy as np
+import pandas as pd
 
+from geodbscan._core.arrays import Ints, sum_parts, tally
 from geodbscan._core.parts import Parts
-from geodbscan._core.sphere import Points
+from geodbscan._core.sphere import cell_centres, cell_ids
 from geodbscan._core.units import counted
-from geodbscan.demand import kept_columns, strays
+from geodbscan.demand import kept_columns, misplaced, strays
 from geodbscan.demand.filters import Filters
 from geodbscan.demand.parsing import Job, RawRows
-from geodbscan.demand.rows import FILTERED, KEPT, OUT_OF_RANGE, STRAY, Rows
+from geodbscan.demand.rows import FAR, FILTERED, KEPT, STRAY, UNREADABLE, ZERO, Rows
 from geodbscan.demand.time_checks import TimeVerdict, settle_times, time_evidence
 from geodbscan.errors import InputError
 
-#: Bad fixes are rare, so past this share of far rows the file is taken to be spread out.
+#: Bad fixes are rare, so past this share of far trips the file is taken to be spread out.
 MOST_STRAYS = 0.05
 _STEP = "Cleaning"
 
@@ -27,7 +29,9 @@ class _Evidence(NamedTuple):
 
     place: tuple[int, int]
     counts: Counter[str]
-    witnesses: Points
+    #: The cells that have trips, and how many.
+    cells: tuple[Ints, Ints]
+    witnesses: strays.Witnesses
     types: dict[str, str]
 
 
@@ -66,26 +70,21 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters) -> Cleaned:
         rows += part.counts["rows"]
     if not rows:
         raise InputError(f"There are no rows under the header of {jobs[0].table.name}.")
-    for job, tally in zip(jobs, counts, strict=True):
-        _refuse_misread(job, tally)
+    _refuse_misread(jobs, counts, evidence)
     times, warnings = settle_times(jobs, counts, filters), []
-    for job, tally, settled in zip(jobs, counts, times, strict=True):
+    for job, own, settled in zip(jobs, counts, times, strict=True):
         warnings += job.warnings + settled.warnings
-        if tally["overfull"]:
+        if own["overfull"]:
             warnings.append(
-                f"{job.table.name} has {counted(tally['overfull'], 'row')} with more cells than "
+                f"{job.table.name} has {counted(own['overfull'], 'row')} with more cells than "
                 "its header. They were read from the left; any that looked shifted are unreadable."
             )
-    spread_out = False
-    if not jobs[0].cleaned:
-        places = strays.find_places(part.witnesses for part in evidence)
+    spread_out, (cells, trips) = False, sum_parts([part.cells for part in evidence])
+    seen = (part.witnesses for part in evidence)
+    if not jobs[0].cleaned and (places := strays.find_places(seen, cells, trips)):
         raw = raw.mapped(partial(_mark_far, places), _STEP)
-        spread_out = sum(raw.each(_strays, _STEP)) > MOST_STRAYS * rows
-        if strays.has_mirror_image(places):
-            warnings.append(
-                "One place in the data is another with latitude and longitude swapped. Both were "
-                "kept. If only one is real, correct the file or choose it with --area."
-            )
+        far_trips = sum(raw.each(_far_trips, _STEP))
+        spread_out = far_trips > MOST_STRAYS * trips.sum() or not places.are_firm
     verdict = _Verdict(
         [job.table.name for job in jobs],
         times,
@@ -95,80 +94,49 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters) -> Cleaned:
         kept_columns.settle_types([part.types for part in evidence]),
     )
     rows_cleaned = raw.mapped(partial(_finish, verdict), _STEP)
-    return Cleaned(rows_cleaned, warnings, sum(tally["utc"] for tally in counts))
+    return Cleaned(rows_cleaned, warnings, sum(own["utc"] for own in counts))
 
 
 def _gather(raw: RawRows) -> _Evidence:
     """Count a part's faults and kinds of time, and sample its positions."""
+    counts = Counter(rows=raw.points.size) + raw.faults
+    counts += misplaced.position_evidence(raw.points, raw.rejected)
+    counts += time_evidence(raw.clock, (raw.rejected != UNREADABLE) & (raw.rejected != ZERO))
     kept = raw.rejected == KEPT
-    placed = kept | (raw.rejected == OUT_OF_RANGE)
-    lat, lon = raw.points
-    implausible = placed & (~kept | (lat < strays.SOUTHERN_LIMIT))
-    fine_if_swapped = (np.abs(lat) <= 180) & (lon <= 90) & (lon >= strays.SOUTHERN_LIMIT)
-    counts = Counter(
-        rows=len(kept),
-        placed=int(placed.sum()),
-        swapped=int((implausible & fine_if_swapped).sum()),
-        projected=int((placed & ((np.abs(lat) > 360) | (np.abs(lon) > 360))).sum()),
-    )
+    points, trips = raw.points.take(kept), raw.weight[kept]
+    cell, cells = pd.factorize(cell_ids(points, strays.CELL_M))
     return _Evidence(
         raw.place,
-        counts + raw.faults + time_evidence(raw.clock, placed),
-        strays.witnesses(raw.points.take(kept)),
+        counts,
+        (cells, tally(cell, trips, len(cells))),
+        strays.witnesses(points, trips, cell),
         {name: kept_columns.type_of(cells, raw.untyped) for name, cells in raw.extra.items()},
     )
 
 
-def _refuse_misread(job: Job, tally: Counter[str]) -> None:
-    """Raise an InputError if a table has no positions, or most seem swapped or in other units."""
-    file, used = job.table.name, job.columns_used()
-    lat, lon = used["lat"], used["lon"]
-    if job.cleaned:
-        return
-    if tally["rows"] and not tally["placed"]:
-        raise InputError(
-            f"{file} has no usable rows: every position in {lat!r} and {lon!r} is blank, 0,0 or "
-            "unreadable. Name other columns with --lat and --lon, or leave the file out."
-        )
-    if tally["in_degrees"] > tally["placed"] / 2:
-        raise InputError(
-            f"The positions in {file} look like degrees already, but its coordinate system is a "
-            "projected one. Leave out --crs, or correct the file's own. If they have thousands "
-            "separators, save them without."
-        )
-    if tally["swapped"] > tally["placed"] / 2:
-        remedy = (
-            "Write its points with longitude first."
-            if job.position.lat == job.position.lon
-            else f'Swap them with --lat "{lon}" --lon "{lat}".'
-        )
-        raise InputError(
-            f"Latitude and longitude look swapped in {file}: most rows are out of range or in "
-            f"Antarctica, and would not be otherwise. {remedy}"
-        )
-    if tally["projected"] > tally["placed"] / 2:
-        raise InputError(
-            f"The positions in {file} are too large for degrees, so they look projected. Name "
-            "their coordinate system with --crs, such as --crs EPSG:2263. If they are degrees that "
-            "lost their decimal mark, export the file again."
-        )
+def _refuse_misread(jobs: list[Job], counts: list[Counter[str]], evidence: list[_Evidence]) -> None:
+    """Raise an InputError for the first table whose positions are not what they were read as."""
+    for number, parts in groupby(evidence, lambda part: part.place[0]):
+        if not (job := jobs[number]).cleaned:
+            misplaced.refuse_impossible(job.table.name, job.position, counts[number])
+            ids, trips = sum_parts([part.cells for part in parts])
+            centres = cell_centres(ids, strays.CELL_M)
+            misplaced.refuse_remote(job.table.name, job.position, centres, trips)
 
 
 def _mark_far(places: strays.Places, raw: RawRows) -> RawRows:
     return raw._replace(rejected=strays.mark_far_rows(raw.points, raw.rejected, places))
 
 
-def _strays(raw: RawRows) -> int:
-    """How many of a part's rows are marked as stray."""
-    return int((raw.rejected == STRAY).sum())
+def _far_trips(raw: RawRows) -> int:
+    return int(raw.weight[raw.rejected == FAR].sum())
 
 
 def _finish(verdict: _Verdict, raw: RawRows) -> Rows:
     """Apply the verdict and the filters to one part."""
     time, hour = verdict.times[raw.place[0]].apply(raw.clock)
     rejected = raw.rejected.copy()
-    if verdict.spread_out:
-        rejected[rejected == STRAY] = KEPT
+    rejected[rejected == FAR] = KEPT if verdict.spread_out else STRAY
     wanted = raw.wanted & verdict.filters.keep(raw.points, time, hour)
     rejected[(rejected == KEPT) & ~wanted] = FILTERED
     extra = {n: kept_columns.convert(c, verdict.kept_types.get(n)) for n, c in raw.extra.items()}

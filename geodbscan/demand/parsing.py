@@ -13,8 +13,11 @@ import pyarrow.compute as pc
 from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import Points, join_points
 from geodbscan.demand import saved
+from geodbscan.demand.cancelled import says_cancelled, status_columns
+from geodbscan.demand.position_columns import PositionColumns, choose_position
 from geodbscan.demand.reading import Reading
 from geodbscan.demand.rows import (
+    CANCELLED,
     COLUMNS,
     MAX_TRIPS,
     OUT_OF_RANGE,
@@ -28,13 +31,11 @@ from geodbscan.errors import InputError
 from geodbscan.inputs import cells
 from geodbscan.inputs.columns import (
     Column,
-    Position,
-    find_position,
     named_column,
     named_columns,
     of_kind,
 )
-from geodbscan.inputs.crs import checked_crs, to_degrees
+from geodbscan.inputs.crs import WHOLE_DEGREES, to_degrees
 from geodbscan.inputs.formats import FrameTable
 from geodbscan.inputs.sources import reading as reading_file
 from geodbscan.inputs.table import Batch, Pending, Span, Table
@@ -62,12 +63,13 @@ class Job:
 
     number: int
     table: Table
-    position: Position
+    position: PositionColumns
     time: TimeColumns
     weight: int | None
     keep: list[int]
     where: dict[int, list[str]]
-    crs: Any
+    #: The columns that may say that a request was cancelled.
+    status: list[int]
     #: Whether this is a table that `read_trips` made, whose rejections stand.
     cleaned: bool
     warnings: list[str]
@@ -77,12 +79,12 @@ class Job:
         weight = [] if self.weight is None else [self.weight]
         keep = [] if isinstance(self.table, FrameTable) else self.keep
         with reading_file(self.table.name):
-            wanted = [*self.position, *self.time.columns, *weight, *keep, *self.where]
-            yield from self.table.batches(wanted, span)
+            wanted = [*self.position.columns, *self.time.columns, *weight, *keep, *self.where]
+            yield from self.table.batches([*wanted, *self.status], span)
 
     def columns_used(self) -> dict[str, str]:
         names = self.table.names
-        used = {"lat": names[self.position.lat], "lon": names[self.position.lon]}
+        used = dict(zip(("lat", "lon"), self.position.names, strict=True))
         used |= (
             {"time": " + ".join(names[i] for i in self.time.columns)} if self.time.columns else {}
         )
@@ -97,11 +99,7 @@ def plan_job(number: int, table: Table, reading: Reading) -> Job:
         return named_column(names, column, option, file)
 
     cleaned = saved.is_cleaned(table)
-    position = find_position(names, table.points, table.geometry, reading.position, file)
-    if cleaned:
-        position = Position(names.index("lat"), names.index("lon"))
-    if position.lat == position.lon and position.lat not in table.points:
-        raise InputError(f"--lat and --lon both name {names[position.lat]!r}. Name two columns.")
+    position = choose_position(table, reading)
     weight = "weight" if cleaned and reading.weight is None else reading.weight
     warnings = []
     if weight is None and (counts := of_kind(names, "count")):
@@ -114,7 +112,14 @@ def plan_job(number: int, table: Table, reading: Reading) -> Job:
     if cleaned:
         read_anew = *COLUMNS[2:], "hour", *(() if reading.results else PLAN_COLUMNS)
         keep = [i for i, name in enumerate(names) if name not in read_anew]
-    own_crs = position.lat == table.geometry and table.crs is not None
+    where = {find(column, "--where"): values for column, values in reading.where.items()}
+    # A --where on a status says for itself which rows are wanted.
+    status = [] if cleaned else [i for i in status_columns(names) if i not in where]
+    if position.crs in WHOLE_DEGREES and reading.crs is None:
+        warnings.append(
+            f"The whole numbers in {position.names[0]!r} and {position.names[1]!r} of {file} were "
+            f"read as degrees without their decimal point, as with --crs {position.crs.name}."
+        )
     return Job(
         number,
         table,
@@ -122,8 +127,8 @@ def plan_job(number: int, table: Table, reading: Reading) -> Job:
         time,
         None if weight is None else find(weight, "--weight"),
         keep,
-        {find(column, "--where"): values for column, values in reading.where.items()},
-        checked_crs(table.crs) if own_crs else None if cleaned else reading.crs,
+        where,
+        status,
         cleaned,
         warnings + time.warnings,
     )
@@ -137,23 +142,24 @@ def parse(job: Job, part: int, pending: Pending) -> RawRows:
 
 def _parse(job: Job, part: int, batch: Batch) -> RawRows:
     """Read positions, weights and times, and reject the rows that are faulty in themselves."""
-    lat, lon = (batch.columns[column] for column in job.position)
-    one_column = job.position.lat == job.position.lon
-    points = cells.position(lat, lon, job.table.names[job.position.lat], one_column)
+    points, crs = job.position.as_written(batch), job.position.crs
     readable = np.isfinite(points.lat) & np.isfinite(points.lon)
-    if job.crs is not None:
+    if crs is not None:
         # Degrees are this small, and so is 987,029 once its comma is taken for a decimal mark.
         small = (np.abs(points.lat) < 1000) & (np.abs(points.lon) < 1000)
-        in_degrees = job.crs.is_projected * int((small & (points.lat != 0)).sum())
-        points = to_degrees(points, job.crs)
+        in_degrees = crs.is_projected * int((small & (points.lat != 0)).sum())
+        points = to_degrees(points, crs)
     count = points.size
-    faults = Counter(overfull=batch.overfull, in_degrees=in_degrees if job.crs else 0)
+    faults = Counter(overfull=batch.overfull, in_degrees=in_degrees if crs else 0)
     weight: Ints = np.broadcast_to(np.int64(1), count)
     if job.weight is not None:
+        lat = batch.columns[job.position.columns.lat]
         counts = cells.counts(batch.columns[job.weight], cells.has_decimal_comma(lat))
         weight = _whole_weights(counts, job.table.names[job.weight])
         readable &= counts >= 0
     rejected = np.zeros(count, np.uint8)
+    for column in job.status:
+        rejected[says_cancelled(job.table.names[column], batch.columns[column])] = CANCELLED
     rejected[~((np.abs(points.lat) <= 90) & (np.abs(points.lon) <= 180))] = OUT_OF_RANGE
     rejected[(points.lat == 0) & (points.lon == 0)] = ZERO
     rejected[~readable] = UNREADABLE

@@ -10,8 +10,10 @@ from geodbscan._core.arrays import Flags, Ints, Times
 from geodbscan._core.sphere import Points
 
 #: Why a row is left out. A row's code is its reason's place here, from 1; 0 is a kept row.
-REASONS = ("unreadable", "zero", "swapped", "out_of_range", "stray", "filtered")
-KEPT, UNREADABLE, ZERO, SWAPPED, OUT_OF_RANGE, STRAY, FILTERED = range(7)
+REASONS = ("unreadable", "zero", "swapped", "out_of_range", "stray", "cancelled", "filtered")
+KEPT, UNREADABLE, ZERO, SWAPPED, OUT_OF_RANGE, STRAY, CANCELLED, FILTERED = range(8)
+#: Far from every place for no known reason. Cleaning ends by making such a row stray, or kept.
+FAR = 255
 COLUMNS = ("file", "row", "lat", "lon", "time", "weight", "rejected")
 PLAN_COLUMNS = ("hotspot", "role", "station", "walk_m", "served")
 #: A plan's sums are exact up to this many trips.

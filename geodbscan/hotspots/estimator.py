@@ -14,6 +14,7 @@ from geodbscan._core.sphere import Points
 from geodbscan._core.workers import Workers, thread_count
 from geodbscan.errors import InputError
 from geodbscan.hotspots.dbscan import dbscan
+from geodbscan.inputs.vocabulary import meaning
 
 
 class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -132,7 +133,10 @@ class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"X must be rows of latitude and longitude: {fault}") from None
         if degrees.shape[1] != 2:
             raise InputError(f"X needs 2 columns, latitude and longitude, not {degrees.shape[1]}.")
-        if str(getattr(self, "feature_names_in_", [""])[0]).lower().startswith(("lon", "lng")):
+        first, second = (
+            set(meaning(n).kinds) for n in getattr(self, "feature_names_in_", ("", ""))
+        )
+        if first & {"lon", "x"} or second & {"lat", "y"}:
             raise InputError("X has longitude first. Pass latitude, then longitude.")
         lat, lon = degrees.T
         if not (np.abs(lat).max() <= 90 and np.abs(lon).max() <= 180):

@@ -80,6 +80,7 @@ def find_differences(
         "rows_kept": own["rows_kept"],
         "rejected": own["rejected"],
         "inputs": own["inputs"],
+        "near": own["near"],
         "period": own["period"],
         "one_door": own["one_door"],
         "time_basis": own["time_basis"],

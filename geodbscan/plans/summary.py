@@ -48,6 +48,8 @@ class Record(TypedDict):
     rejected: dict[str, int]
     trips: int
     inputs: list[Input]
+    #: The town where most trips are, such as "Paris, France".
+    near: str | None
     period: Period | None
     time_basis: str
     method: str | None
@@ -138,6 +140,7 @@ class DiffSummary(TypedDict):
     rows_kept: int
     rejected: dict[str, int]
     inputs: list[Input]
+    near: str | None
     period: Period | None
     one_door: bool | None
     time_basis: str

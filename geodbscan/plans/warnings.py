@@ -14,6 +14,7 @@ from geodbscan.siting import screening
 WIDE_IN_WALKS = 4
 #: A few bad rows are in every file. Past this share, the file or its reading may be at fault.
 _MOST_REJECTED = 0.05
+_NO_FAULT = ("filtered", "cancelled")
 
 
 def trip_warnings(record: Record, hotspots: Hotspots | None, coarse: int | None) -> list[str]:
@@ -144,8 +145,17 @@ def _unreached(summary: PlanSummary) -> Iterator[str]:
         yield f"No street path joins {counted(cut_off, 'trip')} to any station."
 
 
+def without_crs(record: Record) -> Iterator[str]:
+    """About trips for which the user has named no coordinate system."""
+    if (record["near"] or "").endswith(", China") and "crs" not in (record["reading"] or {}):
+        yield (
+            "Many feeds in China are in GCJ-02, which lies hundreds of metres off other maps. If "
+            "this one is, give --crs gcj02. If it is plain GPS, --crs EPSG:4326 says so."
+        )
+
+
 def _rejected(record: Record) -> Iterator[str]:
-    faults = {why: n for why, n in record["rejected"].items() if n and why != "filtered"}
+    faults = {why: n for why, n in record["rejected"].items() if n and why not in _NO_FAULT}
     if (share := sum(faults.values()) / record["rows_read"]) > _MOST_REJECTED:
         reasons = ", ".join(f"{count:,} {why}" for why, count in faults.items())
         yield f"{share_text(share)} of the rows were rejected ({reasons})."

@@ -138,6 +138,7 @@ def hotspot_line(summary: Record) -> str:
 def rows_line(summary: Record) -> str:
     reasons = ", ".join(f"{n:,} {why}" for why, n in summary["rejected"].items() if n)
     kept = f"Kept {summary['rows_kept']:,} of {counted(summary['rows_read'], 'row')}"
+    kept += f", near {summary['near']}" if summary["near"] else ""
     return f"{kept}; rejected {reasons}." if reasons else f"{kept}."
 
 

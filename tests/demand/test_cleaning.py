@@ -55,10 +55,71 @@ def test_nothing_is_stray_in_a_file_that_is_spread_out():
     assert reasons(far[:50]) == {"stray": 50}
 
 
-def test_a_city_and_its_mirror_image_are_pointed_out():
-    porto = frame(blobs((0, 0, 100), spread_m=500), (41.15, -8.61))
-    both = pd.concat([porto, porto[:30].rename(columns={"lat": "lon", "lon": "lat"})])
-    assert "swapped" in read_trips(both).attrs["geodbscan"]["warnings"][0]
+@pytest.mark.parametrize("bad", [30, 300])
+def test_a_citys_swapped_image_is_rejected_however_common(bad):
+    porto = frame(blobs((0, 0, 300), spread_m=500), (41.15, -8.61))
+    both = pd.concat([porto[:100], porto[:bad].rename(columns={"lat": "lon", "lon": "lat"})])
+    assert read_trips(both)["rejected"].value_counts().to_dict() == {"swapped": bad}
+
+
+SLIPS = {
+    "no latitude": lambda rows: rows.assign(lat=0.0),
+    "no longitude": lambda rows: rows.assign(lon=0.0),
+    "other sign east": lambda rows: rows.assign(lon=-rows["lon"]),
+    "other signs": lambda rows: -rows,
+    "drift": lambda rows: (rows - rows.mean()) / 10,
+    "a fare for latitude": lambda rows: rows.assign(lon=rows["lat"], lat=9.5),
+    "distances for latitude": lambda rows: rows.assign(
+        lon=rows["lat"], lat=(np.arange(len(rows)) % 300 / 100 + 5).round(2)
+    ),
+}
+LOS_ANGELES, MADRID, SYDNEY = (34.05, -118.24), (40.42, -3.7), (-33.87, 151.21)
+
+
+@pytest.mark.parametrize("slip", SLIPS)
+@pytest.mark.parametrize("origin", [LOS_ANGELES, MADRID, SYDNEY], ids=str)
+@pytest.mark.parametrize(("good", "bad"), [(12, 4), (400, 8), (400, 380)])
+def test_mangled_positions_are_rejected_however_common(slip, origin, good, bad):
+    city = frame(blobs((0, 0, good), spread_m=900), origin)
+    rejected = read_trips(pd.concat([city, SLIPS[slip](city[:bad])]))["rejected"]
+    assert rejected.notna().tolist() == [False] * good + [True] * bad
+
+
+@pytest.mark.parametrize(
+    "towns",
+    [
+        [(51.48, 0.0), (51.5, -0.12), (51.5, 0.12)],  # London
+        [(0.0, -78.46), (-0.2, -78.5)],  # Quito
+        [(47.27, -2.15), (47.22, 2.1)],  # Saint-Nazaire mirrors Vierzon.
+        [(55.75, 37.62), (54.74, 55.75)],  # Ufa's longitude is Moscow's latitude.
+    ],
+    ids=str,
+)
+def test_real_places_that_look_like_slips_stay(towns):
+    rows = [frame(blobs((0, 0, 60), spread_m=300), town) for town in towns]
+    assert reasons(*rows[1:], towns, city=rows[0]) == {}
+
+
+def test_two_counted_ranks_are_a_second_town_and_one_stuck_position_is_not():
+    ranks = frame([(0, 0), (700, 300)], (42.361, -71.062), n=12)
+    assert read_trips(pd.concat([CITY.assign(n=1), ranks]), weight="n")["rejected"].isna().all()
+    assert reasons(ranks.loc[ranks.index.repeat(12), ["lat", "lon"]]) == {}
+    assert reasons([(39.83, -98.58)] * 40) == {"stray": 40}
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        ("Status", ["Trip Completed", "not cancelled", "Cancelled", "driver_canceled"]),
+        ("estado_viaje", ["finalizado", "", "CANCELADO", "anulado"]),
+        ("订单状态", ["已完成", "未取消", "已取消", "乘客取消"]),
+        ("is_cancelled", [0, None, 1, 1]),
+    ],
+)
+def test_cancelled_requests_are_no_pickups_unless_asked_for(column, values):
+    trips = CITY[:4].assign(**{column: values}, payment_status="cancelled")
+    assert read_trips(trips)["rejected"].fillna("").tolist() == ["", "", "cancelled", "cancelled"]
+    assert pd.isna(read_trips(trips, where={column: values[2]})["rejected"][2])
 
 
 def test_weights_are_whole_numbers(tmp_path):
