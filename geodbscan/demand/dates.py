@@ -10,8 +10,15 @@ from dateutil import parser
 
 #: The years that a pickup can have. Others are placeholders, such as 1899 or 1970, or typos.
 YEARS = range(1980, 2101)
-#: A date such as 25/03/2016, which may follow the name of its weekday.
-_THREE_NUMBERS = re.compile(r"(?:\D{2,12}\s)?(\d{1,4}[-/. ] ?\d{1,2}[-/. ] ?\d{1,4})\.?")
+#: A date such as 25/03/2016, which may have the name of its weekday on either side.
+_THREE_NUMBERS = re.compile(
+    r"(?:\D{2,16}\s)?(\d{1,4}[-/. ] ?\d{1,2}[-/. ] ?\d{1,4})\.?(?:,? \D{2,16})?"
+)
+_EAST_ASIAN = re.compile(r"(\d{2}|\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일号]\D*")
+#: An English weekday. dateutil knows neither Tues nor Thurs.
+WEEKDAY = re.compile(
+    r"(?i)\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b\.?,?"
+)
 _HAS_FIXED_ORDER = re.compile(r"(?i)^\d{8}$|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec")
 
 
@@ -20,22 +27,28 @@ class Dates(NamedTuple):
 
     month_first: date | None
     day_first: date | None
-    #: Whether the year could be the first number too, as in 16-03-10.
-    year_open: bool = False
+    #: Only where the year has two digits and could be the first number, as in 16-03-10.
+    year_first: date | None = None
+    #: Whether the text is three numbers that do not show their own order.
+    bare: bool = False
 
 
 @lru_cache(maxsize=1 << 16)  # Batches repeat their dates. This is over a century of days.
 def read_date(text: str, order: str | None) -> Dates:
     """Read a date that has no clock time. An `order`, such as "dmy", leaves only one reading."""
+    if match := _EAST_ASIAN.fullmatch(text):
+        found = _in_order(" ".join(match.groups()), "ymd")
+        return Dates(found, found)
     if not (match := _THREE_NUMBERS.fullmatch(text)):
-        found = _by_dateutil(text)
+        found = _by_dateutil(WEEKDAY.sub("", text).strip(), year_first=order == "ymd")
         return Dates(found, found)
     numbers = " ".join(re.findall(r"\d+", match[1]))
-    if order := "ymd" if numbers[:4].isdigit() else order:
+    bare = not numbers[:4].isdigit()
+    if order := order if bare else "ymd":
         found = _in_order(numbers, order)
-        return Dates(found, found)
-    year_open = re.fullmatch(r"\d\d-.*\D\d\d", match[1]) and _in_order(numbers, "ymd")
-    return Dates(_in_order(numbers, "mdy"), _in_order(numbers, "dmy"), bool(year_open))
+        return Dates(found, found, bare=bare)
+    month_first, day_first, year_first = (_in_order(numbers, one) for one in ("mdy", "dmy", "ymd"))
+    return Dates(month_first, day_first, year_first, bare=True)
 
 
 def _in_order(numbers: str, order: str) -> date | None:
@@ -48,14 +61,14 @@ def _in_order(numbers: str, order: str) -> date | None:
     return None
 
 
-def _by_dateutil(text: str) -> date | None:
+def _by_dateutil(text: str, year_first: bool) -> date | None:
     """Read a date that leaves nothing to guess: one with a month's name, or such as 20160325."""
     if len(text) > 40 or not _HAS_FIXED_ORDER.search(text):  # No date is longer.
         return None
     try:
         # A part that the text lacks comes from the default, so the two would differ.
         one, other = (
-            parser.parse(text, default=default, ignoretz=True).date()
+            parser.parse(text, default=default, ignoretz=True, yearfirst=year_first).date()
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
         )
     except (ValueError, OverflowError):

@@ -1,11 +1,14 @@
 """Choose a table's columns of times, and read them from each batch."""
 
+import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from geodbscan.demand import saved
+from geodbscan.demand.clock_words import offset_in_name
 from geodbscan.demand.reading import Reading
 from geodbscan.demand.times import Clock, TimeReader, no_clock
 from geodbscan.inputs.columns import find_time, listed, named_columns
@@ -51,4 +54,6 @@ def choose_times(table: Table, reading: Reading) -> TimeColumns:
             f"--timezone cannot apply to {file}: it was read before, and its times no longer say "
             "which zone they are in. Give --timezone when reading the original file."
         )
-    return TimeColumns(columns, reading.times, zone, warnings)
+    offsets = (offset_in_name(names[column]) for column in reversed(columns))
+    offset_s = next((offset for offset in offsets if not math.isnan(offset)), math.nan)
+    return TimeColumns(columns, replace(reading.times, offset_s=offset_s), zone, warnings)

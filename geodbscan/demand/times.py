@@ -1,7 +1,8 @@
 """Read pickup times. Clock time is used as written, unless it has a zone and one is asked for."""
 
+import math
+import re
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,35 +11,37 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from dateutil import parser
 
-from geodbscan._core.arrays import Floats, Ints, Times
+from geodbscan._core.arrays import Flags, Floats, Ints, Times
+from geodbscan.demand.clock_text import SplitTimes, join_date_and_clock, split_clock
+from geodbscan.demand.date_order import count_dates, count_plain_dates
 from geodbscan.demand.dates import YEARS, order_of, read_date
 from geodbscan.inputs.cells import as_text, coordinates, is_text, plain_numbers
 
 NO_TIME = np.datetime64("NaT", "us")
+#: Starts a key of the evidence that counts the rows with one unknown word beside their clock.
+WORD = "word "
 _SECOND = np.timedelta64(1_000_000, "us")
-#: Finds the clock time and its zone in a text. What lies before and after them is the date.
-_CLOCK = (
-    r"(?i)^(?P<before>|.*?[^\d:])(?P<clock>\d{1,2}[:h]\d\d)(?::(?P<second>(?:[0-5]\d|60)"
-    r"(?:[.,]\d+)?))?[\s\x{A0}\x{202F}]*(?:(?P<half>[ap])\.?[\s\x{A0}]?m\.?)?\s*"
-    r"(?P<zone>(?:Z|UTC|GMT)?\s*(?:[-+]\d\d?:?(?:\d\d)?)?)"
-    r"(?:\s*[A-Z]{3,5}\b)?(?P<after>(?:[\s,].*)?)$"
-)
-#: Tried in this order. The last is for clocks such as 13:00 PM, whose hour says it all.
-_CLOCK_FORMATS = ("%H:%M", "%I:%M%p", "%H:%M%p")
-#: A few typos do not make a file ambiguous: one order wins with this many times the other's rows.
-_CLEAR_MAJORITY = 20
+#: Spreadsheets and pandas put a clock time that has no date on one of these days.
+_FILLER_DAYS = np.arange("1899-12-30", "1900-01-02", dtype="datetime64[D]")
+_NO_DATE = re.compile("|".join(["", *_FILLER_DAYS.astype(str)]))
 
 
 class Clock(NamedTuple):
-    """Times under both orders of day and month, which only the whole file can decide between."""
+    """Times under two readings, which only the whole file can decide between.
+
+    A number such as 2016031006 is a date and an hour in the first, and an epoch in the second.
+    """
 
     month_first: Times
     day_first: Times
-    hour: Ints  # -1 where there is none
-    #: How many rows are "utc", need "month_first" or "day_first", read as "either", or might
-    #: start with the year ("year_open").
+    hour: Ints  # under the first reading, and -1 where there is none
+    #: The dates, as `count_dates` notes them, and how many rows are:
+    #: - "utc": known to be in UTC, or "converted" to the zone that was asked for
+    #: - "unconverted": left as written, though a zone was asked for
+    #: - "clock_only": a clock time with no date
+    #: - "like_hours": numbers of the size of 2016031006, and "real_hours" if they fit the calendar
+    #: - `WORD` + a word: beside that unknown word, and "word_24h" if the hour is past 12
     evidence: Counter[str]
 
 
@@ -62,10 +65,13 @@ class TimeReader:
 
     date_format: str | None = None
     timezone: str | None = None
+    #: Seconds ahead of UTC for the times that carry no zone, if their column's name gives it.
+    offset_s: float = math.nan
 
     def read(self, columns: list[pa.Array]) -> Clock:
         """Read one column of times, or a column of dates and a column of clock times."""
-        cells = _join_date_and_clock(*columns) if len(columns) == 2 else columns[0]
+        columns = [_duration_as_clock(column) for column in columns]
+        cells = join_date_and_clock(*columns) if len(columns) == 2 else columns[0]
         if pa.types.is_timestamp(cells.type):
             return self._typed(cells)
         if is_text(cells) and not self.date_format and _all_have_clocks(cells):
@@ -82,110 +88,96 @@ class TimeReader:
     def _typed(self, cells: pa.Array) -> Clock:
         """Read a column that holds timestamps already."""
         zone = cells.type.tz
-        times = np.asarray(cells.to_numpy(zero_copy_only=False), "datetime64[us]")
-        if zone:
-            times = _to_zone(times, self.timezone or zone)
-        times = _plausible(times)
-        utc = int((~np.isnat(times)).sum()) if zone in ("UTC", "+00:00", "Etc/UTC") else 0
-        return Clock(times, times, _hours(times), Counter(utc=utc))
+        written = np.asarray(cells.to_numpy(zero_copy_only=False), "datetime64[us]")
+        times = _plausible(written)
+        undated = np.flatnonzero(np.isnat(times))
+        clock_only = undated[np.isin(written[undated].astype("datetime64[D]"), _FILLER_DAYS)]
+        dated = len(times) - len(undated)
+        evidence = count_plain_dates(times)
+        offset_s = 0 if zone else self.offset_s
+        converts = bool(self.timezone) and not math.isnan(offset_s)
+        if target := self.timezone if converts else zone:
+            times = _plausible(_to_zone(times - int(offset_s) * _SECOND, target))
+        in_utc = zone in ("UTC", "+00:00", "Etc/UTC") if zone else offset_s == 0
+        hour = hours_of(times)
+        hour[clock_only] = hours_of(written[clock_only])
+        evidence.update(
+            utc=dated * (converts or in_utc),
+            converted=dated * converts,
+            unconverted=bool(self.timezone) * (dated * (not converts) + len(clock_only)),
+            clock_only=len(clock_only),
+        )
+        return Clock(times, times, hour, evidence)
 
     def _text(self, text: pa.Array, codes: Ints) -> Clock:
         """Read each distinct text once. `codes` says which of them each row has."""
+        rows = np.bincount(codes, minlength=len(text))
         number = plain_numbers(pc.replace_substring(text, ",", "."))
         # Of plain numbers, only those of eight digits are dates. The rest skip the slower reading.
         may_be_date = np.isnan(number) | ((number > 1e7) & (number < 1e8))
-        date_text, seconds, offset_s = _split_clock(pc.if_else(may_be_date, text, ""))
+        around, at, seconds = split = split_clock(pc.if_else(may_be_date, text, ""))
         order = order_of(self.date_format) if self.date_format else None
-        coded = pc.dictionary_encode(date_text)
-        dates = [read_date(date, order) for date in coded.dictionary.to_pylist()]
-        at = np.asarray(coded.indices)
-        # The first row holds the month-first readings, and the second the day-first ones.
-        readings = np.array([[date[i] for date in dates] for i in (0, 1)], "datetime64[us]")[:, at]
+        dates = [read_date(one.date, order) for one in around]
+        # The rows are the readings: month first, day first and year first.
+        readings = np.array([date[:3] for date in dates], "datetime64[us]").T[:, at]
         readings += np.nan_to_num(seconds * 1e6).round().astype("timedelta64[us]")
+        offset_s = np.array([one.offset_s for one in around], float)[at]
         has_clock = ~np.isnan(seconds)
-        in_one_piece = _from_numbers(number), _from_format(text, self.date_format)
-        for times, offsets, clocked in in_one_piece:
+        formatted = _from_format(text, self.date_format)
+        for times, offsets, clocked in (_from_numbers(number), formatted):
             use = ~np.isnat(times)
-            readings[:, use], offset_s[use], has_clock[use] = times[use], offsets[use], clocked
-        if self.timezone and (zoned := ~np.isnan(offset_s)).any():
-            for reading in readings:
-                in_utc = reading[zoned] - offset_s[zoned].astype(np.int64) * _SECOND
-                reading[zoned] = _to_zone(in_utc, self.timezone)
+            readings[:2, use], offset_s[use], has_clock[use] = times[use], offsets[use], clocked
+        evidence = count_dates(list(readings), np.array([date.bare for date in dates])[at], rows)
+        evidence += _unknown_words(split, np.where(np.isnat(formatted.times), rows, 0))
+        like_hours = _like_hours(number) & np.isnat(formatted.times)
+        readings[:2, like_hours] = _as_hours_and_epochs(number[like_hours])
+        has_clock |= like_hours
+        offsets = np.tile(np.where(np.isnan(offset_s), self.offset_s, offset_s), (2, 1))
+        offsets[1, like_hours] = 0
+        zoned = ~np.isnan(offsets) & has_clock & ~np.isnat(readings[:2])
+        if self.timezone:
+            for reading, offset, use in zip(readings[:2], offsets, zoned, strict=True):
+                in_utc = reading[use] - offset[use].astype(np.int64) * _SECOND
+                reading[use] = _to_zone(in_utc, self.timezone)
         month_first, day_first = readings[0], readings[1]
-        by_month, by_day = ~np.isnat(month_first), ~np.isnat(day_first)
+        either = np.where(np.isnat(month_first) & ~like_hours, day_first, month_first)
         hour = np.where(
-            has_clock & (by_month | by_day),
-            _hours(np.where(by_month, month_first, day_first)),
+            has_clock & ~np.isnat(either),
+            hours_of(either),
             np.nan_to_num(seconds // 3600 % 24, nan=-1).astype(np.int8),
         )
+        converted = (zoned[0] | zoned[1] & ~like_hours) & bool(self.timezone)
+        no_date = np.array([bool(_NO_DATE.fullmatch(one.date)) for one in around])[at]
         kinds = {
-            "utc": offset_s == 0,
-            "month_first": by_month & ~by_day,
-            "day_first": by_day & ~by_month,
-            "either": by_month & by_day & (month_first != day_first),
-            "year_open": np.array([date.year_open for date in dates], bool)[at],
+            "utc": converted if self.timezone else (offsets[0] == 0) & has_clock,
+            "converted": converted,
+            "unconverted": ((hour >= 0) | ~np.isnat(either)) & ~converted & bool(self.timezone),
+            "clock_only": no_date & ~np.isnan(seconds),
+            "like_hours": like_hours,
+            "real_hours": like_hours & ~np.isnat(month_first),
         }
-        rows = np.bincount(codes, minlength=len(text))
-        evidence = Counter({kind: int(rows[fits].sum()) for kind, fits in kinds.items()})
+        evidence.update({kind: int(rows[fits].sum()) for kind, fits in kinds.items()})
         first = month_first[codes]
         same = np.array_equal(month_first, day_first, equal_nan=True)
         return Clock(first, first if same else day_first[codes], hour[codes], evidence)
 
 
-def _join_date_and_clock(dates: pa.Array, clocks: pa.Array) -> pa.Array:
-    """One column of text from two. A cell that holds a whole time by itself is used alone."""
-    # Spreadsheets add midnight to a date, and a day in 1899 or 1900 to a clock time.
-    dates = pc.replace_substring_regex(as_text(dates), r"[ T]00:00(:00[.0]*)?$", "")
-    clocks = pc.replace_substring_regex(as_text(clocks), r"^1(899|900)\S+ ", "")
-    has_clock = pc.match_substring(dates, ":")
-    has_date = pc.match_substring_regex(clocks, r"\d[-/.]\d+[-/.]\d")
-    usable = pc.if_else(pc.match_substring_regex(clocks, r"\d[:h]\d"), clocks, "")
-    joined = pc.binary_join_element_wise(dates, usable, " ")
-    return pc.if_else(has_date, clocks, pc.if_else(has_clock, dates, joined))
+def _duration_as_clock(cells: pa.Array) -> pa.Array:
+    """Durations as the clock times so long after midnight. Other columns stay as they are."""
+    if not pa.types.is_duration(cells.type):
+        return cells
+    return pa.array(_FILLER_DAYS[-1] + cells.to_numpy(zero_copy_only=False), from_pandas=True)
 
 
-def _split_clock(text: pa.Array) -> tuple[pa.Array, Floats, Floats]:
-    """Each text's date as text, its seconds since midnight, and its offset from UTC in seconds.
-
-    The numbers are NaN where the text has no clock time, or no zone.
-    """
-    text = pc.replace_substring_regex(text, r"(?i)([\sT]\d{1,2})(\s?[ap]m)$", r"\1:00\2")
-    parts = pc.extract_regex(text, _CLOCK).flatten()
-    before, clock, second, half, zone, after = (part.fill_null("") for part in parts)
-    seconds = _each_distinct(pc.binary_join_element_wise(clock, half, ""), _clock_seconds)
-    seconds += np.nan_to_num(_each_distinct(second, coordinates))
-    seconds[seconds > 86400] = np.nan
-    date = pc.if_else(np.isnan(seconds), text, pc.binary_join_element_wise(before, after, ""))
-    return pc.utf8_trim(date, " ,T-_"), seconds, _each_distinct(zone, _offsets_s)
-
-
-def _each_distinct(text: pa.Array, read: Callable[[pa.Array], Floats]) -> Floats:
-    """The same as `read(text)`, but quicker where the texts repeat."""
-    coded = pc.dictionary_encode(text)
-    return np.asarray(read(coded.dictionary)[np.asarray(coded.indices)])
-
-
-def _clock_seconds(clocks: pa.Array) -> Floats:
-    """Seconds since midnight for clocks such as 18:30, 18h30 or 6:30p, and NaN for any other."""
-    clocks = pc.replace_substring(pc.utf8_upper(clocks), "H", ":")
-    clocks = pc.replace_substring_regex(clocks, "([AP])", r"\1M")
-    clocks = pc.replace_substring_regex(clocks, "^00?(:..PM)", r"12\1")  # %I has no hour 0.
-    times = pc.coalesce(*(pc.strptime(clocks, f, "s", error_is_null=True) for f in _CLOCK_FORMATS))
-    seconds = coordinates(times.cast(pa.int64())) % 86400
-    return np.where(pc.equal(clocks, "24:00"), 86400, seconds)  # strptime has no hour 24.
-
-
-def _offsets_s(zones: pa.Array) -> Floats:
-    """Seconds ahead of UTC for zones such as Z, -05:00 or GMT+3, and NaN for any other."""
-    numbers = pc.replace_substring_regex(zones, r"(?i)^(Z|UTC|GMT)$", "+0")
-    numbers = pc.replace_substring_regex(numbers, r"(\d)(\d\d)$", r"\1:\2")
-    offsets = np.full(len(zones), np.nan)
-    for i, number in enumerate(numbers.to_pylist()):
-        with suppress(ValueError):
-            # The letters are left out, because dateutil takes GMT+3 to be three hours behind.
-            offset = parser.parse("00:00" + number.upper().strip("ZUTCGM :")).utcoffset()
-            offsets[i] = np.nan if offset is None else offset.total_seconds()
-    return offsets
+def _unknown_words(split: SplitTimes, rows: Ints) -> Counter[str]:
+    """Evidence of the words beside clock times that are not understood."""
+    evidence: Counter[str] = Counter()
+    late = rows * (split.seconds >= 13 * 3600)
+    counts = (np.bincount(split.at, n, len(split.around)) for n in (rows, late))
+    for one, count, count_late in zip(split.around, *counts, strict=True):
+        if one.unknown:
+            evidence.update({WORD + one.unknown: int(count), "word_24h": int(count_late)})
+    return evidence
 
 
 def _from_format(text: pa.Array, pattern: str | None) -> _WholeTimes:
@@ -204,6 +196,7 @@ def _from_numbers(number: Floats) -> _WholeTimes:
     times, offset_s = np.full(len(number), NO_TIME), np.full(len(number), np.nan)
     for per_second in (1, 1e3, 1e6, 1e9):
         epoch = (number >= 3.2e8 * per_second) & (number < 4.1e9 * per_second)  # 1980 to 2099
+        epoch &= ~_like_hours(number)
         times[epoch] = (number[epoch] * (1e6 / per_second)).round().astype("datetime64[us]")
         offset_s[epoch] = 0
     for scale, pattern in ((1e8, "%Y%m%d%H%M"), (1e10, "%Y%m%d%H%M%S")):
@@ -216,6 +209,19 @@ def _from_numbers(number: Floats) -> _WholeTimes:
         seconds = (number[serial] * 86400).round().astype(np.int64)
         times[serial] = np.datetime64("1899-12-30") + seconds * _SECOND
     return _WholeTimes(times, offset_s, True)
+
+
+def _like_hours(number: Floats) -> Flags:
+    """Which numbers have the size of 2016031006. As epochs they would lie in 2032 to 2036."""
+    return (number >= YEARS.start * 1e6) & (number < YEARS.stop * 1e6)
+
+
+def _as_hours_and_epochs(number: Floats) -> tuple[Times, Times]:
+    """Such numbers as a date and an hour, or NaT where they are none, and as epoch seconds."""
+    day, hour = np.divmod(number.astype(np.int64), 100)
+    days = pd.to_datetime(day.astype(str), format="%Y%m%d", errors="coerce")
+    times = days.to_numpy("datetime64[us]") + hour * 3600 * _SECOND
+    return np.where(hour <= 24, times, NO_TIME), (number * 1e6).round().astype("datetime64[us]")
 
 
 def _all_have_clocks(cells: pa.Array) -> bool:
@@ -235,18 +241,6 @@ def _plausible(times: Times) -> Times:
     return np.where((times >= first) & (times < stop), times, NO_TIME)
 
 
-def _hours(times: Times) -> Ints:
+def hours_of(times: Times) -> Ints:
     """Each time's hour of the day, or -1 where there is no time."""
     return np.where(np.isnat(times), -1, times.view(np.int64) // 3_600_000_000 % 24).astype(np.int8)
-
-
-def date_order(evidence: Counter[str]) -> str | None:
-    """Choose "month_first" or "day_first" from `Clock.evidence`, or None if it is not settled."""
-    months, days = evidence["month_first"], evidence["day_first"]
-    if evidence["year_open"]:
-        return None
-    if not months and not days:
-        return None if evidence["either"] else "month_first"
-    if max(months, days) < _CLEAR_MAJORITY * min(months, days):
-        return None
-    return "month_first" if months > days else "day_first"
