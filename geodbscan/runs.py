@@ -146,9 +146,11 @@ def load(source: Source, request: Request, engine: Engine) -> Run:
         request.measures.sizing
         and 2 * min(counts.trips_with_hour, counts.by_date.sum()) < counts.trips
     ):
+        reasons = [w for w in trips.origin.warnings if "date" in w] or [
+            "Name their column with --time."
+        ]
         raise InputError(
-            "--dwell needs the date and hour of the trips, and most have none. "
-            "Name the column with --time, or say how its dates are written with --date-format."
+            f"--dwell needs the date and hour of the trips, and most have none. {reasons[0]}"
         )
     split = holdout.split_day(counts.by_date) if settings["holdout"] and request.wanted else None
     parts = {} if split is None else holdout.day_parts(split)

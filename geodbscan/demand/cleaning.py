@@ -94,7 +94,7 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters) -> Cleaned:
         kept_columns.settle_types([part.types for part in evidence]),
     )
     rows_cleaned = raw.mapped(partial(_finish, verdict), _STEP)
-    return Cleaned(rows_cleaned, warnings, sum(own["utc"] for own in counts))
+    return Cleaned(rows_cleaned, warnings, sum(settled.utc_rows for settled in times))
 
 
 def _gather(raw: RawRows) -> _Evidence:
