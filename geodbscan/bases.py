@@ -8,8 +8,8 @@ import pandas as pd
 
 from geodbscan.errors import InputError
 from geodbscan.evaluation.stations import NO_STATIONS, Stations
+from geodbscan.inputs.folders import listed_outputs
 from geodbscan.inputs.layers import Layer
-from geodbscan.inputs.sources import listed_outputs
 from geodbscan.options import kinds, settings_file
 from geodbscan.options.declared import HOTSPOTS, OPTIONS
 from geodbscan.options.settings import FILES, OFF, READ, Settings
@@ -31,6 +31,10 @@ class Start(NamedTuple):
     #: Of the plan that gave them their numbers, if any did and it is known.
     lineage: Lineage | None = None
     warnings: tuple[str, ...] = ()
+
+    def warning_of(self, more: list[str]) -> "Start":
+        """The same start, with more warnings."""
+        return self._replace(warnings=(*self.warnings, *more))
 
 
 def gather_settings(values: Mapping[str, Any]) -> Settings:
@@ -97,20 +101,20 @@ def read_start(settings: Settings) -> Start:
     start = _read_base(settings) if settings.has("base") else None
     if not settings.has("existing"):
         return start or Start()
-    stands = read_stands(settings["existing"])
+    stands, _, warnings = read_stands(settings["existing"], settings["encoding"])
     if start:
-        return start._replace(stations=with_stands(start.stations, stands))
-    return _descended(stands, _lineage(settings["existing"]))
+        return start._replace(stations=with_stands(start.stations, stands)).warning_of(warnings)
+    return _descended(stands, _lineage(settings["existing"]), *warnings)
 
 
 def _read_base(settings: Settings) -> Start:
     if folder := _plan_folder(settings["base"]):
         summary = read_summary(folder)[0]
-        stations, warnings = read_base(station_file(folder, summary))
-        warnings += spared_districts(summary, settings)
+        stations, moved, misread = read_base(station_file(folder, summary), settings["encoding"])
+        warnings = *moved, *misread, *spared_districts(summary, settings)
         return _descended(stations, summary["lineage"], *warnings)
-    stations, warnings = read_base(settings["base"])
-    return _descended(stations, _lineage(settings["base"]), *warnings)
+    stations, moved, misread = read_base(settings["base"], settings["encoding"])
+    return _descended(stations, _lineage(settings["base"]), *moved, *misread)
 
 
 def _descended(stations: Stations, lineage: Lineage | None, *warnings: str) -> Start:

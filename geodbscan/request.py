@@ -4,7 +4,7 @@ All of this is done before any long work starts, so that a mistake costs no time
 """
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +20,10 @@ from geodbscan.evaluation.profiles import Sizing
 from geodbscan.hotspots.choice import Clustering
 from geodbscan.inputs.columns import Wanted
 from geodbscan.inputs.crs import checked_crs
+from geodbscan.inputs.folders import Listing, listed_outputs
 from geodbscan.inputs.layers import read_polygons
-from geodbscan.inputs.places import read_places
-from geodbscan.inputs.sources import list_files, listed_outputs, table_names
+from geodbscan.inputs.places import read_place_table
+from geodbscan.inputs.sources import list_files, table_names
 from geodbscan.options.settings import FILES, Settings
 from geodbscan.siting.edits import Edits
 from geodbscan.siting.problem import Budget, Centroids
@@ -64,20 +65,23 @@ def check_source(settings: Settings) -> Source:
         earlier = trips.attrs.get("geodbscan", {})  # from `read_trips`
         is_as_read = earlier.get("rows") == len(trips) and not record
         record = earlier.get("options") if is_as_read else None
-    else:
-        record = {FILES: table_names(trips), **(record or {})}
-    return Source(trips, _reading(settings), record, input_paths(settings))
+        return Source(trips, _reading(settings), record, input_paths(settings))
+    record = {FILES: table_names(trips.files), **(record or {})}
+    reading = replace(_reading(settings), found=trips.found, left_out=trips.left_out)
+    return Source(trips.files, reading, record, input_paths(settings))
 
 
 def input_paths(settings: Settings) -> list[str]:
     """The real path of every file that a run reads. Its own settings it may write again."""
     trips, others = _trips(settings), _other_files(settings.without(["config"]))
     if isinstance(trips, pd.DataFrame):
-        trips = trips.attrs.get("geodbscan", {}).get("paths", [])
-    return [os.path.realpath(path) for path in (*trips, *others)]
+        files = trips.attrs.get("geodbscan", {}).get("paths", [])
+    else:
+        files = trips.files
+    return [os.path.realpath(path) for path in (*files, *others)]
 
 
-def _trips(settings: Settings) -> list[Path] | pd.DataFrame:
+def _trips(settings: Settings) -> Listing | pd.DataFrame:
     """A file that an option names is not trips, even where it lies in their folder."""
     if not settings.has(FILES):
         raise InputError("Name at least one file of pickups, or give --config or --base.")
@@ -118,6 +122,7 @@ def _reading(settings: Settings) -> Reading:
         TimeReader(settings["date_format"], settings["timezone"]),
         settings["where"] or {},
         chosen,
+        encoding=settings["encoding"],
     )
 
 
@@ -136,6 +141,11 @@ def check_request(settings: Settings) -> Request:
     districts = None
     if settings.has("districts"):
         districts = read_polygons(settings["districts"], "--districts")
+    start = read_start(settings)
+    if isinstance(wanted, Budget) and settings.has("candidates"):
+        candidates = read_place_table(settings["candidates"], settings["encoding"])
+        wanted = wanted._replace(candidates=candidates.places)
+        start = start.warning_of(candidates.warnings)
     goal = wanted.goal if isinstance(wanted, Budget) else "access"
     return Request(
         settings,
@@ -143,7 +153,7 @@ def check_request(settings: Settings) -> Request:
         Rules(walking, tuple(closed), settings["spacing_m"]),
         Measures(walking, districts, sizing, goal),
         wanted,
-        read_start(settings),
+        start,
         edits,
     )
 
@@ -189,8 +199,7 @@ def _wanted(settings: Settings) -> Centroids | Budget | None:
         raise InputError("--stations and --cover each set the number of stations. Give only one.")
     if cover is not None and goal == "access":
         raise InputError("--cover is a served share, so its goal is served. Leave out --goal.")
-    candidates = read_places(settings["candidates"]) if settings.has("candidates") else None
-    return Budget(count, cover, "served" if cover else goal or "access", candidates)
+    return Budget(count, cover, "served" if cover else goal or "access", None)
 
 
 def _sizing(settings: Settings) -> Sizing | None:

@@ -25,7 +25,9 @@ def nearest_stations(given: Any, stations: Stations, walking: Walking) -> pd.Dat
         "walk_m": np.where(row < 0, np.nan, walk_m),
         "served": is_served(walk_m, walking.walk_m),
     }
-    return pd.DataFrame(columns, given.index if isinstance(given, pd.DataFrame) else None)
+    # A MultiPoint gives several rows, which the table's index cannot label.
+    same_rows = isinstance(given, pd.DataFrame) and len(given) == points.size
+    return pd.DataFrame(columns, given.index if same_rows else None)
 
 
 def _pairs(given: Any) -> Points:

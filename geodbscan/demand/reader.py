@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
@@ -15,8 +16,9 @@ from geodbscan.demand.filters import FILTER_OPTIONS, time_filters
 from geodbscan.demand.parsing import Job, RawRows, join_raw, parse, plan_job
 from geodbscan.demand.reading import Reading
 from geodbscan.demand.rows import Rows, to_frame
-from geodbscan.inputs.sources import Source, open_tables
-from geodbscan.inputs.table import BATCH_ROWS, Pending
+from geodbscan.inputs.folders import Listing, partitions
+from geodbscan.inputs.sources import open_tables
+from geodbscan.inputs.table import BATCH_ROWS, Pending, Table
 
 #: Reads the tables' rows, in this process or on a cluster.
 Loader: TypeAlias = Callable[[list[Job]], Parts[RawRows]]
@@ -31,9 +33,9 @@ class Trips:
     origin: Origin
 
 
-def load_trips(source: Source, reading: Reading, load: Loader) -> Trips:
+def load_trips(source: list[Path] | pd.DataFrame, reading: Reading, load: Loader) -> Trips:
     """Read the files or the DataFrame, mark the bad rows, and count them all."""
-    tables = map(saved.as_saved, open_tables(source, reading.position))
+    tables = _tables(source, reading)
     jobs = [plan_job(number, table, reading) for number, table in enumerate(tables)]
     cleaned = clean(load(jobs), jobs, reading.filters)
     earlier = saved.earlier_record(jobs[0].table) if jobs[0].cleaned else {}
@@ -45,13 +47,32 @@ def load_trips(source: Source, reading: Reading, load: Loader) -> Trips:
     if cleaned.utc_rows:
         every_row = cleaned.utc_rows >= counts.dated_rows
         basis = reading.times.timezone or ("UTC" if every_row else "partly UTC")
-    warnings = [*earlier.get("warnings", []), *cleaned.warnings]
+    warnings = [*earlier.get("warnings", []), *_file_warnings(jobs), *cleaned.warnings]
     warnings += [warning for warning in counts.warnings if warning not in warnings]
     by_time = reading.filters.need_dates or reading.filters.hours
     if by_time and basis.endswith("UTC") and not reading.times.timezone:
         warnings.append("The time filter was applied in UTC. For local time, give --timezone.")
     inputs = [{"file": job.table.name, "columns": job.columns_used()} for job in jobs]
     return Trips(cleaned.rows, counts, Origin(earlier.get("inputs", inputs), basis, warnings))
+
+
+def _tables(source: list[Path] | pd.DataFrame, reading: Reading) -> Iterator[Table]:
+    """The tables of trips, with the columns that their folders' names give them."""
+    listing = (
+        Listing(source, reading.found, reading.left_out) if isinstance(source, list) else source
+    )
+    for table in open_tables(listing, reading.position, reading.encoding):
+        if table.source and not saved.is_cleaned(table):
+            table.add_partitions(partitions(table.source))
+        yield saved.as_saved(table)
+
+
+def _file_warnings(jobs: list[Job]) -> Iterator[str]:
+    """What was left out of the files, and any doubt about text that the run relies on."""
+    for job in jobs:
+        yield from job.table.warnings
+        if job.keep or job.where or not all(map(str.isascii, job.table.names)):
+            yield from job.table.encoding_warnings()
 
 
 def trips_table(with_hour: bool, rows: Rows, **more: object) -> pd.DataFrame:

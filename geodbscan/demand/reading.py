@@ -1,7 +1,8 @@
 """How the user wants files read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from geodbscan.demand.filters import Filters
@@ -24,3 +25,8 @@ class Reading:
     filters: Filters
     #: Whether a saved plan's results are read too, as columns of the rows.
     results: bool = False
+    #: That of the text files that are not Unicode.
+    encoding: str | None = None
+    #: The files that were only found in a folder, and the names of those that were left there.
+    found: Collection[Path] = ()
+    left_out: Collection[str] = ()

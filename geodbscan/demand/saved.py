@@ -25,10 +25,8 @@ from geodbscan.inputs.table import Batch, Pending, Span, Table
 class SavedTable(ParquetTable):
     """A trips.parquet, whose batches come with their rows as pandas saved them."""
 
-    def batches(
-        self, wanted: Sequence[int], span: Span = None, *, numbered: bool = False
-    ) -> Iterator[Pending]:
-        for pending in super().batches(range(len(self.names)), span):
+    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
+        for pending in super()._batches(range(len(self.names)), span, numbered):
             yield pending._replace(load=partial(self._with_frame, pending))
 
     def _with_frame(self, pending: Pending) -> Batch:

@@ -57,11 +57,10 @@ def _load(client: Any, workers: Workers, part_rows: int, jobs: list[Job]) -> Clu
         tasks = [partial(_read, job, part, None) for part, job in enumerate(cut)]
     else:
         found = [client.submit(partial(_spans, job, part_rows), pure=False) for job in jobs]
-        tasks = [
-            partial(_read, job, part, span)
-            for job, spans in zip(jobs, found, strict=True)
-            for part, span in enumerate(result(spans))
-        ]
+        tasks = []
+        for job, spans in zip(jobs, map(result, found), strict=True):
+            job.table.learn_from(spans)
+            tasks += [partial(_read, job, part, span) for part, span in enumerate(spans)]
     parts = ClusterParts(client, [client.submit(task, pure=False) for task in tasks], workers)
     filled = zip(parts.futures, parts.each(_has_rows, "Reading"), strict=True)
     return replace(parts, futures=[future for future, has_rows in filled if has_rows])

@@ -30,6 +30,10 @@ def is_text(cells: pa.Array) -> bool:
     return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
 
 
+def is_binary(cells: pa.Array) -> bool:
+    return bool(pa.types.is_binary(cells.type) or pa.types.is_large_binary(cells.type))
+
+
 def as_text(cells: pa.Array) -> pa.Array:
     """Trimmed text, with nothing for a missing cell."""
     return pc.utf8_trim_whitespace(pc.cast(cells, pa.string())).fill_null("")
@@ -81,14 +85,30 @@ def _typed_coordinates(text: pa.Array) -> Floats:
 
 
 def counts(cells: pa.Array, decimal_comma: bool) -> Floats:
-    """Read numbers that may have their thousands marked: by points if `decimal_comma` is set."""
+    """Read numbers that may have their thousands marked: by points if `decimal_comma` is set.
+
+    Raises an InputError where the decimal mark seems to be what marks them.
+    """
     if not is_text(cells):
         return coordinates(cells)
     text = as_text(cells)
-    mark = rf"[{'.' if decimal_comma else ','} '\x{{A0}}\x{{202F}}]"
-    grouped = pc.match_substring_regex(text, rf"^[1-9]\d{{0,2}}(?:{mark}\d{{3}})+(?:[.,]0+)?$")
-    text = pc.if_else(grouped, pc.replace_substring_regex(text, mark, ""), text)
+    thousands, decimal = ".," if decimal_comma else ",."
+    doubtful = text.filter(pc.match_substring_regex(text, rf"^{_grouped(decimal)}$"))
+    # A column that is written to three decimals has no bare 40 beside its 2.000.
+    if len(doubtful) and pc.any(pc.utf8_is_digit(text)).as_py():
+        raise InputError(
+            f"the count {doubtful[0]} could have a decimal mark or a thousands separator. "
+            "Save the column that --weight names as plain whole numbers."
+        )
+    marks = rf"{thousands} '\x{{2019}}\x{{A0}}\x{{202F}}"
+    grouped = pc.match_substring_regex(text, rf"^{_grouped(marks)}(?:[.,]0+)?$")
+    text = pc.if_else(grouped, pc.replace_substring_regex(text, f"[{marks}]", ""), text)
     return plain_numbers(pc.replace_substring(text, ",", "."))
+
+
+def _grouped(marks: str) -> str:
+    """The pattern of a whole number with any of these marks between its thousands."""
+    return rf"[1-9]\d{{0,2}}(?:[{marks}]\d{{3}})+"
 
 
 def has_decimal_comma(cells: pa.Array) -> bool:
@@ -119,7 +139,7 @@ def _points(cells: pa.Array, name: str) -> Points:
     if pa.types.is_struct(cells.type):
         fields = dict(zip(cells.type.names, cells.flatten(), strict=True))
         return Points(_floats(fields["y"]), _floats(fields["x"]))
-    if pa.types.is_binary(cells.type) or pa.types.is_large_binary(cells.type):
+    if is_binary(cells):
         return _first_vertices(cells)
     pattern, lat_first = _point_pattern(name)
     first, second = map(_floats, pc.extract_regex(as_text(cells), pattern).flatten())
@@ -130,7 +150,7 @@ def _first_vertices(cells: pa.Array) -> Points:
     """The first point of each shape in well-known binary. Polygons are refused."""
     import shapely
 
-    shapes = shapely.from_wkb(cells.to_numpy(zero_copy_only=False), on_invalid="ignore")
+    shapes = shapely.from_wkb(cells.to_numpy(zero_copy_only=False), on_invalid="fix")
     if (shapely.get_dimensions(shapes) == 2).any():
         raise InputError(
             "it holds polygons, and a zone is too large to place a station in. "

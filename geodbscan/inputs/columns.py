@@ -1,5 +1,6 @@
 """Find the columns that hold a pickup's position and time, by their names."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -10,6 +11,12 @@ from geodbscan.inputs.vocabulary import Meaning, meaning, plain
 #: A column's name, or its position from 1.
 Column: TypeAlias = str | int
 _AXES = {"lat", "lon", "x", "y"}
+#: Two of these in a row of names show that it is a row of data.
+_COORDINATE = re.compile(r"\d[.,]\d\d")
+
+
+class PartitionName(str):
+    """The name of a column that comes from the names of folders, such as date=2016-03-10."""
 
 
 class Position(NamedTuple):
@@ -26,6 +33,7 @@ class Wanted:
     lat: Column | None = None
     lon: Column | None = None
     advice: str = "Name them with --lat and --lon."
+    advice_without_header: str = "Give the columns' positions from 1, as --lat N --lon N."
 
     @property
     def by_number(self) -> tuple[int, int] | None:
@@ -65,7 +73,13 @@ def named_column(names: Sequence[str], column: Column, option: str, file: str) -
             f"{file} has {len(found)} columns called {text!r}. "
             f"Give {option} the position of one: {' or '.join(str(i + 1) for i in found)}."
         )
-    raise InputError(f"{file} has no column {text!r} for {option}. Its columns: {listed(names)}.")
+    raise InputError(f"{file} has no column {text!r} for {option}. {_its_columns(names)}")
+
+
+def _its_columns(names: Sequence[str]) -> str:
+    """The names for a message, with the remedy for a wrong encoding where there could be one."""
+    remedy = " If they look garbled, name the file's encoding, as in --encoding gbk."
+    return f"Its columns: {listed(names)}.{'' if all(map(str.isascii, names)) else remedy}"
 
 
 def named_columns(names: Sequence[str], given: Column, option: str, file: str) -> list[int]:
@@ -102,6 +116,11 @@ def find_position(
     return best[0]
 
 
+def offers_position(names: Sequence[str], points: Sequence[int], wanted: Wanted) -> bool:
+    """Whether some columns could be the position, even if it is unclear which."""
+    return bool(points or wanted.by_number or wanted.is_header(names))
+
+
 def _given_position(names: Sequence[str], wanted: Wanted, file: str) -> Position:
     """The columns that the user named. If only one was named, its partner is found by name."""
     given = [
@@ -117,18 +136,23 @@ def _given_position(names: Sequence[str], wanted: Wanted, file: str) -> Position
 
 
 def _no_position(names: Sequence[str], wanted: Wanted, file: str) -> InputError:
-    """The error for a table with no position columns, which says so if it has only zones."""
+    """The error for a table with no position columns, which names the cause where it shows."""
+    if len(_COORDINATE.findall(" ".join(names))) >= 2:
+        return InputError(
+            f"{file} has no header that names its columns. A row of it reads: {listed(names)}. "
+            f"{wanted.advice_without_header}"
+        )
     kinds = [set(meaning(name).kinds) for name in names]
     if any("zone" in said or {"point", "id"} <= said for said in kinds):
         return InputError(
             f"{file} has zones but no coordinates, and a zone is too large to place a station in. "
             "Use a file with each pickup's latitude and longitude, such as New York's yellow or "
-            f"green cab records from before July 2016. Its columns: {listed(names)}. "
+            f"green cab records from before July 2016. {_its_columns(names)} "
             f"Are the coordinates among them? {wanted.advice}"
         )
     return InputError(
         f"Found no latitude and longitude columns for pickups in {file}. "
-        f"Its columns: {listed(names)}. {wanted.advice}"
+        f"{_its_columns(names)} {wanted.advice}"
     )
 
 
@@ -140,7 +164,8 @@ def _names_a_point(said: Meaning) -> bool:
 def _pairs(names: Sequence[str]) -> list[tuple[tuple[bool, int, int], Position]]:
     """Pairs of columns whose names differ only in the axis, each after its rank.
 
-    A pickup's pair ranks highest, then degrees over x and y, then names with fewer unknown words.
+    A pickup's pair ranks highest, then degrees over x and y, then names with fewer unknown words,
+    and then lat over location.lat.
     """
     axes: dict[str, list[tuple[int, Meaning]]] = {axis: [] for axis in _AXES}
     for column, name in enumerate(names):
@@ -158,20 +183,32 @@ def _pairs(names: Sequence[str]) -> list[tuple[tuple[bool, int, int], Position]]
             if only_pair or _qualifiers(lat[1]) == _qualifiers(lon[1])
         ]
         pairs += [
-            (("pickup" in said.kinds, form, -len(said.others)), Position(lat, lon))
+            (("pickup" in said.kinds, form, -_wordiness(said)), Position(lat, lon))
             for (lat, said), (lon, _) in matched
         ]
     return pairs
 
 
+def _wordiness(said: Meaning) -> int:
+    return 2 * len(said.others) + ("point" in said.kinds)
+
+
 def _qualifiers(said: Meaning) -> set[str]:
     """The words that tell one pair from another. Compass letters, as in "Lat (N)", do not."""
-    telling = {word for word in said.words if "pickup" in meaning(word).kinds} | set(said.others)
-    return telling - {"s", "e", "w", "north", "south", "east", "west"}
+    telling = {word for word in said.words if {"pickup", "point"} & set(meaning(word).kinds)}
+    return (telling | set(said.others)) - {"s", "e", "w", "north", "south", "east", "west"}
 
 
 def find_time(names: Sequence[str]) -> tuple[list[int], list[int]]:
-    """The time's column, or its date and clock columns; and the rivals, if there is a tie."""
+    """The time's column, or its date and clock columns; and the rivals, if there is a tie.
+
+    A partition is coarser than any time in the file, so it counts only where the file has none.
+    """
+    own = _best_times(["" if isinstance(name, PartitionName) else name for name in names])
+    return own if any(own) else _best_times(names)
+
+
+def _best_times(names: Sequence[str]) -> tuple[list[int], list[int]]:
     ranked: dict[str, list[tuple[tuple[bool, int], int]]] = {"instant": [], "date": [], "clock": []}
     for column, name in enumerate(names):
         said = meaning(name)

@@ -1,8 +1,8 @@
-"""Tables that come with types or a layout of their own: Parquet, GIS, Excel and DataFrames."""
+"""Tables that come with types or a layout of their own: Parquet, Excel and DataFrames."""
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from geodbscan._core.workers import slices
-from geodbscan.errors import InputError
-from geodbscan.inputs.cells import is_text
-from geodbscan.inputs.columns import Wanted, listed
+from geodbscan.inputs.columns import Wanted
+from geodbscan.inputs.folders import left_out_warning
 from geodbscan.inputs.header import find_header
+from geodbscan.inputs.shapes import native_to_binary
 from geodbscan.inputs.table import (
     BATCH_ROWS,
     SAMPLE_ROWS,
@@ -28,23 +28,19 @@ from geodbscan.inputs.table import (
     one_array,
     point_columns,
 )
-from geodbscan.inputs.vocabulary import meaning
-
-
-def _from_arrow(batch: pa.RecordBatch, names: dict[int, str]) -> Batch:
-    """Take columns by name from an Arrow batch, and key them by their position in the table."""
-    return Batch({column: one_array(batch[name]) for column, name in names.items()})
 
 
 @dataclass(kw_only=True)
 class ParquetTable(Table):
     path: Path
+    #: The columns of INT96 times, which Spark and Hive write in UTC without saying so.
+    in_utc: list[int] = field(default_factory=list)
+    #: The kind of shape in each of GeoParquet's columns of nested lists.
+    native: dict[int, str] = field(default_factory=dict)
 
-    def batches(
-        self, wanted: Sequence[int], span: Span = None, *, numbered: bool = False
-    ) -> Iterator[Pending]:
+    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
         names = {column: self.names[column] for column in wanted}
-        with pq.ParquetFile(self.path, pre_buffer=False, buffer_size=1 << 20) as file:
+        with _parquet_file(self.path) as file:
             start, stop = span or (0, file.metadata.num_rows)
             ends = np.cumsum(_group_rows(file))
             first = int(np.searchsorted(ends, start, "right"))
@@ -54,12 +50,33 @@ class ParquetTable(Table):
                 inside = batch[max(start - row, 0) : stop - row]
                 row += batch.num_rows
                 if inside.num_rows:
-                    yield Pending(partial(_from_arrow, inside, names), min(row / stop, 1))
+                    yield Pending(partial(self._load, inside, names), min(row / stop, 1))
                 if row >= stop:
                     break
 
+    def _load(self, batch: pa.RecordBatch, names: dict[int, str]) -> Batch:
+        columns = {column: one_array(batch[name]) for column, name in names.items()}
+        for column, cells in columns.items():
+            if column in self.in_utc and not cells.type.tz:
+                columns[column] = cells.cast(pa.timestamp(cells.type.unit, "UTC"))
+            elif column in self.native:
+                columns[column] = native_to_binary(cells, self.native[column])
+        return Batch(columns)
+
     def spans(self, rows: int) -> list[Span]:
         return [(piece.start, piece.stop) for piece in slices(self.rows or 0, rows)]
+
+
+def _parquet_file(path: Path) -> pq.ParquetFile:
+    # In nanoseconds, an INT96 placeholder such as the year 9999 would wrap round to a real date.
+    return pq.ParquetFile(
+        path, pre_buffer=False, buffer_size=1 << 20, coerce_int96_timestamp_unit="us"
+    )
+
+
+def _holds_text(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def _group_rows(file: pq.ParquetFile) -> list[int]:
@@ -68,10 +85,12 @@ def _group_rows(file: pq.ParquetFile) -> list[int]:
 
 def open_parquet(path: Path, name: str) -> ParquetTable:
     """Read a Parquet file's columns, and its geometry and CRS if it is GeoParquet."""
-    with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
+    with _parquet_file(path) as file:
         schema = file.schema_arrow
         table = ParquetTable(name, schema.names, rows=file.metadata.num_rows, path=path)
-        text = [field.name for field in schema if is_text(field)]
+        int96 = {column.path for column in file.schema if column.physical_type == "INT96"}
+        table.in_utc = [i for i, column in enumerate(schema.names) if column in int96]
+        text = [column.name for column in schema if _holds_text(column.type)]
         if text and table.rows:
             sample = next(file.iter_batches(SAMPLE_ROWS, columns=text)).to_pylist()
             rows = [[row.get(column) for column in schema.names] for row in sample]
@@ -79,6 +98,8 @@ def open_parquet(path: Path, name: str) -> ParquetTable:
     if geo := json.loads((schema.metadata or {}).get(b"geo", "null")):
         table.geometry = schema.names.index(geo["primary_column"])
         table.points.append(table.geometry)
+        encoding = geo["columns"][geo["primary_column"]].get("encoding", "WKB")
+        table.native = {} if encoding in ("WKB", "point") else {table.geometry: encoding}
         # In GeoParquet a missing "crs" means degrees, and a null one means unknown.
         crs = geo["columns"][geo["primary_column"]].get("crs", "OGC:CRS84")
         table.crs = json.dumps(crs) if isinstance(crs, dict) else crs
@@ -86,61 +107,11 @@ def open_parquet(path: Path, name: str) -> ParquetTable:
 
 
 @dataclass(kw_only=True)
-class LayerTable(Table):
-    location: str
-    layer: str
-
-    def batches(
-        self, wanted: Sequence[int], span: Span = None, *, numbered: bool = False
-    ) -> Iterator[Pending]:
-        import pyogrio
-
-        fields = {column: self.names[column] for column in wanted if column != self.geometry}
-        with pyogrio.open_arrow(
-            self.location,
-            layer=self.layer,
-            columns=list(fields.values()),
-            use_pyarrow=True,
-            datetime_as_string=True,
-        ) as (about, reader):
-            if self.geometry in wanted:
-                fields[len(self.names) - 1] = about["geometry_name"] or "wkb_geometry"
-            done = 0
-            for batch in reader:
-                done += batch.num_rows
-                yield Pending(partial(_from_arrow, batch, fields), done / max(self.rows or 0, done))
-
-
-def open_layer(location: str, name: str) -> LayerTable:
-    """Open the one layer of a GIS file that can hold the pickups, preferring a layer of points."""
-    import pyogrio
-
-    layers = [(layer, shape) for layer, shape in pyogrio.list_layers(location) if shape]
-    layers = [found for found in layers if "Point" in found[1]] or layers
-    names = [str(layer) for layer, _ in layers]
-    names = [layer for layer in names if "pickup" in meaning(layer).kinds] or names
-    if len(names) != 1:
-        raise InputError(
-            f"it has {len(names)} layers that could be meant ({listed(names)}). "
-            "Save the right one as a file of its own."
-        )
-    about = pyogrio.read_info(location, layer=names[0])
-    columns = [*map(str, about["fields"]), "geometry"]
-    last = len(columns) - 1
-    rows = max(int(about["features"]), 0) or None
-    return LayerTable(
-        name, columns, [last], last, about["crs"], rows, location=location, layer=names[0]
-    )
-
-
-@dataclass(kw_only=True)
 class SheetTable(Table):
     cells: list[list[Any]]
     first_line: int
 
-    def batches(
-        self, wanted: Sequence[int], span: Span = None, *, numbered: bool = False
-    ) -> Iterator[Pending]:
+    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
         yield Pending(partial(self._load, wanted), 1.0)
 
     def _load(self, wanted: Sequence[int]) -> Batch:
@@ -162,11 +133,16 @@ def _cell_text(cell: Any) -> str:
 
 
 def open_workbook(path: Path, name: str, wanted: Wanted) -> list[Table]:
-    """Every sheet that has positions, or else the likeliest one, for its error message."""
-    from python_calamine import CalamineWorkbook
+    """Every sheet that has positions, or else the likeliest one, for its error message.
+
+    A hidden sheet is often a copy, so it is read only if no visible sheet has positions.
+    """
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     sheets = []
-    with CalamineWorkbook.from_path(path) as book:
+    # Given a path, the library would go by its name, which may be wrong.
+    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        hidden = {s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible}
         for title in book.sheet_names:
             cells = book.get_sheet_by_name(title, load_merged_cells=False).to_python(
                 skip_empty_area=False
@@ -176,7 +152,10 @@ def open_workbook(path: Path, name: str, wanted: Wanted) -> list[Table]:
             points = point_columns(names, top[first:])
             table = SheetTable(name, names, points, cells=cells[first:], first_line=first + 1)
             sheets.append((certainty, title, table))
-    found = [sheet for sheet in sheets if sheet[0] == 2] or [max(sheets, key=lambda s: s[0])]
+    usable = [sheet for sheet in sheets if sheet[0] == 2] or [max(sheets, key=lambda s: s[0])]
+    found = [sheet for sheet in usable if sheet[1] not in hidden] or usable
+    unread = {sheet[1] for sheet in usable} - {sheet[1] for sheet in found}
+    found[0][2].warnings += left_out_warning(f"the hidden sheets of {name}", unread)
     if len(found) > 1:
         for _, title, table in found:
             table.name = f"{name} [{title}]"
@@ -187,9 +166,7 @@ def open_workbook(path: Path, name: str, wanted: Wanted) -> list[Table]:
 class FrameTable(Table):
     frame: pd.DataFrame
 
-    def batches(
-        self, wanted: Sequence[int], span: Span = None, *, numbered: bool = False
-    ) -> Iterator[Pending]:
+    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
         for piece in slices(len(self.frame), BATCH_ROWS):
             load = partial(self._load, self.frame.iloc[piece], wanted)
             yield Pending(load, piece.stop / max(len(self.frame), 1))

@@ -37,14 +37,19 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> Header:
             return Header(list(rows[number]), number + 1, 2)
     if not rows:
         return Header([], 0, 0)
-    number = max(candidates or range(len(rows)), key=lambda i: sum(map(bool, rows[i])))
+    # A header may leave its first column without a name, and must still beat the rows under it.
+    widths = [sum(map(bool, row)) + (not _has_data(row)) for row in rows]
+    number = max(candidates or range(len(rows)), key=widths.__getitem__)
     return Header(list(rows[number]), number + 1, int(bool(candidates)))
 
 
 def _may_be_header(row: Sequence[str], wanted: Wanted) -> bool:
     """Whether a row names a position and holds no data. Data can say POINT or Hunts Point too."""
-    has_data = any(_DECIMAL.fullmatch(cell) or looks_like_point(cell, "") for cell in row)
-    return not has_data and wanted.is_header(row)
+    return not _has_data(row) and wanted.is_header(row)
+
+
+def _has_data(row: Sequence[str]) -> bool:
+    return any(_DECIMAL.fullmatch(cell) or looks_like_point(cell, "") for cell in row)
 
 
 def _has_positions(names: Sequence[str], below: Sequence[Sequence[str]], wanted: Wanted) -> bool:

@@ -1,6 +1,7 @@
 """Read polygons and lines."""
 
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,6 +12,7 @@ from geodbscan._core.arrays import Flags
 from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError
 from geodbscan.inputs.columns import of_kind
+from geodbscan.inputs.gis import closing_rings, is_kml
 from geodbscan.inputs.sources import File, existing_file, reading
 from geodbscan.inputs.vocabulary import meaning
 
@@ -39,13 +41,10 @@ def read_shapes(layer: Layer, option: str, /, **selection: Any) -> Any:
         shapes = layer
     else:
         path = existing_file(layer).absolute()
-        with reading(name), warnings.catch_warnings():
+        with reading(name), closing_rings(), warnings.catch_warnings():
             warnings.filterwarnings("error", "More than one layer")
             try:
-                is_parquet = path.suffix.lower() in (".parquet", ".geoparquet")
-                shapes = (geopandas.read_parquet if is_parquet else geopandas.read_file)(
-                    path, **selection
-                )
+                shapes = _read_file(path, selection)
             except UserWarning:
                 raise InputError(
                     "it has several layers. Save the right one as a file of its own."
@@ -65,6 +64,19 @@ def read_shapes(layer: Layer, option: str, /, **selection: Any) -> Any:
             f"The shapes in {name} do not fit its coordinate system (CRS). Correct it."
         )
     return shapes
+
+
+def _read_file(path: Path, selection: dict[str, Any]) -> Any:
+    """A file's shapes. Open rings are closed, and a shape that cannot be mended is None."""
+    import geopandas
+
+    if path.suffix.lower() in (".parquet", ".geoparquet"):
+        return geopandas.read_parquet(path)
+    read = partial(geopandas.read_file, path, on_invalid="fix")
+    folders = len(geopandas.list_layers(path)) if is_kml(path.name) else 0
+    if folders > 1:
+        return pd.concat([read(layer=i) for i in range(folders)], ignore_index=True)
+    return read(**selection)
 
 
 class Polygons(NamedTuple):

@@ -15,11 +15,16 @@ from geodbscan.inputs import cells
 from geodbscan.inputs.columns import Position, Wanted, find_position
 from geodbscan.inputs.crs import checked_crs, to_degrees
 from geodbscan.inputs.layers import Layer, name_column
-from geodbscan.inputs.sources import open_tables, reading
+from geodbscan.inputs.shapes import points_inside
+from geodbscan.inputs.sources import list_files, open_tables, reading
 from geodbscan.inputs.table import Batch, Table
 from geodbscan.inputs.vocabulary import meaning, plain
 
-_WANTED = Wanted(advice="Call the columns lat and lon.")
+_WANTED = Wanted(
+    advice="Call the columns lat and lon.",
+    advice_without_header="Add a first line that calls two of them lat and lon.",
+)
+_SHAPE_NAMES = ("wkt", "geometry", "geom", "thegeom", "shape")
 _PLACE = "(taxi)?(stand|rank|stop|station|site|candidate)"
 _ID = "(id|ref|reference|code|number|num|no|nr)"
 #: Names of a column of ids, without case or spacing, the surest first.
@@ -51,6 +56,8 @@ class PlaceTable(NamedTuple):
     written: Points
     #: For messages: each row's file and line.
     lines: list[str]
+    #: About how the file was read.
+    warnings: list[str]
 
 
 def read_places(layer: Layer) -> Places:
@@ -58,16 +65,20 @@ def read_places(layer: Layer) -> Places:
     return read_place_table(layer).places
 
 
-def read_place_table(layer: Layer) -> PlaceTable:
+def read_place_table(layer: Layer, encoding: str | None = None) -> PlaceTable:
+    """Places with their other columns. A polygon counts as a point inside it."""
+    source = layer if isinstance(layer, pd.DataFrame) else list_files(layer)
+    warnings = []
     found = [(pd.DataFrame(columns=_OWN), pd.DataFrame())]
-    for table in open_tables(layer, _WANTED):
+    for table in open_tables(source, _WANTED, encoding):
         with reading(table.name):
             found += _read(table)
+        warnings += table.warnings + table.encoding_warnings()
     own, others = (pd.concat(part, ignore_index=True) for part in zip(*found, strict=True))
     lat, lon, *written = (own[name].to_numpy(float) for name in _OWN[:4])
     names, refs = (own[name].to_numpy(object) for name in ("name", "ref"))
     places = Places(Points(lat, lon), names, refs)
-    return PlaceTable(places, others.fillna(""), Points(*written), own["line"].tolist())
+    return PlaceTable(places, others.fillna(""), Points(*written), own["line"].tolist(), warnings)
 
 
 _OWN = ["lat", "lon", "written_lat", "written_lon", "name", "ref", "line"]
@@ -81,7 +92,7 @@ def _read(table: Table) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     used = {*label, *(column for position in positions for column in position)}
     rest = [i for i, name in enumerate(names) if i not in used and plain(name) not in ("", "ref")]
     rows = 0
-    for pending in table.batches(range(len(names)), numbered=True):
+    for pending in table.batches([*positions[0], *range(len(names))], numbered=True):
         batch = pending.load()
         shapes, written = (_points(table, batch, positions[i]) for i in (0, -1))
         lat, lon = np.where(_on_the_globe(shapes), shapes, written)
@@ -101,7 +112,9 @@ def _read(table: Table) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
 def _positions(table: Table) -> list[Position]:
     """The columns of the position. A GIS program saves a moved point beside the old lat and lon,
     as a shape or as X and Y, so there may be two: the point's come first."""
-    best = find_position(table.names, table.points, table.geometry, _WANTED, table.name)
+    # Polygons as text are not among a table's points, so their column is known by its name.
+    shapes = table.points or [i for i, n in enumerate(table.names) if plain(n) in _SHAPE_NAMES]
+    best = find_position(table.names, shapes, table.geometry, _WANTED, table.name)
     names = ["" if i in best else name for i, name in enumerate(table.names)]
     points = [column for column in table.points if column not in best]
     try:
@@ -114,7 +127,8 @@ def _positions(table: Table) -> list[Position]:
 
 def _points(table: Table, batch: Batch, position: Position) -> Points:
     lat, lon = position
-    points = cells.position(batch.columns[lat], batch.columns[lon], table.names[lat], lat == lon)
+    first = points_inside(batch.columns[lat]) if lat == lon else batch.columns[lat]
+    points = cells.position(first, batch.columns[lon], table.names[lat], lat == lon)
     crs = checked_crs(table.crs) if lat == table.geometry else None
     return to_degrees(points, crs) if crs else points
 

@@ -1,12 +1,12 @@
 """From paths, folders, archives and DataFrames to tables."""
 
-import json
 import lzma
 import os
 import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,19 +14,17 @@ import pandas as pd
 import pyarrow as pa
 
 from geodbscan.errors import InputError
-from geodbscan.inputs.columns import Wanted
-from geodbscan.inputs.formats import open_frame, open_layer, open_parquet, open_workbook
+from geodbscan.inputs.columns import Wanted, offers_position
+from geodbscan.inputs.file_kinds import kind_by_name, kind_of
+from geodbscan.inputs.folders import Listing, contents, is_data, left_out, left_out_warning
+from geodbscan.inputs.formats import open_frame, open_parquet, open_workbook
+from geodbscan.inputs.gis import open_layers
+from geodbscan.inputs.records import open_json
 from geodbscan.inputs.table import Table
-from geodbscan.inputs.text import COMPRESSED, TextFile, open_text
+from geodbscan.inputs.text import TextFile, open_text
 
 File: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = File | Iterable[File] | pd.DataFrame
-
-_TEXT = {".csv", ".tsv", ".txt", ".tab", ".psv", ".dat"}
-_PARQUET = {".parquet", ".pq", ".geoparquet"}
-_EXCEL = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_GIS = {".geojson", ".geojsonl", ".gpkg", ".shp", ".fgb", ".kml"}
-_NOTES = ("readme", "license", "licence", "notes")
 
 
 @contextmanager
@@ -41,7 +39,7 @@ def reading(name: str) -> Iterator[None]:
         library = type(fault).__module__.partition(".")[0]
         if isinstance(fault, MemoryError) or not (
             isinstance(fault, (*broken, pa.ArrowException))
-            or library in ("pyogrio", "python_calamine")
+            or library in ("pyogrio", "python_calamine", "shapely")
         ):
             raise
         cause = str(getattr(fault, "strerror", None) or fault).rstrip(".")
@@ -59,57 +57,30 @@ def existing_file(file: File) -> Path:
     return path
 
 
-def list_files(source: Source, others: Collection[File] = ()) -> list[Path]:
+def list_files(source: Source, others: Collection[File] = ()) -> Listing:
     """The files meant, each once. Folders are opened, without the `others` that lie in them."""
     if isinstance(source, pd.DataFrame):
-        return []
+        return Listing([])
     several = isinstance(source, Iterable) and not isinstance(source, str)
     given: list[Any] = list(source) if several else [source]  # type: ignore[arg-type]
     if not all(isinstance(file, str | os.PathLike) for file in given):
         raise InputError("Trips must be a path, a list of paths, a DataFrame or a GeoDataFrame.")
     files: dict[Path, Path] = {}
     taken = {Path(file).resolve() for file in others}
-    for path in map(existing_file, given):
-        found = (
-            [f for f in _in_folder(path) if f.resolve() not in taken] if path.is_dir() else [path]
-        )
-        if not found:
-            raise InputError(f"The folder {path} has no CSV, Parquet, Excel or GIS file.")
-        for file in found:
+    paths, unread = list(map(existing_file, given)), []
+    for path in paths:
+        held = dict(contents(path)) if path.is_dir() else {}
+        found = [file for file in held if held[file] and file.resolve() not in taken]
+        if path.is_dir() and not found:
+            raise InputError(f"The folder {path} has no CSV, JSON, Parquet, Excel or GIS file.")
+        for file in found or [path]:
             files.setdefault(file.resolve(), file)
+        unread += [file.parent.resolve() / file.name for file in held if not held[file]]
     if not files:
         raise InputError("Name at least one file of pickups.")
-    return list(files.values())
-
-
-def _is_data(path: Path) -> bool:
-    suffix = Path(path.stem).suffix if path.suffix.lower() in COMPRESSED else path.suffix
-    hidden = path.name.startswith((".", "_", "~$")) or path.name.lower().startswith(_NOTES)
-    return not hidden and suffix.lower() in _TEXT | _PARQUET | _EXCEL | _GIS | {".zip"}
-
-
-def _in_folder(folder: Path) -> list[Path]:
-    """Data files at any depth, without the outputs of a plan that was saved among them."""
-    records = ("summary.json", "tune.json", "compare.json", "diff.json")
-    ours = {name for record in records for name in listed_outputs(folder / record)}
-    files = []
-    for path in sorted(folder.iterdir()):
-        if path.is_dir() and not path.name.startswith((".", "_")) and path.name not in ours:
-            files += [] if path.is_symlink() else _in_folder(path)
-        elif path.name not in ours and _is_data(path):
-            files.append(path)
-    return files
-
-
-def listed_outputs(record: Path) -> set[str]:
-    """The files that one of geodbscan's own summaries lists, with itself. None for any other."""
-    try:
-        summary = json.loads(record.read_bytes())
-    except (OSError, ValueError):
-        return set()
-    ours = isinstance(summary, dict) and {"format", "version", "trips"} <= set(summary)
-    files = summary.get("files") if ours else None
-    return {*map(str, files), record.name} if isinstance(files, list) else set()
+    named = {path.resolve() for path in paths}
+    only_found = {file for real, file in files.items() if real not in named}
+    return Listing(list(files.values()), only_found, left_out(unread, {*files, *taken}))
 
 
 def table_names(files: list[Path]) -> list[str]:
@@ -123,48 +94,95 @@ def table_names(files: list[Path]) -> list[str]:
     return names
 
 
-def open_file(path: Path, name: str, wanted: Wanted) -> list[Table]:
-    """The tables in one file, opened as its suffix says. Their rows are read later."""
-    path, suffix = path.absolute(), path.suffix.lower()
+def open_file(path: Path, name: str, wanted: Wanted, encoding: str | None) -> list[Table]:
+    """The tables in one file. Their rows are read later."""
+    path = path.absolute()
     with reading(name):
         if not existing_file(path).is_file():
             raise InputError("it is not a regular file. Save the rows to a file first.")
-        if suffix in _PARQUET:
-            return [open_parquet(path, name)]
-        if suffix in _EXCEL:
-            return open_workbook(path, name, wanted)
-        if suffix in _GIS or suffix == ".json":
-            return [open_layer(str(path), name)]
-        if suffix == ".zip":
-            return _open_archive(path, name, wanted)
-        return [open_text(TextFile(path), name, wanted)]
-
-
-def _open_archive(path: Path, name: str, wanted: Wanted) -> list[Table]:
-    """A table for each text or GIS file in a zip archive."""
-    with zipfile.ZipFile(path) as archive:
-        members = sorted(member for member in archive.namelist() if _is_data(Path(member)))
-        if any(archive.getinfo(member).flag_bits & 1 for member in members):
-            raise InputError("it needs a password. Unpack it first.")
-    if not members or any(Path(m).suffix.lower() in _PARQUET | _EXCEL | {".zip"} for m in members):
-        raise InputError("a zip archive is read if it holds CSV or GIS files. Unpack it first.")
-    tables: list[Table] = []
-    for member, own in zip(members, table_names([Path(m) for m in members]), strict=True):
-        title = name if len(members) == 1 else f"{name} [{own}]"
-        if Path(member).suffix.lower() in _GIS:
-            tables.append(open_layer(f"/vsizip/{path}/{member}", title))
-        else:
-            tables.append(open_text(TextFile(path, member), title, wanted))
+        tables = _open(TextFile(path, None, encoding), name, wanted)
+    for table in tables:
+        table.source = path
     return tables
 
 
-def open_tables(source: Source, wanted: Wanted) -> list[Table]:
-    """Every table in some files and folders, or the one in a DataFrame."""
+def _open(file: TextFile, name: str, wanted: Wanted) -> list[Table]:
+    """The tables in a file or in a member of an archive, opened as its kind needs."""
+    kind = kind_of(file)
+    if kind == "text":
+        return [open_text(file, name, wanted)]
+    if kind == "json" and (table := open_json(file, name, wanted)):
+        return [table]
+    if kind in ("json", "gis"):
+        return open_layers(_gdal_location(file), name)
+    if file.member:
+        raise InputError(
+            "a zip archive is read if it holds CSV, JSON or GIS files. Unpack it first."
+        )
+    if kind == "parquet":
+        return [open_parquet(file.path, name)]
+    if kind == "workbook":
+        return open_workbook(file.path, name, wanted)
+    return _open_archive(file, name, wanted)
+
+
+def _gdal_location(file: TextFile) -> str:
+    """Where GDAL finds a file, which may lie in an archive or be packed by gzip."""
+    location = f"/vsizip/{{{file.path}}}/{file.member}" if file.member else str(file.path)
+    return f"/vsigzip/{location}" if location.lower().endswith(".gz") else location
+
+
+def _open_archive(file: TextFile, name: str, wanted: Wanted) -> list[Table]:
+    """A table for each text, JSON or GIS file in a zip archive."""
+    with zipfile.ZipFile(file.path) as archive:
+        held = sorted(member for member in archive.namelist() if not member.endswith("/"))
+        members = [member for member in held if is_data(Path(member))]
+        if any(archive.getinfo(member).flag_bits & 1 for member in members):
+            raise InputError("it needs a password. Unpack it first.")
+    if not members:
+        raise InputError("it is a zip archive with no CSV, JSON or GIS file.")
+    paths = list(map(Path, members))
+    opened = {}
+    for member, own in zip(members, table_names(paths), strict=True):
+        title = name if len(members) == 1 else f"{name} [{own}]"
+        opened[Path(member)] = _open(replace(file, member=member), title, wanted)
+    return _with_positions(opened, paths, left_out(map(Path, held), paths), name, wanted)
+
+
+def _with_positions(
+    opened: dict[Path, list[Table]],
+    found: Collection[Path],
+    unread: Collection[str],
+    place: str,
+    wanted: Wanted,
+) -> list[Table]:
+    """The files' tables, the first with a warning of all that is `unread` in their `place`.
+
+    JSON that was only `found` there is left out too if it has no positions, since such a file
+    often describes the data.
+    """
+    idle = [
+        file
+        for file, tables in opened.items()
+        if file in found
+        and kind_by_name(file) == "json"
+        and not any(offers_position(table.names, table.points, wanted) for table in tables)
+    ]
+    idle = idle if len(idle) < len(opened) else []  # Then the first one's error says what it has.
+    tables = [table for file in opened if file not in idle for table in opened[file]]
+    tables[0].warnings += left_out_warning(place, [*unread, *left_out(idle, ())])
+    return tables
+
+
+def open_tables(
+    source: Listing | pd.DataFrame, wanted: Wanted, encoding: str | None = None
+) -> list[Table]:
+    """Every table in some files, or the one in a DataFrame.
+
+    `encoding` is that of the text files that are not Unicode.
+    """
     if isinstance(source, pd.DataFrame):
         return [open_frame(source)]
-    files = list_files(source)
-    return [
-        table
-        for file, name in zip(files, table_names(files), strict=True)
-        for table in open_file(file, name, wanted)
-    ]
+    names = zip(source.files, table_names(source.files), strict=True)
+    opened = {file: open_file(file, name, wanted, encoding) for file, name in names}
+    return _with_positions(opened, source.found, source.left_out, "the folder", wanted)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
@@ -9,6 +11,9 @@ import pyarrow as pa
 
 from geodbscan._core.arrays import Ints
 from geodbscan.inputs.cells import looks_like_point
+from geodbscan.inputs.columns import PartitionName
+from geodbscan.inputs.shapes import each_point
+from geodbscan.inputs.vocabulary import plain
 
 #: A range of a table, in its own unit, that can be read apart from the rest. None is all of it.
 Span: TypeAlias = tuple[Any, ...] | None
@@ -50,19 +55,69 @@ class Table:
     crs: Any = None
     #: The number of rows, where it is known before reading.
     rows: int | None = None
+    #: The file that holds it, if any does.
+    source: Path | None = None
+    #: What was left out of its file, for the user.
+    warnings: list[str] = field(default_factory=list)
+    #: The one value of each of the last columns, which come from the names of folders.
+    partitions: list[str] = field(default_factory=list)
+
+    @property
+    def own_columns(self) -> int:
+        """How many of the columns are in the file itself."""
+        return len(self.names) - len(self.partitions)
+
+    def add_partitions(self, values: dict[str, str]) -> None:
+        """Add columns that have one value each, unless the table has columns of those names."""
+        for name, value in values.items():
+            if plain(name) not in map(plain, self.names):
+                self.names = [*self.names, PartitionName(name)]
+                self.partitions = [*self.partitions, value]
 
     def batches(
         self, wanted: Sequence[int], span: Span = None, *, numbered: bool = False
     ) -> Iterator[Pending]:
         """Yield the `wanted` columns in order of rows, for one span or for the whole table.
 
-        `numbered` asks for each row's line in the file, which is slower for text.
+        The position's columns come first in `wanted`. A row whose position is a MultiPoint comes
+        once for each point. `numbered` asks for each row's line, which is slower for text.
         """
+        own = [column for column in wanted if column < self.own_columns] or [0]
+        added = {i: self.partitions[i - self.own_columns] for i in wanted if i not in own}
+        shapes = own[0] if own[0] in self.points else None
+        for pending in self._batches(own, span, numbered):
+            yield pending._replace(load=partial(_completed, pending.load, added, shapes))
+
+    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
+        """The same for the file's own columns and rows. Each kind of table has its own way."""
         raise NotImplementedError
 
     def spans(self, rows: int) -> list[Span]:
         """Cut the table into spans of about this many rows."""
         return [None]
+
+    def learn_from(self, spans: list[Span]) -> None:
+        """Take up what a copy of this table found out while it cut these spans."""
+
+    def encoding_warnings(self) -> list[str]:
+        """Once the rows are read: a warning if their text may have been decoded wrongly."""
+        return []
+
+
+def _completed(load: Callable[[], Batch], added: dict[int, str], shapes: int | None) -> Batch:
+    """Load a batch, add columns of one value, and part the MultiPoints in the column `shapes`."""
+    batch = load()
+    rows = len(next(iter(batch.columns.values())))
+    columns = batch.columns | {column: pa.repeat(value, rows) for column, value in added.items()}
+    if shapes is None or (parted := each_point(columns[shapes])) is None:
+        return batch._replace(columns=columns)
+    points, owners = parted
+    return Batch(
+        {i: points if i == shapes else cells.take(owners) for i, cells in columns.items()},
+        None if batch.lines is None else batch.lines[owners],
+        batch.overfull,
+        None if batch.frame is None else batch.frame.iloc[owners],
+    )
 
 
 def point_columns(names: Sequence[str], sample: Sequence[Sequence[Any]]) -> list[int]:

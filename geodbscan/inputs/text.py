@@ -32,12 +32,17 @@ from geodbscan.inputs.columns import Wanted
 from geodbscan.inputs.header import find_header
 from geodbscan.inputs.table import SAMPLE_ROWS, Batch, Pending, Span, Table, point_columns
 
-COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+#: How to unpack a file, by its first three bytes.
+_COMPRESSED: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b\x08": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7z": lzma.open,
+}
 #: Large enough to spread the cost of each call, and small enough for each thread to hold a few.
 _BLOCK_BYTES = 2 << 20
 _DELIMITERS = ",;\t| "
 # Given every encoding to choose from, charset-normalizer misreads short Western text.
-_ASCII_BASED = ("utf_8", "cp1252")
+_WESTERN = "cp1252"
 _UTF_16 = ("utf_16", "utf_16_le", "utf_16_be")
 
 
@@ -46,7 +51,10 @@ def _find_encoding(sample: bytes, allowed: Sequence[str]) -> str:
     # A table of numbers looks little like language, so no reading is dropped for being messy.
     matches = charset_normalizer.from_bytes(sample, cp_isolation=list(allowed), threshold=10.0)
     if not matches:
-        raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
+        raise InputError(
+            "it is not text in the encoding that was expected. Name the right one, as in "
+            "--encoding gbk, or save it as CSV UTF-8."
+        )
     # Valid UTF-8 is no accident, even where the library ranks Windows-1252 above it.
     return max(matches, key=lambda match: match.encoding == "utf_8").encoding
 
@@ -57,6 +65,8 @@ class TextFile:
 
     path: Path
     member: str | None = None  # of a zip archive
+    #: The user's word for the encoding of files that are not Unicode.
+    named_encoding: str | None = None
     #: Found once, from the first bytes that are not ASCII. Looking ahead for them would mean
     #: reading most files twice, so this is None until they are reached.
     encoding: str | None = None
@@ -74,8 +84,9 @@ class TextFile:
                 archive = zipfile.ZipFile(raw)
                 raw = stack.enter_context(archive.open(self.member))
                 size = archive.getinfo(self.member).file_size
-            stream = raw
-            if decompress := COMPRESSED.get(Path(self.member or self.path).suffix.lower()):
+            stream, decompress = raw, _COMPRESSED.get(raw.read(3))
+            stream.seek(0)
+            if decompress:
                 stream = stack.enter_context(decompress(stream))
             start = stream.read(4096)
             stream.seek(0)
@@ -96,7 +107,8 @@ class TextFile:
         """
         if block.isascii():
             return block
-        self.encoding = self.encoding or _find_encoding(block, _ASCII_BASED)
+        allowed = "utf_8", self.named_encoding or _WESTERN
+        self.encoding = self.encoding or _find_encoding(block, allowed)
         text = block.decode("utf_8" if self.encoding in _UTF_16 else self.encoding, "replace")
         return text.replace("\ufeff", "").encode()
 
@@ -152,10 +164,8 @@ class TextTable(Table):
     delimiter: str
     lines_above: int
 
-    def batches(
-        self, wanted: Sequence[int], span: Span = None, *, numbered: bool = False
-    ) -> Iterator[Pending]:
-        layout = Layout(self.delimiter, self.names, wanted)
+    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
+        layout = Layout(self.delimiter, self.names[: self.own_columns], wanted)
         start, size, first_line, encoding = span or (0, sys.maxsize, 1, None)
         self.file.encoding = self.file.encoding or encoding
         with self.file.opened() as (stream, share_done):
@@ -189,15 +199,32 @@ class TextTable(Table):
                     self.file.to_utf8(block)
         return [(*span, self.file.encoding) for span in [*spans, (start, size, first_line)]]
 
+    def learn_from(self, spans: list[Span]) -> None:
+        if spans[0]:
+            self.file.encoding = spans[0][-1]
+
+    def encoding_warnings(self) -> list[str]:
+        if self.file.named_encoding or self.file.encoding != _WESTERN:
+            return []
+        return [
+            f"{self.name} is not UTF-8, and was read as Western European text (Windows-1252). "
+            "If its names look garbled, name its encoding, as in --encoding cp1251."
+        ]
+
+
+def first_lines(file: TextFile) -> bytes:
+    """The whole lines in a file's first few megabytes, as UTF-8."""
+    with file.opened() as (stream, _):
+        first_blocks = islice(_blocks(stream, 1, sys.maxsize), 2)
+        return b"".join(file.to_utf8(block) for block, _ in first_blocks)
+
 
 def open_text(file: TextFile, name: str, wanted: Wanted) -> TextTable:
     """Find a file's separator and header from its first lines, and return it as a table.
 
     Each separator is tried, and the one that most surely gives a header of pickup columns wins.
     """
-    with file.opened() as (stream, _):
-        first_blocks = islice(_blocks(stream, 1, sys.maxsize), 2)
-        block = b"".join(file.to_utf8(block) for block, _ in first_blocks)
+    block = first_lines(file)
     end = b"\n" if b"\n" in block else b"\r"
     top = end.join(block.split(end, SAMPLE_ROWS)[:SAMPLE_ROWS]).decode()
     if not top.strip():

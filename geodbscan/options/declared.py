@@ -71,6 +71,8 @@ class ReadOptions(JobsOption, total=False):
         "The column that says how many trips a row stands for.")]
     crs: Annotated[Any, Option("--crs", kinds.CRS, READING,
         "The coordinate system of projected x and y, such as EPSG:2263.")]
+    encoding: Annotated[str | None, Option("--encoding", kinds.ENCODING, READING,
+        "The encoding of text files that are not Unicode, such as gbk. Default: cp1252.")]
     date_format: Annotated[str | None, Option("--date-format", kinds.DATE_FORMAT, READING,
         "day-first, month-first, or a format such as %d/%m/%Y %H:%M.")]
     timezone: Annotated[str | None, Option("--timezone", kinds.TIMEZONE, READING,
@@ -144,7 +146,7 @@ class StationOptions(TypedDict, total=False):
     goal: Annotated[str | None, Option("--goal", kinds.choice("access", "served"), SITING,
         "What --stations makes largest. Default: access.")]
     candidates: Annotated[Layer | None, Option("--candidates", kinds.FILE, SITING,
-        "Points to choose among. Default: real pickups.")]
+        "Points or polygons to choose among. Default: real pickups.")]
     exclude: Annotated[Layer | None, Option("--exclude", kinds.FILE, SITING,
         "Polygons that are closed to new stations.", inherited=True)]
     spacing_m: Annotated[Amount, Option("--spacing", kinds.GAP, SITING,

@@ -1,5 +1,6 @@
 """The kinds of value that an option takes, each with its check."""
 
+import codecs
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -190,6 +191,16 @@ def _crs(value: Any, flag: str) -> str:
     return value if isinstance(value, str) else str(crs.to_string()) if crs else "EPSG:4326"
 
 
+def _encoding(value: Any, flag: str) -> str:
+    try:
+        "a".encode(str(value))  # Unlike a look-up, this refuses codecs that are not for text.
+        return codecs.lookup(str(value)).name
+    except (LookupError, ValueError):
+        raise InputError(
+            f"{flag} needs a name such as gbk, cp932, cp949, cp1251 or cp1254, not {value!r}."
+        ) from None
+
+
 def _date_format(value: Any, flag: str) -> str:
     import pandas as pd
 
@@ -238,5 +249,6 @@ MOMENT = Kind("DATE", _moment)
 WHERE = Kind("COLUMN=VALUE", _where, lambda v: [f"{c}={one}" for c in v for one in v[c]], True)
 AREA = Kind("AREA", _area)
 CRS = Kind("CODE", _crs)
+ENCODING = Kind("NAME", _encoding)
 DATE_FORMAT = Kind("FORMAT", _date_format)
 TIMEZONE = Kind("ZONE", _timezone)

@@ -14,7 +14,7 @@ in_terminal = ContextVar("in_terminal", default=False)
 _KEYWORDS = {option.flag: name for name, option in OPTIONS.items()}
 _KEYWORDS |= {"--out": "the folder", "--scheduler": "client", "--no-holdout": "holdout=False"}
 #: What can follow a flag as its value, and could not be the next word of a sentence.
-_VALUE = r'"[^"]*"|\d+(?:\.\d+)?(?:%|[a-z]+)?|EPSG:\d+|auto|knee|h?dbscan|none'
+_VALUE = r'"[^"]*"|\d+(?:\.\d+)?(?:%|[a-z]+)?|EPSG:\d+|gbk|cp\d+|N|auto|knee|h?dbscan|none'
 _MENTION = re.compile(rf"(?<![\w/.-])(--[a-z]+(?:-[a-z]+)*)(?![\w-])(?: ({_VALUE})(?!\w))?")
 
 
@@ -29,5 +29,5 @@ def _as_keyword(mention: re.Match[str]) -> str:
         return mention[0]
     if value is None:
         return _KEYWORDS[flag]
-    is_literal = re.fullmatch(r'".*"|[\d.]+', value)
+    is_literal = re.fullmatch(r'".*"|[\d.]+|N', value)
     return f"{_KEYWORDS[flag]}={value}" if is_literal else f'{_KEYWORDS[flag]}="{value}"'

@@ -126,12 +126,15 @@ def write_trips(found: Findings, path: Path) -> None:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe, which keeps it text."""
+    """Text that a spreadsheet would run as a formula gets an apostrophe, which keeps it text.
+
+    The file starts with a byte-order mark, without which Excel garbles accents.
+    """
     table = table.rename(columns=lambda name: re.sub(f"^(?={_FORMULA})", "'", str(name)))
     for name in table.select_dtypes(["str", "object"]):
         text = table[name].astype("str")
         table[name] = text.mask(text.str.match(_FORMULA), "'" + text)
-    table.to_csv(path, index=False, lineterminator="\n")
+    table.to_csv(path, index=False, lineterminator="\n", encoding="utf-8-sig")
 
 
 def read_csv(path: Path, types: Mapping[str, str], needed: Iterable[str]) -> pd.DataFrame:

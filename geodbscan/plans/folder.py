@@ -4,15 +4,15 @@ import io
 import json
 import os
 import shutil
-from collections.abc import Callable, Collection, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
+from uuid import uuid4
 
 from geodbscan.errors import InputError
-from geodbscan.inputs.sources import listed_outputs
+from geodbscan.inputs.folders import listed_outputs
 from geodbscan.plans import checksums
 from geodbscan.plans.checksums import CHECKSUMS
 from geodbscan.plans.unmarked import looks_as_written
@@ -20,6 +20,22 @@ from geodbscan.plans.unmarked import looks_as_written
 _STAGE = ".geodbscan-"
 #: The folder in a stage where the earlier run's files wait.
 _EARLIER = "earlier"
+
+
+@contextmanager
+def _new_stage(folder: Path) -> Iterator[Path]:
+    """A hidden folder to write in, with the rights of the one that it lies in.
+
+    `tempfile` would make it with mode 0o700. On Windows that sets an access list for the owner
+    alone, which `chmod` does not undo and which the files keep when they are moved out.
+    """
+    stage = folder.absolute() / f"{_STAGE}{uuid4().hex[:8]}"
+    stage.mkdir()
+    try:
+        stage.chmod(folder.stat().st_mode)  # A cluster's workers may be other users.
+        yield stage
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
 
 
 @dataclass(frozen=True)
@@ -87,9 +103,7 @@ class Destination:
         made = [path for path in (self.folder, *self.folder.parents) if not path.exists()]
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory("", _STAGE, self.folder, ignore_cleanup_errors=True) as name:
-                stage = Path(name).absolute()
-                stage.chmod(self.folder.stat().st_mode)  # A cluster's workers may be other users.
+            with _new_stage(self.folder) as stage:
                 self._write(stage, writers, self.described(writers, summary))
                 self.check(names)
                 self._move_in(stage, names)

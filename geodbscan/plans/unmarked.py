@@ -4,6 +4,7 @@ Version 0.1.0 saved none, and a user may delete checksums.txt. A file counts as 
 the layout and the columns that geodbscan writes, and agrees with the summary and the other files.
 """
 
+import codecs
 import csv
 import html
 import io
@@ -31,17 +32,23 @@ def looks_as_written(path: Path, summary: _Summary) -> bool:
     """Whether nothing shows that a file was edited. `summary` is the record that lists it."""
     check = _CHECKS.get(path.name) or _CHECKS.get(path.suffix)
     try:
+        if summary.get("format") == 1 and path.suffix == ".csv" and _has_mark(path):
+            return False  # Format 1 wrote none, so a spreadsheet did.
         return check is None or bool(check(path, summary))
     except (ValueError, LookupError, TypeError, ArithmeticError, csv.Error):
         return False
 
 
+def _has_mark(path: Path) -> bool:
+    return path.read_bytes().startswith(codecs.BOM_UTF8)
+
+
 def _rows(path: Path, header: str = ".*") -> _Rows:
     """A CSV file's rows. Raises a ValueError unless its layout is ours and its header matches."""
-    text, again = path.read_bytes().decode(), io.StringIO()
+    text, again = path.read_bytes().decode("utf-8-sig"), io.StringIO()
     names, *rows = csv.reader(io.StringIO(text, newline=""))
     csv.writer(again, lineterminator="\n").writerows([names, *rows])
-    if again.getvalue() != text or text[0] == "\ufeff" or not re.fullmatch(header, ",".join(names)):
+    if again.getvalue() != text or not re.fullmatch(header, ",".join(names)):
         raise ValueError("saved by another program")
     return [dict(zip(names, row, strict=True)) for row in rows]
 

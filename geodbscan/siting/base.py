@@ -21,17 +21,22 @@ POSITIONS_KEY = "geodbscan_positions"
 _NUMBER = r"[1-9][0-9]{0,8}(?:[.,]0*)?"
 # As spreadsheets write TRUE and FALSE in the languages whose column names are known.
 _YES = {"true", "1", "10", "yes", "y", "x", "existing", "wahr", "vrai", "verdadero", "verdadeiro"}
+_YES |= {"vero", "waar", "dogru", "истина"}
 _NO = {"", "false", "0", "00", "no", "n", "new", "falsch", "faux", "falso"}
+_NO |= {"onwaar", "yanlis", "ложь"}
 
 
 class Base(NamedTuple):
     stations: Stations
+    #: About stations whose point and columns disagree.
     warnings: list[str]
+    #: About how the file was read.
+    file_warnings: list[str]
 
 
-def read_base(layer: Layer) -> Base:
+def read_base(layer: Layer, encoding: str | None = None) -> Base:
     """Stations with their numbers, kinds and other columns. A row with no number has 0."""
-    found = read_place_table(layer)
+    found = read_place_table(layer, encoding)
     others = found.others.rename(columns=lambda n: plain(n) if plain(n) in _READ else n)
     numbers = _numbers(others.get("station"), found.lines)
     points, warnings = _positions(layer, found, numbers)
@@ -41,20 +46,20 @@ def read_base(layer: Layer) -> Base:
         existing=_existing(others.get("existing"), found.lines),
     )
     table = stations.table.join(others[own_columns(others)])
-    return Base(Stations(table, stations.last_number), warnings)
+    return Base(Stations(table, stations.last_number), warnings, found.warnings)
 
 
 _READ = ("station", "existing")
 
 
-def read_stands(layer: Layer) -> Stations:
+def read_stands(layer: Layer, encoding: str | None = None) -> Base:
     """Existing stands. Those in a plan's own table keep their numbers."""
-    found = read_place_table(layer)
+    found = read_place_table(layer, encoding)
     if {"station", "existing"} <= set(found.others):
         numbers = _numbers(found.others["station"], found.lines)
         places = found.places._replace(points=_positions(layer, found, numbers)[0])
-        return Stations.at(places, station=numbers, existing=True)
-    return Stations.at(found.places, existing=True)
+        return Base(Stations.at(places, station=numbers, existing=True), [], found.warnings)
+    return Base(Stations.at(found.places, existing=True), [], found.warnings)
 
 
 def with_stands(base: Stations, stands: Stations) -> Stations:

@@ -182,3 +182,16 @@ def test_a_plan_is_edited_scored_saved_and_opened_on_the_cluster(client, tmp_pat
         pd.testing.assert_frame_equal(trips, here.trips)
     assert others[0].score(SAMPLE).summary == here.score(SAMPLE).summary
     assert_same(client, SAMPLE, 50_000, end="2026-03-02", base=tmp_path, stations=1, **edits)
+
+
+def test_partitions_json_lines_and_a_late_doubt_about_the_encoding(client, tmp_path):
+    trips = frame(town(1), note="plain")
+    for fleet in ("a", "b", "c"):
+        (tmp_path / f"fleet={fleet}").mkdir()
+    trips.to_parquet(tmp_path / "fleet=a" / "a.parquet")
+    trips.to_json(tmp_path / "fleet=b" / "b.jsonl", orient="records", lines=True)
+    late = pd.concat([trips.assign(note="x" * 12_000), trips[:1].assign(note="Café")])
+    late.to_csv(tmp_path / "fleet=c" / "c.csv", encoding="cp1252")
+    here, _ = assert_same(client, tmp_path, 150, keep="fleet", where={"fleet": ["a", "b"]}, **FIXED)
+    assert here.summary["trips"] == 800
+    assert any("--encoding" in warning for warning in here.summary["warnings"])

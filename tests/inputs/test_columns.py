@@ -43,6 +43,29 @@ def used(header, **options):
         ("lat|lon|Fecha|Hora", "lat|lon|Fecha + Hora"),
         ("lat|lon|trip_start_hour|trip_start_timestamp", "lat|lon|trip_start_timestamp"),
         ("lat|lon|created_at|updated_at", "lat|lon"),
+        ("Etime|elon|elat|Stime|slon|slat", "slat|slon|Stime"),
+        ("e_time|e_lng|e_lat|s_time|s_lng|s_lat", "s_lat|s_lng|s_time"),
+        ("N Lat|E Long|slate", "N Lat|E Long"),
+        ("location.lat|location.lon|lat|lon", "lat|lon"),
+        *[
+            (
+                "|".join([*(name.replace(pickup, dropoff) for name in names.split("|")), names]),
+                names,
+            )
+            for names, pickup, dropoff in [
+                (
+                    "latitudine_partenza|longitudine_partenza|data_ora_partenza",
+                    "partenza",
+                    "arrivo",
+                ),
+                ("vertrek_breedtegraad|vertrek_lengtegraad|vertrektijd", "vertrek", "aankomst"),
+                ("BİNİŞ ENLEMİ|BİNİŞ BOYLAMI|BİNİŞ ZAMANI", "BİNİŞ", "İNİŞ"),
+                ("Широта посадки|Долгота посадки|Дата и время посадки", "посадки", "высадки"),
+                ("乘客上车点纬度|乘客上车点经度|上车时间", "上车", "下车"),
+                ("乗車地緯度|乗車地経度|乗車日時", "乗車", "降車"),
+                ("승차위도|승차경도|승차일시", "승차", "하차"),
+            ]
+        ],
     ],
 )
 def test_finds_the_pickup_columns(header, expected):

@@ -1,18 +1,25 @@
+import gzip
 import zipfile
 
 import geopandas
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+import shapely
 
 from geodbscan import InputError, read_trips
-from tests.builders import blobs, frame
+from tests.builders import CASES, blobs, frame
 
 TRIPS = frame(blobs((0, 0, 30)), time=pd.date_range("2016-03-01 06:00", periods=30, freq="7h"))
 SHAPES = geopandas.GeoDataFrame(
     TRIPS[["time"]], geometry=geopandas.points_from_xy(TRIPS["lon"], TRIPS["lat"]), crs=4326
 )
 FEET = SHAPES.to_crs(2263)
+LINES = SHAPES.set_geometry(
+    shapely.shortest_line(SHAPES.geometry, shapely.Point(-73, 41)), crs=4326
+)
 
 
 def assert_same(trips):
@@ -30,6 +37,26 @@ def assert_same(trips):
         ("geo.parquet", FEET.to_parquet),
         ("arrow.parquet", lambda path: FEET.to_parquet(path, geometry_encoding="geoarrow")),
         ("wkt.csv", SHAPES.to_csv),
+        ("a.fgb", lambda path: FEET.to_file(path, SPATIAL_INDEX="NO")),
+        ("a.kml", lambda path: SHAPES.astype({"time": str}).to_file(path, driver="LIBKML")),
+        ("a.kmz", lambda path: SHAPES.astype({"time": str}).to_file(path, driver="LIBKML")),
+        ("lines.parquet", lambda path: LINES.to_parquet(path, geometry_encoding="geoarrow")),
+        (
+            "coded.parquet",
+            SHAPES.to_wkt(rounding_precision=-1).astype({"geometry": "category"}).to_parquet,
+        ),
+        ("parquet.csv", TRIPS.to_parquet),
+        ("json.csv", lambda path: TRIPS.astype(str).to_json(path, orient="records")),
+        ("geojson.txt", lambda path: SHAPES.to_file(path, driver="GeoJSON")),
+        ("geojson.csv", lambda path: SHAPES.to_file(path, driver="GeoJSON")),
+        ("geo.json", lambda path: FEET.to_file(path, driver="GeoJSON")),
+        (
+            "a.geojson.gz",
+            lambda p: p.write_bytes(gzip.compress(SHAPES.to_json(default=str).encode())),
+        ),
+        ("zip.csv", lambda path: TRIPS.to_csv(path, compression="zip")),
+        ("gzip.csv", lambda path: TRIPS.to_csv(path, compression="gzip")),
+        ("text.xls", lambda path: TRIPS.to_csv(path, sep="\t")),
     ],
 )
 def test_each_format_gives_the_same_trips(tmp_path, name, write):
@@ -79,3 +106,32 @@ def test_every_sheet_with_pickups_is_read(tmp_path):
     trips = read_trips(tmp_path / "a.xlsx")
     assert_same(trips)
     assert trips["file"].unique().tolist() == ["a.xlsx [Early]", "a.xlsx [Late]"]
+
+
+@pytest.mark.parametrize("name", ["two-trips.xls", "two-trips.ods"])
+def test_other_workbooks_under_any_name(tmp_path, name):
+    (tmp_path / "a.csv").write_bytes((CASES / "formats" / name).read_bytes())
+    for path in (CASES / "formats" / name, tmp_path / "a.csv"):
+        assert read_trips(path)[["lat", "lon", "time"]].to_numpy().tolist() == [
+            [40.75, -73.99, pd.Timestamp("2016-03-01 06:30")],
+            [40.76, -73.98, pd.Timestamp("2016-03-02")],
+        ]
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_named_and_not_read(tmp_path, state):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        TRIPS.to_excel(book, sheet_name="Trips")
+        TRIPS.to_excel(book, sheet_name="Copy")
+        book.sheets["Copy"].sheet_state = state
+    trips = read_trips(tmp_path / "a.xlsx")
+    assert_same(trips)
+    assert trips.attrs["geodbscan"]["warnings"] == [
+        "Not read from the hidden sheets of a.xlsx: Copy."
+    ]
+
+
+def test_int96_times_are_utc(tmp_path):
+    table = pa.Table.from_pandas(TRIPS.assign(time=TRIPS["time"] + pd.Timedelta(hours=5)))
+    pq.write_table(table, tmp_path / "a.parquet", use_deprecated_int96_timestamps=True)
+    assert_same(read_trips(tmp_path / "a.parquet", timezone="America/New_York"))

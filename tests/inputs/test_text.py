@@ -185,3 +185,33 @@ def test_fuzzed_files_are_read_or_refused(tmp_path):
         except InputError:
             outcomes.add(InputError)
     assert outcomes == {pd.DataFrame, InputError}
+
+
+@pytest.mark.parametrize("mark", ",;\t ")
+def test_a_file_with_no_header_is_told_so(tmp_path, mark):
+    with pytest.raises(InputError, match=r"no header.*lat=N lon=N"):
+        read(tmp_path, "40.75,-73.99,1\n".replace(",", mark) * 3)
+
+
+def test_a_header_of_unknown_names_is_not_taken_for_none(tmp_path):
+    with pytest.raises(InputError, match=r"Its columns: \(no name\), a, b"):
+        read(tmp_path, ",a,b\n0,40.75,-73.99\n")
+
+
+@pytest.mark.parametrize(
+    ("position", "counts", "expected"),
+    [
+        ("40,75;-73,99", ["2.000", "40", "1.000.000"], [2000, 40, 1_000_000]),
+        ("40.75;-73.99", ["2,000", "40", "1 000"], [2000, 40, 1000]),
+        ("40.75;-73.99", ["2.000", "40.000"], [2, 40]),
+        ("40.75;-73.99", ["2.000", "40"], None),
+        ("40,75;-73,99", ["2,000", "40"], None),
+    ],
+)
+def test_weights_with_grouped_thousands(tmp_path, position, counts, expected):
+    content = "lat;lon;n\n" + "".join(f"{position};{count}\n" for count in counts)
+    if expected:
+        assert read(tmp_path, content, weight="n")["weight"].tolist() == expected
+    else:
+        with pytest.raises(InputError, match="thousands"):
+            read(tmp_path, content, weight="n")

@@ -1,0 +1,200 @@
+"""JSON records as a table of text: a list of them anywhere in a document, or one on each line."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from geodbscan.errors import InputError
+from geodbscan.inputs.blocks import MAX_LINE_BYTES, Layout
+from geodbscan.inputs.columns import Wanted, listed, offers_position
+from geodbscan.inputs.table import (
+    SAMPLE_ROWS,
+    Batch,
+    Pending,
+    Span,
+    Table,
+    one_array,
+    point_columns,
+)
+from geodbscan.inputs.text import TextFile, TextTable, first_lines
+from geodbscan.inputs.vocabulary import meaning
+
+#: The keys under which portals give a column's name, the surest first.
+_NAME_KEYS = ("fieldName", "name", "id")
+
+
+class _Top(msgspec.Struct):
+    """The keys by which GeoJSON, TopoJSON and Esri's JSON make themselves known."""
+
+    type: Any = None
+    geometry_type: Any = msgspec.field(default=None, name="geometryType")
+
+
+def _shape_as_text(item: dict[str, Any]) -> Any:
+    """A GeoJSON shape as one cell, and a collection as its first. Other objects stay as they are.
+
+    The Mobility Data Specification before 2.0 gives each trip's route as a collection of points.
+    """
+    if isinstance(item.get("type"), str) and isinstance(item.get("coordinates"), list):
+        return f'{{"type": "{item["type"]}", "coordinates": {_text(item["coordinates"])}}}'
+    if item.get("type") == "FeatureCollection" and _all_are(dict, item.get("features")):
+        return item["features"][0].get("geometry")
+    return item
+
+
+# Numbers stay as written, so that a long id keeps its digits and one column can mix them with text.
+_decode = json.JSONDecoder(object_hook=_shape_as_text, parse_float=str, parse_int=str).decode
+
+
+def _text(cell: Any) -> str:
+    """A value as the text that a CSV file would hold."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, list):
+        return f"[{', '.join(map(_text, cell))}]"
+    return "" if pd.isna(cell) else json.dumps(cell, ensure_ascii=False)
+
+
+def _all_are(kind: type, items: Any) -> bool:
+    """Whether this is a list that has items of this kind, and no others but nulls."""
+    return isinstance(items, list) and {type(item) for item in items} - {type(None)} == {kind}
+
+
+def _flat(records: Sequence[Any]) -> pd.DataFrame:
+    """A row for each record, in which a nested field has a name such as start.lat."""
+    return pd.json_normalize([record if isinstance(record, dict) else {} for record in records])
+
+
+def _column(cells: pd.Series) -> pa.Array:
+    return pa.array([_text(cell).encode(errors="replace") for cell in cells.tolist()], pa.string())
+
+
+def _names_and_points(frame: pd.DataFrame) -> tuple[list[str], list[int]]:
+    """The columns' names, and those of whole points. A record may leave out a field it lacks."""
+    names = [str(name) for name in frame.columns]
+    filled = [map(_text, cells.dropna()[:SAMPLE_ROWS]) for _, cells in frame.items()]
+    return names, [
+        column
+        for column, cells in enumerate(filled)
+        if point_columns([names[column]], [[cell] for cell in cells])
+    ]
+
+
+@dataclass(kw_only=True)
+class LinesTable(TextTable):
+    """JSON Lines. A line that is no record is a row with nothing in it."""
+
+    def _load(self, block: bytes, line: int, layout: Layout, numbered: bool) -> Batch:
+        frame, numbers = _read_lines(block)
+        frame = frame.reindex(columns=self.names[: self.own_columns])
+        return Batch({i: _column(frame.iloc[:, i]) for i in layout.wanted}, line + numbers)
+
+
+def _read_lines(block: bytes) -> tuple[pd.DataFrame, Any]:
+    """The records of the lines that are not blank, and those lines' numbers from 0."""
+    lines = {number: line for number, line in enumerate(block.splitlines()) if line.strip()}
+    return _flat([_record(line) for line in lines.values()]), np.array(list(lines), np.int64)
+
+
+def _record(line: bytes) -> Any:
+    try:
+        return _decode(line.decode(errors="replace").lstrip("\ufeff"))
+    except ValueError:
+        return None
+
+
+@dataclass(kw_only=True)
+class RecordsTable(Table):
+    """The records of a JSON document, which can only be read whole."""
+
+    cells: pa.Table
+
+    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
+        yield Pending(partial(Batch, {i: one_array(self.cells.column(i)) for i in wanted}), 1.0)
+
+
+def open_json(file: TextFile, name: str, wanted: Wanted) -> Table | None:
+    """The table in a JSON file, or None if the file is a GIS layer."""
+    with file.opened() as (stream, _):
+        first = stream.readline(MAX_LINE_BYTES)
+        rest = stream.read(MAX_LINE_BYTES)
+        by_line = bool(rest.strip()) and isinstance(_record(first), dict)
+        text = file.to_utf8(first if by_line else first + rest + stream.read())
+    if _is_layer(text):
+        return None
+    if by_line:
+        names, points = _names_and_points(_read_lines(first_lines(file))[0])
+        return LinesTable(name, names, points, file=file, delimiter="", lines_above=0)
+    try:
+        frame = _choose(_decode(text.decode()), wanted)
+    except (json.JSONDecodeError, RecursionError) as fault:
+        raise InputError(f"it is not valid JSON ({fault}). Check that it is whole.") from None
+    names, points = _names_and_points(frame)
+    cells = pa.table([_column(cells) for _, cells in frame.items()], names)
+    return RecordsTable(name, names, points, rows=len(frame), cells=cells)
+
+
+def _is_layer(text: bytes) -> bool:
+    try:
+        top = msgspec.json.decode(text, type=_Top)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return top.type in ("FeatureCollection", "Feature", "Topology") or bool(top.geometry_type)
+
+
+def _choose(document: Any, wanted: Wanted) -> pd.DataFrame:
+    """The document's one table with positions, or else its longest, for an error to describe."""
+    tables = dict(_tables(document)) or {"": _flat([document])}
+    fit = [key for key in tables if offers_position(*_names_and_points(tables[key]), wanted)]
+    fit = [key for key in fit if {"pickup", "count"} & set(meaning(key).kinds)] or fit
+    if len(fit) > 1:
+        raise InputError(
+            f"it has {len(fit)} lists that could be meant ({listed(fit)}). "
+            "Save the right one as a file of its own."
+        )
+    return tables[fit[0]] if fit else max(tables.values(), key=len)
+
+
+def _tables(document: Any) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each table in a document, after the keys that lead to it.
+
+    It may be a list of records, a list of rows whose names are listed elsewhere, or whole columns.
+    """
+    lists = dict(_lists(document, ""))
+    headers = [names for items in lists.values() if (names := _header(items))]
+    for key, items in lists.items():
+        if _all_are(dict, items):
+            yield key, _flat(items)
+        elif _all_are(list, items):
+            widths = {len(row) for row in items if row}
+            if names := next((names for names in headers if {len(names)} == widths), None):
+                yield key, pd.DataFrame([row or [] for row in items], columns=names, dtype=object)
+    columns = list(document.values()) if isinstance(document, dict) else []
+    by_row = _all_are(dict, columns) and all(map(str.isdecimal, columns[0] or "-"))
+    as_lists = _all_are(list, columns) and not any(_all_are(dict, cells) for cells in columns)
+    if (by_row or as_lists) and len({len(cells or ()) for cells in columns}) == 1:
+        yield "its columns", pd.DataFrame(document, dtype=object)
+
+
+def _lists(item: Any, key: str) -> Iterator[tuple[str, list[Any]]]:
+    """The lists that lie in no other list, each after the keys that lead to it."""
+    if isinstance(item, list):
+        yield key, item
+    elif isinstance(item, dict):
+        for name, inner in item.items():
+            yield from _lists(inner, f"{key}.{name}" if key else name)
+
+
+def _header(items: list[Any]) -> list[str] | None:
+    """The names of columns that a list gives, by themselves or in a description of each."""
+    if _all_are(dict, items) and all(items):
+        items = [next(filter(None, map(item.get, _NAME_KEYS)), None) for item in items]
+    are_names = all(isinstance(item, str) and not item.isdecimal() for item in items)
+    return items if are_names else None

@@ -1,0 +1,93 @@
+"""Columns whose cells are shapes: well-known text or binary, GeoJSON, or GeoParquet's own lists."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from geodbscan._core.arrays import Flags, Ints
+from geodbscan.inputs.cells import is_binary, is_text
+
+#: In well-known binary, a MultiPoint of two takes this many bytes, and any single point fewer.
+_TWO_POINTS_BYTES = 51
+
+
+def each_point(cells: pa.Array) -> tuple[pa.Array, Ints] | None:
+    """The cells with one for each point of a MultiPoint, and the row that each came from.
+
+    None if there is no MultiPoint among them.
+    """
+    if not (suspects := _may_be(cells, "multipoint")).any():
+        return None
+    import shapely
+
+    shapes = _parsed(cells, suspects)
+    several = (shapely.get_type_id(shapes) == shapely.GeometryType.MULTIPOINT) & (
+        ~shapely.is_empty(shapes)
+    )
+    if not several.any():
+        return None
+    rows = np.repeat(
+        np.arange(len(cells)), np.where(several, shapely.get_num_geometries(shapes), 1)
+    )
+    return _replaced(cells.take(rows), several[rows], shapely.get_parts(shapes[several])), rows
+
+
+def points_inside(cells: pa.Array) -> pa.Array:
+    """The cells, with a point inside each polygon in its place."""
+    if not (suspects := _may_be(cells, "polygon")).any():
+        return cells
+    import shapely
+
+    shapes = _parsed(cells, suspects)
+    areas = shapely.get_dimensions(shapes) == 2
+    return _replaced(cells, areas, shapely.point_on_surface(shapes[areas]))
+
+
+def native_to_binary(cells: pa.Array, encoding: str) -> pa.Array:
+    """GeoParquet's nested lists of x and y as well-known binary. `encoding` names their shape."""
+    import shapely
+
+    offsets: list[Ints] = []
+    while not pa.types.is_struct(cells.type):
+        offsets.insert(0, np.cumsum([0, *pc.list_value_length(cells).fill_null(0).to_numpy()]))
+        cells = cells.flatten()
+    xy = np.column_stack([cells.field(axis).to_numpy(zero_copy_only=False) for axis in "xy"])
+    shapes = shapely.from_ragged_array(shapely.GeometryType[encoding.upper()], xy, tuple(offsets))
+    return pa.array(shapely.to_wkb(shapes), pa.binary())
+
+
+def _may_be(cells: pa.Array, shape: str) -> Flags:
+    """The cells that could hold this shape. It spares a column of plain points the parsing."""
+    if is_text(cells):
+        fits = pc.match_substring(cells, shape, ignore_case=True)
+    elif is_binary(cells):
+        fits = pc.greater_equal(pc.binary_length(cells), _TWO_POINTS_BYTES)
+    else:
+        return np.zeros(len(cells), bool)
+    return np.asarray(fits.fill_null(False))
+
+
+def _parsed(cells: pa.Array, chosen: Flags) -> Any:
+    """The chosen cells as shapely's shapes, with None for the rest and for any that is broken."""
+    import shapely
+
+    shapes, some = np.full(len(cells), None), cells.filter(chosen)
+    if is_binary(cells):
+        shapes[chosen] = shapely.from_wkb(some.to_numpy(zero_copy_only=False), on_invalid="fix")
+        return shapes
+    text = pc.replace_substring_regex(some, r"(?i)^\s*(SRID=\d+;)?", "")
+    is_json, text = np.asarray(pc.starts_with(text, "{")), text.to_numpy(zero_copy_only=False)
+    rows = np.flatnonzero(chosen)
+    shapes[rows[is_json]] = shapely.from_geojson(text[is_json], on_invalid="ignore")
+    shapes[rows[~is_json]] = shapely.from_wkt(text[~is_json], on_invalid="fix")
+    return shapes
+
+
+def _replaced(cells: pa.Array, chosen: Flags, shapes: Any) -> pa.Array:
+    """The cells, with these shapes written in place of the chosen ones."""
+    import shapely
+
+    written = shapely.to_wkb(shapes) if is_binary(cells) else shapely.to_wkt(shapes, -1)
+    return pc.replace_with_mask(cells, pa.array(chosen), pa.array(written, cells.type))
