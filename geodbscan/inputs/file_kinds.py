@@ -41,7 +41,7 @@ def kind_of(file: TextFile) -> Kind:
     named = kind_by_name(path)
     if _BY_ENDING.get(path.suffix.lower()) == "gis":
         return "gis"  # GDAL tells its own formats apart.
-    with file.opened() as (stream, _):
+    with file.unpacked() as (stream, _):
         start = stream.read(4096)
     found = next((kind for mark, kind in _BY_START.items() if start.startswith(mark)), None)
     if found == "archive" and not file.member:

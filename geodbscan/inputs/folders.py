@@ -37,10 +37,12 @@ def is_data(path: Path) -> bool:
 
 def left_out(paths: Iterable[Path], read: Collection[Path]) -> list[str]:
     """The names of the `paths` that are not `read`, by themselves or as part of a shapefile."""
+    shapefiles = {path.with_suffix("") for path in read if path.suffix.lower() == ".shp"}
     return [
         path.name.encode(errors="replace").decode()
         for path in paths
-        if (path.with_suffix(".shp") if path.suffix in _SHAPEFILE_PARTS else path) not in read
+        if path not in read
+        and not (path.suffix.lower() in _SHAPEFILE_PARTS and path.with_suffix("") in shapefiles)
         and not _LITTER.fullmatch(path.name)
     ]
 

@@ -34,9 +34,14 @@ class LayerTable(Table):
             if self.geometry in wanted:
                 fields[self.own_columns - 1] = about["geometry_name"] or "wkb_geometry"
             done = 0
-            for batch in reader:
+            while (batch := _next_batch(reader)) is not None:
                 done += batch.num_rows
                 yield Pending(partial(_load, batch, fields), done / max(self.rows or 0, done))
+
+
+def _next_batch(reader: pa.RecordBatchReader) -> pa.RecordBatch | None:
+    with closing_rings():
+        return next(reader, None)
 
 
 def _load(batch: pa.RecordBatch, names: dict[int, str]) -> Batch:

@@ -114,7 +114,9 @@ def _open(file: TextFile, name: str, wanted: Wanted) -> list[Table]:
     if kind == "json" and (table := open_json(file, name, wanted)):
         return [table]
     if kind in ("json", "gis"):
-        return open_layers(_gdal_location(file), name)
+        # Unless told its driver, GDAL takes any file that is named .csv for a table.
+        is_misnamed = kind == "json" and kind_by_name(Path(file.member or file.path)) == "text"
+        return open_layers("GeoJSON:" * is_misnamed + _gdal_location(file), name)
     if file.member:
         raise InputError(
             "a zip archive is read if it holds CSV, JSON or GIS files. Unpack it first."

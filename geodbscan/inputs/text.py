@@ -72,11 +72,8 @@ class TextFile:
     encoding: str | None = None
 
     @contextmanager
-    def opened(self) -> Iterator[tuple[IO[bytes], Callable[[], float]]]:
-        """The unpacked bytes, and a function for the share of the file that has been read.
-
-        UTF-16 comes out as UTF-8, because it cannot be cut into lines byte by byte.
-        """
+    def unpacked(self) -> Iterator[tuple[IO[bytes], Callable[[], float]]]:
+        """The unpacked bytes, and a function for the share of the file that has been read."""
         with ExitStack() as stack:
             raw: IO[bytes] = stack.enter_context(self.path.open("rb"))
             size = os.fstat(raw.fileno()).st_size
@@ -88,6 +85,12 @@ class TextFile:
             stream.seek(0)
             if decompress:
                 stream = stack.enter_context(decompress(stream))
+            yield stream, lambda: 1.0 if raw.closed else raw.tell() / max(size, 1)
+
+    @contextmanager
+    def opened(self) -> Iterator[tuple[IO[bytes], Callable[[], float]]]:
+        """The same, but with UTF-16 as UTF-8, because it cannot be cut into lines byte by byte."""
+        with self.unpacked() as (stream, share_done):
             start = stream.read(4096)
             stream.seek(0)
             # Digits in UTF-16 are half zero bytes.
@@ -98,7 +101,7 @@ class TextFile:
                     pa.PythonFile(stream, "r"), self.encoding, "utf8"
                 )
                 stream = io.BufferedReader(utf8)
-            yield stream, lambda: 1.0 if raw.closed else raw.tell() / max(size, 1)
+            yield stream, share_done
 
     def to_utf8(self, block: bytes) -> bytes:
         """Whole lines from `opened`, as UTF-8 without byte-order marks.
