@@ -74,7 +74,7 @@ class ReadOptions(JobsOption, total=False):
     encoding: Annotated[str | None, Option("--encoding", kinds.ENCODING, READING,
         "The encoding of text files that are not Unicode, such as gbk. Default: cp1252.")]
     date_format: Annotated[str | None, Option("--date-format", kinds.DATE_FORMAT, READING,
-        "day-first, month-first, or a format such as %d/%m/%Y %H:%M.")]
+        "day-first, month-first, year-first, or a format such as %d/%m/%Y %H:%M.")]
     timezone: Annotated[str | None, Option("--timezone", kinds.TIMEZONE, READING,
         "The zone to show epoch and UTC times in, such as Europe/Lisbon.")]
     keep: Annotated[Column | Sequence[Column] | None, Option("--keep", kinds.COLUMNS, READING,

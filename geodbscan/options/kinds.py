@@ -214,7 +214,7 @@ def _date_format(value: Any, flag: str) -> str:
     except Exception:  # pandas raises several kinds for a malformed format.
         pass
     raise InputError(
-        f"{flag} needs day-first, month-first or a format with day, month and year, "
+        f"{flag} needs day-first, month-first, year-first or a format for the whole date, "
         f'such as "%d/%m/%Y %H:%M", not {value!r}.'
     )
 
