@@ -13,6 +13,7 @@ import pandas as pd
 from geodbscan.bases import Start, read_start
 from geodbscan.demand import filters
 from geodbscan.demand.reading import Reading
+from geodbscan.demand.shares import overall_share
 from geodbscan.demand.times import TimeReader
 from geodbscan.errors import InputError
 from geodbscan.evaluation.evaluate import Measures
@@ -24,6 +25,7 @@ from geodbscan.inputs.folders import Listing, listed_outputs
 from geodbscan.inputs.layers import read_polygons
 from geodbscan.inputs.places import read_place_table
 from geodbscan.inputs.sources import list_files, table_names
+from geodbscan.inputs.zones import read_zone_layer
 from geodbscan.options.settings import FILES, Settings
 from geodbscan.siting.edits import Edits
 from geodbscan.siting.problem import Budget, Centroids
@@ -113,8 +115,10 @@ def _reading(settings: Settings) -> Reading:
     )
     if chosen.start is not None and chosen.stop is not None and chosen.start >= chosen.stop:
         raise InputError("--from is later than --to, which leaves no time between them.")
+    if settings.has("zone") and not settings.has("zones"):
+        raise InputError("--zone needs the zones' polygons. Give them with --zones.")
     return Reading(
-        Wanted(settings["lat"], settings["lon"]),
+        Wanted(settings["lat"], settings["lon"], or_zone=settings.has("zones")),
         settings["time"],
         settings["weight"],
         checked_crs(settings["crs"]),
@@ -123,12 +127,17 @@ def _reading(settings: Settings) -> Reading:
         settings["where"] or {},
         chosen,
         encoding=settings["encoding"],
+        zones=read_zone_layer(settings["zones"], settings["zone_id"])
+        if settings.has("zones")
+        else None,
+        zone=settings["zone"],
+        shares=settings["sample_share"] if isinstance(settings["sample_share"], dict) else {},
     )
 
 
 def check_request(settings: Settings) -> Request:
     """Check the options against each other, and read every file but the trips."""
-    clustering, wanted, sizing = _clustering(settings), _wanted(settings), _sizing(settings)
+    clustering, wanted, sizing = _clustering(settings), _wanted(settings), check_sizing(settings)
     edits = check_edits(settings)
     if any(edits) and not settings.has("base"):
         raise InputError("--drop, --move and --add change an earlier plan. Name it with --base.")
@@ -202,8 +211,13 @@ def _wanted(settings: Settings) -> Centroids | Budget | None:
     return Budget(count, cover, "served" if cover else goal or "access", None)
 
 
-def _sizing(settings: Settings) -> Sizing | None:
-    given = [settings[name] for name in ("dwell_s", "sample_share", "stand_share")]
+def check_sizing(settings: Settings) -> Sizing | None:
+    """What bays are sized by, if they are asked for."""
+    given: list[Any] = [
+        settings["dwell_s"],
+        overall_share(settings["sample_share"]),
+        settings["stand_share"],
+    ]
     if (settings.has("dwell_s") or settings.has("stand_share")) and not all(given):
         raise InputError(
             "Bays need all of --dwell (how long a taxi waits), --sample-share (how much of all "

@@ -16,6 +16,7 @@ from geodbscan.demand import kept_columns, misplaced, strays
 from geodbscan.demand.filters import Filters
 from geodbscan.demand.parsing import Job, RawRows
 from geodbscan.demand.rows import FAR, FILTERED, KEPT, STRAY, UNREADABLE, ZERO, Rows
+from geodbscan.demand.shares import scaled_weights
 from geodbscan.demand.time_checks import TimeVerdict, settle_times, time_evidence
 from geodbscan.errors import InputError
 
@@ -45,6 +46,8 @@ class _Verdict:
     spread_out: bool
     filters: Filters
     kept_types: dict[str, str]
+    shares: list[float]
+    are_zoned: bool
 
 
 class Cleaned(NamedTuple):
@@ -55,11 +58,13 @@ class Cleaned(NamedTuple):
     utc_rows: int
 
 
-def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters) -> Cleaned:
+def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters, shares: list[float]) -> Cleaned:
     """Give every raw row its final time and its reason for rejection, if it has one.
 
     Evidence is gathered from all parts first, so the result does not depend on how the rows were
-    cut. Raises an InputError for a file that seems misread or lacks what a filter needs.
+    cut. `shares` are the tables' shares of all trips.
+
+    Raises an InputError for a file that seems misread or lacks what a filter needs.
     """
     evidence = list(raw.each(_gather, _STEP))
     counts: list[Counter[str]] = [Counter() for _ in jobs]
@@ -81,7 +86,8 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters) -> Cleaned:
             )
     spread_out, (cells, trips) = False, sum_parts([part.cells for part in evidence])
     seen = (part.witnesses for part in evidence)
-    if not jobs[0].cleaned and (places := strays.find_places(seen, cells, trips)):
+    are_zoned = bool(jobs[0].position.zones)
+    if not (jobs[0].cleaned or are_zoned) and (places := strays.find_places(seen, cells, trips)):
         raw = raw.mapped(partial(_mark_far, places), _STEP)
         far_trips = sum(raw.each(_far_trips, _STEP))
         spread_out = far_trips > MOST_STRAYS * trips.sum() or not places.are_firm
@@ -92,6 +98,8 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters) -> Cleaned:
         spread_out,
         filters,
         kept_columns.settle_types([part.types for part in evidence]),
+        shares,
+        are_zoned,
     )
     rows_cleaned = raw.mapped(partial(_finish, verdict), _STEP)
     return Cleaned(rows_cleaned, warnings, sum(settled.utc_rows for settled in times))
@@ -117,7 +125,7 @@ def _gather(raw: RawRows) -> _Evidence:
 def _refuse_misread(jobs: list[Job], counts: list[Counter[str]], evidence: list[_Evidence]) -> None:
     """Raise an InputError for the first table whose positions are not what they were read as."""
     for number, parts in groupby(evidence, lambda part: part.place[0]):
-        if not (job := jobs[number]).cleaned:
+        if not ((job := jobs[number]).cleaned or job.position.zones):
             misplaced.refuse_impossible(job.table.name, job.position, counts[number])
             ids, trips = sum_parts([part.cells for part in parts])
             centres = cell_centres(ids, strays.CELL_M)
@@ -140,7 +148,8 @@ def _finish(verdict: _Verdict, raw: RawRows) -> Rows:
     wanted = raw.wanted & verdict.filters.keep(raw.points, time, hour)
     rejected[(rejected == KEPT) & ~wanted] = FILTERED
     extra = {n: kept_columns.convert(c, verdict.kept_types.get(n)) for n, c in raw.extra.items()}
+    weight = scaled_weights(raw.weight, verdict.shares[raw.place[0]], raw.points, time)
     return Rows(
         verdict.files[raw.place[0]], *verdict.starts[raw.place], raw.points, time,
-        hour, raw.weight, rejected, extra, raw.labels,
+        hour, weight, rejected, extra, raw.labels, verdict.are_zoned,
     )  # fmt: skip

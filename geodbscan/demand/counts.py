@@ -57,6 +57,8 @@ class Counts:
     dated_rows: int
     #: The same for the same trips at the same positions, in any order and from any files.
     fingerprint: str
+    #: The most trips that one recorded trip stands for, where files are sampled at different rates.
+    heaviest: int = 1
 
     @property
     def hours_without_dates(self) -> bool:

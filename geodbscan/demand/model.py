@@ -29,6 +29,8 @@ class Outcome(NamedTuple):
     station: Any = None
     walk_m: Any = None
     private: Any = None
+    #: Where rows are known only by area, they have that and none of the rest.
+    area: Any = None
 
 
 class Demand(Protocol):

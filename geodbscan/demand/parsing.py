@@ -20,10 +20,12 @@ from geodbscan.demand.rows import (
     CANCELLED,
     COLUMNS,
     MAX_TRIPS,
+    NO_ZONE,
     OUT_OF_RANGE,
     PLAN_COLUMNS,
     UNREADABLE,
     ZERO,
+    ZONE,
 )
 from geodbscan.demand.time_columns import TimeColumns, choose_times
 from geodbscan.demand.times import Clock
@@ -85,6 +87,8 @@ class Job:
     def columns_used(self) -> dict[str, str]:
         names = self.table.names
         used = dict(zip(("lat", "lon"), self.position.names, strict=True))
+        if zones := self.position.zones:
+            used = {ZONE: used["lat"], "zone_id": zones.field.name}
         used |= (
             {"time": " + ".join(names[i] for i in self.time.columns)} if self.time.columns else {}
         )
@@ -109,6 +113,7 @@ def plan_job(number: int, table: Table, reading: Reading) -> Job:
         )
     time = choose_times(table, reading)
     keep = [i for given in reading.keep for i in named_columns(names, given, "--keep", file)]
+    keep += [position.columns.lat] if position.zones else []
     if cleaned:
         read_anew = *COLUMNS[2:], "hour", *(() if reading.results else PLAN_COLUMNS)
         keep = [i for i, name in enumerate(names) if name not in read_anew]
@@ -143,7 +148,8 @@ def parse(job: Job, part: int, pending: Pending) -> RawRows:
 def _parse(job: Job, part: int, batch: Batch) -> RawRows:
     """Read positions, weights and times, and reject the rows that are faulty in themselves."""
     points, crs = job.position.as_written(batch), job.position.crs
-    readable = np.isfinite(points.lat) & np.isfinite(points.lon)
+    is_placed = np.isfinite(points.lat) & np.isfinite(points.lon)
+    readable = is_placed | bool(job.position.zones)
     if crs is not None:
         # Degrees are this small, and so is 987,029 once its comma is taken for a decimal mark.
         small = (np.abs(points.lat) < 1000) & (np.abs(points.lon) < 1000)
@@ -162,6 +168,7 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
         rejected[says_cancelled(job.table.names[column], batch.columns[column])] = CANCELLED
     rejected[~((np.abs(points.lat) <= 90) & (np.abs(points.lon) <= 180))] = OUT_OF_RANGE
     rejected[(points.lat == 0) & (points.lon == 0)] = ZERO
+    rejected[~is_placed] = NO_ZONE
     rejected[~readable] = UNREADABLE
     clock = job.time.read(batch, count)
     if job.cleaned and batch.frame is not None:
@@ -223,7 +230,12 @@ def _kept(job: Job, batch: Batch) -> dict[str, Any]:
     kept: dict[str, Any] = {}
     for column in job.keep:
         name = job.table.names[column]
-        if name in (*COLUMNS, *PLAN_COLUMNS, "hour") and not job.cleaned:
+        if job.position.zones and column == job.position.columns.lat:
+            name = ZONE
+        elif (
+            name in (*COLUMNS, *PLAN_COLUMNS, "hour", *[ZONE] * bool(job.position.zones))
+            and not job.cleaned
+        ):
             name = f"input_{name}"
         if isinstance(job.table, saved.SavedTable) and batch.frame is not None:
             kept |= {name: batch.frame[name].array} if name in batch.frame else {}  # or the index

@@ -7,14 +7,17 @@ import numpy as np
 from geodbscan._core.sphere import NO_POINTS, Points
 from geodbscan.demand import saved
 from geodbscan.demand.reading import Reading
+from geodbscan.demand.rows import ZONE
+from geodbscan.demand.zone_columns import choose_zone_column, zones_of
 from geodbscan.errors import InputError
 from geodbscan.inputs import cells
-from geodbscan.inputs.columns import Position, find_position
+from geodbscan.inputs.columns import Column, Position, find_position, has_position
 from geodbscan.inputs.crs import WHOLE_DEGREES, calls_northing_x, checked_crs, to_degrees
 from geodbscan.inputs.sources import reading as reading_file
 from geodbscan.inputs.table import Batch, Table
 from geodbscan.inputs.towns import IN_TOWN_M, REMOTE_M, to_town_m
 from geodbscan.inputs.vocabulary import meaning
+from geodbscan.inputs.zones import Zones
 
 #: Enough positions to tell where a file lies.
 _GLANCE_ROWS = 2000
@@ -28,6 +31,8 @@ class PositionColumns(NamedTuple):
     crs: Any
     #: Whether the user named both columns, which are then taken at their word.
     by_hand: bool
+    #: Where the one column holds zones: those zones, whose anchors stand in for positions.
+    zones: Zones | None = None
 
     @property
     def is_one_column(self) -> bool:
@@ -41,6 +46,9 @@ class PositionColumns(NamedTuple):
     def as_written(self, batch: Batch) -> Points:
         """A batch's positions, before they are turned into degrees."""
         lat, lon = (batch.columns[column] for column in self.columns)
+        if self.zones:
+            anchors = np.column_stack([self.zones.anchors, [np.nan, np.nan]])
+            return Points(*anchors[:, zones_of(self.zones.field, lat)])
         return cells.position(lat, lon, self.names[0], self.is_one_column)
 
     def swapped(self) -> "PositionColumns":
@@ -57,7 +65,13 @@ def choose_position(table: Table, reading: Reading) -> PositionColumns:
     names, wanted = table.names, reading.position
     if saved.is_cleaned(table):
         columns = Position(names.index("lat"), names.index("lon"))
-        return PositionColumns(columns, ("lat", "lon"), None, True)
+        found = PositionColumns(columns, ("lat", "lon"), None, True)
+        is_zoned = ZONE in names and not _glance(table, found).size
+        return _by_zone(table, reading, ZONE) if is_zoned else found
+    if reading.zones and (
+        reading.zone is not None or not has_position(names, table.points, wanted)
+    ):
+        return _by_zone(table, reading, reading.zone)
     columns = find_position(names, table.points, table.geometry, wanted, table.name)
     if columns.lat == columns.lon and columns.lat not in table.points:
         raise InputError(f"--lat and --lon both name {names[columns.lat]!r}. Name two columns.")
@@ -78,6 +92,18 @@ def choose_position(table: Table, reading: Reading) -> PositionColumns:
     if found.crs is None and not (found.is_x_and_y or found.is_one_column):
         return _settle_scale(table, found)
     return found
+
+
+def _by_zone(table: Table, reading: Reading, given: Column | None) -> PositionColumns:
+    if not reading.zones:
+        raise InputError(
+            f"{table.name} has zones but no coordinates. Give their polygons with --zones."
+        )
+    column, field = choose_zone_column(table, reading.zones, given)
+    name = table.names[column]
+    return PositionColumns(
+        Position(column, column), (name, name), None, True, reading.zones.by(field)
+    )
 
 
 def _glance(table: Table, position: PositionColumns) -> Points:

@@ -1,7 +1,7 @@
 """Read and clean trips."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -16,9 +16,12 @@ from geodbscan.demand.filters import FILTER_OPTIONS, time_filters
 from geodbscan.demand.parsing import Job, RawRows, join_raw, parse, plan_job
 from geodbscan.demand.reading import Reading
 from geodbscan.demand.rows import Rows, to_frame
+from geodbscan.demand.shares import heaviest_trip, table_shares
+from geodbscan.errors import InputError
 from geodbscan.inputs.folders import Listing, partitions
 from geodbscan.inputs.sources import open_tables
 from geodbscan.inputs.table import BATCH_ROWS, Pending, Table
+from geodbscan.inputs.zones import Zones
 
 #: Reads the tables' rows, in this process or on a cluster.
 Loader: TypeAlias = Callable[[list[Job]], Parts[RawRows]]
@@ -31,18 +34,22 @@ class Trips:
     rows: Parts[Rows]
     counts: Counts
     origin: Origin
+    #: The zones, if the rows have those in place of positions.
+    zones: Zones | None = None
 
 
 def load_trips(source: list[Path] | pd.DataFrame, reading: Reading, load: Loader) -> Trips:
     """Read the files or the DataFrame, mark the bad rows, and count them all."""
-    tables = _tables(source, reading)
-    jobs = [plan_job(number, table, reading) for number, table in enumerate(tables)]
-    cleaned = clean(load(jobs), jobs, reading.filters)
+    jobs = _jobs(_tables(source, reading), reading)
+    # A cleaned table's weights allow for the shares already.
+    shares = table_shares([job.table for job in jobs], {} if jobs[0].cleaned else reading.shares)
+    cleaned = clean(load(jobs), jobs, reading.filters, shares)
     earlier = saved.earlier_record(jobs[0].table) if jobs[0].cleaned else {}
     typed = earlier.get("options") or {}
     # A cleaned table may have been filtered in ways that nothing records.
     knows_filters = not jobs[0].cleaned or bool({*typed} & {*FILTER_OPTIONS})
     counts = count_rows(cleaned.rows, [reading.filters, time_filters(typed)], knows_filters)
+    counts = replace(counts, heaviest=heaviest_trip(reading.shares))
     basis = earlier.get("time_basis", "as written")
     if cleaned.utc_rows:
         every_row = cleaned.utc_rows >= counts.dated_rows
@@ -53,7 +60,23 @@ def load_trips(source: list[Path] | pd.DataFrame, reading: Reading, load: Loader
     if by_time and basis.endswith("UTC") and not reading.times.timezone:
         warnings.append("The time filter was applied in UTC. For local time, give --timezone.")
     inputs = [{"file": job.table.name, "columns": job.columns_used()} for job in jobs]
-    return Trips(cleaned.rows, counts, Origin(earlier.get("inputs", inputs), basis, warnings))
+    origin = Origin(earlier.get("inputs", inputs), basis, warnings)
+    return Trips(cleaned.rows, counts, origin, jobs[0].position.zones)
+
+
+def _jobs(tables: Iterator[Table], reading: Reading) -> list[Job]:
+    """A job for each table. Either all have positions, or all have zones with one kind of id."""
+    jobs: list[Job] = []
+    for number, table in enumerate(tables):
+        jobs.append(job := plan_job(number, table, reading))
+        if bool(zones := job.position.zones) != bool(jobs[0].position.zones):
+            raise InputError(
+                f"Only one of {jobs[0].table.name} and {table.name} has coordinates, and the other "
+                "has zones. Plan from the one with zones, and give the other to --like."
+            )
+        if zones and reading.zones:
+            reading = replace(reading, zones=reading.zones._replace(fields=[zones.field]))
+    return jobs
 
 
 def _tables(source: list[Path] | pd.DataFrame, reading: Reading) -> Iterator[Table]:

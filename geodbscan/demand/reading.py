@@ -1,13 +1,14 @@
 """How the user wants files read."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from geodbscan.demand.filters import Filters
 from geodbscan.demand.times import TimeReader
 from geodbscan.inputs.columns import Column, Wanted
+from geodbscan.inputs.zones import ZoneLayer
 
 
 @dataclass(frozen=True)
@@ -30,3 +31,8 @@ class Reading:
     #: The files that were only found in a folder, and the names of those that were left there.
     found: Collection[Path] = ()
     left_out: Collection[str] = ()
+    zones: ZoneLayer | None = None
+    #: The column that holds each trip's zone.
+    zone: Column | None = None
+    #: The share of all trips that each file holds, by name, where they differ.
+    shares: Mapping[str, float] = field(default_factory=dict)

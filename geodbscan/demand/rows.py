@@ -10,12 +10,18 @@ from geodbscan._core.arrays import Flags, Ints, Times
 from geodbscan._core.sphere import Points
 
 #: Why a row is left out. A row's code is its reason's place here, from 1; 0 is a kept row.
-REASONS = ("unreadable", "zero", "swapped", "out_of_range", "stray", "cancelled", "filtered")
-KEPT, UNREADABLE, ZERO, SWAPPED, OUT_OF_RANGE, STRAY, CANCELLED, FILTERED = range(8)
+REASONS = (
+    *("unreadable", "zero", "swapped", "out_of_range", "stray"),
+    *("no_zone", "not_pickup", "cancelled", "filtered"),
+)
+KEPT, UNREADABLE, ZERO, SWAPPED, OUT_OF_RANGE, STRAY = range(6)
+NO_ZONE, NOT_PICKUP, CANCELLED, FILTERED = range(6, 10)
 #: Far from every place for no known reason. Cleaning ends by making such a row stray, or kept.
 FAR = 255
 COLUMNS = ("file", "row", "lat", "lon", "time", "weight", "rejected")
-PLAN_COLUMNS = ("hotspot", "role", "station", "walk_m", "served")
+PLAN_COLUMNS = ("hotspot", "role", "station", "walk_m", "served", "served_share")
+#: The column that has each row's zone, where it has no position.
+ZONE = "zone"
 #: A plan's sums are exact up to this many trips.
 MAX_TRIPS = 2**33
 
@@ -33,6 +39,8 @@ class Rows(NamedTuple):
     rejected: Ints
     extra: dict[str, Any]  # kept columns, as pandas arrays
     labels: pd.Index | None  # a DataFrame's index
+    #: Whether `points` only stand in for zones, so that no output may show them.
+    are_zoned: bool = False
 
     @property
     def kept(self) -> Flags:
@@ -47,12 +55,13 @@ def text_column(codes: Ints, words: tuple[str, ...]) -> Any:
 def to_frame(rows: Rows, **more: object) -> pd.DataFrame:
     """The trips table of these rows, with `more` columns."""
     count = rows.points.size
+    lat, lon = np.full((2, count), np.nan) if rows.are_zoned else rows.points
     frame = pd.DataFrame(
         {
             "file": text_column(np.zeros(count, np.int8), (rows.file,)),
             "row": np.arange(rows.first_row, rows.first_row + count),
-            "lat": rows.points.lat,
-            "lon": rows.points.lon,
+            "lat": lat,
+            "lon": lon,
             "time": rows.time,
             "weight": rows.weight,
             "rejected": text_column(rows.rejected.astype(np.int8) - 1, REASONS),

@@ -34,6 +34,8 @@ class Wanted:
     lon: Column | None = None
     advice: str = "Name them with --lat and --lon."
     advice_without_header: str = "Give the columns' positions from 1, as --lat N --lon N."
+    #: Whether a column of zones will do instead.
+    or_zone: bool = False
 
     @property
     def by_number(self) -> tuple[int, int] | None:
@@ -46,6 +48,8 @@ class Wanted:
         given = [str(c) for c in (self.lat, self.lon) if c is not None and not str(c).isdecimal()]
         if given:
             return {plain(name) for name in given} <= {plain(cell) for cell in cells}
+        if self.or_zone and any(map(names_a_zone, cells)):
+            return True
         return bool(_pairs(cells)) or any(_names_a_point(meaning(cell)) for cell in cells)
 
 
@@ -142,18 +146,25 @@ def _no_position(names: Sequence[str], wanted: Wanted, file: str) -> InputError:
             f"{file} has no header that names its columns. A row of it reads: {listed(names)}. "
             f"{wanted.advice_without_header}"
         )
-    kinds = [set(meaning(name).kinds) for name in names]
-    if any("zone" in said or {"point", "id"} <= said for said in kinds):
+    if any(map(names_a_zone, names)):
         return InputError(
-            f"{file} has zones but no coordinates, and a zone is too large to place a station in. "
-            "Use a file with each pickup's latitude and longitude, such as New York's yellow or "
-            f"green cab records from before July 2016. {_its_columns(names)} "
-            f"Are the coordinates among them? {wanted.advice}"
+            f"{file} has zones but no coordinates. Give the zones' polygons with --zones. "
+            f"{_its_columns(names)} Are the coordinates among them? {wanted.advice}"
         )
     return InputError(
         f"Found no latitude and longitude columns for pickups in {file}. "
         f"{_its_columns(names)} {wanted.advice}"
     )
+
+
+def names_a_zone(name: str) -> bool:
+    kinds = set(meaning(name).kinds)
+    return "zone" in kinds or {"point", "id"} <= kinds
+
+
+def has_position(names: Sequence[str], points: Sequence[int], wanted: Wanted) -> bool:
+    """Whether a table has columns of coordinates, or the user named any."""
+    return bool(points or _pairs(names)) or wanted.lat is not None or wanted.lon is not None
 
 
 def _names_a_point(said: Meaning) -> bool:

@@ -106,12 +106,16 @@ class Polygons(NamedTuple):
 
 def read_polygons(layer: Layer, option: str) -> Polygons:
     """Valid polygons in degrees, each with a name. `option` is the one to blame for a fault."""
+    return polygons_of(read_shapes(layer, option), layer_name(layer), option)
+
+
+def polygons_of(table: Any, file: str, option: str) -> Polygons:
+    """The same, from the GeoDataFrame that a file holds."""
     import shapely
 
-    table = read_shapes(layer, option)
     shapes = np.asarray(table.geometry.array)
     if not len(shapes) or (shapely.get_dimensions(shapes) != 2).any():
-        raise InputError(f"{option} needs polygons only, and {layer_name(layer)} has other shapes.")
+        raise InputError(f"{option} needs polygons only, and {file} has other shapes.")
     shapes = shapely.make_valid(shapes, method="structure", keep_collapsed=False)
     names = [str(name) for name in table.columns]
     text = [i for i, name in enumerate(table) if pd.api.types.is_string_dtype(table[name].dropna())]

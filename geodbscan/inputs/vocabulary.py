@@ -31,7 +31,7 @@ _WORDS = {
     "instant": "datetime timestamp ts dt at epoch horodatage zeitstempel zeitpunkt",
     "duration": """duration wait waiting travel elapsed secs sec seconds minutes min mins duracion
         duracao duree dauer""",
-    "zone": "zone zona tract area district borough",
+    "zone": "zone zona tract area district borough taz geoid postcode zip zipcode ward",
     "name": """name label title description nombre descripcion nome descricao nom libelle
         bezeichnung""",
     "count": """count counts weight trips rides n viajes viagens courses fahrten anzahl frequency

@@ -27,13 +27,14 @@ File: TypeAlias = str | os.PathLike[str]
 Layer: TypeAlias = File | DataFrame
 Position: TypeAlias = tuple[float, float]
 
-GROUPS = START, CHANGING, SITING, BAYS, HOTSPOTS, READING, FILTERS, MAP, COMPUTING = (
+GROUPS = START, CHANGING, SITING, BAYS, HOTSPOTS, READING, AREAS, FILTERS, MAP, COMPUTING = (
     "Start here",
     "Change or repeat a plan",
     "Where new stations go",
     "Bays",
     "Hotspots",
     "Reading files",
+    "Zones and GPS traces",
     "Choosing trips",
     "The map",
     "Computing",
@@ -79,6 +80,13 @@ class ReadOptions(JobsOption, total=False):
         "The zone to show epoch and UTC times in, such as Europe/Lisbon.")]
     keep: Annotated[Column | Sequence[Column] | None, Option("--keep", kinds.COLUMNS, READING,
         "Carry this column into the table of trips.")]
+    zones: Annotated[Layer | None, Option("--zones", kinds.FILE, AREAS,
+        "The polygons of the zones, for trips that have a zone or its centre and no position.",
+        inherited=True)]
+    zone: Annotated[Column | None, Option("--zone", kinds.COLUMN, AREAS,
+        "The trips' column of pickup zones. Default: found by its name and values.")]
+    zone_id: Annotated[Column | None, Option("--zone-id", kinds.COLUMN, AREAS,
+        "The polygons' column that has the same values.", inherited=True)]
     where: Annotated[str | Sequence[str] | Mapping[str, Any] | None,
         Option("--where", kinds.WHERE, FILTERS, "Keep the rows with this value in this column.")]
     hours: Annotated[str | None, Option("--hours", kinds.HOURS, FILTERS,
@@ -93,7 +101,22 @@ class ReadOptions(JobsOption, total=False):
         "Keep the trips in these polygons, or in a box given as west,south,east,north.")]
 
 
-class HotspotOptions(ReadOptions, total=False):
+class ScoreOptions(ReadOptions, total=False):
+    """How rows become demand."""
+
+    like: Annotated[Layer | None, Option("--like", kinds.FILE, AREAS,
+        "Spread each zone's trips as the exact ones in this file lie. Default: evenly.",
+        inherited=True)]
+    exact_positions: Annotated[bool, Option("--exact-positions", kinds.SWITCH, AREAS,
+        "Take repeated or round positions as real places, and not as areas.", False,
+        inherited=True)]
+    sample_share: Annotated[Amount | Mapping[str, Amount] | None,
+        Option("--sample-share", kinds.SHARES, BAYS,
+        "The share of all trips that the input holds. As FILE=SHARE, it weights each file.",
+        inherited=True)]
+
+
+class HotspotOptions(ScoreOptions, total=False):
     """What `tune` and `compare` take."""
 
     walk_m: Annotated[Amount, Option("--walk", kinds.WALK, START,
@@ -110,8 +133,6 @@ class HotspotOptions(ReadOptions, total=False):
     count_routines: Annotated[bool, Option("--count-routines", kinds.SWITCH, HOTSPOTS,
         "Count all the trips of a routine, which is one customer's door, when finding hotspots "
         "and siting. Otherwise each counts as one trip.", False, inherited=True)]
-    sample_share: Annotated[Amount | None, Option("--sample-share", kinds.SHARE, BAYS,
-        "The share of all trips that the input holds.", inherited=True)]
 
 
 class EditOptions(TypedDict, total=False):

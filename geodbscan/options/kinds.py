@@ -151,6 +151,33 @@ def _split_moves(value: Any, flag: str) -> list[list[str]]:
     return pairs
 
 
+def _shares(value: Any, flag: str) -> float | dict[str, float]:
+    """One share, or shares by the name of a file or folder. A bare one is for the other files."""
+    words = [
+        str(one).rpartition("=")[::2] if "=" in str(one) else ("*", one) for one in _several(value)
+    ]
+    pairs = [
+        (str(file).strip(), one)
+        for file, one in (value.items() if isinstance(value, Mapping) else words)
+    ]
+    files = [Path(file) for file, _ in pairs]
+    # A page shows these, so they keep a folder only where that tells two files apart.
+    parts = 1 if len({file.name for file in files}) == len(files) else 2
+    names = ["/".join(file.parts[-parts:]) for file in files]
+    if len(set(names)) < len(names) or not all(names):
+        raise InputError(f"{flag} needs one share, or FILE=SHARE once for each file.")
+    shares = {name: units.share(one, flag) for name, (_, one) in zip(names, pairs, strict=True)}
+    return shares["*"] if names == ["*"] else shares
+
+
+def _share_words(value: Any) -> list[str]:
+    return (
+        [f"{n}={share:.12g}" for n, share in value.items()]
+        if isinstance(value, dict)
+        else _as_word(value)
+    )
+
+
 def _hours(value: Any, flag: str) -> str:
     from geodbscan.demand.filters import parse_hours
 
@@ -233,6 +260,7 @@ EPS = Kind("DISTANCE", _eps, _with_unit("m"))
 GAP = Kind("DISTANCE", lambda v, flag: units.metres(v, flag, allow_zero=True), _with_unit("m"))
 DURATION = Kind("TIME", units.seconds, _with_unit("s"))
 SHARE = Kind("SHARE", units.share)
+SHARES = Kind("[FILE=]SHARE", _shares, _share_words, True)
 SWITCH = Kind(None, _switch)
 THREADS = Kind("N", _threads)
 FILE = Kind("FILE", _file)

@@ -1,0 +1,59 @@
+"""Weight files that are samples at different rates, by the trips that each row stands for."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from geodbscan._core.arrays import Ints, Times
+from geodbscan._core.sphere import Points, position_noise
+from geodbscan.errors import InputError
+from geodbscan.inputs.table import Table
+
+#: Stands for every file that is not named.
+OTHERS = "*"
+
+
+def overall_share(given: Any) -> float | None:
+    """The share of all trips that the weighted rows stand for, from the value of --sample-share."""
+    return 1.0 if isinstance(given, Mapping) else given
+
+
+def heaviest_trip(shares: Mapping[str, float]) -> int:
+    """The most trips that one recorded trip stands for."""
+    return math.ceil(1 / min(shares.values(), default=1) - 1e-9)
+
+
+def table_shares(tables: list[Table], shares: Mapping[str, float]) -> list[float]:
+    """Each table's share, from names or patterns of its file or of a folder that holds it."""
+    if not shares:
+        return [1.0] * len(tables)
+    names = [_naming(table, shares) for table in tables]
+    if unused := sorted(set(shares) - {*names, OTHERS}):
+        raise InputError(
+            f"--sample-share names {unused[0]}, which is not among the files of trips."
+        )
+    for table, name in zip(tables, names, strict=True):
+        if name not in shares:
+            raise InputError(
+                f"--sample-share gives other files a share, and none for {table.name}. "
+                f"Add one, such as {table.name}=100%."
+            )
+    return [shares[name] for name in names]
+
+
+def _naming(table: Table, shares: Mapping[str, float]) -> str:
+    paths = [table.source, *table.source.parents] if table.source else [Path(table.name)]
+    named = [name for name in shares if name != OTHERS]
+    fitting = (name for path in paths for name in named if path.name == name or path.match(name))
+    return next(fitting, OTHERS)
+
+
+def scaled_weights(weight: Ints, share: float, points: Points, time: Times) -> Ints:
+    """Whole numbers of trips. A fraction is rounded up or down by a row's place and time alone."""
+    if share == 1:
+        return weight
+    noise = position_noise(Points(position_noise(points), time.view(np.int64).astype(float)))
+    return np.asarray(np.floor((weight / share).round(6) + noise), np.int64)
