@@ -42,6 +42,7 @@ def assemble(
         placement.sited and _candidate_table(placement.sited),
         measured.districts,
         measured.street_reach,
+        measured.by_area,
     )
     summary = _summary(run, request, placement, measured, tests)
     found = Findings(
@@ -63,7 +64,10 @@ def _summary(
     """Every figure of the plan. Its warnings are only those about the trips so far."""
     stations, sited, unreached = placement.stations, placement.sited, measured.unreached
     optimism, holdout = _optimism(run, request, placement, tests.optimism), tests.holdout
-    expected = expect(measured.score, measured.overview.walks, optimism)
+    recorded = -(-measured.score.trips // run.trips.counts.heaviest)
+    expected = expect(
+        measured.score, measured.overview.walks, optimism, recorded, bool(run.estimated)
+    )
     return {
         **run.record(request),
         "stations": stations.size,

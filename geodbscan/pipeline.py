@@ -5,7 +5,6 @@ from dataclasses import replace
 from geodbscan.assembly import assemble
 from geodbscan.evaluation.evaluate import evaluate
 from geodbscan.hotspots.choice import find_hotspots, within_limit
-from geodbscan.hotspots.standing_out import Contrast
 from geodbscan.plans.results import Findings
 from geodbscan.request import Request
 from geodbscan.runs import Run
@@ -23,15 +22,26 @@ def make_plan(run: Run, request: Request, *, clustering: bool) -> tuple[Findings
     """
     fixed = apply_edits(run.demand, request.start.stations, request.edits, request.rules)
     problem = SitingProblem(replace(request.rules, fixed=fixed.points), request.wanted, fixed)
-    if clustering:
+    # Where trips are known only by area, hotspots are sought only if they are to be the stations.
+    if clustering and (isinstance(problem.wanted, Centroids) or not run.estimated):
         run, problem = with_hotspots(run, request, problem)
+    if run.is_even and isinstance(problem.wanted, Centroids) and problem.wanted.earning:
+        # One station at a zone's centre serves little of it, so hotspots settle only the number.
+        count = site(run.demand, problem, run.found, run.workers).new.size
+        problem = replace(problem, wanted=Budget(count)) if count else problem
     placement = site(run.demand, problem, run.found, run.workers)
     stations, counts = placement.stations, run.trips.counts
     measured = evaluate(run.demand, stations, request.measures, counts, run.sample.spots, run.doors)
     tests = Tests()
-    if run.found and problem.wanted:
-        replanner = Replanner(run.demand, problem, run.found.setting, placement.new, run.workers)
-        tests = replanner.tests(run.split, stations.points)
+    if isinstance(problem.wanted, Budget) or (problem.wanted and not run.is_even):
+        setting = run.found.setting if run.found else None
+        seen = min(
+            counts.trips // counts.heaviest, run.like.trips.sum() if run.like else counts.trips
+        )
+        replanner = Replanner(
+            run.demand, problem, setting, placement.new, run.workers, counts.heaviest
+        )
+        tests = replanner.tests(run.split, stations.points, int(seen))
     return assemble(run, request, placement, measured, tests)
 
 
@@ -45,9 +55,9 @@ def with_hotspots(run: Run, request: Request, problem: SitingProblem) -> tuple[R
     discounts = not request.settings["count_routines"]
     if asked.is_searched:
         run = run.with_routines_once() if discounts else run
-        earning = Earning(Contrast(run.sample.spots, walk_m), asked.max_stations)
+        earning = Earning(run.contrast(walk_m), asked.max_stations)
     judge = judge_for(run.sample.spots, problem, earning)
-    found = find_hotspots(run.demand, run.sample, asked, judge, walk_m, run.workers)
+    found = find_hotspots(*run.for_hotspots(), asked, judge, walk_m, run.workers)
     run = run.with_hotspots(within_limit(found))
     if isinstance(problem.wanted, Centroids):
         return run, replace(problem, wanted=problem.wanted._replace(earning=earning))

@@ -10,9 +10,14 @@ import pandas as pd
 
 from geodbscan._core.sphere import Points
 from geodbscan.bases import saved_settings
+from geodbscan.demand.areas import ZONES, Areas
 from geodbscan.demand.counts import Origin
-from geodbscan.demand.spots import Counting
+from geodbscan.demand.model import Demand
+from geodbscan.demand.reader import Trips
+from geodbscan.demand.spots import Counting, Spots
+from geodbscan.demand.spreading import SpreadDemand
 from geodbscan.errors import InputError
+from geodbscan.evaluation.by_area import measure_areas
 from geodbscan.evaluation.overview import take_overview
 from geodbscan.evaluation.private_trips import count_private_trips
 from geodbscan.evaluation.profiles import measure_profiles
@@ -21,11 +26,11 @@ from geodbscan.hotspots.outlines import Outlines, number_hotspots
 from geodbscan.options import settings_file
 from geodbscan.options.settings import FILES, Settings
 from geodbscan.plans.exports import saved_results
-from geodbscan.plans.opening import damaged, read_summary, read_tables
+from geodbscan.plans.opening import damaged, read_spread, read_summary, read_tables
 from geodbscan.plans.results import Findings, Tables
 from geodbscan.plans.summary import PlanSummary
 from geodbscan.request import check_source
-from geodbscan.runs import Engine, Run
+from geodbscan.runs import Engine, Run, merged
 
 
 def reopen(folder: Path, engine: Engine) -> tuple[Findings, Run, Settings, list[str]]:
@@ -39,7 +44,9 @@ def reopen(folder: Path, engine: Engine) -> tuple[Findings, Run, Settings, list[
     if overview.split[:, 1].sum() != summary["served"]:
         raise damaged(folder, "trips.parquet does not have the served trips of summary.json")
     outcomes = run.demand.outcomes()
-    profiles = measure_profiles(outcomes, numbers, walk_m, run.trips.counts, None)
+    if isinstance(run.demand, SpreadDemand):
+        tables = replace(tables, by_area=measure_areas(run.demand, walk_m))
+    profiles = measure_profiles(outcomes, numbers, walk_m, run.trips.counts, None, tables.by_area)
     # Format 1 kept hours that had no date in station_hours.csv alone.
     unserved = profiles.table[profiles.table["station"] == 0]
     hours = pd.concat([unserved, tables.station_hours], ignore_index=True)
@@ -55,23 +62,50 @@ def _load_trips(
     """The plan's trips with the results that they were saved with."""
     if not (path := folder / settings_file.OWN_TRIPS).exists():
         raise damaged(folder, f"{path.name} is missing")
-    source = check_source(Settings({FILES: [path]}))
+    estimated, own = summary["estimated"], {"zones": folder / "zones.geojson", "zone_id": "zone"}
+    zones = own if estimated and estimated["positions"] == ZONES else {}
+    source = check_source(Settings({FILES: [path], **zones}).over(settings.only(["sample_share"])))
     source = replace(source, reading=replace(source.reading, results=True))
     numbers, clustered = tables.stations["station"].to_numpy(), summary["hotspots"] is not None
     results = partial(saved_results, numbers, clustered)
-    counting = Counting(results=results)
+    counting = Counting(max_repeats=settings["max_repeats"], results=results)
     try:
         trips = engine.read(source)
         if (trips.counts.rows_read, trips.counts.trips) != (summary["rows_read"], summary["trips"]):
             raise damaged(folder, f"{path.name} does not have the rows that summary.json counts")
         origin = Origin(summary["inputs"], summary["time_basis"], [])
         source = replace(source, record=summary["reading"])
-        run = Run.of(engine, source, replace(trips, origin=origin), counting, settings)
+        if estimated:
+            demand: Demand = _spread(folder, estimated["positions"], trips, engine)
+        else:
+            demand = merged(engine, trips, counting)
+        run = Run.of(engine, source, replace(trips, origin=origin), demand, settings)
+        run = replace(run, estimated=estimated)
     except InputError:
         raise
     except (KeyError, ValueError, TypeError):
         raise damaged(folder, f"{path.name} lacks the plan's results") from None
     return run.with_hotspots(_hotspots(run, summary, tables)) if clustered else run
+
+
+def _spread(folder: Path, kind: str, trips: Trips, engine: Engine) -> SpreadDemand:
+    """The made-up positions as they were saved."""
+    table, shapes, spread = read_spread(folder)
+    if trips.zones:
+        ids, names = table["zone"].tolist(), table["name"].tolist()
+        anchors = trips.zones.anchors.take(trips.zones.field.find(ids))
+    else:
+        ids = names = [""] * len(table)
+        anchors = Points(table["lat"].to_numpy(), table["lon"].to_numpy())
+    totals = table["trips"].to_numpy()
+    return SpreadDemand(
+        Spots.from_columns({name: spread[name].to_numpy(copy=True) for name in spread}),
+        engine.workers,
+        areas=Areas(kind, anchors, shapes, ids, names),
+        area=spread["area"].to_numpy(),
+        recorded=Spots(anchors, totals, totals),
+        recorded_rows=trips.rows,
+    )
 
 
 def _hotspots(run: Run, summary: PlanSummary, tables: Tables) -> Found:

@@ -13,25 +13,29 @@ from geodbscan._core.arrays import sum_by_key
 from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import Points, cell_centres, cell_ids
 from geodbscan._core.workers import Workers
-from geodbscan.demand.coarse import coarse_positions
-from geodbscan.demand.doors import Doors, find_doors
-from geodbscan.demand.model import Demand, LocalDemand
+from geodbscan.demand.areas import ZONES
+from geodbscan.demand.doors import NO_DOORS, Doors, find_doors
+from geodbscan.demand.model import Demand, LocalDemand, local
 from geodbscan.demand.reader import Loader, Trips, load_here, load_trips
 from geodbscan.demand.rows import Rows
-from geodbscan.demand.sampling import Sample, draw_sample
+from geodbscan.demand.sampling import Sample, draw_sample, evenly_thinned
+from geodbscan.demand.shares import overall_share
 from geodbscan.demand.spots import Counting, Spots
+from geodbscan.demand.spreading import SpreadDemand, lay_out
 from geodbscan.errors import InputError
+from geodbscan.estimating import Recorded, find_areas, like_spots, with_unused_options
 from geodbscan.evaluation import holdout
 from geodbscan.evaluation.profiles import days_covered
 from geodbscan.hotspots import search
 from geodbscan.hotspots.choice import Found
+from geodbscan.hotspots.standing_out import Contrast
 from geodbscan.inputs.towns import town_near
 from geodbscan.nearness import check_nearness
-from geodbscan.options.settings import Settings
-from geodbscan.plans.summary import FORMAT, Record
+from geodbscan.options.settings import FILES, Settings
+from geodbscan.plans.summary import FORMAT, Estimated, Record
 from geodbscan.plans.warnings import trip_warnings, without_crs
-from geodbscan.request import Request, Source
-from geodbscan.siting.problem import Budget
+from geodbscan.request import Request, Source, check_source
+from geodbscan.siting.problem import Budget, Centroids
 
 _CENTRE_M = 3000
 
@@ -65,28 +69,27 @@ class Run:
     demand: Demand
     sample: Sample
     doors: Doors
-    #: The number of positions, if they are too coarse for the walk.
-    coarse: int | None
     #: The first of the hold-out's later days, if there is to be one.
     split: np.datetime64 | None = None
     found: Found | None = None
+    #: The exact trips that areas' trips were spread like.
+    like: Spots | None = None
+    estimated: Estimated | None = None
 
     @classmethod
     def of(
-        cls, engine: Engine, source: Source, trips: Trips, counting: Counting, settings: Settings
+        cls, engine: Engine, source: Source, trips: Trips, demand: Demand, settings: Settings
     ) -> "Run":
-        """Merge the trips, take a sample of them, and find the doors among them."""
-        trips.counts.require_trips()
-        dtype = np.int32 if trips.counts.trips < 2**31 else np.int64
-        counting = counting._replace(dtype=dtype, max_repeats=settings["max_repeats"])
-        demand = engine.merge(trips.rows, counting)
-        sample = draw_sample(demand, search.SAMPLE_POSITIONS)
-        coarse = coarse_positions(demand, sample.spots, settings["walk_m"])
-        days = days_covered(trips.counts.by_date)
-        # A coarse position stands for an area, so its few trips a day are many people's.
-        doors = find_doors(demand, days, 0 if coarse else days * (settings["sample_share"] or 1))
-        demand = demand.extended(doors.mark, "Looking for routines")
-        return cls(engine, source, trips, demand, sample, doors, coarse)
+        """Take a sample of the trips' demand, and find the doors in it."""
+        sample, doors = draw_sample(demand, search.SAMPLE_POSITIONS), NO_DOORS
+        if not isinstance(demand, SpreadDemand):
+            days, share = (
+                days_covered(trips.counts.by_date),
+                overall_share(settings["sample_share"]),
+            )
+            doors = find_doors(demand, days, days * (share or 1), trips.counts.heaviest)
+            demand = demand.extended(doors.mark, "Looking for routines")
+        return cls(engine, source, trips, demand, sample, doors)
 
     def with_routines_once(self) -> "Run":
         """The same run, in which each routine counts as one trip for hotspots and siting."""
@@ -101,12 +104,35 @@ class Run:
         return self.engine.workers
 
     def with_hotspots(self, found: Found) -> "Run":
+        """The run with hotspots that were found in its own demand, or in `for_hotspots`."""
+        if isinstance(self.demand, SpreadDemand) and not isinstance(found.demand, SpreadDemand):
+            found = found._replace(demand=self.demand.labelled_by_area(local(found.demand).spots))
         return replace(self, demand=found.demand, found=found)
+
+    @property
+    def is_even(self) -> bool:
+        """Whether nothing says where in their areas the trips lie."""
+        return isinstance(self.demand, SpreadDemand) and self.like is None
+
+    def for_hotspots(self) -> tuple[Demand, Sample]:
+        """The trips to cluster, and their sample. An even spread would show only its own grain."""
+        if not (self.is_even and isinstance(self.demand, SpreadDemand)):
+            return self.demand, self.sample
+        recorded = LocalDemand(self.demand.recorded, self.workers)
+        return recorded, draw_sample(recorded, search.SAMPLE_POSITIONS)
+
+    def contrast(self, walk_m: float) -> Contrast:
+        """What tests whether a place stands out: always on positions that were really recorded."""
+        if self.like is not None:
+            return Contrast(evenly_thinned(self.like, search.SAMPLE_POSITIONS).spots, walk_m)
+        sample = self.for_hotspots()[1]
+        return Contrast(sample.spots, walk_m, max(self.trips.counts.heaviest * sample.share, 1))
 
     def record(self, request: Request) -> Record:
         """What every command's summary starts with."""
         counts, origin, found = self.trips.counts, self.trips.origin, self.found
         dates = counts.by_date.index.strftime("%Y-%m-%d")
+        knows_doors = len(dates) and not self.estimated
         goal = request.wanted.goal if isinstance(request.wanted, Budget) else None
         record: Record = {
             "format": FORMAT,
@@ -117,6 +143,7 @@ class Run:
             "trips": counts.trips,
             "inputs": origin.inputs,
             "near": town_near(_busiest_area(self.sample.spots)),
+            "estimated": self.estimated,
             "period": {"first": dates[0], "last": dates[-1]} if len(dates) else None,
             "time_basis": origin.time_basis,
             "method": found and ("dbscan" if found.setting.eps_m else "hdbscan"),
@@ -125,15 +152,15 @@ class Run:
             "reason": found and found.reason,
             "hotspots": found and found.hotspots.centres.size,
             "outliers": found and counts.trips - int(found.hotspots.trips.sum()),
-            "routines": self.doors.routines if len(dates) else None,
-            "routine_trips": self.doors.routine_trips if len(dates) else None,
+            "routines": self.doors.routines if knows_doors else None,
+            "routine_trips": self.doors.routine_trips if knows_doors else None,
             "one_door": 2 * self.doors.most_trips > counts.trips,
             "walk_m": request.rules.walking.walk_m,
             "reading": self.source.record,
             "settings": request.settings.record() | {"goal": goal},
             "warnings": [],
         }
-        own = trip_warnings(record, found and found.hotspots, self.coarse)
+        own = trip_warnings(record, found and found.hotspots)
         own += [] if request.settings.has("crs") else without_crs(record)
         return record | {"warnings": [*own, *origin.warnings]}
 
@@ -154,9 +181,63 @@ def load(source: Source, request: Request, engine: Engine) -> Run:
         )
     split = holdout.split_day(counts.by_date) if settings["holdout"] and request.wanted else None
     parts = {} if split is None else holdout.day_parts(split)
-    run = Run.of(engine, source, trips, Counting(parts=parts), settings)
+    demand = merged(engine, trips, Counting(max_repeats=settings["max_repeats"], parts=parts))
+    if recorded := find_areas(demand, trips, source.reading, settings):
+        run = _spread(engine, source, trips, recorded, request)
+    else:
+        run = Run.of(engine, source, with_unused_options(trips, settings), demand, settings)
     check_nearness(request, run.demand, run.sample.spots)
     return replace(run, split=split)
+
+
+def merged(engine: Engine, trips: Trips, counting: Counting) -> Demand:
+    """The kept rows, merged by position."""
+    trips.counts.require_trips()
+    dtype = np.int32 if trips.counts.trips < 2**31 else np.int64
+    return engine.merge(trips.rows, counting._replace(dtype=dtype))
+
+
+def _spread(
+    engine: Engine, source: Source, trips: Trips, recorded: Recorded, request: Request
+) -> Run:
+    """A run whose demand is the recorded trips, spread over their areas."""
+    (areas, spots), settings, walking = recorded, request.settings, request.rules.walking
+    by_hotspot = isinstance(request.wanted, Centroids)
+    if areas.kind == ZONES and by_hotspot and not settings.has("like"):
+        raise InputError(
+            "Zones do not show where in them the hotspots are. Say how many stations to site with "
+            "--stations, or give --like a file of trips with coordinates."
+        )
+    like = _like(engine, settings) if settings.has("like") else None
+    engine.workers.doing("Spreading trips")
+    in_pieces = like is None or not by_hotspot
+    layout = lay_out(areas, spots.trips, walking.walk_m, walking.stand, like, in_pieces)
+    if like is not None and not layout.exact.any():
+        raise InputError("No trip of the file for --like lies in any zone that has trips.")
+    spread, area = layout.spread(spots.trips)
+    demand = SpreadDemand(
+        spread,
+        engine.workers,
+        areas=areas,
+        area=area,
+        recorded=spots,
+        recorded_rows=trips.rows,
+        layout=layout,
+    )
+    how = "like" if like is not None else "streets" if settings.has("streets") else "even"
+    estimated: Estimated = {"positions": areas.kind, "areas": spots.points.size, "spread": how}
+    return replace(Run.of(engine, source, trips, demand, settings), like=like, estimated=estimated)
+
+
+def _like(engine: Engine, settings: Settings) -> Spots:
+    """The exact trips of --like, with each routine as one."""
+    given = settings["like"]
+    own = Settings.check({FILES: given}).over(settings.only(["walk_m", "encoding"]))
+    trips = engine.read(source := check_source(own))
+    demand = merged(engine, trips, Counting())
+    if find_areas(demand, trips, source.reading, own):
+        raise InputError("--like needs exact positions, and those in its file stand for areas too.")
+    return like_spots(Run.of(engine, source, trips, demand, own).with_routines_once().demand)
 
 
 def _busiest_area(sample: Spots) -> Points:

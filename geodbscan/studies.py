@@ -29,12 +29,12 @@ def _as_plan_would(run: Run, request: Request) -> tuple[Run, Found, Centroids]:
 
 def make_tuning(run: Run, request: Request) -> TuningFindings:
     """Choose the parameters, and set them beside the knee's and a sweep of others."""
-    every_trip, rules = run.demand, request.rules
+    every_trip, rules = run.for_hotspots()[0], request.rules
     run, found, wanted = _as_plan_would(run, request)
     k = min(request.clustering.min_samples or DEFAULT_K, MAX_K)
     curve = k_distances(local(every_trip).spots, k, run.workers)
     judge = CentroidJudge(run.sample.spots, rules, wanted.earning)
-    table = sweep(run.sample, found.setting, judge, rules.walking.walk_m, run.workers)
+    table = sweep(run.for_hotspots()[1], found.setting, judge, rules.walking.walk_m, run.workers)
 
     def figures(stations: Points) -> Rival:
         return {"stations": stations.size, **score(run.demand, rules.walking, stations).figures()}
@@ -57,5 +57,8 @@ def make_comparison(run: Run, request: Request) -> ComparisonFindings:
     """Score other methods against DBSCAN with the parameters that `plan` would choose."""
     run, found, wanted = _as_plan_would(run, request)
     fixed = replace(request.clustering, **found.setting._asdict())
-    compared = compare_methods(local(run.demand), run.sample, fixed, request.rules, wanted)
+    demand, sample = run.for_hotspots()
+    compared = compare_methods(
+        local(demand), sample, fixed, request.rules, wanted, local(run.demand)
+    )
     return ComparisonFindings(run.record(request), compared)

@@ -97,7 +97,7 @@ def test_every_layout_of_new_yorks_files_in_one_run():
             [*map(float, r[column : column + 2])] for r in rows
         ]
         assert own["time"].tolist() == pd.to_datetime([row[1] for row in rows]).tolist()
-    with pytest.raises(InputError, match=r"zones.*before July 2016"):
+    with pytest.raises(InputError, match=r"zones but no coordinates.*zones"):
         geodbscan.read_trips(zones_only)
 
 
@@ -133,6 +133,17 @@ def test_buenos_aires_has_next_to_no_station_at_one_customers_door(options):
     door, around = (apart_m <= 15).sum(axis=1), (apart_m <= 75).sum(axis=1)
     assert len(plan.stations) >= 15
     assert ((door >= 8) & (2 * door >= around) & (door <= 2 * plan.summary["days"])).sum() <= 3
+
+
+@pytest.mark.parametrize(("like", "share", "access"), [(None, 0.53, 0.21), (DAY, 0.555, 0.265)])
+def test_a_plan_from_zones_holds_on_the_true_points(like, share, access):
+    zoned, zones = REAL / "nyc-yellow-2016-01-zones.csv.gz", REAL / "nyc-taxi-zones.zip"
+    plan = geodbscan.plan(zoned, zones=zones, like=like, stations=50, holdout=False)
+    true = plan.score(YELLOW).summary
+    assert plan.summary["rejected"]["no_zone"] == 834
+    assert true["served_share"] >= share
+    assert true["access"] >= access
+    assert plan.summary["expected_share"] == pytest.approx(true["served_share"], abs=0.04)
 
 
 def test_a_night_belongs_to_the_day_on_which_it_starts():

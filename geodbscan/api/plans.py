@@ -24,7 +24,7 @@ from geodbscan.bases import (
 from geodbscan.errors import InputError
 from geodbscan.evaluation.stations import Stations
 from geodbscan.inputs.sources import File, Source
-from geodbscan.options.declared import OPTIONS, EditOptions, PlanOptions, ReadOptions
+from geodbscan.options.declared import OPTIONS, EditOptions, PlanOptions, ScoreOptions
 from geodbscan.options.settings import FILES, READ, Settings
 from geodbscan.options.settings_file import OWN_STATIONS
 from geodbscan.plans import exports
@@ -34,7 +34,7 @@ from geodbscan.plans.summary import FORMAT
 from geodbscan.reopening import reopen
 from geodbscan.report import pages, text
 from geodbscan.report.basemap import choose_basemap
-from geodbscan.request import Request, check_edits, check_request, check_source
+from geodbscan.request import Request, check_edits, check_request, check_sizing, check_source
 from geodbscan.runs import Run, load
 from geodbscan.siting.base import POSITIONS_KEY, positions_note
 
@@ -111,6 +111,12 @@ class Plan:
         districts = self._found.tables.districts
         return districts and exports.with_shapes(*districts)
 
+    @cached_property
+    def zones(self) -> Any:
+        """A GeoDataFrame, as in zones.geojson, or None if the trips have exact positions."""
+        zones = self._found.tables.by_area
+        return zones and exports.with_shapes(zones.table, zones.shapes)
+
     @public
     def edit(self, **options: Unpack[EditOptions]) -> "Plan":
         """Change stations by hand, and measure them on the same trips.
@@ -138,7 +144,7 @@ class Plan:
         return _made(self._run, request, clustering=False)
 
     @public
-    def score(self, trips: Source, **options: Unpack[ReadOptions]) -> "Plan":
+    def score(self, trips: Source, **options: Unpack[ScoreOptions]) -> "Plan":
         """Measure the same stations on other trips.
 
         Nothing is clustered or sited, so the new plan has no hotspots.
@@ -293,7 +299,7 @@ class Plan:
         return replace(
             self._request,
             settings=Settings({"base": OWN_STATIONS}).over(settings),
-            measures=self._request.measures._replace(goal="access"),
+            measures=self._request.measures._replace(goal="access", sizing=check_sizing(settings)),
             wanted=None,
             start=Start(stations, lineage, spared_districts(found.summary, settings)),
             edits=check_edits(Settings({})),

@@ -24,8 +24,6 @@ _WIDEST_WALKS = 12
 _LEAST_CENTRES, _LEAST_ROUNDED = 20, 4
 #: More positions than this are no table of zones, and are taken as exact.
 MOST_AREAS = 80_000
-#: A cell ends this share of the way to the third nearest centre, so none runs on out of town.
-_CELL_REACH = 0.75
 
 
 class Areas(NamedTuple):
@@ -130,9 +128,10 @@ def _voronoi(points: Points, reach_m: Any) -> Any:
 
 
 def _bounded_cells(points: Points) -> Any:
+    """A cell ends at the distance of the third nearest centre, so none runs on out of town."""
     gaps_m = _gaps_m(points, max(min(3, points.size - 1), 1))
     # A lone centre, such as an airport's, has a zone of about the usual size and not a vast one.
-    return _voronoi(points, _CELL_REACH * np.minimum(gaps_m, min(1.5 * np.median(gaps_m), 5000)))
+    return _voronoi(points, np.minimum(gaps_m, min(1.5 * np.median(gaps_m), 5000)))
 
 
 def _parts_of_zones(points: Points, zone: Ints, polygons: Polygons) -> Any:

@@ -95,13 +95,17 @@ class Doors(NamedTuple):
 NO_DOORS = Doors(NO_POINTS, np.empty(0, bool), np.empty(0, np.int64), np.empty(0, np.int64))
 
 
-def find_doors(demand: Demand, days: int, routine_days: float) -> Doors:
+def find_doors(demand: Demand, days: int, routine_days: float, heaviest: int) -> Doors:
     """The doors in demand that spans so many `days`, or 0 if it has no dates.
 
     `routine_days` is how many days' worth of all the trips it holds: fewer, if it is a sample.
+    `heaviest` is the most trips that one recorded trip stands for.
     """
-    days = days or _UNDATED_DAYS
-    if PRIVATE.most_a_day * days < PRIVATE.least_trips:
+    days = (days or _UNDATED_DAYS) * heaviest
+    routine, private = (
+        test._replace(least_trips=test.least_trips * heaviest) for test in (ROUTINE, PRIVATE)
+    )
+    if private.most_a_day * days < private.least_trips:
         return NO_DOORS
     ids, trips = sum_parts(demand.each(_cell_sums, _STEP))
     cells = cell_centres(ids, _CELL_M)
@@ -110,19 +114,19 @@ def find_doors(demand: Demand, days: int, routine_days: float) -> Doors:
     centres = cells.take(starts).vectors()
     for _ in range(2):  # Each step moves a centre to the middle of the trips at its door.
         centres, own = grid.middles(centres)
-        centres = centres[own >= PRIVATE.least_trips]
+        centres = centres[own >= private.least_trips]
     own = grid.sums(centres, DOOR_M)
-    likely = PRIVATE.passed_by(own, grid.sums(centres, 2 * DOOR_M), days)
+    likely = private.passed_by(own, grid.sums(centres, 2 * DOOR_M), days)
     centres = centres[likely]
     for _ in range(3):  # One that is still on the flank of a busy place moves on into it.
         centres = grid.middles(centres)[0]
     own, around = grid.sums(centres, DOOR_M), grid.sums(centres, AROUND_M)
-    found = _distinct(centres, own, PRIVATE.passed_by(own, around, days))
+    found = _distinct(centres, own, private.passed_by(own, around, days))
     if not len(found):
         return NO_DOORS
     door, cell = grid.pairs(centres[found], 2 * DOOR_M)
     cell, first = np.unique(cell, return_index=True)
-    is_routine = ROUTINE.passed_by(own[found], around[found], routine_days)
+    is_routine = routine.passed_by(own[found], around[found], routine_days)
     counts_once, owner = own[found] <= ROUTINE.most_a_day * routine_days, door[first]
     doors = Doors(
         from_vectors(centres[found]),

@@ -70,15 +70,18 @@ def evenly_thinned(spots: Spots, most_positions: int) -> Sample:
     return Sample(Spots(spots.points, trips, counted).take((trips > 0) | (counted > 0)), share)
 
 
-def in_fold(fold: int, spots: Spots) -> Ints:
-    """Each spot's trips in one of the folds, by chance that depends on its position alone."""
-    digits = position_hashes(spots.points)
-    trips = (np.maximum(spots.trips - _DRAWN_TRIPS, 0) + fold) // FOLDS
-    for trip in range(min(spots.trips.max(initial=0), _DRAWN_TRIPS)):
+def in_fold(fold: int, heaviest: int, spots: Spots) -> Ints:
+    """Each spot's trips in one of the folds, by chance that depends on its position alone.
+
+    They go in lots of up to `heaviest`, the most that one recorded trip stands for.
+    """
+    digits, lots = position_hashes(spots.points), -(-spots.trips // heaviest)
+    drawn = (np.maximum(lots - _DRAWN_TRIPS, 0) + fold) // FOLDS
+    for lot in range(min(lots.max(initial=0), _DRAWN_TRIPS)):
         digits, digit = np.divmod(digits, FOLDS)
-        trips += (digit == fold) & (spots.trips > trip)
-    return np.asarray(trips)
+        drawn += (digit == fold) & (lots > lot)
+    return np.asarray(np.rint(spots.trips * (drawn / np.maximum(lots, 1))), spots.trips.dtype)
 
 
-def outside_fold(fold: int, spots: Spots) -> Ints:
-    return spots.trips - in_fold(fold, spots)
+def outside_fold(fold: int, heaviest: int, spots: Spots) -> Ints:
+    return spots.trips - in_fold(fold, heaviest, spots)

@@ -14,6 +14,8 @@ from geodbscan.demand.counts import Counts
 from geodbscan.demand.doors import Doors
 from geodbscan.demand.model import Demand, Outcome
 from geodbscan.demand.spots import Spots
+from geodbscan.demand.spreading import SpreadDemand
+from geodbscan.evaluation.by_area import ByArea, measure_areas
 from geodbscan.evaluation.coverage import measure_coverage, opening_order
 from geodbscan.evaluation.districts import Districts, measure_districts
 from geodbscan.evaluation.overview import MOST_STATIONS, Overview, take_overview
@@ -69,6 +71,7 @@ class Evaluation:
     table: pd.DataFrame
     coverage: pd.DataFrame
     districts: Districts | None
+    by_area: ByArea | None
     profiles: Profiles
     private_trips: pd.DataFrame
     overview: Overview
@@ -100,7 +103,8 @@ def evaluate(
     if measures.districts:
         districts, homes = measure_districts(demand, measures.districts, points, walking.walk_m)
     outcomes = demand.outcomes()
-    profiles = measure_profiles(outcomes, numbers, walking.walk_m, counts, measures.sizing)
+    by_area = measure_areas(demand, walking.walk_m) if isinstance(demand, SpreadDemand) else None
+    profiles = measure_profiles(outcomes, numbers, walking.walk_m, counts, measures.sizing, by_area)
     table = _station_table(stations, total, lost, profiles, homes)
     streets = walking if isinstance(walking, Streets) else None
     return Evaluation(
@@ -108,6 +112,7 @@ def evaluate(
         table,
         coverage,
         districts,
+        by_area,
         profiles,
         count_private_trips(outcomes, numbers, walking.walk_m),
         take_overview(demand, walking.walk_m, sample, numbers, doors),

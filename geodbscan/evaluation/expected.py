@@ -13,6 +13,8 @@ from geodbscan.walking.model import access_of
 _ERRORS = 1.96
 #: The optimism is itself an estimate, whose standard error is about this share of it.
 _OPTIMISM_ERROR = 0.25
+#: About what made-up positions were off by, on real trips that were moved to zones or rounded.
+_SPREAD_ERROR = 0.025
 
 
 class Expected(NamedTuple):
@@ -23,26 +25,29 @@ class Expected(NamedTuple):
     access_range: list[float]
 
 
-def expect(score: Score, walks: Ints, optimism: Figures) -> Expected:
-    """Take the optimism off a score. `walks` is the overview's count of trips by their walk."""
+def expect(
+    score: Score, walks: Ints, optimism: Figures, recorded: int, is_spread: bool
+) -> Expected:
+    """Take the optimism off a score that rests on so many `recorded` trips.
+
+    `walks` is the overview's count of trips by their walk.
+    """
     bins = np.maximum(np.arange(len(walks)) - 0.5, 0)
     mean_square = float(walks @ access_of(bins, WALK_BINS_PER_WALK) ** 2) / score.trips
     share = max(score.served_share - optimism["served_share"], 0.0)
     access = min(max(score.access - optimism["access"], 0.0), share)
     spread = max(mean_square - score.access**2, 0.0)
+
+    def likely(value: float, variance: float, taken_off: float) -> list[float]:
+        """Two trips more, one served and one not, keep a range open where all have fared alike."""
+        of_mean = (variance + 2 / recorded) / (recorded + 2)
+        others = (_OPTIMISM_ERROR * taken_off) ** 2 + is_spread * _SPREAD_ERROR**2
+        margin = _ERRORS * float(np.sqrt(of_mean + others)) * bool(len(score.by_station))
+        return [max(value - margin, 0.0), min(value + margin, 1.0)]
+
     return Expected(
         share,
-        _range(share, share * (1 - share), optimism["served_share"], score),
+        likely(share, share * (1 - share), optimism["served_share"]),
         access,
-        _range(access, spread, optimism["access"], score),
+        likely(access, spread, optimism["access"]),
     )
-
-
-def _range(value: float, variance: float, optimism: float, score: Score) -> list[float]:
-    """`variance` is that of one trip. Two trips more, one served and one not, keep a range open
-    where every trip so far has fared the same."""
-    if not len(score.by_station):
-        return [0.0, 0.0]
-    of_mean = (variance + 2 / score.trips) / (score.trips + 2)
-    margin = _ERRORS * float(np.sqrt(of_mean + (_OPTIMISM_ERROR * optimism) ** 2))
-    return [max(value - margin, 0.0), min(value + margin, 1.0)]

@@ -21,6 +21,9 @@ def count_private_trips(outcomes: Parts[Outcome], numbers: Ints, walk_m: float) 
 
 
 def _count(numbers: Ints, walk_m: float, outcome: Outcome) -> pd.DataFrame:
+    if outcome.area is not None:  # An area is nobody's door.
+        none = np.empty(0, np.int64)
+        outcome = outcome._replace(private=none, station=none, walk_m=none)
     private = outcome.private
     rows = np.flatnonzero(outcome.rows.kept)[private]
     served = is_served(outcome.walk_m[private], walk_m)

@@ -1,5 +1,6 @@
 """When each station's trips come, and how many bays they need."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from geodbscan.demand.filters import weekdays
 from geodbscan.demand.model import Outcome
 from geodbscan.demand.period import Covered
 from geodbscan.evaluation.bays import BAY_M, bays_needed
+from geodbscan.evaluation.by_area import ByArea, to_stations
 from geodbscan.evaluation.stations import numbers_of
 from geodbscan.walking.model import is_served
 
@@ -46,10 +48,15 @@ def days_covered(trips_by_date: pd.Series) -> int:
 
 
 def _count(walk_m: float, stray_dates: Times, outcome: Outcome) -> tuple[tuple[Ints, Ints], Ints]:
-    """Trips by station, weekday and hour, and each distinct pair of a station and a date."""
+    """Trips by station, weekday and hour, and each distinct pair of a station and a date.
+
+    Where rows know only their areas, those take the place of stations.
+    """
     kept = outcome.rows.kept
     time, hour, trips = outcome.rows.time[kept], outcome.rows.hour[kept], outcome.rows.weight[kept]
-    station = np.where(is_served(outcome.walk_m, walk_m), outcome.station + 1, 0).astype(np.int64)
+    station = outcome.area
+    if station is None:
+        station = (outcome.station.astype(np.int64) + 1) * is_served(outcome.walk_m, walk_m)
     dated = ~np.isnat(time) & ~np.isin(time.astype("datetime64[D]"), stray_dates)
     day = np.where(dated, weekdays(time), _UNKNOWN_DAY)
     slot = (station * _SLOTS[0] + day) * _SLOTS[1] + np.where(hour < 0, _UNKNOWN_HOUR, hour)
@@ -58,13 +65,22 @@ def _count(walk_m: float, stray_dates: Times, outcome: Outcome) -> tuple[tuple[I
 
 
 def measure_profiles(
-    outcomes: Parts[Outcome], numbers: Ints, walk_m: float, counts: Counts, sizing: Sizing | None
+    outcomes: Parts[Outcome],
+    numbers: Ints,
+    walk_m: float,
+    counts: Counts,
+    sizing: Sizing | None,
+    by_area: ByArea | None,
 ) -> Profiles:
     """Count each station's trips by weekday and hour. `numbers` are the stations', by row."""
     stations, days = len(numbers), days_covered(counts.by_date)
     count = partial(_count, walk_m, counts.by_stray_date.index.to_numpy("datetime64[D]"))
     sums, actives = zip(*outcomes.each(count, "Measuring demand"), strict=True)
     slots, trips = sum_parts(sums)
+    if by_area:
+        area, time = np.divmod(slots[trips > 0], math.prod(_SLOTS))
+        source, station, trips = to_stations(by_area.flows, area, trips[trips > 0])
+        slots, trips = sum_by_key(station * math.prod(_SLOTS) + time[source], trips)
     station, day, hour = np.unravel_index(slots, (stations + 1, *_SLOTS))
     has_day, has_hour = day != _UNKNOWN_DAY, hour != _UNKNOWN_HOUR
     columns: dict[str, Any] = {}
@@ -80,6 +96,7 @@ def measure_profiles(
         served = tally(station, trips, stations + 1)[1:]
         hourly = _average_day(by_hour(trips * has_day), served, counts.covered)
         columns["trips_per_day"] = hourly.sum(axis=1).round(3)
+    if days and not by_area:
         active = np.unique(np.concatenate(actives)) >> 20
         columns["days_active"] = np.bincount(active, minlength=stations + 1)[1:]
     if sizing:

@@ -81,6 +81,7 @@ def find_differences(
         "rejected": own["rejected"],
         "inputs": own["inputs"],
         "near": own["near"],
+        "estimated": own["estimated"],
         "period": own["period"],
         "one_door": own["one_door"],
         "time_basis": own["time_basis"],

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from geodbscan._core.arrays import Ints
+from geodbscan._core.arrays import Floats, Ints
 from geodbscan.demand.model import Outcome
 from geodbscan.demand.reader import trips_table
 from geodbscan.demand.rows import Rows, text_column
@@ -23,6 +23,14 @@ from geodbscan.plans.results import Findings
 from geodbscan.walking.model import is_served
 
 ROLES = ("outlier", "border", "core")
+#: What no row can know that is known only by its area.
+_RESULTS = {
+    "hotspot": "Int32",
+    "role": "str",
+    "station": "Int32",
+    "walk_m": "float64",
+    "served": "boolean",
+}
 
 
 _FORMULA = r"\s*[-=+@]|[\t\r]"
@@ -34,11 +42,16 @@ class TripColumns(NamedTuple):
     walk_m: float
     numbers: Ints  # the stations', by row of their table
     with_hour: bool
+    #: By area, where rows know only that.
+    served_shares: Floats | None
 
     @classmethod
     def of(cls, found: Findings) -> "TripColumns":
         numbers = found.tables.stations["station"].to_numpy()
-        return cls(found.summary["walk_m"], numbers, found.counts.hours_without_dates)
+        shares = (
+            found.tables.by_area.table["served_share"].to_numpy() if found.tables.by_area else None
+        )
+        return cls(found.summary["walk_m"], numbers, found.counts.hours_without_dates, shares)
 
 
 def trips_frame(columns: TripColumns, outcome: Outcome) -> pd.DataFrame:
@@ -50,6 +63,13 @@ def trips_frame(columns: TripColumns, outcome: Outcome) -> pd.DataFrame:
         column[kept] = values
         return column
 
+    if columns.served_shares is not None:
+        share = spread(columns.served_shares[outcome.area], np.nan)
+        unknown = {
+            name: pd.Series(index=range(len(kept)), dtype=dtype).array
+            for name, dtype in _RESULTS.items()
+        }
+        return trips_table(columns.with_hour, outcome.rows, **unknown, served_share=share)
     hotspot, role = np.zeros(len(kept), np.int32), np.full(len(kept), -1, np.int8)
     if outcome.hotspot is not None:
         hotspot[kept] = np.where(outcome.hotspot < 0, -1, outcome.hotspot + 1)

@@ -22,7 +22,7 @@ from geodbscan._core.arrays import Floats
 _NOT_MEASURED = (
     *("expected_share", "expected_share_range", "expected_access", "expected_access_range"),
     *("routines", "routine_trips", "one_door", "capped", "stations_not_opened"),
-    *("holdout_stations", "near"),
+    *("holdout_stations", "near", "estimated"),
 )
 
 

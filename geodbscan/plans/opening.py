@@ -159,6 +159,17 @@ def read_tables(folder: Path, summary: PlanSummary, files: list[str]) -> Tables:
     return Tables(stations, hotspots, outlines, coverage, hours, candidates, districts, reach)
 
 
+def read_spread(folder: Path) -> tuple[pd.DataFrame, Any, pd.DataFrame]:
+    """The table and shapes of zones.geojson, and the table of spread.parquet."""
+    with _opening(folder, "zones.geojson") as path:
+        table, shapes = exports.read_geojson(path, {"zone": "str", "name": "str"})
+    with _opening(folder, "spread.parquet") as path:
+        spread = pd.read_parquet(path)
+        if spread.groupby("area")["trips"].sum().ne(table["trips"], fill_value=0).any():
+            raise ValueError("it does not have the trips of zones.geojson")
+    return table, shapes, spread
+
+
 def _read_stations(folder: Path, summary: PlanSummary) -> pd.DataFrame:
     """As they were measured, from a file that is as it was saved, with the labels of the other."""
     types, latest = IDENTITY | MEASURED, station_file(folder, summary)

@@ -9,6 +9,7 @@ from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import Points
 from geodbscan.demand.counts import Counts
 from geodbscan.demand.model import Outcome
+from geodbscan.evaluation.by_area import ByArea
 from geodbscan.evaluation.districts import Districts
 from geodbscan.evaluation.overview import Overview
 from geodbscan.evaluation.profiles import Profiles
@@ -30,6 +31,8 @@ class Tables:
     districts: Districts | None
     #: For a plan on streets, the two ends of each stretch of street in each station's reach.
     street_reach: list[tuple[Points, Points]] | None
+    #: For trips that are known only by area.
+    by_area: ByArea | None = None
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,8 @@ SOMETIMES = (
     "districts.csv",
     "districts.geojson",
     "reach.geojson",
+    "zones.geojson",
+    "spread.parquet",
 )
 
 
@@ -47,6 +49,9 @@ def table_writers(found: Findings) -> Writers:
         writers["districts.geojson"] = partial(exports.write_geojson, table, shapes)
     if tables.street_reach is not None:
         writers["reach.geojson"] = partial(_write_reach, tables)
+    if zones := tables.by_area:
+        writers["zones.geojson"] = partial(exports.write_geojson, zones.table, zones.shapes)
+        writers["spread.parquet"] = partial(zones.spread.to_parquet, index=False)
     return writers
 
 

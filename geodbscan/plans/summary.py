@@ -35,6 +35,16 @@ class Lineage(TypedDict):
     optimism: Figures
 
 
+class Estimated(TypedDict):
+    """How positions were made up for trips that are known only by area."""
+
+    #: What the rows have: "zones", zones' "centres", or "rounded" positions.
+    positions: str
+    areas: int
+    #: "even", along the "streets", or "like" other trips.
+    spread: str
+
+
 class Record(TypedDict):
     """What every command says about the trips and their hotspots. Keys that do not apply are None.
 
@@ -50,6 +60,7 @@ class Record(TypedDict):
     inputs: list[Input]
     #: The town where most trips are, such as "Paris, France".
     near: str | None
+    estimated: Estimated | None
     period: Period | None
     time_basis: str
     method: str | None
@@ -141,6 +152,7 @@ class DiffSummary(TypedDict):
     rejected: dict[str, int]
     inputs: list[Input]
     near: str | None
+    estimated: Estimated | None
     period: Period | None
     one_door: bool | None
     time_basis: str

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from geodbscan._core.units import counted, distance_text, share_text
+from geodbscan.demand.areas import ROUNDED, ZONES
+from geodbscan.demand.shares import overall_share
 from geodbscan.hotspots.outlines import Hotspots
 from geodbscan.plans.results import Findings
 from geodbscan.plans.summary import PlanSummary, Record
@@ -14,13 +16,13 @@ from geodbscan.siting import screening
 WIDE_IN_WALKS = 4
 #: A few bad rows are in every file. Past this share, the file or its reading may be at fault.
 _MOST_REJECTED = 0.05
-_NO_FAULT = ("filtered", "cancelled")
+_NO_FAULT = ("filtered", "cancelled", "not_pickup")
 
 
-def trip_warnings(record: Record, hotspots: Hotspots | None, coarse: int | None) -> list[str]:
-    """About the trips, whatever the command. `coarse` is their number of positions, if they are."""
-    found = [*_coarse(record, coarse)] if coarse else [*_repeats(hotspots)] if hotspots else []
-    return [*found, *_rejected(record)]
+def trip_warnings(record: Record, hotspots: Hotspots | None) -> list[str]:
+    """About the trips, whatever the command."""
+    repeats = _repeats(hotspots) if hotspots and not record["estimated"] else ()
+    return [*_coarse(record), *repeats, *_rejected(record)]
 
 
 def plan_warnings(found: Findings) -> list[str]:
@@ -62,7 +64,10 @@ def _has_rules(summary: PlanSummary) -> bool:
 
 def _thin(found: Findings) -> Iterator[str]:
     """Stations with under one trip a day, once the file's share of all trips is allowed for."""
-    stations, share = found.tables.stations, found.summary["settings"]["sample_share"]
+    stations, share = (
+        found.tables.stations,
+        overall_share(found.summary["settings"]["sample_share"]),
+    )
     if "trips_per_day" not in stations:
         return
     if 2 * (thin := (stations["trips_per_day"] < (share or 1)).sum()) > len(stations):
@@ -89,13 +94,15 @@ def _wide(found: Findings) -> Iterator[str]:
         )
 
 
-def _coarse(record: Record, positions: int) -> Iterator[str]:
-    yield (
-        f"The positions are too coarse for a {distance_text(record['walk_m'])} walk: "
-        f"{counted(record['trips'], 'trip')} sit on {counted(positions, 'point')}, such as "
-        "zone centres or rounded coordinates. The stations mark areas, not kerbs, and the "
-        "served share is not to be trusted."
-    )
+def _coarse(record: Record) -> Iterator[str]:
+    if (estimated := record["estimated"]) and estimated["positions"] != ZONES:
+        what = "rounded coordinates" if estimated["positions"] == ROUNDED else "zone centres"
+        yield (
+            f"The positions are too coarse for a {distance_text(record['walk_m'])} walk: "
+            f"{counted(record['trips'], 'trip')} sit on {counted(estimated['areas'], 'point')}, "
+            f"which look like {what}. Each was taken as the area that it stands for. If they are "
+            "real ranks or doors, give --exact-positions."
+        )
 
 
 def _repeats(hotspots: Hotspots) -> Iterator[str]:
@@ -119,11 +126,10 @@ def _left_out(summary: PlanSummary) -> Iterator[str]:
         if count := summary["hotspots_without_station"].get(reason):
             yield f"{counted(count, 'hotspot')} got no station: {reason}."
     if unopened := summary["stations_not_opened"]:
-        asked = summary["settings"]["stations"]
         yield (
-            f"Only {asked - unopened:,} of the {counted(asked, 'station')} asked for could serve "
-            f"anybody. {unopened:,} would serve nobody and {'was' if unopened == 1 else 'were'} "
-            "not opened."
+            f"Of the stations asked for, {unopened:,} would serve nobody and "
+            f"{'was' if unopened == 1 else 'were'} not opened. "
+            f"The plan has {counted(summary['stations'], 'station')}."
         )
     if unused := summary["candidates_left_out"]:
         yield (

@@ -38,8 +38,9 @@ def fate_key(found: Differences) -> list[tuple[str, str]]:
 def dot_layers(found: Differences) -> list[Dots]:
     """The trips that stay the same, then those that change, so that the first hide no change."""
     dots, changed = found.dots, np.isin(found.dots.role, (GAINED, LOST))
+    shown = not found.summary["estimated"]  # Positions that were made up are never drawn.
     return [
-        Dots(dots.lat_step, dots.lon_step, *(column[some] for column in dots[2:]))
+        Dots(dots.lat_step, dots.lon_step, *(column[some & shown] for column in dots[2:]))
         for some in (~changed, changed)
     ]
 

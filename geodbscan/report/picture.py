@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.collections import EllipseCollection, LineCollection
+import shapely
+from matplotlib.collections import EllipseCollection, LineCollection, PathCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
+from matplotlib.path import Path
 from scipy.ndimage import maximum_filter
 
 from geodbscan._core.arrays import Floats, Ints
@@ -16,6 +18,7 @@ from geodbscan.evaluation.overview import MOST_STATIONS, Dots
 from geodbscan.plans.results import Findings
 from geodbscan.report import privacy, style, text
 from geodbscan.report.figures import Picture
+from geodbscan.report.zone_shapes import SHADES, ShownZones, shown_zones
 
 #: Ten inches, which is still sharp when printed across a page.
 _WIDTH_PX, _DPI = 1400, 140
@@ -56,7 +59,10 @@ def draw_plan(found: Findings) -> Picture:
     stations = Points(*table[["lat", "lon"]].to_numpy(float).T)
     colours = np.array(style.STATION_COLOURS)[style.station_colours(stations)]
     shade = np.where(dots.station > 0, np.minimum(dots.station, len(table) + 1) + 1, dots.role > 0)
-    draw_dots(axes, sheet, dots, shade, [style.GREY, style.INK, *colours, style.BLUE])
+    if zones := found.tables.by_area and shown_zones(found.tables.by_area):
+        _draw_zones(axes, sheet, zones)
+    else:
+        draw_dots(axes, sheet, dots, shade, [style.GREY, style.INK, *colours, style.BLUE])
     xy = sheet.xy(Points(*np.round(stations, privacy.DECIMALS)))
     if found.tables.street_reach is None:
         size = np.full(len(xy), 2 * walk_m)
@@ -86,8 +92,21 @@ def draw_plan(found: Findings) -> Picture:
     for number, place in zip(table["station"], xy[:10], strict=False):
         draw_number(axes, number, place)
     draw_scale(axes, sheet)
-    _draw_legend(axes, found)
+    _draw_legend(axes, found, zones)
     return figure
+
+
+def _draw_zones(axes: Any, sheet: Sheet, zones: ShownZones) -> None:
+    def outline(shape: Any) -> Path:
+        rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(shape)))
+        lines = (sheet.xy(Points(*shapely.get_coordinates(ring).T[::-1])) for ring in rings)
+        return Path.make_compound_path(*(Path(line, closed=True) for line in lines))
+
+    shaded = PathCollection(
+        list(map(outline, zones.shapes)), facecolors=np.array(SHADES)[zones.shade]
+    )
+    shaded.set(edgecolor=style.GREY, linewidth=0.3)
+    axes.add_collection(shaded, autolim=False)
 
 
 def draw_number(axes: Any, number: int, place: Floats) -> None:
@@ -129,7 +148,7 @@ def draw_scale(axes: Any, sheet: Sheet) -> None:
     axes.annotate(distance_text(length_m), (x, y), (0, 5), textcoords="offset points", size=9)
 
 
-def _draw_legend(axes: Any, found: Findings) -> None:
+def _draw_legend(axes: Any, found: Findings, zones: ShownZones | None) -> None:
     (outliers, _), (missed, _) = found.overview.split
     entries = [
         ("Station", "o", style.INK, 7),
@@ -138,7 +157,10 @@ def _draw_legend(axes: Any, found: Findings) -> None:
         (f"In a hotspot, not served: {missed:,}", ".", style.INK, 7),
         (f"Outliers, not served: {outliers:,}", ".", style.GREY, 7),
     ]
-    if found.summary["hotspots"] is None:
+    if zones:
+        shades = zip(zones.key, SHADES, strict=True)
+        entries[-3:] = [(f"{label} trips a km²", "s", shade, 9) for label, shade in shades][::-1]
+    elif found.summary["hotspots"] is None:
         entries[-2:] = [(f"Not served: {outliers:,}", ".", style.GREY, 7)]
     handles = [
         Line2D(

@@ -22,14 +22,22 @@ LEAST_DAILY_TRIPS = 10
 LEAST_COUNT = 3
 
 
-def blur(counts: Any) -> Any:
-    return counts * (counts >= LEAST_COUNT)
+def least_count(found: Findings) -> int:
+    return LEAST_COUNT * found.counts.heaviest
 
 
-def _is_crowd(trips: Any, private: Any, top_spot_share: Any, days: int) -> Any:
+def _blur(found: Findings, counts: Any) -> Any:
+    return counts * (counts >= least_count(found))
+
+
+def _is_crowd(found: Findings, trips: Any, private: Any, top_spot_share: Any) -> Any:
     """Whether so many trips, of which some are `private`, are surely those of many people."""
+    days, trips, private = (
+        found.profiles.days,
+        *(n / found.counts.heaviest for n in (trips, private)),
+    )
     one_point = (top_spot_share >= 0.25) & (trips < LEAST_DAILY_TRIPS * (days or 365))
-    return (trips - private >= np.maximum(private + 1, LEAST_PROFILE_TRIPS)) & ~one_point
+    return (trips - private >= np.maximum(private + 1e-9, LEAST_PROFILE_TRIPS)) & ~one_point
 
 
 def station_hours(found: Findings) -> tuple[Ints, Flags]:
@@ -46,22 +54,22 @@ def station_hours(found: Findings) -> tuple[Ints, Flags]:
     hours, at_doors = by_hour(found.profiles.table), by_hour(private)
     timed = hours[:, :24].sum(axis=1) if hours[:, :24].any() else hours.sum(axis=1)
     top_share = stations["top_spot_share"].to_numpy()
-    shown = _is_crowd(timed, at_doors.sum(axis=1), top_share, found.profiles.days)
-    return blur(hours - at_doors)[:, :24] * shown[:, None], shown
+    shown = _is_crowd(found, timed, at_doors.sum(axis=1), top_share)
+    return _blur(found, hours - at_doors)[:, :24] * shown[:, None], shown
 
 
 def shows_times(found: Findings) -> bool:
     """Whether the trips as a whole are crowd enough for charts of their times."""
     trips, private = (int(t["trips"].sum()) for t in (found.profiles.table, found.private_trips))
     top_share = found.overview.dots.trips.max() / found.summary["trips"]
-    return bool(_is_crowd(trips, private, top_share, found.profiles.days))
+    return bool(_is_crowd(found, trips, private, top_share))
 
 
 def by_date(found: Findings) -> pd.Series:
     """All trips by date."""
     trips = found.counts.by_date
     private = found.private_trips.groupby("date")["trips"].sum()
-    return blur(trips - private.reindex(trips.index, fill_value=0))
+    return _blur(found, trips - private.reindex(trips.index, fill_value=0))
 
 
 def week(found: Findings) -> pd.DataFrame:
@@ -71,4 +79,4 @@ def week(found: Findings) -> pd.DataFrame:
     table = pd.concat([found.profiles.table.dropna(subset="hour"), taken_out])
     table = table[["weekday", "hour", "trips"]].fillna(-1).astype(np.int64)
     sums = table.groupby(["weekday", "hour"])["trips"].sum().unstack(fill_value=0)
-    return blur(sums.reindex(columns=range(24), fill_value=0))
+    return _blur(found, sums.reindex(columns=range(24), fill_value=0))

@@ -47,7 +47,9 @@ def shown_stations(found: Findings) -> Shown:
     hours, has_crowd = privacy.station_hours(found)
     table = found.tables.stations[:MOST_STATIONS].astype(object)
     if found.profiles.days == 1:
-        table = table.drop(columns=["trips_per_day", "days_active"])
+        table = table.drop(columns=["trips_per_day", "days_active"], errors="ignore")
+    if found.summary["estimated"]:
+        table = table.drop(columns="top_spot_share")
     timed = [name for name in ("peak_hour", "days_active") if name in table]
     if "peak_hour" in table:  # From the hours that may be shown, and not from all of them.
         table["peak_hour"] = [int(h.argmax()) if h.any() else None for h in hours[:MOST_STATIONS]]

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from geodbscan._core.units import counted, distance_text, share_text
+from geodbscan.demand.areas import ZONES
 from geodbscan.evaluation.scoring import Figures
-from geodbscan.plans.summary import PlanSummary, Record
+from geodbscan.plans.summary import DiffSummary, PlanSummary, Record
 
 
 def walk_text(summary: PlanSummary) -> str:
@@ -37,7 +38,33 @@ def _expected(summary: PlanSummary) -> Iterator[str]:
             f"{share_text(shares[1])}, and access {summary['expected_access']:.3f} "
             f"({accesses[0]:.3f} to {accesses[1]:.3f})."
         )
-    yield f"Of the {counted(summary['trips'], 'trip')} given, they serve {_figures(summary)}."
+    trips = counted(summary["trips"], "trip")
+    if isinstance(summary["settings"]["sample_share"], dict):
+        yield f"Of the {trips} that the samples stand for, they serve {_figures(summary)}."
+    else:
+        yield f"Of the {trips} given, they serve {_figures(summary)}."
+    yield from estimate_lines(summary)
+
+
+def sample_text(summary: PlanSummary) -> str:
+    if isinstance(share := summary["settings"]["sample_share"], dict):
+        return "each file holds the share of all trips that was given for it"
+    return f"the file holds {100 * share:g}% of all trips"
+
+
+def estimate_lines(summary: Record | DiffSummary) -> Iterator[str]:
+    """That positions were made up, if they were."""
+    if estimated := summary["estimated"]:
+        area = "zone" if estimated["positions"] == ZONES else "area"
+        how = {
+            "even": "evenly",
+            "streets": "along its streets",
+            "like": "as other, exact trips lie",
+        }
+        yield (
+            f"The trips are known only by {area}, so their positions within each {area} are "
+            f"estimated: they are spread {how[estimated['spread']]}."
+        )
 
 
 def routine_lines(summary: Record) -> Iterator[str]:
@@ -106,8 +133,7 @@ def context(summary: PlanSummary) -> Iterator[str]:
         settings = summary["settings"]
         yield (
             f"They need {counted(summary['bays'], 'bay')}, if a taxi waits "
-            f"{settings['dwell_s'] / 60:.3g} min, the file holds "
-            f"{100 * settings['sample_share']:g}% of all trips, and "
+            f"{settings['dwell_s'] / 60:.3g} min, {sample_text(summary)}, and "
             f"{100 * settings['stand_share']:g}% of riders would use a stand."
         )
     if (share := summary["holdout_share"]) is not None:
@@ -127,7 +153,7 @@ def earlier_days(summary: PlanSummary) -> str:
 
 def hotspot_line(summary: Record) -> str:
     if summary["hotspots"] is None or summary["outliers"] is None:
-        return "These trips were scored, and not searched for hotspots."
+        return "These trips were not searched for hotspots."
     eps = f"eps {distance_text(summary['eps_m'])}, " if summary["eps_m"] else "HDBSCAN, "
     return (
         f"{counted(summary['hotspots'], 'hotspot')} and {counted(summary['outliers'], 'outlier')} "

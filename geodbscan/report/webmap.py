@@ -18,11 +18,13 @@ from jinja2 import Template
 
 from geodbscan._core.sphere import Points
 from geodbscan._core.units import counted, share_text
+from geodbscan.evaluation.by_area import ByArea
 from geodbscan.evaluation.overview import MOST_STATIONS, Dots
 from geodbscan.plans.results import Findings
 from geodbscan.report import privacy, style, text
 from geodbscan.report.basemap import Basemap
 from geodbscan.report.station_rows import shown_stations
+from geodbscan.report.zone_shapes import SHADES, shown_zones
 
 #: For each layer of polygons. It adds about 150 kB to a page.
 _MOST_VERTICES = 80_000
@@ -59,7 +61,7 @@ def build_map(found: Findings, basemap: Basemap) -> folium.Map:
     """The live map of a plan."""
     dots = found.overview.dots
     view = style.first_view(dots.points, dots.trips, found.summary["walk_m"])
-    return scripted_map(view, basemap, _layers(found), "drawPlan")
+    return scripted_map(view, basemap, _layers(found), "drawPlan", "zones.js")
 
 
 def scripted_map(
@@ -116,7 +118,7 @@ def packed_dots(dots: Dots) -> dict[str, Any]:
 
 def _layers(found: Findings) -> dict[str, Any]:
     """All that the map's script draws, rounded as the page's privacy rules ask."""
-    dots, summary = found.overview.dots, found.summary
+    dots, summary, zones = found.overview.dots, found.summary, found.tables.by_area
     reach = [
         _on_grid(Points(*(np.column_stack(axis).ravel() for axis in zip(*ends, strict=True))))
         for ends in found.tables.street_reach or []
@@ -128,12 +130,19 @@ def _layers(found: Findings) -> dict[str, Any]:
         "split": found.overview.split.tolist(),
         "clustered": summary["hotspots"] is not None,
         "coreTrips": int(found.tables.hotspots["core_trips"].sum()),
-        "dots": packed_dots(dots),
+        **({"zones": _zones(zones)} if zones else {"dots": packed_dots(dots)}),
         "stations": shown_stations(found).stations,
         "streetReach": None if found.tables.street_reach is None else reach,
-        "hotspots": polygon_rings(found.tables.outlines[:MOST_STATIONS]),
+        "hotspots": polygon_rings(found.tables.outlines[: 0 if zones else MOST_STATIONS]),
         "districts": _districts(found),
     }
+
+
+def _zones(zones: ByArea) -> dict[str, Any]:
+    shown = shown_zones(zones)
+    rows = zip(shown.labels, shown.shade.tolist(), polygon_rings(shown.shapes), strict=True)
+    shapes = [{**label, "shade": shade, "rings": rings} for label, shade, rings in rows]
+    return {"shapes": shapes, "shades": SHADES, "key": shown.key}
 
 
 def _districts(found: Findings) -> list[dict[str, Any]]:

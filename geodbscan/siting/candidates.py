@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodbscan._core.arrays import Floats, Ints, run_starts, sum_by_key, sum_parts
+from geodbscan._core.arrays import Flags, Floats, Ints, run_starts, sum_by_key, sum_parts
 from geodbscan._core.sphere import Points, cell_ids, centroids, join_points, vector_sums
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
@@ -29,7 +29,7 @@ class Cells(NamedTuple):
 
 
 def _in_cells(rules: Rules | None, side_m: float, spots: Spots) -> tuple[Spots, Ints]:
-    spots = spots.take(spots.trips > 0) if rules is None else _allowed(rules, spots)
+    spots = spots.take(_has_any(spots)) if rules is None else _allowed(rules, spots)
     return spots, cell_ids(spots.points, side_m)
 
 
@@ -41,7 +41,11 @@ def _in_hotspots(rules: Rules, spots: Spots) -> tuple[Spots, Ints]:
 def _allowed(rules: Rules, spots: Spots) -> Spots:
     """The spots where a station may stand, moved onto the street."""
     placed, allowed = rules.place(spots.points)
-    return spots._replace(points=placed).take(allowed & (spots.trips > 0))
+    return spots._replace(points=placed).take(allowed & _has_any(spots))
+
+
+def _has_any(spots: Spots) -> Flags:
+    return np.asarray((spots.trips > 0) | (spots.counted > 0))
 
 
 def _cell_sums(grouping: Grouping, spots: Spots) -> tuple[Ints, Ints]:

@@ -53,9 +53,17 @@ class Compared(NamedTuple):
 
 
 def compare_methods(
-    demand: LocalDemand, sample: Sample, asked: Clustering, rules: Rules, wanted: Centroids
+    demand: LocalDemand,
+    sample: Sample,
+    asked: Clustering,
+    rules: Rules,
+    wanted: Centroids,
+    scored: LocalDemand,
 ) -> Compared:
-    """Run DBSCAN as asked, and then every other method with as many stations."""
+    """Run DBSCAN as asked, and then every other method with as many stations.
+
+    `scored` is the same demand, unless that has positions which stand for areas.
+    """
     probe = draw_trips(demand.spots, PROBE_TRIPS)
     points, walking = demand.spots.points.take(probe), rules.walking
     rows, attempts = [], []
@@ -65,9 +73,11 @@ def compare_methods(
         started = time.perf_counter()
         attempt = attempt_of()
         seconds = time.perf_counter() - started
-        score, assigned = assign(demand, walking, attempt.stations)
+        score, assigned = assign(scored, walking, attempt.stations)
         spots = local(assigned).spots
-        labels = spots.station[probe] if attempt.labels is None else attempt.labels
+        labels = attempt.labels
+        if labels is None:
+            labels = walking.finder(attempt.stations)(points).station
         some = slice(SILHOUETTE_TRIPS)
         median_m = weighted_quantile(spots.walk_m, spots.trips, 0.5)
         attempts.append(attempt._replace(labels=labels))
@@ -92,7 +102,7 @@ def compare_methods(
     run("k-means", partial(_k_means, sample, count))
     run("hierarchical (Ward)", partial(_hierarchical, points, "ward", count))
     run("hierarchical (average)", partial(_hierarchical, points, "average", count))
-    run("sited for access", partial(_sited, demand, rules, count))
+    run("sited for access", partial(_sited, scored, rules, count))
     return Compared(pd.DataFrame(rows), points, attempts)
 
 

@@ -46,14 +46,23 @@ class Replanner:
 
     demand: Demand
     problem: SitingProblem
-    setting: Setting
+    #: That of the hotspots, where they are the stations.
+    setting: Setting | None
     #: The stations that the problem gave when it was solved on all the demand.
     new: Points
     workers: Workers
+    #: The most trips that one recorded trip stands for.
+    heaviest: int = 1
 
-    def tests(self, split: np.datetime64 | None, stations: Points) -> Tests:
-        """`split` is the first of the later days, if any, and `stations` are all the plan's."""
-        return Tests(self._optimism(), None if split is None else self._holdout(split, stations))
+    def tests(self, split: np.datetime64 | None, stations: Points, recorded: int) -> Tests:
+        """`split` is the first of the later days, if any, and `stations` are all the plan's.
+
+        `recorded` is how many recorded trips the demand's shape rests on.
+        """
+        optimism = (
+            self._optimism() if FOLDS <= recorded < _AMPLE_TRIPS * self.new.size else _NO_OPTIMISM
+        )
+        return Tests(optimism, None if split is None else self._holdout(split, stations))
 
     def _holdout(self, split: np.datetime64, stations: Points) -> Holdout:
         """Plan from the days before the split, and score that plan on the days from it."""
@@ -67,12 +76,13 @@ class Replanner:
         fold. The real plan saw both, so any gap that it shows is the luck of the fold.
         """
         trips, positions = totals(self.demand)
-        if not self.new.size or not FOLDS <= trips < _AMPLE_TRIPS * self.new.size:
-            return _NO_OPTIMISM
         real = join_points(self.new, self.problem.rules.fixed)
         gaps, weights = [], []
         for fold in range(min(-(-_TESTED_POSITIONS * FOLDS // positions), FOLDS)):
-            seen, unseen = (self.demand.cut(partial(cut, fold)) for cut in (outside_fold, in_fold))
+            seen, unseen = (
+                self.demand.cut(partial(cut, fold, self.heaviest))
+                for cut in (outside_fold, in_fold)
+            )
             if 0 < (tested := totals(unseen)[0]) < trips:
                 made = self._stations(seen)
                 gaps.append(self._gap(made, seen, unseen) - self._gap(real, seen, unseen))
@@ -93,22 +103,24 @@ class Replanner:
         if isinstance(wanted, Budget) and new.size:
             budget = wanted._replace(stations=new.size, cover=None)
             new = site_stations(part, rules, budget, self.workers, trial=True).points
-        elif isinstance(wanted, Centroids) and new.size:
-            new = self._centroids(part, wanted)
+        elif isinstance(wanted, Centroids) and self.setting and new.size:
+            new = self._centroids(part, wanted, self.setting)
         return join_points(new, rules.fixed)
 
-    def _centroids(self, part: Demand, wanted: Centroids) -> Points:
+    def _centroids(self, part: Demand, wanted: Centroids, setting: Setting) -> Points:
         """Numbers of trips are scaled to the part's share, and then eased until enough pass."""
-        rules, count, least = self.problem.rules, self.new.size, min(self.setting.min_samples, 2)
+        rules, count, least = self.problem.rules, self.new.size, min(setting.min_samples, 2)
         share = totals(part)[0] / totals(self.demand)[0]
         wanted = wanted._replace(min_served=round(wanted.min_served * share))
         if earning := wanted.earning:
-            sample = draw_sample(part, search.SAMPLE_POSITIONS).spots
-            contrast = Contrast(sample, rules.walking.walk_m)
+            sample = draw_sample(part, search.SAMPLE_POSITIONS)
+            contrast = Contrast(
+                sample.spots, rules.walking.walk_m, max(self.heaviest * sample.share, 1)
+            )
             earning = earning._replace(contrast=contrast, most_stations=count)
-        tried, size = [], max(round(self.setting.min_samples * share), least)
+        tried, size = [], max(round(setting.min_samples * share), least)
         for leniency in _LENIENCIES:
-            hotspots, labelled = cluster(part, self.setting._replace(min_samples=size))
+            hotspots, labelled = cluster(part, setting._replace(min_samples=size))
             wanted = wanted._replace(earning=earning and earning._replace(leniency=leniency))
             tried.append(place_centroids(labelled, hotspots.centres, rules, wanted).points)
             if tried[-1].size >= 0.95 * count:

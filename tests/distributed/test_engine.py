@@ -30,6 +30,7 @@ from tests.builders import (
     town,
 )
 from tests.demand.test_doors import rank_and_home
+from tests.demand.test_zones import TRIPS, ZONES
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +69,10 @@ def test_the_sample_with_chosen_parameters_and_saved_files(client, tmp_path):
 def test_routines_and_the_expected_figures(client):
     here, _ = assert_same(client, rank_and_home(), 100)
     assert here.summary["routines"] == 1
+
+
+def test_zones(client):
+    assert_same(client, TRIPS, 300, zones=ZONES, stations=3)
 
 
 def test_siting_on_streets_with_every_rule(client):

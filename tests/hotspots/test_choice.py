@@ -46,7 +46,7 @@ def test_few_rows_and_coarse_rows():
     assert few.stations["trips_served"].min() >= 3
     assert geodbscan.plan(TOWN[:1]).summary["stations"] == 0
     coarse = geodbscan.plan(TOWN.round(2)).summary
-    assert coarse["access"] > 0.99
+    assert coarse["estimated"]["positions"] == "rounded"
     assert "too coarse" in coarse["warnings"][0]
 
 

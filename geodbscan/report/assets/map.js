@@ -75,8 +75,8 @@ function shapeLayers(plan, unwrap) {
   const outline = { color: plan.colours.ink, weight: 0.8, opacity: 0.6, fill: false, interactive: false };
   const layers = {
     [plan.streetReach ? "Streets within a walk" : "Walking circles"]: L.layerGroup(reach),
-    "Hotspot outlines": L.layerGroup(plan.hotspots.map((rings) => L.polygon(rings.map(line), outline))),
   };
+  if (!plan.zones) layers["Hotspot outlines"] = L.layerGroup(plan.hotspots.map((rings) => L.polygon(rings.map(line), outline)));
   if (plan.districts.length) {
     const districts = plan.districts.map((district) => districtShape(district, unwrap, "#0072B2", 0.45 * (district.share ?? 0)));
     layers["Districts, by share served"] = L.layerGroup(districts);
@@ -129,10 +129,10 @@ async function startMap(map, payload) {
 
 async function drawPlan(map, payload) {
   const [plan, unwrap, legend] = await startMap(map, payload);
-  const [views, trips] = addTrips(map, plan, unwrap, legend);
+  const [views, trips] = (plan.zones ? addZones : addTrips)(map, plan, unwrap, legend);
   const shapes = shapeLayers(plan, unwrap), markers = stationMarkers(map, plan.stations, unwrap);
   const stations = L.layerGroup(markers).addTo(map);
-  for (const layer of Object.values(shapes).slice(0, 2)) layer.addTo(map);
+  for (const layer of Object.values(shapes).slice(0, plan.zones ? 1 : 2)) layer.addTo(map);
   L.control.layers(views, { Stations: stations, ...trips, ...shapes }).addTo(map);
   finishMap(map, plan.basemap, unwrap, markers, stations);
 }
