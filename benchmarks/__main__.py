@@ -2,7 +2,7 @@
 
 import sys
 
-from benchmarks import clustering, commands, large
+from benchmarks import clustering, commands, large, traces
 from benchmarks.common import DATA, MISSES
 
 USUAL = [
@@ -10,7 +10,9 @@ USUAL = [
     commands.start_up, commands.reading, commands.planning, commands.methods, commands.spopt,
     commands.report,
 ]  # fmt: skip
-BY_NAME = {run.__name__: run for run in (*USUAL, large.hundred_million, large.cluster)}
+BY_NAME = {
+    run.__name__: run for run in (*USUAL, large.hundred_million, large.cluster, traces.pings)
+}
 
 if __name__ == "__main__":
     if not DATA.is_dir() or set(sys.argv[1:]) - set(BY_NAME):

@@ -56,7 +56,8 @@ def page_writer(render: Callable[[], str]) -> Callable[[Path], int]:
 
 def plan_writers(found: Findings, settings: Settings, folder: Path) -> saving.Writers:
     basemap = choose_basemap(settings["tiles"], settings["attribution"])
-    commands = settings_file.repeat_commands(settings)
+    are_traces = bool(found.summary["rejected"].get("not_pickup"))
+    commands = settings_file.repeat_commands(settings, are_traces)
     return {
         "report.html": page_writer(partial(pages.plan_page, found, basemap, commands)),
         **saving.table_writers(found),

@@ -15,6 +15,8 @@ from geodbscan.demand import filters
 from geodbscan.demand.reading import Reading
 from geodbscan.demand.shares import overall_share
 from geodbscan.demand.times import TimeReader
+from geodbscan.demand.trace_columns import OCCUPIED, VACANT, Flag, Tracing
+from geodbscan.demand.trace_privacy import anonymous_record
 from geodbscan.errors import InputError
 from geodbscan.evaluation.evaluate import Measures
 from geodbscan.evaluation.profiles import Sizing
@@ -63,13 +65,16 @@ class Request:
 def check_source(settings: Settings) -> Source:
     """List the files of trips, and check how they are to be read."""
     trips, record = _trips(settings), settings.reading_record() or None
+    reading = _reading(settings)
     if isinstance(trips, pd.DataFrame):
         earlier = trips.attrs.get("geodbscan", {})  # from `read_trips`
         is_as_read = earlier.get("rows") == len(trips) and not record
         record = earlier.get("options") if is_as_read else None
-        return Source(trips, _reading(settings), record, input_paths(settings))
+        return Source(trips, reading, record, input_paths(settings))
     record = {FILES: table_names(trips.files), **(record or {})}
-    reading = replace(_reading(settings), found=trips.found, left_out=trips.left_out)
+    if reading.tracing.flag or reading.tracing.vehicle is not None:
+        record = anonymous_record(record)
+    reading = replace(reading, found=trips.found, left_out=trips.left_out)
     return Source(trips.files, reading, record, input_paths(settings))
 
 
@@ -132,7 +137,22 @@ def _reading(settings: Settings) -> Reading:
         else None,
         zone=settings["zone"],
         shares=settings["sample_share"] if isinstance(settings["sample_share"], dict) else {},
+        tracing=_tracing(settings),
     )
+
+
+def _tracing(settings: Settings) -> Tracing:
+    """How to find the pickups in GPS traces, unless the options contradict each other."""
+    states = {"occupied": OCCUPIED, "vacant": VACANT}
+    flags = [Flag.parse(settings[name], states[name]) for name in states if settings.has(name)]
+    if len(flags) > 1:
+        raise InputError("--occupied and --vacant each say when a cab is taken. Give only one.")
+    if settings["all_pickups"] and (flags or settings.has("vehicle")):
+        raise InputError(
+            "--all-pickups says that the rows are not GPS pings. Leave out --occupied, --vacant "
+            "and --vehicle."
+        )
+    return Tracing(flags[0] if flags else None, settings["vehicle"], settings["all_pickups"])
 
 
 def check_request(settings: Settings) -> Request:

@@ -6,14 +6,17 @@ how the data is cut, or on whether the parts are in this process or on a cluster
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from geodbscan._core.workers import Workers
 
 Part = TypeVar("Part", covariant=True)
 Result = TypeVar("Result")
+#: Arrays of one length, by name.
+Columns: TypeAlias = dict[str, Any]
 
 
 class Parts(Protocol[Part]):
@@ -28,6 +31,19 @@ class Parts(Protocol[Part]):
 
     def mapped(self, function: Callable[[Part], Result], step: str) -> "Parts[Result]":
         """The function's results as new parts, which stay where these are held."""
+
+    def regrouped(
+        self,
+        address: Callable[[Part], Columns],
+        groups: int,
+        function: Callable[[Columns], Result],
+        step: str,
+    ) -> Iterator[Result]:
+        """The function's result for each of so many groups of rows, drawn from all the parts.
+
+        `address` gives a part's rows, with a column `to` that numbers each one's group from 0.
+        A group's rows come in no set order.
+        """
 
     def frame(self, function: Callable[[Part], pd.DataFrame]) -> Any:
         """One table of all parts: a pandas DataFrame, or a Dask one for remote parts."""
@@ -52,6 +68,26 @@ class LocalParts(Parts[Part]):
 
     def mapped(self, function: Callable[[Part], Result], step: str) -> Parts[Result]:
         return LocalParts(list(self.each(function, step)), self.workers)
+
+    def regrouped(
+        self,
+        address: Callable[[Part], Columns],
+        groups: int,
+        function: Callable[[Columns], Result],
+        step: str,
+    ) -> Iterator[Result]:
+        def by_group(columns: Columns) -> tuple[Columns, Any]:
+            to = columns.pop("to").astype(np.min_scalar_type(groups))  # Narrow keys sort fastest.
+            order = np.argsort(to, kind="stable")
+            bounds = np.searchsorted(to[order], np.arange(groups + 1))
+            return {name: cells[order] for name, cells in columns.items()}, bounds
+
+        def of_group(group: int) -> Result:
+            pieces = [(columns, slice(*bounds[group : group + 2])) for columns, bounds in sent]
+            return function({n: np.concatenate([c[n][at] for c, at in pieces]) for n in sent[0][0]})
+
+        sent = list(self.each(lambda part: by_group(address(part)), step))
+        return LocalParts(range(groups), self.workers).each(of_group, step)
 
     def frame(self, function: Callable[[Part], pd.DataFrame]) -> pd.DataFrame:
         tables = list(self.each(function, "Building the table"))

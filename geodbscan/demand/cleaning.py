@@ -18,6 +18,7 @@ from geodbscan.demand.parsing import Job, RawRows
 from geodbscan.demand.rows import FAR, FILTERED, KEPT, STRAY, UNREADABLE, ZERO, Rows
 from geodbscan.demand.shares import scaled_weights
 from geodbscan.demand.time_checks import TimeVerdict, settle_times, time_evidence
+from geodbscan.demand.traces import keep_pickups, ping_evidence
 from geodbscan.errors import InputError
 
 #: Bad fixes are rare, so past this share of far trips the file is taken to be spread out.
@@ -30,10 +31,16 @@ class _Evidence(NamedTuple):
 
     place: tuple[int, int]
     counts: Counter[str]
+    types: dict[str, str]
+
+
+class _Spread(NamedTuple):
+    """Where the trips of one part of a table lie."""
+
+    table: int
     #: The cells that have trips, and how many.
     cells: tuple[Ints, Ints]
     witnesses: strays.Witnesses
-    types: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -75,7 +82,9 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters, shares: list[f
         rows += part.counts["rows"]
     if not rows:
         raise InputError(f"There are no rows under the header of {jobs[0].table.name}.")
-    _refuse_misread(jobs, counts, evidence)
+    for job, own in zip(jobs, counts, strict=True):
+        if _has_raw_positions(job):
+            misplaced.refuse_impossible(job.table.name, job.position, own)
     times, warnings = settle_times(jobs, counts, filters), []
     for job, own, settled in zip(jobs, counts, times, strict=True):
         warnings += job.warnings + settled.warnings
@@ -84,13 +93,11 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters, shares: list[f
                 f"{job.table.name} has {counted(own['overfull'], 'row')} with more cells than "
                 "its header. They were read from the left; any that looked shifted are unreadable."
             )
-    spread_out, (cells, trips) = False, sum_parts([part.cells for part in evidence])
-    seen = (part.witnesses for part in evidence)
-    are_zoned = bool(jobs[0].position.zones)
-    if not (jobs[0].cleaned or are_zoned) and (places := strays.find_places(seen, cells, trips)):
-        raw = raw.mapped(partial(_mark_far, places), _STEP)
-        far_trips = sum(raw.each(_far_trips, _STEP))
-        spread_out = far_trips > MOST_STRAYS * trips.sum() or not places.are_firm
+    if jobs[0].trace:
+        offsets = {place: offset for place, (_, offset) in starts.items()}
+        raw, doubts = keep_pickups(raw, jobs, counts, times, offsets)
+        warnings += doubts
+    raw, spread_out = _with_far_rows(raw, jobs)
     verdict = _Verdict(
         [job.table.name for job in jobs],
         times,
@@ -99,37 +106,51 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters, shares: list[f
         filters,
         kept_columns.settle_types([part.types for part in evidence]),
         shares,
-        are_zoned,
+        bool(jobs[0].position.zones),
     )
     rows_cleaned = raw.mapped(partial(_finish, verdict), _STEP)
     return Cleaned(rows_cleaned, warnings, sum(settled.utc_rows for settled in times))
 
 
 def _gather(raw: RawRows) -> _Evidence:
-    """Count a part's faults and kinds of time, and sample its positions."""
-    counts = Counter(rows=raw.points.size) + raw.faults
+    """Count a part's faults and kinds of time."""
+    counts = Counter(rows=raw.points.size) + raw.faults + ping_evidence(raw)
     counts += misplaced.position_evidence(raw.points, raw.rejected)
     counts += time_evidence(raw.clock, (raw.rejected != UNREADABLE) & (raw.rejected != ZERO))
+    types = {name: kept_columns.type_of(cells, raw.untyped) for name, cells in raw.extra.items()}
+    return _Evidence(raw.place, counts, types)
+
+
+def _spread(raw: RawRows) -> _Spread:
     kept = raw.rejected == KEPT
     points, trips = raw.points.take(kept), raw.weight[kept]
     cell, cells = pd.factorize(cell_ids(points, strays.CELL_M))
-    return _Evidence(
-        raw.place,
-        counts,
-        (cells, tally(cell, trips, len(cells))),
-        strays.witnesses(points, trips, cell),
-        {name: kept_columns.type_of(cells, raw.untyped) for name, cells in raw.extra.items()},
-    )
+    by_cell = cells, tally(cell, trips, len(cells))
+    return _Spread(raw.place[0], by_cell, strays.witnesses(points, trips, cell))
 
 
-def _refuse_misread(jobs: list[Job], counts: list[Counter[str]], evidence: list[_Evidence]) -> None:
-    """Raise an InputError for the first table whose positions are not what they were read as."""
-    for number, parts in groupby(evidence, lambda part: part.place[0]):
-        if not ((job := jobs[number]).cleaned or job.position.zones):
-            misplaced.refuse_impossible(job.table.name, job.position, counts[number])
+def _has_raw_positions(job: Job) -> bool:
+    return not (job.cleaned or job.position.zones)
+
+
+def _with_far_rows(raw: Parts[RawRows], jobs: list[Job]) -> tuple[Parts[RawRows], bool]:
+    """The rows with the far ones marked, and whether those are too many to be strays.
+
+    Raises an InputError for the first table whose trips lie where none can.
+    """
+    spread = list(raw.each(_spread, _STEP))
+    for number, parts in groupby(spread, lambda part: part.table):
+        if _has_raw_positions(job := jobs[number]):
             ids, trips = sum_parts([part.cells for part in parts])
             centres = cell_centres(ids, strays.CELL_M)
             misplaced.refuse_remote(job.table.name, job.position, centres, trips)
+    cells, trips = sum_parts([part.cells for part in spread])
+    seen = (part.witnesses for part in spread)
+    if not (_has_raw_positions(jobs[0]) and (places := strays.find_places(seen, cells, trips))):
+        return raw, False
+    raw = raw.mapped(partial(_mark_far, places), _STEP)
+    far_trips = sum(raw.each(_far_trips, _STEP))
+    return raw, far_trips > MOST_STRAYS * trips.sum() or not places.are_firm
 
 
 def _mark_far(places: strays.Places, raw: RawRows) -> RawRows:

@@ -7,11 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from geodbscan._core.arrays import Flags, Floats, Ints
-from geodbscan._core.sphere import Points, join_points
+from geodbscan._core.sphere import Points
 from geodbscan.demand import saved
 from geodbscan.demand.cancelled import says_cancelled, status_columns
 from geodbscan.demand.position_columns import PositionColumns, choose_position
@@ -29,6 +27,7 @@ from geodbscan.demand.rows import (
 )
 from geodbscan.demand.time_columns import TimeColumns, choose_times
 from geodbscan.demand.times import Clock
+from geodbscan.demand.trace_columns import Pings, TraceColumns
 from geodbscan.errors import InputError
 from geodbscan.inputs import cells
 from geodbscan.inputs.columns import (
@@ -57,6 +56,7 @@ class RawRows(NamedTuple):
     faults: Counter[str]
     #: Whether `extra` is text from a file, whose type is still to be found.
     untyped: bool
+    pings: Pings | None
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,8 @@ class Job:
     #: Whether this is a table that `read_trips` made, whose rejections stand.
     cleaned: bool
     warnings: list[str]
+    #: Where the rows are GPS pings, the columns that tell their pickups.
+    trace: TraceColumns | None = None
 
     def batches(self, span: Span = None) -> Iterator[Pending]:
         """The table's rows, with only the columns that are needed."""
@@ -82,7 +84,8 @@ class Job:
         keep = [] if isinstance(self.table, FrameTable) else self.keep
         with reading_file(self.table.name):
             wanted = [*self.position.columns, *self.time.columns, *weight, *keep, *self.where]
-            yield from self.table.batches([*wanted, *self.status], span)
+            traced = self.trace.by_role.values() if self.trace else ()
+            yield from self.table.batches([*wanted, *self.status, *traced], span)
 
     def columns_used(self) -> dict[str, str]:
         names = self.table.names
@@ -92,6 +95,7 @@ class Job:
         used |= (
             {"time": " + ".join(names[i] for i in self.time.columns)} if self.time.columns else {}
         )
+        used |= {role: names[i] for role, i in self.trace.by_role.items()} if self.trace else {}
         return used | ({} if self.weight is None else {"weight": names[self.weight]})
 
 
@@ -180,7 +184,7 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
             clock = clock._replace(hour=np.where(clock.hour < 0, hour, clock.hour))
     wanted = np.broadcast_to(True, count)
     for column, values in job.where.items():
-        wanted = wanted & _matches(batch.columns[column], values)
+        wanted = wanted & cells.matches(batch.columns[column], values)
     labels = None if batch.frame is None else batch.frame.index
     if isinstance(job.table, saved.SavedTable) and isinstance(labels, pd.RangeIndex):
         labels = None  # The file has no index, and pandas made this one up.
@@ -195,6 +199,7 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
         labels,
         faults,
         batch.frame is None,
+        job.trace and job.trace.read(batch, job.number, job.time.steady(batch, clock)),
     )
 
 
@@ -212,17 +217,6 @@ def _whole_weights(counts: Floats, name: str) -> Ints:
             "Round the column, or multiply it up first."
         )
     return usable.astype(np.int64)
-
-
-def _matches(column: pa.Array, values: list[str]) -> Flags:
-    """Equal as text in any case, or as numbers, so that 2 matches 2.0."""
-    coded = pc.dictionary_encode(cells.as_text(column))
-    allowed = pa.array([value.strip() for value in values], pa.string())
-    fits = np.array(pc.is_in(pc.utf8_lower(coded.dictionary), pc.utf8_lower(allowed)), bool)
-    numbers = cells.plain_numbers(allowed)
-    exact = numbers[np.abs(numbers) < 2**53]  # Longer identifiers are equal only as text.
-    fits |= np.isin(cells.plain_numbers(pc.replace_substring(coded.dictionary, ",", ".")), exact)
-    return np.asarray(fits[np.asarray(coded.indices)])
 
 
 def _kept(job: Job, batch: Batch) -> dict[str, Any]:
@@ -246,31 +240,3 @@ def _kept(job: Job, batch: Batch) -> dict[str, Any]:
         else:
             kept[name] = pd.arrays.ArrowExtensionArray(batch.columns[column])
     return kept
-
-
-def join_raw(parts: list[RawRows]) -> RawRows:
-    """Consecutive parts of one file as one."""
-    if len(parts) == 1:
-        return parts[0]
-
-    def join(arrays: Any) -> Any:
-        if all(array.strides == (0,) and len(array) for array in arrays):
-            return np.broadcast_to(arrays[0][0], sum(map(len, arrays)))
-        return np.concatenate(arrays)
-
-    columns = zip(*parts, strict=True)
-    place, points, clocks, weight, rejected, wanted, extra, labels, faults, untyped = columns
-    first = join([clock.month_first for clock in clocks])
-    same = all(clock.month_first is clock.day_first for clock in clocks)
-    clock = Clock(
-        first,
-        first if same else join([clock.day_first for clock in clocks]),
-        join([clock.hour for clock in clocks]),
-        sum((clock.evidence for clock in clocks), Counter()),
-    )
-    kept = {name: pd.concat([pd.Series(one[name]) for one in extra]).array for name in extra[0]}
-    return RawRows(
-        place[0], join_points(*points), clock, join(weight), join(rejected), join(wanted),
-        kept, None if labels[0] is None else labels[0].append(list(labels[1:])),
-        sum(faults, Counter()), untyped[0],
-    )  # fmt: skip

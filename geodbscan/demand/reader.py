@@ -13,10 +13,13 @@ from geodbscan.demand import memory, saved
 from geodbscan.demand.cleaning import clean
 from geodbscan.demand.counts import Counts, Origin, count_rows
 from geodbscan.demand.filters import FILTER_OPTIONS, time_filters
-from geodbscan.demand.parsing import Job, RawRows, join_raw, parse, plan_job
+from geodbscan.demand.joining import join_raw
+from geodbscan.demand.parsing import Job, RawRows, parse, plan_job
 from geodbscan.demand.reading import Reading
 from geodbscan.demand.rows import Rows, to_frame
 from geodbscan.demand.shares import heaviest_trip, table_shares
+from geodbscan.demand.trace_detection import with_traces
+from geodbscan.demand.trace_privacy import anonymous_origin
 from geodbscan.errors import InputError
 from geodbscan.inputs.folders import Listing, partitions
 from geodbscan.inputs.sources import open_tables
@@ -40,7 +43,7 @@ class Trips:
 
 def load_trips(source: list[Path] | pd.DataFrame, reading: Reading, load: Loader) -> Trips:
     """Read the files or the DataFrame, mark the bad rows, and count them all."""
-    jobs = _jobs(_tables(source, reading), reading)
+    jobs = with_traces(_jobs(_tables(source, reading), reading), reading.tracing)
     # A cleaned table's weights allow for the shares already.
     shares = table_shares([job.table for job in jobs], {} if jobs[0].cleaned else reading.shares)
     cleaned = clean(load(jobs), jobs, reading.filters, shares)
@@ -61,6 +64,7 @@ def load_trips(source: list[Path] | pd.DataFrame, reading: Reading, load: Loader
         warnings.append("The time filter was applied in UTC. For local time, give --timezone.")
     inputs = [{"file": job.table.name, "columns": job.columns_used()} for job in jobs]
     origin = Origin(earlier.get("inputs", inputs), basis, warnings)
+    origin = anonymous_origin(origin) if jobs[0].trace else origin
     return Trips(cleaned.rows, counts, origin, jobs[0].position.zones)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from geodbscan.demand.filters import Filters
 from geodbscan.demand.times import TimeReader
+from geodbscan.demand.trace_columns import Tracing
 from geodbscan.inputs.columns import Column, Wanted
 from geodbscan.inputs.zones import ZoneLayer
 
@@ -36,3 +37,4 @@ class Reading:
     zone: Column | None = None
     #: The share of all trips that each file holds, by name, where they differ.
     shares: Mapping[str, float] = field(default_factory=dict)
+    tracing: Tracing = field(default_factory=Tracing)

@@ -153,6 +153,7 @@ def _settle(job: Job, tally: Counter[str], order: str | None, filters: Filters) 
                         f"({words}). They were read as 24-hour times.")  # fmt: skip
     if not no_dates and (missing := tally["placed"] - tally["dated"]) > 0:
         fate = "They count as filtered" if filters.need_dates or filters.hours else "They are kept"
+        fate = "They count as unreadable" if job.trace else fate
         warnings.append(f"{file} has {counted(missing, 'row')} with no readable time. {fate}.")
     warnings += _zone_warnings(job, tally, dated=not no_dates)
     return verdict

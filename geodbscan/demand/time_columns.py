@@ -34,6 +34,13 @@ class TimeColumns(NamedTuple):
             times = [local.cast(pa.timestamp(local.type.unit, "UTC"))]
         return self.reader.read(times) if times else no_clock(rows)
 
+    def steady(self, batch: Batch, clock: Clock) -> Clock:
+        """A batch's `clock`, in UTC if it was put in a zone, where an hour can come twice."""
+        if not (self.reader.timezone or getattr(batch.columns[self.columns[0]].type, "tz", None)):
+            return clock
+        in_utc = self._replace(reader=replace(self.reader, timezone="UTC"))
+        return in_utc.read(batch, len(clock.hour))
+
 
 def choose_times(table: Table, reading: Reading) -> TimeColumns:
     """The columns that the user named, or else those whose names say they hold pickup times."""

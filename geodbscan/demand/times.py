@@ -19,6 +19,8 @@ from geodbscan.demand.dates import YEARS, order_of, read_date
 from geodbscan.inputs.cells import as_text, coordinates, is_text, plain_numbers
 
 NO_TIME = np.datetime64("NaT", "us")
+#: What `Clock.moments` gives a row with no time.
+NO_MOMENT = int(NO_TIME.view(np.int64))
 #: Starts a key of the evidence that counts the rows with one unknown word beside their clock.
 WORD = "word "
 _SECOND = np.timedelta64(1_000_000, "us")
@@ -43,6 +45,21 @@ class Clock(NamedTuple):
     #: - "like_hours": numbers of the size of 2016031006, and "real_hours" if they fit the calendar
     #: - `WORD` + a word: beside that unknown word, and "word_24h" if the hour is past 12
     evidence: Counter[str]
+    #: Milliseconds since midnight where there is a clock time and no date, and otherwise -1.
+    dateless_ms: Ints
+
+    def moments(self, times: Times | None = None) -> Ints:
+        """Milliseconds to put rows in order by: their `times`, or else their times of day.
+
+        By default the times are those of the first reading that each row has.
+        """
+        if times is None:
+            times = np.where(np.isnat(self.month_first), self.day_first, self.month_first)
+        moments = times.view(np.int64) // 1000
+        undated = np.flatnonzero(np.isnat(times))
+        of_day = self.dateless_ms[undated].astype(np.int64)
+        moments[undated] = np.where(of_day < 0, NO_MOMENT, of_day)
+        return moments
 
 
 class _WholeTimes(NamedTuple):
@@ -56,7 +73,11 @@ class _WholeTimes(NamedTuple):
 def no_clock(rows: int) -> Clock:
     """The clock of this many rows that have no times."""
     none = np.broadcast_to(NO_TIME, rows)
-    return Clock(none, none, np.broadcast_to(np.int8(-1), rows), Counter())
+    return Clock(none, none, np.broadcast_to(np.int8(-1), rows), Counter(), _no_dateless(rows))
+
+
+def _no_dateless(rows: int) -> Ints:
+    return np.broadcast_to(np.int32(-1), rows)
 
 
 @dataclass(frozen=True)
@@ -107,7 +128,11 @@ class TimeReader:
             unconverted=bool(self.timezone) * (dated * (not converts) + len(clock_only)),
             clock_only=len(clock_only),
         )
-        return Clock(times, times, hour, evidence)
+        dateless_ms = _no_dateless(len(times))
+        if len(clock_only):
+            dateless_ms = dateless_ms.copy()
+            dateless_ms[clock_only] = written[clock_only].view(np.int64) // 1000 % 86_400_000
+        return Clock(times, times, hour, evidence, dateless_ms)
 
     def _text(self, text: pa.Array, codes: Ints) -> Clock:
         """Read each distinct text once. `codes` says which of them each row has."""
@@ -159,7 +184,10 @@ class TimeReader:
         evidence.update({kind: int(rows[fits].sum()) for kind, fits in kinds.items()})
         first = month_first[codes]
         same = np.array_equal(month_first, day_first, equal_nan=True)
-        return Clock(first, first if same else day_first[codes], hour[codes], evidence)
+        dateless_ms = _no_dateless(len(codes))
+        if evidence["clock_only"]:
+            dateless_ms = np.where(kinds["clock_only"], seconds * 1000, -1).astype(np.int32)[codes]
+        return Clock(first, first if same else day_first[codes], hour[codes], evidence, dateless_ms)
 
 
 def _duration_as_clock(cells: pa.Array) -> pa.Array:

@@ -8,7 +8,8 @@ from typing import Any
 import dask
 
 from geodbscan._core.workers import Workers, slices
-from geodbscan.demand.parsing import Job, RawRows, join_raw, parse
+from geodbscan.demand.joining import join_raw
+from geodbscan.demand.parsing import Job, RawRows, parse
 from geodbscan.distributed.cluster import check_workers
 from geodbscan.distributed.demand import TiledDemand
 from geodbscan.distributed.parts import ClusterParts, result

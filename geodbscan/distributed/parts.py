@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -12,6 +13,7 @@ import dask.dataframe as dd
 import pandas as pd
 from distributed import KilledWorker
 
+from geodbscan._core.parts import Columns
 from geodbscan._core.workers import Workers
 from geodbscan.errors import InputError
 
@@ -21,6 +23,14 @@ Result = TypeVar("Result")
 def _call(function: Callable[..., Result], *parts: Any) -> Result:
     """Apply a function that reaches the worker as a future, like its arguments."""
     return function(*parts)
+
+
+def _as_rows(address: Callable[[Any], Columns], part: Any) -> pd.DataFrame:
+    return pd.DataFrame(address(part))
+
+
+def _on_columns(function: Callable[[Columns], Result], table: pd.DataFrame) -> Result:
+    return function({name: table[name].to_numpy(copy=True) for name in table})
 
 
 def result(future: Any) -> Any:
@@ -63,6 +73,16 @@ class ClusterParts:
         while waiting:
             yield result(waiting.pop())
             workers.report(1 - len(waiting) / len(self.futures))
+
+    def regrouped(
+        self,
+        address: Callable[[Any], Columns],
+        groups: int,
+        function: Callable[[Columns], Result],
+        step: str,
+    ) -> Iterator[Result]:
+        sent = self.zipped(partial(_as_rows, address)).shuffled(groups)
+        return sent.each(partial(_on_columns, function), step)
 
     def frame(self, function: Callable[[Any], pd.DataFrame]) -> Any:
         return self.zipped(function)._as_table()

@@ -1,12 +1,13 @@
 """Turn columns of cells into numbers and points. A cell that cannot be read becomes NaN."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from geodbscan._core.arrays import Floats
+from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError
 from geodbscan.inputs.vocabulary import meaning
@@ -37,6 +38,25 @@ def is_binary(cells: pa.Array) -> bool:
 def as_text(cells: pa.Array) -> pa.Array:
     """Trimmed text, with nothing for a missing cell."""
     return pc.utf8_trim_whitespace(pc.cast(cells, pa.string())).fill_null("")
+
+
+def distinct(cells: pa.Array) -> tuple[pa.Array, Ints]:
+    """The different cells as trimmed text, and which of them each row has."""
+    coded = pc.dictionary_encode(
+        cells if pa.types.is_integer(cells.type) else as_text(cells), "encode"
+    )
+    return as_text(coded.dictionary), np.asarray(coded.indices)
+
+
+def matches(cells: pa.Array, values: Sequence[str]) -> Flags:
+    """Which cells equal any value: as text in any case, or as numbers, so that 2 matches 2.0."""
+    text, codes = distinct(cells)
+    allowed = pa.array([value.strip() for value in values], pa.string())
+    fits = np.array(pc.is_in(pc.utf8_lower(text), pc.utf8_lower(allowed)), bool)
+    numbers = plain_numbers(allowed)
+    exact = numbers[np.abs(numbers) < 2**53]  # Longer identifiers are equal only as text.
+    fits |= np.isin(plain_numbers(pc.replace_substring(text, ",", ".")), exact)
+    return np.asarray(fits[codes])
 
 
 def _floats(cells: pa.Array) -> Floats:

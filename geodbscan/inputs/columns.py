@@ -33,7 +33,10 @@ class Wanted:
     lat: Column | None = None
     lon: Column | None = None
     advice: str = "Name them with --lat and --lon."
-    advice_without_header: str = "Give the columns' positions from 1, as --lat N --lon N."
+    advice_without_header: str = (
+        "Give the columns' positions from 1, as --lat N --lon N. If the rows are GPS pings and not "
+        "pickups, give --time N and --occupied N too."
+    )
     #: Whether a column of zones will do instead.
     or_zone: bool = False
 

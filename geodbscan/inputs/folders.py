@@ -9,6 +9,8 @@ from urllib.parse import unquote
 
 from geodbscan.inputs.file_kinds import kind_by_name
 
+#: Starts the warning that names the files which were left out.
+NOT_READ = "Not read from"
 _RECORDS = ("summary.json", "tune.json", "compare.json", "diff.json")
 #: Only the whole name or a .txt file is a note, since license_plates.csv is data.
 _NOTE = re.compile(r"(?i)(readme|licen[sc]e|notes)(\.\w+|[-_ .].*\.txt)")
@@ -50,7 +52,7 @@ def left_out(paths: Iterable[Path], read: Collection[Path]) -> list[str]:
 def left_out_warning(place: str, names: Iterable[str]) -> list[str]:
     """A warning that names all that was not read in a place, if there is any."""
     shown = ", ".join("".join(filter(str.isprintable, name)) for name in sorted(set(names)))
-    return [f"Not read from {place}: {shown}."] if shown else []
+    return [f"{NOT_READ} {place}: {shown}."] if shown else []
 
 
 def contents(folder: Path, is_read: bool = True) -> Iterator[tuple[Path, bool]]:

@@ -87,6 +87,14 @@ class ReadOptions(JobsOption, total=False):
         "The trips' column of pickup zones. Default: found by its name and values.")]
     zone_id: Annotated[Column | None, Option("--zone-id", kinds.COLUMN, AREAS,
         "The polygons' column that has the same values.", inherited=True)]
+    occupied: Annotated[Column | None, Option("--occupied", kinds.STATE_COLUMN, AREAS,
+        "Find the pickups in GPS pings, by the column that says when the cab is taken.")]
+    vacant: Annotated[Column | None, Option("--vacant", kinds.STATE_COLUMN, AREAS,
+        "The same, by a column that says when the cab is free.")]
+    vehicle: Annotated[Column | None, Option("--vehicle", kinds.COLUMN, AREAS,
+        "The column that says whose ping a row is. Default: found by name, or a file a vehicle.")]
+    all_pickups: Annotated[bool, Option("--all-pickups", kinds.SWITCH, AREAS,
+        "Take every row as a pickup, even if the rows look like GPS pings.", False)]
     where: Annotated[str | Sequence[str] | Mapping[str, Any] | None,
         Option("--where", kinds.WHERE, FILTERS, "Keep the rows with this value in this column.")]
     hours: Annotated[str | None, Option("--hours", kinds.HOURS, FILTERS,

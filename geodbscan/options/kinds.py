@@ -110,6 +110,13 @@ def _column(value: Any, flag: str) -> str | int:
     return value if isinstance(value, str | int) else str(value)
 
 
+def _state_column(value: Any, flag: str) -> str | int:
+    column, equals, wanted = str(value).partition("=")
+    if isinstance(value, bool) or not column.strip() or (equals and not wanted.strip()):
+        raise InputError(f"{flag} needs COLUMN or COLUMN=VALUE, such as status=2, not {value!r}.")
+    return _column(value, flag)
+
+
 def _station_numbers(value: Any, flag: str) -> list[int]:
     words = [word for one in _several(value) for word in str(one).split(",")]
     return sorted({units.whole(word, flag, 1) for word in words})
@@ -267,6 +274,7 @@ FILE = Kind("FILE", _file)
 PLAN = Kind("PLAN", _file)
 TRIPS = Kind("FILE...", _trips, _as_words, True)
 COLUMN = Kind("COLUMN", _column)
+STATE_COLUMN = Kind("COLUMN[=VALUE]", _state_column)
 COLUMNS = Kind("COLUMN", lambda v, flag: [_column(c, flag) for c in _several(v)], _as_words, True)
 STATION_NUMBERS = Kind("N", _station_numbers, _as_words, True)
 POSITIONS = Kind("LAT,LON", _positions, lambda v: [f"{lat},{lon}" for lat, lon in v], True)

@@ -123,10 +123,13 @@ def read_table(path: Path) -> Any:
     return (geopandas if has_shapes else pd).read_parquet(path)
 
 
-def repeat_commands(settings: Settings) -> list[tuple[str, str]]:
-    """Commands that repeat a plan, each after the folder to run it in. They name no folder."""
+def repeat_commands(settings: Settings, are_traces: bool) -> list[tuple[str, str]]:
+    """Commands that repeat a plan, each after the folder to run it in. They name no folder.
+
+    For traces they name no file or value either, as those may be vehicles' ids.
+    """
     from_file = f"geodbscan plan --config {NAME} --out {_REPEAT_OUT}"
-    words = _words(settings.without(UNRECORDED))
+    words = None if are_traces else _words(settings.without(UNRECORDED))
     in_full = [("the folder of the input files", " ".join(words))] if words else []
     return [*in_full, ("the plan's folder", from_file)]
 

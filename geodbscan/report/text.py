@@ -165,7 +165,12 @@ def rows_line(summary: Record) -> str:
     reasons = ", ".join(f"{n:,} {why}" for why, n in summary["rejected"].items() if n)
     kept = f"Kept {summary['rows_kept']:,} of {counted(summary['rows_read'], 'row')}"
     kept += f", near {summary['near']}" if summary["near"] else ""
-    return f"{kept}; rejected {reasons}." if reasons else f"{kept}."
+    line, rejected = f"{kept}; rejected {reasons}." if reasons else f"{kept}.", summary["rejected"]
+    if not rejected.get("not_pickup"):
+        return line
+    # Only pickups are ever filtered, or judged as strays.
+    pickups = summary["rows_kept"] + rejected["filtered"] + rejected["stray"]
+    return f"{counted(summary['rows_read'], 'ping')} made {counted(pickups, 'pickup')}. {line}"
 
 
 def column_lines(summary: Record) -> list[str]:
