@@ -22,6 +22,7 @@ from geodbscan.demand.sampling import Sample, draw_sample, evenly_thinned
 from geodbscan.demand.shares import overall_share
 from geodbscan.demand.spots import Counting, Spots
 from geodbscan.demand.spreading import SpreadDemand, lay_out
+from geodbscan.demand.trace_privacy import anonymous_record
 from geodbscan.errors import InputError
 from geodbscan.estimating import Recorded, find_areas, like_spots, with_unused_options
 from geodbscan.evaluation import holdout
@@ -132,6 +133,7 @@ class Run:
         """What every command's summary starts with."""
         counts, origin, found = self.trips.counts, self.trips.origin, self.found
         dates = counts.by_date.index.strftime("%Y-%m-%d")
+        reading = self.source.record
         knows_doors = len(dates) and not self.estimated
         goal = request.wanted.goal if isinstance(request.wanted, Budget) else None
         record: Record = {
@@ -156,7 +158,7 @@ class Run:
             "routine_trips": self.doors.routine_trips if knows_doors else None,
             "one_door": 2 * self.doors.most_trips > counts.trips,
             "walk_m": request.rules.walking.walk_m,
-            "reading": self.source.record,
+            "reading": anonymous_record(reading) if counts.rejected["not_pickup"] else reading,
             "settings": request.settings.record() | {"goal": goal},
             "warnings": [],
         }
