@@ -16,6 +16,7 @@ from geodbscan.evaluation.scoring import score
 from geodbscan.inputs.places import Places
 from geodbscan.siting import bound
 from geodbscan.siting.candidates import Cells, grid_demand, pickup_candidates
+from geodbscan.siting.free_search import EFFORTS, Choice, search_freely
 from geodbscan.siting.problem import Budget
 from geodbscan.siting.refine import refine
 from geodbscan.siting.rules import Rules
@@ -72,7 +73,13 @@ def site_stations(
         _cover(search, grid.cells, demand, rules, sites, budget.cover, workers)
     elif count := budget.stations:
         if count <= sites.size or trial:
-            search.improve(min(count, sites.size), _WORK // 4 if trial else _WORK, workers)
+            effort, count = "trial" if trial else budget.effort, min(count, sites.size)
+            if rules.spacing_m:
+                search.improve(count, int(_WORK * EFFORTS[effort]), workers)
+            else:
+                weight = grid.cells.spots.counted
+                choice = Choice(grid.values, weight, grid.base, count, budget.goal)
+                search_freely(search, choice, effort, workers)
         else:
             search.fill(count)
     chosen: Ints = np.array(sorted(search.chosen), np.int64)

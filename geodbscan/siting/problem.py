@@ -32,6 +32,7 @@ class Budget(NamedTuple):
     cover: float | None = None
     goal: str = "access"
     candidates: Places | None = None
+    effort: str = "normal"
 
 
 @dataclass(frozen=True)
