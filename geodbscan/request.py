@@ -228,7 +228,7 @@ def _wanted(settings: Settings) -> Centroids | Budget | None:
         raise InputError("--stations and --cover each set the number of stations. Give only one.")
     if cover is not None and goal == "access":
         raise InputError("--cover is a served share, so its goal is served. Leave out --goal.")
-    return Budget(count, cover, "served" if cover else goal or "access", None)
+    return Budget(count, cover, "served" if cover else goal or "access", None, settings["effort"])
 
 
 def check_sizing(settings: Settings) -> Sizing | None:

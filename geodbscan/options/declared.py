@@ -174,6 +174,8 @@ class StationOptions(TypedDict, total=False):
         "Site as few stations as serve this share of the trips, such as 80%.")]
     goal: Annotated[str | None, Option("--goal", kinds.choice("access", "served"), SITING,
         "What --stations makes largest. Default: access.")]
+    effort: Annotated[str, Option("--effort", kinds.choice("normal", "high"), SITING,
+        "How long --stations searches. High takes about a minute.", "normal")]
     candidates: Annotated[Layer | None, Option("--candidates", kinds.FILE, SITING,
         "Points or polygons to choose among. Default: real pickups.")]
     exclude: Annotated[Layer | None, Option("--exclude", kinds.FILE, SITING,
