@@ -1,6 +1,7 @@
 """Put what was sited and measured together as a plan: its summary and its tables."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from geodbscan._core.sphere import join_points
 from geodbscan.evaluation.baseline import random_baseline
+from geodbscan.evaluation.closures import measure_closures
 from geodbscan.evaluation.evaluate import Evaluation
 from geodbscan.evaluation.expected import expect
 from geodbscan.evaluation.holdout import Holdout
@@ -16,11 +18,12 @@ from geodbscan.hotspots.choice import Found
 from geodbscan.hotspots.outlines import Outlines, outline_hotspots
 from geodbscan.plans.opening import HOTSPOT_COLUMNS
 from geodbscan.plans.results import Findings, Tables
-from geodbscan.plans.summary import Lineage, PlanSummary, Rival
+from geodbscan.plans.summary import Closures, Lineage, Phase, PlanSummary, Rival
 from geodbscan.plans.warnings import plan_warnings
 from geodbscan.request import Request
 from geodbscan.runs import Run
 from geodbscan.siting.covering import Sited
+from geodbscan.siting.problem import Centroids
 from geodbscan.siting.replanning import Tests
 from geodbscan.siting.site import Placement
 
@@ -34,6 +37,15 @@ def assemble(
     """The plan, and the run as an edit of that plan will need it."""
     if run.found and run.found.outlines is None:
         run = replace(run, found=run.found._replace(outlines=_outlines(run, run.found)))
+    closed, stations = None, placement.stations
+    if placement.closed:
+        closed = measure_closures(
+            measured.demand,
+            request.rules.walking,
+            placement.closed,
+            placement.fixed,
+            stations.numbers,
+        )
     tables = Tables(
         _station_table(request, measured, tests.holdout),
         *_hotspot_table(run.found),
@@ -42,9 +54,10 @@ def assemble(
         placement.sited and _candidate_table(placement.sited),
         measured.districts,
         measured.street_reach,
+        closed,
         measured.by_area,
     )
-    summary = _summary(run, request, placement, measured, tests)
+    summary = _summary(run, request, placement, measured, tests, closed)
     found = Findings(
         summary,
         tables,
@@ -59,11 +72,17 @@ def assemble(
 
 
 def _summary(
-    run: Run, request: Request, placement: Placement, measured: Evaluation, tests: Tests
+    run: Run,
+    request: Request,
+    placement: Placement,
+    measured: Evaluation,
+    tests: Tests,
+    closed: pd.DataFrame | None,
 ) -> PlanSummary:
     """Every figure of the plan. Its warnings are only those about the trips so far."""
     stations, sited, unreached = placement.stations, placement.sited, measured.unreached
     optimism, holdout = _optimism(run, request, placement, tests.optimism), tests.holdout
+    over = measured.table.get("over_capacity")
     recorded = -(-measured.score.trips // run.trips.counts.heaviest)
     expected = expect(
         measured.score, measured.overview.walks, optimism, recorded, bool(run.estimated)
@@ -97,7 +116,46 @@ def _summary(
         "holdout_access": holdout.late.access if holdout else None,
         "days": measured.profiles.days,
         "bays": int(measured.table["bays"].sum()) if request.measures.sizing else None,
+        "over_capacity": round(float(over.sum()), 2) if over is not None else None,
+        "periods": measured.periods,
+        "phases": _phases(measured, tests.without),
+        "closed": _closures(run, request, placement, closed),
+        "without": {n: f for n, f in tests.without.items() if not n.startswith("phase")} or None,
         "lineage": _lineage(run, request, placement, optimism),
+    }
+
+
+def _phases(measured: Evaluation, alone: Mapping[str, Figures]) -> list[Phase] | None:
+    """The coverage table opens stations phase by phase, so each phase ends at one of its rows."""
+    if "phase" not in (table := measured.table.set_index("station")):
+        return None
+    opened = measured.coverage.join(table[["phase", "existing"]], "station_added")
+    opened = opened.assign(stations=(~opened["existing"]).cumsum())[~opened["existing"]]
+    ends = opened.groupby("phase").last()
+    first = len(ends) - sum(name.startswith("phase") for name in alone)  # A base's come before.
+    return [
+        {
+            "phase": int(row.Index),
+            "stations": int(row.stations),
+            "served_share": row.served_share,
+            "access": row.access,
+            "alone": alone.get(f"phase {place - first}"),
+        }
+        for place, row in enumerate(ends.itertuples(), 1)
+    ]
+
+
+def _closures(
+    run: Run, request: Request, placement: Placement, table: pd.DataFrame | None
+) -> Closures | None:
+    if table is None or not placement.closed:
+        return None
+    before = join_points(placement.closed.points, placement.fixed)
+    figures = score(run.demand, request.rules.walking, before).figures()
+    return {
+        "stations": len(table),
+        "trips_lost": int(table["trips_lost"].sum()),
+        "before": {"stations": before.size, **figures},
     }
 
 
@@ -116,7 +174,7 @@ def _optimism(run: Run, request: Request, placement: Placement, own: Figures) ->
 def _lineage(run: Run, request: Request, placement: Placement, optimism: Figures) -> Lineage:
     """A plan that numbered all its stations itself starts a line, named by where they stand."""
     base, stations = request.start.lineage, placement.stations
-    if base and stations.size == placement.fixed.size:
+    if base and not placement.new.size:
         return base | {"last_station": stations.last_number}
     name = base["id"] if base else None
     if not base and not request.start.stations.numbers.any():
@@ -142,10 +200,22 @@ def _largest_hotspots(run: Run, request: Request, placement: Placement) -> Rival
 
 
 def _station_table(request: Request, measured: Evaluation, holdout: Holdout | None) -> pd.DataFrame:
-    """The measured table, with `stable` and `moved_m` where they apply."""
+    """The measured table, with `stable`, `moved_m` and the order of building where they apply."""
     table, settings = measured.table.copy(), request.settings
     if holdout:
         table.insert(table.columns.get_loc("moved_m"), "stable", holdout.stable)
+    if not isinstance(request.wanted, Centroids) and not table["existing"].all():
+        added = measured.coverage.assign(trips=np.diff(measured.coverage["served"], prepend=0))
+        added = added[added["station_added"].isin(table["station"][~table["existing"]])]
+        columns = {
+            "build_order": np.arange(1, len(added) + 1),
+            "trips_added": added["trips"].to_numpy(),
+        }
+        for name, values in columns.items():
+            by_number = pd.Series(values, added["station_added"].to_numpy(), "Int64")
+            table.insert(
+                table.columns.get_loc("top_spot_share"), name, table["station"].map(by_number)
+            )
     can_move = settings.has("streets") or settings.has("exclude") or settings["site"] == "pickup"
     return table if can_move else table.drop(columns="moved_m")
 
@@ -166,6 +236,6 @@ def _hotspot_table(found: Found | None) -> tuple[pd.DataFrame, object]:
 
 
 def _candidate_table(sited: Sited) -> pd.DataFrame:
-    points, names, refs = sited.candidates
+    points, names, refs, _ = sited.candidates
     table = pd.DataFrame({"candidate": np.arange(1, points.size + 1), **points._asdict()})
     return table.assign(**{n: text for n, text in (("name", names), ("ref", refs)) if text.any()})

@@ -43,9 +43,10 @@ def destination(
 
 def check_folder(command: str, folder: File, inputs: Collection[str], settings: Settings) -> None:
     """Refuse before a run starts what saving it would refuse."""
-    sited = settings.has("stations") or settings.has("cover")
+    sited = any(map(settings.has, ("stations", "cover", "close", "relocate")))
     names = ["candidates.csv"] * sited + ["reach.geojson"] * settings.has("streets")
     names += ["districts.csv", "districts.geojson"] * settings.has("districts")
+    names += ["closed.csv"] * (settings.has("close") or settings.has("relocate"))
     names += ["station_hours.csv"] * (command == "plan")
     destination(command, folder, inputs, settings["config"]).check([*_FILES[command][1], *names])
 

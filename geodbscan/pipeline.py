@@ -2,12 +2,17 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from geodbscan.assembly import assemble
+from geodbscan.evaluation.capacity import Capacity, measure_capacity
 from geodbscan.evaluation.evaluate import evaluate
+from geodbscan.evaluation.stations import Stations
 from geodbscan.hotspots.choice import find_hotspots, within_limit
 from geodbscan.plans.results import Findings
 from geodbscan.request import Request
 from geodbscan.runs import Run
+from geodbscan.siting.costs import plans_without
 from geodbscan.siting.edits import apply_edits
 from geodbscan.siting.problem import Budget, Centroids, Earning, SitingProblem
 from geodbscan.siting.replanning import Replanner, Tests
@@ -20,18 +25,23 @@ def make_plan(run: Run, request: Request, *, clustering: bool) -> tuple[Findings
 
     An edit or a new score of a plan is the same, with no `clustering` and no stations wanted.
     """
-    fixed = apply_edits(run.demand, request.start.stations, request.edits, request.rules)
-    problem = SitingProblem(replace(request.rules, fixed=fixed.points), request.wanted, fixed)
+    start = apply_edits(run.demand, request.start.stations, request.edits, request.rules)
+    measures = request.measures._replace(capacity=_capacity(run, request, start))
+    problem = SitingProblem.of(request.rules, request.wanted, start, measures.capacity)
     # Where trips are known only by area, hotspots are sought only if they are to be the stations.
     if clustering and (isinstance(problem.wanted, Centroids) or not run.estimated):
         run, problem = with_hotspots(run, request, problem)
     if run.is_even and isinstance(problem.wanted, Centroids) and problem.wanted.earning:
         # One station at a zone's centre serves little of it, so hotspots settle only the number.
         count = site(run.demand, problem, run.found, run.workers).new.size
-        problem = replace(problem, wanted=Budget(count)) if count else problem
+        problem = (
+            replace(problem, wanted=Budget(count, fixed_bays=problem.fixed.places.bays))
+            if count
+            else problem
+        )
     placement = site(run.demand, problem, run.found, run.workers)
     stations, counts = placement.stations, run.trips.counts
-    measured = evaluate(run.demand, stations, request.measures, counts, run.sample.spots, run.doors)
+    measured = evaluate(run.demand, stations, measures, counts, run.sample.spots, run.doors)
     tests = Tests()
     if isinstance(problem.wanted, Budget) or (problem.wanted and not run.is_even):
         setting = run.found.setting if run.found else None
@@ -42,7 +52,25 @@ def make_plan(run: Run, request: Request, *, clustering: bool) -> tuple[Findings
             run.demand, problem, setting, placement.new, run.workers, counts.heaviest
         )
         tests = replanner.tests(run.split, stations.points, int(seen))
+    if isinstance(problem.wanted, Budget) and placement.new.size:
+        tests = tests._replace(
+            without=plans_without(run.demand, problem.rules, problem.wanted, run.workers)
+        )
     return assemble(run, request, placement, measured, tests)
+
+
+def _capacity(run: Run, request: Request, start: Stations) -> Capacity | None:
+    """The taxis that want a station, if bays are sized and any station has a limit."""
+    sizing, most, wanted = request.measures.sizing, request.settings["max_bays"], request.wanted
+    given = [
+        start.places,
+        *([wanted.candidates] if isinstance(wanted, Budget) and wanted.candidates else []),
+    ]
+    if not sizing or not (most or any(np.isfinite(places.bays).any() for places in given)):
+        return None
+    return measure_capacity(
+        run.demand, run.trips.counts, sizing, most, request.rules.walking.walk_m
+    )
 
 
 def with_hotspots(run: Run, request: Request, problem: SitingProblem) -> tuple[Run, SitingProblem]:

@@ -13,6 +13,7 @@ from geodbscan.bases import saved_settings
 from geodbscan.demand.areas import ZONES, Areas
 from geodbscan.demand.counts import Origin
 from geodbscan.demand.model import Demand
+from geodbscan.demand.named_periods import parse_periods, period_parts
 from geodbscan.demand.reader import Trips
 from geodbscan.demand.spots import Counting, Spots
 from geodbscan.demand.spreading import SpreadDemand
@@ -68,7 +69,8 @@ def _load_trips(
     source = replace(source, reading=replace(source.reading, results=True))
     numbers, clustered = tables.stations["station"].to_numpy(), summary["hotspots"] is not None
     results = partial(saved_results, numbers, clustered)
-    counting = Counting(max_repeats=settings["max_repeats"], results=results)
+    parts = period_parts(parse_periods(settings["period"]))
+    counting = Counting(max_repeats=settings["max_repeats"], parts=parts, results=results)
     try:
         trips = engine.read(source)
         if (trips.counts.rows_read, trips.counts.trips) != (summary["rows_read"], summary["trips"]):

@@ -12,22 +12,25 @@ import pandas as pd
 
 from geodbscan.bases import Start, read_start
 from geodbscan.demand import filters
+from geodbscan.demand.named_periods import parse_periods
 from geodbscan.demand.reading import Reading
 from geodbscan.demand.shares import overall_share
 from geodbscan.demand.times import TimeReader
 from geodbscan.demand.trace_columns import OCCUPIED, VACANT, Flag, Tracing
 from geodbscan.demand.trace_privacy import anonymous_record
 from geodbscan.errors import InputError
+from geodbscan.evaluation.bays import Sizing
 from geodbscan.evaluation.evaluate import Measures
-from geodbscan.evaluation.profiles import Sizing
 from geodbscan.hotspots.choice import Clustering
 from geodbscan.inputs.columns import Wanted
 from geodbscan.inputs.crs import checked_crs
+from geodbscan.inputs.district_needs import DistrictNeeds, read_districts
 from geodbscan.inputs.folders import Listing, listed_outputs
 from geodbscan.inputs.layers import read_polygons
 from geodbscan.inputs.places import read_place_table
 from geodbscan.inputs.sources import list_files, table_names
 from geodbscan.inputs.zones import read_zone_layer
+from geodbscan.options.declared import OPTIONS
 from geodbscan.options.settings import FILES, Settings
 from geodbscan.siting.edits import Edits
 from geodbscan.siting.problem import Budget, Centroids
@@ -37,6 +40,8 @@ from geodbscan.walking.model import Walking
 from geodbscan.walking.network import build_network
 from geodbscan.walking.straight import StraightLine
 from geodbscan.walking.streets import Streets
+
+_NEEDS = ("district_stations", "district_share", "priority")
 
 
 @dataclass(frozen=True)
@@ -167,9 +172,9 @@ def check_request(settings: Settings) -> Request:
     closed = []
     if settings.has("exclude"):
         closed.append(OutsideExclusions(read_polygons(settings["exclude"], "--exclude")))
-    districts = None
-    if settings.has("districts"):
-        districts = read_polygons(settings["districts"], "--districts")
+    districts, periods = _districts(settings), parse_periods(settings["period"])
+    if isinstance(wanted, Budget):
+        wanted = wanted._replace(districts=districts, periods=periods)
     start = read_start(settings)
     if isinstance(wanted, Budget) and settings.has("candidates"):
         candidates = read_place_table(settings["candidates"], settings["encoding"])
@@ -180,11 +185,21 @@ def check_request(settings: Settings) -> Request:
         settings,
         clustering,
         Rules(walking, tuple(closed), settings["spacing_m"]),
-        Measures(walking, districts, sizing, goal),
+        Measures(walking, districts.polygons if districts else None, sizing, goal, periods),
         wanted,
         start,
         edits,
     )
+
+
+def _districts(settings: Settings) -> DistrictNeeds | None:
+    if settings.has("districts"):
+        return read_districts(
+            settings["districts"], *(settings[name] for name in ("district_column", *_NEEDS))
+        )
+    if any(map(settings.has, _NEEDS)):
+        raise InputError("--district-stations, --district-share and --priority need --districts.")
+    return None
 
 
 def check_edits(settings: Settings) -> Edits:
@@ -214,9 +229,18 @@ def _wanted(settings: Settings) -> Centroids | Budget | None:
     """Which stations to add: one for each hotspot, a number of them, or to a base none."""
     count, cover, goal = settings["stations"], settings["cover"], settings["goal"]
     centroids = Centroids(settings["site"] == "pickup", settings["min_served"])
-    is_budget = count is not None or cover is not None
-    if not is_budget and (goal or settings.has("candidates")):
-        raise InputError("--goal and --candidates need --stations or --cover. Add one of them.")
+    close, relocate = settings["close"] or 0, settings["relocate"] or 0
+    is_budget = (
+        count is not None or cover is not None or settings.has("close") or settings.has("relocate")
+    )
+    if not is_budget and (
+        asked := [name for name in ("goal", "candidates", "effort", *_NEEDS) if settings.has(name)]
+    ):
+        raise InputError(f"{OPTIONS[asked[0]].flag} needs --stations or --cover. Add one of them.")
+    if cover is not None and (close or relocate):
+        raise InputError(
+            "--close and --relocate count stations. Give them with --stations, and not --cover."
+        )
     if centroids != Centroids() and (is_budget or settings.has("base")):
         raise InputError(
             "--min-served and --site are for a station in each hotspot. "
@@ -228,7 +252,11 @@ def _wanted(settings: Settings) -> Centroids | Budget | None:
         raise InputError("--stations and --cover each set the number of stations. Give only one.")
     if cover is not None and goal == "access":
         raise InputError("--cover is a served share, so its goal is served. Leave out --goal.")
-    return Budget(count, cover, "served" if cover else goal or "access", None, settings["effort"])
+    *earlier, count = count if isinstance(count, list) else [count]
+    goal = "served" if cover else goal or "access"
+    return Budget(
+        count, cover, goal, None, settings["effort"], tuple(earlier), close=close, relocate=relocate
+    )
 
 
 def check_sizing(settings: Settings) -> Sizing | None:
@@ -238,7 +266,7 @@ def check_sizing(settings: Settings) -> Sizing | None:
         overall_share(settings["sample_share"]),
         settings["stand_share"],
     ]
-    if (settings.has("dwell_s") or settings.has("stand_share")) and not all(given):
+    if any(map(settings.has, ("dwell_s", "stand_share", "max_bays"))) and not all(given):
         raise InputError(
             "Bays need all of --dwell (how long a taxi waits), --sample-share (how much of all "
             "trips the file holds) and --stand-share (how many riders would use a stand). "

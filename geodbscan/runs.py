@@ -16,6 +16,7 @@ from geodbscan._core.workers import Workers
 from geodbscan.demand.areas import ZONES
 from geodbscan.demand.doors import NO_DOORS, Doors, find_doors
 from geodbscan.demand.model import Demand, LocalDemand, local
+from geodbscan.demand.named_periods import period_parts
 from geodbscan.demand.reader import Loader, Trips, load_here, load_trips
 from geodbscan.demand.rows import Rows
 from geodbscan.demand.sampling import Sample, draw_sample, evenly_thinned
@@ -37,6 +38,7 @@ from geodbscan.plans.summary import FORMAT, Estimated, Record
 from geodbscan.plans.warnings import trip_warnings, without_crs
 from geodbscan.request import Request, Source, check_source
 from geodbscan.siting.problem import Budget, Centroids
+from geodbscan.siting.worth import period_trips
 
 _CENTRE_M = 3000
 
@@ -182,8 +184,16 @@ def load(source: Source, request: Request, engine: Engine) -> Run:
             f"--dwell needs the date and hour of the trips, and most have none. {reasons[0]}"
         )
     split = holdout.split_day(counts.by_date) if settings["holdout"] and request.wanted else None
-    parts = {} if split is None else holdout.day_parts(split)
+    periods = request.measures.periods
+    parts = ({} if split is None else holdout.day_parts(split)) | period_parts(periods)
     demand = merged(engine, trips, Counting(max_repeats=settings["max_repeats"], parts=parts))
+    for period, within in zip(
+        periods, period_trips(demand, periods) if periods else (), strict=True
+    ):
+        if not within:
+            raise InputError(
+                f"No trip has a time in the --period {period.name}. Change it, or check --time."
+            )
     if recorded := find_areas(demand, trips, source.reading, settings):
         run = _spread(engine, source, trips, recorded, request)
     else:
@@ -216,7 +226,7 @@ def _spread(
     layout = lay_out(areas, spots.trips, walking.walk_m, walking.stand, like, in_pieces)
     if like is not None and not layout.exact.any():
         raise InputError("No trip of the file for --like lies in any zone that has trips.")
-    spread, area = layout.spread(spots.trips)
+    spread, area = layout.spread(spots)
     demand = SpreadDemand(
         spread,
         engine.workers,

@@ -20,7 +20,8 @@ from geodbscan.demand.model import LocalDemand
 from geodbscan.errors import InputError
 from geodbscan.evaluation.changes import measure_changes
 from geodbscan.evaluation.districts import Districts
-from geodbscan.inputs.layers import Polygons, read_polygons
+from geodbscan.inputs.district_needs import read_districts
+from geodbscan.inputs.layers import Polygons
 from geodbscan.inputs.sources import File
 from geodbscan.options.declared import OPTIONS
 from geodbscan.options.settings import Settings
@@ -194,7 +195,9 @@ def _districts(plan: Plan) -> tuple[Polygons, Districts] | None:
     # Only the file says which of two overlapping districts takes a trip, so it comes first.
     if plan._settings.has("districts"):
         with suppress(InputError):
-            polygons = read_polygons(plan._settings["districts"], "--districts")
+            polygons = read_districts(
+                plan._settings["districts"], plan._settings["district_column"]
+            ).polygons
             if set(polygons.names) >= set(names):
                 return polygons, own
     return (Polygons(np.array(own.shapes, object)[drawn], names), own) if names else None

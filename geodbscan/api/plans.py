@@ -112,6 +112,12 @@ class Plan:
         return districts and exports.with_shapes(*districts)
 
     @cached_property
+    def closed(self) -> Any:
+        """A GeoDataFrame, as in closed.csv, or None if no stand could close."""
+        table = self._found.tables.closed
+        return None if table is None else _with_points(table)
+
+    @cached_property
     def zones(self) -> Any:
         """A GeoDataFrame, as in zones.geojson, or None if the trips have exact positions."""
         zones = self._found.tables.by_area

@@ -105,7 +105,7 @@ class LocalDemand:
         return replace(self, spots=self.spots._replace(**columns))
 
     def cut(self, trips_of: Callable[[Spots], Ints]) -> "LocalDemand":
-        return LocalDemand(self.spots.cut(trips_of(self.spots)), self.workers)
+        return LocalDemand(self.spots.cut(trips_of(self.spots), with_parts=True), self.workers)
 
     def clustered(self, label: Labeller, eps_m: float) -> "LocalDemand":
         return self.labelled(label(self.spots, self.workers.doing("Finding hotspots")))

@@ -28,6 +28,8 @@ class Spots(NamedTuple):
     counted: Ints
     #: The trips in each named part of the demand.
     parts: Mapping[str, Ints] = {}
+    #: What each counted trip is worth in siting, where trips are not all worth the same.
+    worth: Any = None
     hotspot: Any = None  # from 0; -1 for an outlier
     core: Any = None
     station: Any = None  # its row in the station table; -1 where none can be reached
@@ -35,9 +37,18 @@ class Spots(NamedTuple):
     #: Whether it is at a door that may be one person's, whose times no page may show.
     private: Any = None
 
+    @property
+    def weights(self) -> Ints:
+        """What each spot counts for in siting."""
+        return (
+            self.counted
+            if self.worth is None
+            else np.rint(self.counted * self.worth.astype(float)).astype(np.int64)
+        )
+
     def columns(self) -> dict[str, Any]:
         """Every array that is filled in, by name. `from_columns` turns them back into spots."""
-        own = {name: getattr(self, name) for name in ("trips", "counted", *RESULTS)}
+        own = {name: getattr(self, name) for name in ("trips", "counted", "worth", *RESULTS)}
         parts = {_PART + name: trips for name, trips in self.parts.items()}
         return self.points._asdict() | {n: c for n, c in own.items() if c is not None} | parts
 
@@ -50,21 +61,33 @@ class Spots(NamedTuple):
             trips,
             columns.get("counted", trips),
             parts,
+            columns.get("worth"),
             *(columns.get(name) for name in RESULTS),
         )
 
     def take(self, chosen: Ints | Flags | slice) -> "Spots":
         return Spots.from_columns({name: column[chosen] for name, column in self.columns().items()})
 
-    def cut(self, trips: Ints) -> "Spots":
-        """Only this many of each spot's trips, without the spots that are left with none."""
+    def cut(self, trips: Ints, *, with_parts: bool = False) -> "Spots":
+        """Only this many of each spot's trips, without the spots that are left with none.
+
+        `with_parts` keeps the named parts, each in its share of a spot's trips.
+        """
         some = np.flatnonzero(trips)
         counted = np.minimum(trips[some], self.counted[some])
-        return Spots(self.points.take(some), trips[some], counted)
+        parts = (
+            {
+                n: np.rint(own[some] * (trips[some] / self.trips[some].clip(1))).astype(own.dtype)
+                for n, own in self.parts.items()
+            }
+            if with_parts
+            else {}
+        )
+        return Spots(self.points.take(some), trips[some], counted, parts)
 
 
 #: What a plan finds out about a spot, and hands back to each of its rows.
-RESULTS = Spots._fields[4:]
+RESULTS = Spots._fields[5:]
 
 
 class Clusters(NamedTuple):

@@ -52,8 +52,9 @@ class Layout(NamedTuple):
         whole = Spots(self.points, self.exact, self.exact, dict.fromkeys(parts, self.exact))
         return self._replace(exact=trips_of(whole))
 
-    def spread(self, trips: Ints) -> tuple[Spots, Ints]:
-        """Spots that hold so many trips of each area, and each spot's area."""
+    def spread(self, recorded: Spots) -> tuple[Spots, Ints]:
+        """Spots that hold each area's recorded trips and its parts, and each spot's area."""
+        trips = recorded.trips
         even, exact = (tally(self.area, own, len(trips)) for own in (self.is_even, self.exact))
         weight = self.exact + self.is_even * (_EVEN_TRIPS / even[self.area])
         running = np.cumsum(weight) - np.cumsum(np.append(0, exact + _EVEN_TRIPS))[self.area]
@@ -62,8 +63,12 @@ class Layout(NamedTuple):
         pieces = (
             _dealt(running, self.area, trips * _pieces_a_trip(trips)) if self.in_pieces else whole
         )
+        so_far = (np.cumsum(whole) - np.cumsum(np.append(0, trips))[self.area]) / trips.clip(1)[
+            self.area
+        ]
+        parts = {name: _dealt(so_far, self.area, own) for name, own in recorded.parts.items()}
         used = (whole > 0) | (pieces > 0)
-        return Spots(self.points, whole, pieces).take(used), self.area[used]
+        return Spots(self.points, whole, pieces, parts).take(used), self.area[used]
 
 
 def _pieces_a_trip(trips: Ints) -> int:
@@ -148,7 +153,14 @@ class SpreadDemand(LocalDemand):
         """A part of the recorded trips, spread afresh."""
         assert self.layout is not None
         layout = self.layout.cut(trips_of, self.recorded.parts)
-        return LocalDemand(layout.spread(trips_of(self.recorded))[0], self.workers)
+        whole, trips = self.recorded, trips_of(self.recorded)
+        parts = {
+            name: np.rint(own * (trips / whole.trips.clip(1))).astype(np.int64)
+            for name, own in whole.parts.items()
+        }
+        recorded = Spots(whole.points, trips, trips, parts)
+        spots, area = layout.spread(recorded)
+        return replace(self, spots=spots, area=area, recorded=recorded, layout=layout)
 
     def labelled_by_area(self, recorded: Spots) -> "SpreadDemand":
         """The same spots, each in the hotspot that its area's anchor is in."""

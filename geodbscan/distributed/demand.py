@@ -65,7 +65,7 @@ def _extend(function: Callable[[Spots], dict[str, Any]], spots: Spots) -> Spots:
 
 
 def _cut(trips_of: Callable[[Spots], Ints], spots: Spots) -> Spots:
-    return spots.cut(trips_of(spots))
+    return spots.cut(trips_of(spots), with_parts=True)
 
 
 def _homebound(spots: Spots, route: _Route) -> pd.DataFrame:

@@ -5,6 +5,7 @@ are taken. Riders come at random and take the first taxi, at the rate that makes
 the dwell. With r taxis to a rider, the chance of n taxis in the rank is in proportion to r^n.
 """
 
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -20,6 +21,19 @@ MOST_TURNED_AWAY = 0.05
 MAX_LOAD = 100_000
 #: A rank this long is empty under once in a billion, so each further bay just holds one more taxi.
 _LONG_RANK = 400
+
+
+@dataclass(frozen=True)
+class Sizing:
+    dwell_s: float
+    sample_share: float  # how much of all trips the file holds
+    stand_share: float  # how many riders would use a stand
+
+
+def most_load(bays: Floats) -> Floats:
+    """The highest load that so many bays can take. Infinitely many take any."""
+    listed = np.minimum(bays, _LONG_RANK)
+    return np.asarray(_most_loads()[listed.astype(int)] + (bays - listed) / (1 - MOST_TURNED_AWAY))
 
 
 def bays_needed(load: Floats) -> Ints:

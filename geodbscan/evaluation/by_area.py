@@ -33,7 +33,9 @@ def measure_areas(demand: SpreadDemand, walk_m: float) -> ByArea:
         served=tally(demand.area, spots.trips * served, len(areas.ids)),
     )
     table["served_share"] = (table["served"] / table["trips"]).fillna(0)
-    columns = {name: column for name, column in spots.columns().items() if name != "counted"}
+    columns = {
+        name: column for name, column in spots.columns().items() if name not in ("counted", "worth")
+    }
     spread = pd.DataFrame({"area": demand.area, **columns})[spots.trips > 0]
     keys, trips = sum_by_key(demand.area << 32 | (spots.station + 1) * served, spots.trips)
     flows = pd.DataFrame({"area": keys >> 32, "station": keys & 0xFFFFFFFF, "trips": trips})

@@ -37,9 +37,9 @@ def _by_site(catchments: Catchments, points: Points) -> Any:
 
 
 def opening_order(
-    sample: Spots, walking: Walking, stations: Points, existing: Any, goal: str
+    sample: Spots, walking: Walking, stations: Points, turns: Floats, goal: str
 ) -> Ints:
-    """Existing stands, then new stations; within each, always the one that adds the most."""
+    """By their `turns`, and within each turn always the one that adds the most."""
     catchments = walking.catchments(stations, walking.walk_m)
     if (pairs := catchments.most_pairs(sample.points)) > _MOST_PAIRS:
         sample, _ = evenly_thinned(sample, max(sample.points.size * _MOST_PAIRS // pairs, 100))
@@ -50,12 +50,12 @@ def opening_order(
     nothing, best = (np.empty(0, int), np.empty(0)), np.zeros(sample.points.size)
     order = []
     # A station's gain only falls as others open, so it is worked out again only when it leads.
-    queue = [(not existing[site], -np.inf, site) for site in range(stations.size)]
+    queue = [(float(turns[site]), -np.inf, site) for site in range(stations.size)]
     heapq.heapify(queue)
     while queue:
-        is_new, _, site = heapq.heappop(queue)
+        turn, _, site = heapq.heappop(queue)
         at, value = offers.get(site, nothing)
-        entry = is_new, -float((sample.trips[at] * np.maximum(value - best[at], 0)).sum()), site
+        entry = turn, -float((sample.trips[at] * np.maximum(value - best[at], 0)).sum()), site
         if queue and entry > queue[0]:
             heapq.heappush(queue, entry)
         else:

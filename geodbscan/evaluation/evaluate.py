@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,16 +13,20 @@ from geodbscan._core.sphere import Points
 from geodbscan.demand.counts import Counts
 from geodbscan.demand.doors import Doors
 from geodbscan.demand.model import Demand, Outcome
+from geodbscan.demand.named_periods import NamedPeriod
 from geodbscan.demand.spots import Spots
 from geodbscan.demand.spreading import SpreadDemand
+from geodbscan.evaluation.bays import Sizing
 from geodbscan.evaluation.by_area import ByArea, measure_areas
+from geodbscan.evaluation.capacity import Capacity
 from geodbscan.evaluation.coverage import measure_coverage, opening_order
 from geodbscan.evaluation.districts import Districts, measure_districts
 from geodbscan.evaluation.overview import MOST_STATIONS, Overview, take_overview
+from geodbscan.evaluation.periods import LEAST_HOURS_SEEN, PeriodFigures, measure_periods
 from geodbscan.evaluation.private_trips import count_private_trips
-from geodbscan.evaluation.profiles import Profiles, Sizing, measure_profiles
+from geodbscan.evaluation.profiles import Profiles, bay_columns, measure_profiles
 from geodbscan.evaluation.scoring import Figures, Score, assign, score
-from geodbscan.evaluation.stations import Stations, own_columns
+from geodbscan.evaluation.stations import PLANNED, Stations, own_columns
 from geodbscan.inputs.layers import Polygons
 from geodbscan.walking.model import Walking
 from geodbscan.walking.straight import StraightLine
@@ -30,8 +34,6 @@ from geodbscan.walking.streets import Streets
 
 #: An existing stand is idle with under this share of the trips of an average station.
 IDLE_SHARE = 0.05
-#: A stand that is empty all morning may be full at night, so the trips must span most of the day.
-_LEAST_HOURS_FOR_IDLE = 18
 #: Stretches of street that a page can draw without growing past a few megabytes.
 _MOST_STREET_PIECES = 150_000
 
@@ -44,6 +46,9 @@ class Measures(NamedTuple):
     sizing: Sizing | None = None
     #: "access" or "served": what decides the order in which `coverage` opens the stations.
     goal: str = "access"
+    periods: tuple[NamedPeriod, ...] = ()
+    #: Where any station has room for only so many bays.
+    capacity: Capacity | None = None
 
 
 class Stands(Figures):
@@ -76,6 +81,7 @@ class Evaluation:
     private_trips: pd.DataFrame
     overview: Overview
     stands: Stands | None
+    periods: dict[str, PeriodFigures] | None
     #: The demand and the rows, with each trip's nearest station and walk.
     demand: Demand
     outcomes: Parts[Outcome]
@@ -97,7 +103,8 @@ def evaluate(
     """Measure stations, wherever they came from. The last three describe the same demand."""
     walking, points, numbers = measures.walking, stations.points, stations.numbers
     total, demand = assign(demand, walking, points)
-    order = opening_order(sample, walking, points, stations.existing, measures.goal)
+    turns = np.where(stations.existing, -1, stations.table["phase"].fillna(0))
+    order = opening_order(sample, walking, points, turns, measures.goal)
     coverage, lost = measure_coverage(demand, walking, stations, order, total.trips)
     districts = homes = None
     if measures.districts:
@@ -105,7 +112,9 @@ def evaluate(
     outcomes = demand.outcomes()
     by_area = measure_areas(demand, walking.walk_m) if isinstance(demand, SpreadDemand) else None
     profiles = measure_profiles(outcomes, numbers, walking.walk_m, counts, measures.sizing, by_area)
-    table = _station_table(stations, total, lost, profiles, homes)
+    table = _station_table(
+        stations, total, lost, profiles.columns | _bays(stations, profiles, measures), homes
+    )
     streets = walking if isinstance(walking, Streets) else None
     return Evaluation(
         total,
@@ -117,6 +126,7 @@ def evaluate(
         count_private_trips(outcomes, numbers, walking.walk_m),
         take_overview(demand, walking.walk_m, sample, numbers, doors),
         _stands(demand, walking, stations, total, profiles),
+        measure_periods(demand, measures.periods, walking.walk_m) if measures.periods else None,
         demand,
         outcomes,
         score(demand, StraightLine(walking.walk_m), points).figures() if streets else None,
@@ -126,7 +136,11 @@ def evaluate(
 
 
 def _station_table(
-    stations: Stations, total: Score, lost: Ints, profiles: Profiles, districts: list[str] | None
+    stations: Stations,
+    total: Score,
+    lost: Ints,
+    by_time: dict[str, Any],
+    districts: list[str] | None,
 ) -> pd.DataFrame:
     """The stations with what was measured about each, and the user's own columns last."""
     given = stations.table
@@ -135,13 +149,27 @@ def _station_table(
         name=given["name"],
         **given[["ref"]] if given["ref"].any() else {},
         existing=given["existing"],
+        **{name: given[name] for name in PLANNED if given[name].dropna().any()},
         top_spot_share=(total.top_spot_trips / np.maximum(total.by_station, 1)).round(4),
         trips_lost_if_closed=lost,
         moved_m=given["moved_m"].round(1),
-        **profiles.columns,
+        **by_time,
         **{"district": pd.array(districts, "str")} if districts is not None else {},
     )
     return table.join(given[own_columns(given)])
+
+
+def _bays(stations: Stations, profiles: Profiles, measures: Measures) -> dict[str, Any]:
+    """The columns of each station's size. One that is full sends taxis on to its neighbours."""
+    if not measures.sizing or profiles.taxis is None:
+        return {}
+    if not (capacity := measures.capacity):
+        return bay_columns(profiles.taxis, measures.sizing.dwell_s)
+    own = stations.places.bays
+    fit = capacity.fit(capacity.pairs(measures.walking, stations.points), capacity.room(own))
+    taxis = np.clip(profiles.taxis + (fit.taken - fit.nearest).T, 0, capacity.room(own)[:, None])
+    sized = bay_columns(taxis, capacity.dwell_s, capacity.bays(own))
+    return sized | {"over_capacity": fit.over_capacity.round(2)}
 
 
 def _stands(
@@ -152,7 +180,7 @@ def _stands(
         return None
     alone = score(demand, walking, stations.points.take(stations.existing))
     hours = profiles.table["hour"].nunique()
-    can_tell = not 0 < hours < _LEAST_HOURS_FOR_IDLE
+    can_tell = not 0 < hours < LEAST_HOURS_SEEN
     few = (total.by_station + 1 <= IDLE_SHARE * total.served / stations.size) & can_tell
     return {
         "stations": int(stations.existing.sum()),

@@ -1,7 +1,6 @@
 """When each station's trips come, and how many bays they need."""
 
 import math
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,8 +13,9 @@ from geodbscan.demand.counts import Counts
 from geodbscan.demand.filters import weekdays
 from geodbscan.demand.model import Outcome
 from geodbscan.demand.period import Covered
-from geodbscan.evaluation.bays import BAY_M, bays_needed
+from geodbscan.evaluation.bays import BAY_M, Sizing, bays_needed
 from geodbscan.evaluation.by_area import ByArea, to_stations
+from geodbscan.evaluation.periods import LEAST_HOURS_SEEN, open_hours
 from geodbscan.evaluation.stations import numbers_of
 from geodbscan.walking.model import is_served
 
@@ -24,18 +24,13 @@ _UNKNOWN_DAY, _UNKNOWN_HOUR = 7, 24
 _SLOTS = (8, 25)
 
 
-@dataclass(frozen=True)
-class Sizing:
-    dwell_s: float
-    sample_share: float  # how much of all trips the file holds
-    stand_share: float  # how many riders would use a stand
-
-
 class Profiles(NamedTuple):
     #: `station` (0 for unserved trips), `weekday`, `hour` and `trips`. Unknowns are null.
     table: pd.DataFrame
     days: int
     columns: dict[str, Any]  # by station
+    #: With bays: taxis an hour, by station and hour.
+    taxis: Floats | None = None
 
     @property
     def served(self) -> pd.DataFrame:
@@ -92,6 +87,10 @@ def measure_profiles(
     if has_hour.any():
         hours = by_hour(trips)
         columns["peak_hour"] = pd.arrays.IntegerArray(hours.argmax(axis=1), ~hours.any(axis=1))
+        if len(np.unique(hour[has_hour])) >= LEAST_HOURS_SEEN and any(
+            open_ := open_hours(hours, counts.heaviest)
+        ):
+            columns["open_hours"] = pd.array(open_, "str")
     if days:
         served = tally(station, trips, stations + 1)[1:]
         hourly = _average_day(by_hour(trips * has_day), served, counts.covered)
@@ -99,11 +98,9 @@ def measure_profiles(
     if days and not by_area:
         active = np.unique(np.concatenate(actives)) >> 20
         columns["days_active"] = np.bincount(active, minlength=stations + 1)[1:]
+    taxis = None
     if sizing:
-        peak = (hourly / counts.covered.hour_shares).max(axis=1)
-        arrivals = peak / sizing.sample_share * sizing.stand_share
-        bays = bays_needed(arrivals * sizing.dwell_s / 3600)
-        columns |= {"peak_taxis_per_hour": arrivals.round(2), "bays": bays, "kerb_m": bays * BAY_M}
+        taxis = hourly / counts.covered.hour_shares / sizing.sample_share * sizing.stand_share
     table = pd.DataFrame(
         {
             "station": numbers_of(station - 1, numbers),
@@ -112,7 +109,18 @@ def measure_profiles(
             "trips": trips,
         }
     )
-    return Profiles(table[(has_day | has_hour) & (trips > 0)].reset_index(drop=True), days, columns)
+    return Profiles(
+        table[(has_day | has_hour) & (trips > 0)].reset_index(drop=True), days, columns, taxis
+    )
+
+
+def bay_columns(
+    taxis: Floats, dwell_s: float, most_bays: Floats | float = np.inf
+) -> dict[str, Any]:
+    """Each station's size, from its taxis an hour by hour."""
+    arrivals = taxis.max(axis=1)
+    bays = np.minimum(bays_needed(arrivals * dwell_s / 3600), most_bays).astype(np.int64)
+    return {"peak_taxis_per_hour": arrivals.round(2), "bays": bays, "kerb_m": bays * BAY_M}
 
 
 def _average_day(timed: Ints, served: Ints, covered: Covered) -> Floats:

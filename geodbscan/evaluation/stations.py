@@ -19,6 +19,8 @@ IDENTITY = {
     "ref": "str",
     "existing": "bool",
 }
+#: What a planner or the search has settled about a station. Tables show these where any has one.
+PLANNED = {"phase": "Int64", "max_bays": "Int64", "fixed": "bool"}
 #: What siting and evaluating find out. These are worked out afresh whenever a table is read.
 MEASURED = {
     "hotspot": "Int64",
@@ -34,14 +36,19 @@ MEASURED = {
     "bays": "int64",
     "kerb_m": "float64",
     "district": "str",
+    "build_order": "Int64",
+    "trips_added": "Int64",
+    "open_hours": "str",
+    "over_capacity": "float64",
 }
+TYPES = IDENTITY | PLANNED | MEASURED
 #: Positions this close are one. A spreadsheet that keeps six decimals moves a point by under 8 cm.
 SAME_PLACE_M = 0.1
 
 
 @dataclass(frozen=True)
 class Stations:
-    """One row a station: the `IDENTITY` columns, `hotspot`, `moved_m` and any of the user's own."""
+    """One row a station: `IDENTITY`, `PLANNED`, `hotspot`, `moved_m` and the user's own columns."""
 
     table: pd.DataFrame
     #: The highest number given out so far, so that a dropped station's is not used again.
@@ -51,17 +58,18 @@ class Stations:
     def at(cls, places: Places, last_number: int = 0, **columns: Any) -> "Stations":
         """New stations with no numbers yet, unless `columns` say otherwise."""
         given = {"station": 0, **places.points._asdict(), "name": places.names, "ref": places.refs}
-        given |= {"existing": False, "hotspot": None, "moved_m": np.nan} | columns
+        given |= {"existing": False, "hotspot": None, "moved_m": np.nan}
+        given |= {"phase": None, "max_bays": places.bays, "fixed": False} | columns
         table = pd.DataFrame(given, pd.RangeIndex(places.points.size))
-        table = table.astype({n: t for n, t in (IDENTITY | MEASURED).items() if n in table})
+        table = table.astype({n: t for n, t in TYPES.items() if n in table})
         return cls(table, max(last_number, int(table["station"].to_numpy().max(initial=0))))
 
     @classmethod
     def of(cls, measured: pd.DataFrame, last_number: int) -> "Stations":
         """The stations of a plan's table, without what was measured about them."""
         columns = [*NO_STATIONS.table, *own_columns(measured)]
-        table = measured.reindex(columns=columns).astype({"ref": "str"}).fillna({"ref": ""})
-        return cls(table, last_number)
+        table = measured.reindex(columns=columns).astype({"ref": "str", "fixed": "boolean"})
+        return cls(table.fillna({"ref": "", "fixed": False}).astype(PLANNED), last_number)
 
     @property
     def size(self) -> int:
@@ -70,6 +78,13 @@ class Stations:
     @property
     def points(self) -> Points:
         return Points(self.table["lat"].to_numpy(copy=True), self.table["lon"].to_numpy(copy=True))
+
+    @property
+    def places(self) -> Places:
+        names, refs = (self.table[name].to_numpy(object) for name in ("name", "ref"))
+        return Places(
+            self.points, names, refs, self.table["max_bays"].to_numpy(float, na_value=np.nan)
+        )
 
     @property
     def numbers(self) -> Ints:
@@ -108,7 +123,7 @@ NO_STATIONS = Stations.at(Places.unnamed(NO_POINTS))
 
 def own_columns(table: pd.DataFrame) -> list[Any]:
     """The columns that the user added to a station table, such as notes."""
-    return [name for name in table if name not in (*IDENTITY, *MEASURED, "geometry")]
+    return [name for name in table if name not in (*TYPES, "geometry")]
 
 
 def numbers_of(rows: Ints, numbers: Ints) -> Ints:

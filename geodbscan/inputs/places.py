@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from geodbscan._core.arrays import Flags, Ints
+from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError
 from geodbscan.inputs import cells
@@ -37,13 +37,18 @@ class Places(NamedTuple):
     points: Points
     names: Any
     refs: Any
+    #: The most bays that each has room for, or NaN.
+    bays: Floats
 
     @classmethod
     def unnamed(cls, points: Points) -> "Places":
-        return cls(points, *np.full((2, points.size), "", object))
+        names, refs = np.full((2, points.size), "", object)
+        return cls(points, names, refs, np.full(points.size, np.nan))
 
     def take(self, chosen: Ints | Flags) -> "Places":
-        return Places(self.points.take(chosen), self.names[chosen], self.refs[chosen])
+        return Places(
+            self.points.take(chosen), self.names[chosen], self.refs[chosen], self.bays[chosen]
+        )
 
 
 class PlaceTable(NamedTuple):
@@ -77,8 +82,24 @@ def read_place_table(layer: Layer, encoding: str | None = None) -> PlaceTable:
     own, others = (pd.concat(part, ignore_index=True) for part in zip(*found, strict=True))
     lat, lon, *written = (own[name].to_numpy(float) for name in _OWN[:4])
     names, refs = (own[name].to_numpy(object) for name in ("name", "ref"))
-    places = Places(Points(lat, lon), names, refs)
-    return PlaceTable(places, others.fillna(""), Points(*written), own["line"].tolist(), warnings)
+    others, lines = others.fillna(""), own["line"].tolist()
+    columns = {plain(name): others[name] for name in others}
+    # In a plan's own table, `bays` is what a station needs and not what it has room for.
+    room = columns.get("maxbays", None if "tripsserved" in columns else columns.get("bays"))
+    places = Places(Points(lat, lon), names, refs, whole_numbers(room, "bays", lines))
+    return PlaceTable(places, others, Points(*written), lines, warnings)
+
+
+def whole_numbers(column: pd.Series | None, name: str, lines: list[str]) -> Floats:
+    """A column of text as numbers from 0, with NaN for a blank. `lines` say where each cell is."""
+    if column is None:
+        return np.full(len(lines), np.nan)
+    if (bad := ~column.str.fullmatch(r"(\d{1,6}([.,]0*)?)?")).any():
+        raise InputError(
+            f"{lines[bad.argmax()]}: {name} must be a whole number or blank, "
+            f"not {column[bad].iloc[0]!r}."
+        )
+    return np.asarray(column.str.extract(r"(\d+)")[0].astype(float))
 
 
 _OWN = ["lat", "lon", "written_lat", "written_lon", "name", "ref", "line"]

@@ -27,10 +27,11 @@ File: TypeAlias = str | os.PathLike[str]
 Layer: TypeAlias = File | DataFrame
 Position: TypeAlias = tuple[float, float]
 
-GROUPS = START, CHANGING, SITING, BAYS, HOTSPOTS, READING, AREAS, FILTERS, MAP, COMPUTING = (
+GROUPS = START, CHANGING, SITING, NEEDS, BAYS, HOTSPOTS, READING, AREAS, FILTERS, MAP, COMPUTING = (
     "Start here",
     "Change or repeat a plan",
     "Where new stations go",
+    "Closures, districts and periods",
     "Bays",
     "Hotspots",
     "Reading files",
@@ -157,8 +158,9 @@ class EditOptions(TypedDict, total=False):
 class StationOptions(TypedDict, total=False):
     """Which stations a plan has, and what they are measured by."""
 
-    stations: Annotated[int | None, Option("--stations", kinds.whole(0), START,
-        "Site this many new stations where they do most good. Default: one for each hotspot.")]
+    stations: Annotated[int | Sequence[int] | str | None, Option("--stations", kinds.COUNTS, START,
+        "Site this many new stations where they do most good, or in phases such as 15,25,40. "
+        "Default: one for each hotspot.")]
     existing: Annotated[Layer | None, Option("--existing", kinds.FILE, START,
         "Stands that stay.")]
     streets: Annotated[Layer | None, Option("--streets", kinds.FILE, START,
@@ -182,6 +184,27 @@ class StationOptions(TypedDict, total=False):
         "Polygons that are closed to new stations.", inherited=True)]
     spacing_m: Annotated[Amount, Option("--spacing", kinds.GAP, SITING,
         "The least distance from a new station to any other.", 0.0, inherited=True)]
+    close: Annotated[int | None, Option("--close", kinds.whole(0), NEEDS,
+        "Close this many existing stands, where that loses least. A fixed column protects one.")]
+    relocate: Annotated[int | None, Option("--relocate", kinds.whole(0), NEEDS,
+        "Close up to this many existing stands, and open as many in better places.")]
+    district_stations: Annotated[int | str | None,
+        Option("--district-stations", kinds.number_or_column("N", kinds.whole(0)), NEEDS,
+        "The fewest stations in each district: a number, or a column of the districts file.")]
+    district_share: Annotated[Amount | None,
+        Option("--district-share", kinds.number_or_column("SHARE", kinds.SHARE), NEEDS,
+        "The least share of each district's trips to serve: such as 20%, or a column.")]
+    priority: Annotated[Column | None, Option("--priority", kinds.COLUMN, NEEDS,
+        "The column of the districts file by which each district's trips are weighted.")]
+    district_column: Annotated[Column | None, Option("--district-column", kinds.COLUMN, NEEDS,
+        "The column with the districts' names. Default: found by name.", inherited=True)]
+    period: Annotated[str | Sequence[str] | Mapping[str, str] | None,
+        Option("--period", kinds.PERIODS, NEEDS,
+        "A part of the week, such as night=0-5. Each counts equally in siting, unless it ends in a "
+        "weight such as x2.", inherited=True)]
+    max_bays: Annotated[int | None, Option("--max-bays", kinds.whole(1), BAYS,
+        "The most bays at a station. A bays column gives a stand or candidate its own.",
+        inherited=True)]
     site: Annotated[str, Option("--site", kinds.choice("centroid", "pickup"), SITING,
         "Where a hotspot's station stands: at its centroid, or the pickup nearest to that.",
         "centroid")]

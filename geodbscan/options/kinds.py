@@ -51,6 +51,45 @@ def text(value_name: str) -> Kind:
     return Kind(value_name, lambda value, flag: str(value))
 
 
+def number_or_column(value_name: str, number: Kind) -> Kind:
+    def check(value: Any, flag: str) -> Any:
+        is_name = isinstance(value, str) and not re.fullmatch(r"[-\d.,%\s]*", value)
+        return value if is_name else number.check(value, flag)
+
+    return Kind(f"{value_name}|COLUMN", check)
+
+
+def _counts(value: Any, flag: str) -> int | list[int]:
+    """A number of stations, or the number that is open by each phase."""
+    words = [
+        word
+        for one in _several(value)
+        for word in (one.split(",") if isinstance(one, str) else [one])
+    ]
+    counts = [units.whole(word, flag, int(len(words) > 1)) for word in words or [value]]
+    if counts != sorted(set(counts)) or any(re.match(r"\s*0\d", str(word)) for word in words[1:]):
+        raise InputError(
+            f"{flag} needs one number with no commas, or a rising total for each phase, "
+            "such as 15,25,40."
+        )
+    return counts if len(counts) > 1 else counts[0]
+
+
+def _periods(value: Any, flag: str) -> dict[str, str]:
+    from geodbscan.demand.named_periods import parse_periods
+
+    pairs = (
+        value.items()
+        if isinstance(value, Mapping)
+        else [str(one).partition("=")[::2] for one in _several(value)]
+    )
+    periods = {str(name).strip(): str(text).strip() for name, text in pairs}
+    if len(periods) < len(pairs):
+        raise InputError(f"{flag} has one name twice. Join its hours, as in peak=7-9,17-19.")
+    parse_periods(periods)
+    return periods
+
+
 def _walk(value: Any, flag: str) -> float:
     walk_m = units.metres(value, flag)
     if not 1 <= walk_m <= MAX_WALK_M:
@@ -268,6 +307,8 @@ GAP = Kind("DISTANCE", lambda v, flag: units.metres(v, flag, allow_zero=True), _
 DURATION = Kind("TIME", units.seconds, _with_unit("s"))
 SHARE = Kind("SHARE", units.share)
 SHARES = Kind("[FILE=]SHARE", _shares, _share_words, True)
+COUNTS = Kind("N", _counts, lambda v: [",".join(map(str, _several(v)))])
+PERIODS = Kind("NAME=WHEN", _periods, lambda v: [f"{n}={when}" for n, when in v.items()], True)
 SWITCH = Kind(None, _switch)
 THREADS = Kind("N", _threads)
 FILE = Kind("FILE", _file)

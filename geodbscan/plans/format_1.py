@@ -23,6 +23,7 @@ _NOT_MEASURED = (
     *("expected_share", "expected_share_range", "expected_access", "expected_access_range"),
     *("routines", "routine_trips", "one_door", "capped", "stations_not_opened"),
     *("holdout_stations", "near", "estimated"),
+    *("periods", "phases", "closed", "without", "over_capacity"),
 )
 
 

@@ -12,8 +12,9 @@ import shapely
 
 from geodbscan._core.sphere import Points, distance_m
 from geodbscan.errors import InputError
+from geodbscan.evaluation import closures
 from geodbscan.evaluation.districts import Districts
-from geodbscan.evaluation.stations import IDENTITY, MEASURED, SAME_PLACE_M, own_columns
+from geodbscan.evaluation.stations import SAME_PLACE_M, TYPES, own_columns
 from geodbscan.inputs.layers import Layer
 from geodbscan.plans import exports, format_1
 from geodbscan.plans.checksums import changed_files
@@ -31,6 +32,7 @@ _COLUMNS = {
         "hour": "Int64",
         "trips": "int64",
     },
+    "closed.csv": closures.COLUMNS,
     "candidates.csv": {"candidate": "int64", "lat": "float64", "lon": "float64"},
     "districts.csv": {"district": "str", "served_share": "float64"}
     | dict.fromkeys(("trips", "stations", "served"), "int64"),
@@ -94,7 +96,7 @@ def _edited_station_files(folder: Path, summary: PlanSummary) -> list[str]:
     changed = changed_files(folder)
     if changed is None:  # With no checksums, the GeoJSON is taken as saved if it fits itself.
         with _opening(folder, _GEOJSON) as path:
-            table, shapes = exports.read_geojson(path, IDENTITY | MEASURED)
+            table, shapes = exports.read_geojson(path, TYPES)
             as_saved = len(table) == summary["stations"] and (
                 shapely.equals_exact(shapes, shapely.points(table["lon"], table["lat"]), 1e-8).all()
             )
@@ -156,7 +158,10 @@ def read_tables(folder: Path, summary: PlanSummary, files: list[str]) -> Tables:
     no_hours = pd.DataFrame(columns=list(types)).astype(types)
     hours = csv("station_hours.csv") if "station_hours.csv" in files else no_hours
     candidates = csv("candidates.csv") if "candidates.csv" in files else None
-    return Tables(stations, hotspots, outlines, coverage, hours, candidates, districts, reach)
+    closed = csv("closed.csv") if "closed.csv" in files else None
+    return Tables(
+        stations, hotspots, outlines, coverage, hours, candidates, districts, reach, closed
+    )
 
 
 def read_spread(folder: Path) -> tuple[pd.DataFrame, Any, pd.DataFrame]:
@@ -172,7 +177,7 @@ def read_spread(folder: Path) -> tuple[pd.DataFrame, Any, pd.DataFrame]:
 
 def _read_stations(folder: Path, summary: PlanSummary) -> pd.DataFrame:
     """As they were measured, from a file that is as it was saved, with the labels of the other."""
-    types, latest = IDENTITY | MEASURED, station_file(folder, summary)
+    types, latest = TYPES, station_file(folder, summary)
     edited = latest.name in _edited_station_files(folder, summary)
     with _opening(folder, _GEOJSON if edited and latest.name == _CSV else _CSV) as path:
         if path.name == _CSV:

@@ -31,6 +31,7 @@ class Tables:
     districts: Districts | None
     #: For a plan on streets, the two ends of each stretch of street in each station's reach.
     street_reach: list[tuple[Points, Points]] | None
+    closed: pd.DataFrame | None = None
     #: For trips that are known only by area.
     by_area: ByArea | None = None
 

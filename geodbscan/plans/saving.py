@@ -20,6 +20,7 @@ ALWAYS = ("stations.csv", "stations.geojson", "hotspots.geojson", "coverage.csv"
 SOMETIMES = (
     "station_hours.csv",
     "candidates.csv",
+    "closed.csv",
     "districts.csv",
     "districts.geojson",
     "reach.geojson",
@@ -43,6 +44,8 @@ def table_writers(found: Findings) -> Writers:
         writers["station_hours.csv"] = partial(exports.write_csv, tables.station_hours)
     if tables.candidates is not None:
         writers["candidates.csv"] = partial(exports.write_csv, tables.candidates)
+    if tables.closed is not None:
+        writers["closed.csv"] = partial(exports.write_csv, tables.closed)
     if tables.districts is not None:
         table, shapes = tables.districts
         writers["districts.csv"] = partial(exports.write_csv, table)

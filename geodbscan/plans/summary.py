@@ -4,6 +4,7 @@ from typing import Any, TypedDict
 
 from geodbscan.demand.counts import Input
 from geodbscan.evaluation.evaluate import Stands
+from geodbscan.evaluation.periods import PeriodFigures
 from geodbscan.evaluation.scoring import Figures
 
 #: The version of the layout of summary.json and the files that it lists.
@@ -19,6 +20,21 @@ class Rival(Figures):
     """The figures of other stations, on the same trips."""
 
     stations: int
+
+
+class Phase(Rival):
+    """The figures once a phase is built. `stations` counts the new ones so far."""
+
+    phase: int
+    #: The figures of as many stations that were sited with no other phase in view.
+    alone: Figures | None
+
+
+class Closures(TypedDict):
+    stations: int
+    trips_lost: int
+    #: The figures of the stations that the plan started from.
+    before: Rival
 
 
 class Lineage(TypedDict):
@@ -109,6 +125,12 @@ class PlanSummary(Record):
     holdout_access: float | None
     days: int
     bays: int | None
+    over_capacity: float | None
+    periods: dict[str, PeriodFigures] | None
+    phases: list[Phase] | None
+    closed: Closures | None
+    #: By the keyword of each constraint, the figures of the plan that is sited without it.
+    without: dict[str, Figures] | None
     lineage: Lineage
 
 

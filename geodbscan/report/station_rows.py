@@ -18,19 +18,23 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "ref": ("Ref", str),
     "district": ("District", str),
     "existing": ("Kind", lambda existing: "existing" if existing else "new"),
+    "phase": ("Phase", str),
+    "build_order": ("Build order", str),
     "trips_served": ("Trips served", "{:,}".format),
     "trips_lost_if_closed": ("Lost if closed", "{:,}".format),
     "trips_per_day": ("Trips a day", "{:,.1f}".format),
     "days_active": ("Days active", "{:,}".format),
     "peak_hour": ("Peak hour", "{:02}:00".format),
+    "open_hours": ("Needed", str),
     "bays": ("Bays", "{:,}".format),
+    "over_capacity": ("No room, an hour", "{:,.1f}".format),
     "kerb_m": ("Kerb", distance_text),
     "hotspot": ("Hotspot", str),
     "top_spot_share": ("On one spot", "{:.0%}".format),
     "moved_m": ("Moved", "{:,.0f} m".format),
     "stable": ("Stable", lambda stable: "yes" if stable else "no"),
 }
-_TEXT = ("name", "ref", "district", "existing")
+_TEXT = ("name", "ref", "district", "existing", "open_hours")
 
 
 class Shown(NamedTuple):
@@ -50,7 +54,7 @@ def shown_stations(found: Findings) -> Shown:
         table = table.drop(columns=["trips_per_day", "days_active"], errors="ignore")
     if found.summary["estimated"]:
         table = table.drop(columns="top_spot_share")
-    timed = [name for name in ("peak_hour", "days_active") if name in table]
+    timed = [name for name in ("peak_hour", "days_active", "open_hours") if name in table]
     if "peak_hour" in table:  # From the hours that may be shown, and not from all of them.
         table["peak_hour"] = [int(h.argmax()) if h.any() else None for h in hours[:MOST_STATIONS]]
         table = table.astype({"peak_hour": "Int64"}).astype(object)

@@ -7,6 +7,19 @@ from geodbscan.demand.areas import ZONES
 from geodbscan.evaluation.scoring import Figures
 from geodbscan.plans.summary import DiffSummary, PlanSummary, Record
 
+#: What a reader calls each key of the summary's `without`.
+CONSTRAINTS = {
+    "district_stations": "a least number of stations in each district",
+    "district_share": "a least share for each district",
+    "priority": "the districts' priorities",
+    "period": "weighting the periods",
+    "max_bays": "making room for taxis",
+    "spacing_m": "the spacing",
+    "exclude": "the excluded areas",
+}
+#: Two searches of one problem differ by about this much.
+_NEGLIGIBLE = 0.001
+
 
 def walk_text(summary: PlanSummary) -> str:
     return f"a {distance_text(summary['walk_m'])} walk, by {summary['distance']}"
@@ -72,7 +85,7 @@ def routine_lines(summary: Record) -> Iterator[str]:
     if not (count := summary["routines"]):
         return
     settings = summary["settings"]
-    is_sited = settings["stations"] or settings["cover"]
+    is_sited = settings["stations"] or settings["cover"] or settings.get("relocate")
     is_searched = settings["eps_m"] != "knee" and (
         not settings["min_samples"] or (settings["eps_m"], settings["method"]) == ("auto", "dbscan")
     )
@@ -136,6 +149,7 @@ def context(summary: PlanSummary) -> Iterator[str]:
             f"{settings['dwell_s'] / 60:.3g} min, {sample_text(summary)}, and "
             f"{100 * settings['stand_share']:g}% of riders would use a stand."
         )
+    yield from constraint_lines(summary)
     if (share := summary["holdout_share"]) is not None:
         later: Figures = {"served_share": share, "access": summary["holdout_access"] or 0.0}
         yield (
@@ -143,6 +157,44 @@ def context(summary: PlanSummary) -> Iterator[str]:
             f"{_figures(later)}."
         )
     yield from routine_lines(summary)
+
+
+def constraint_lines(summary: PlanSummary) -> Iterator[str]:
+    """Closures, phases, periods and capacity, and what each constraint costs."""
+    if closed := summary["closed"]:
+        yield (
+            f"{counted(closed['stations'], 'stand')} would close, which leaves "
+            f"{counted(closed['trips_lost'], 'trip')} of theirs with no station. "
+            f"Today's {closed['before']['stations']:,} serve {_figures(closed['before'])}."
+        )
+    for phase in summary["phases"] or ():
+        alone = (
+            f" Sited alone, {phase['stations']:,} would serve {_figures(phase['alone'])}."
+            if phase["alone"]
+            else ""
+        )
+        yield (
+            f"Phase {phase['phase']} ends with {counted(phase['stations'], 'new station')}, "
+            f"and serves {_figures(phase)}.{alone}"
+        )
+    for name, period in (summary["periods"] or {}).items():
+        yield f"In the period {name}, the plan serves {_figures(period)}."
+    if (over := summary["over_capacity"]) is not None:
+        yield (
+            f"In the peak hour, {over:,.1f} taxis would find no room."
+            if over
+            else "All taxis find room in the peak hour."
+        )
+    for name, without in (summary["without"] or {}).items():
+        is_free = (
+            max(
+                without["served_share"] - summary["served_share"],
+                without["access"] - summary["access"],
+            )
+            <= _NEGLIGIBLE
+        )
+        cost = "would do no better" if is_free else f"would serve {_figures(without)}"
+        yield f"Without {CONSTRAINTS[name]}, the plan {cost}."
 
 
 def earlier_days(summary: PlanSummary) -> str:

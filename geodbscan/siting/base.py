@@ -11,7 +11,7 @@ from geodbscan._core.sphere import Points, distance_m
 from geodbscan.errors import InputError
 from geodbscan.evaluation.stations import SAME_PLACE_M, Stations, own_columns
 from geodbscan.inputs.layers import Layer, layer_name
-from geodbscan.inputs.places import PlaceTable, read_place_table
+from geodbscan.inputs.places import PlaceTable, read_place_table, whole_numbers
 from geodbscan.inputs.vocabulary import plain
 from geodbscan.walking.straight import StraightLine
 
@@ -20,7 +20,20 @@ POSITIONS_KEY = "geodbscan_positions"
 #: Up to nine digits, since trips.parquet holds a station's number in 32 bits.
 _NUMBER = r"[1-9][0-9]{0,8}(?:[.,]0*)?"
 # As spreadsheets write TRUE and FALSE in the languages whose column names are known.
-_YES = {"true", "1", "10", "yes", "y", "x", "existing", "wahr", "vrai", "verdadero", "verdadeiro"}
+_YES = {
+    "true",
+    "1",
+    "10",
+    "yes",
+    "y",
+    "x",
+    "existing",
+    "fixed",
+    "wahr",
+    "vrai",
+    "verdadero",
+    "verdadeiro",
+}
 _YES |= {"vero", "waar", "dogru", "истина"}
 _NO = {"", "false", "0", "00", "no", "n", "new", "falsch", "faux", "falso"}
 _NO |= {"onwaar", "yanlis", "ложь"}
@@ -43,23 +56,28 @@ def read_base(layer: Layer, encoding: str | None = None) -> Base:
     stations = Stations.at(
         found.places._replace(points=points),
         station=numbers,
-        existing=_existing(others.get("existing"), found.lines),
+        existing=_flags(others, "existing", found.lines),
+        fixed=_flags(others, "fixed", found.lines),
+        phase=whole_numbers(others.get("phase"), "phase", found.lines),
     )
     table = stations.table.join(others[own_columns(others)])
     return Base(Stations(table, stations.last_number), warnings, found.warnings)
 
 
-_READ = ("station", "existing")
+_READ = ("station", "existing", "fixed", "phase")
 
 
 def read_stands(layer: Layer, encoding: str | None = None) -> Base:
     """Existing stands. Those in a plan's own table keep their numbers."""
     found = read_place_table(layer, encoding)
+    fixed = _flags(found.others.rename(columns=plain), "fixed", found.lines)
     if {"station", "existing"} <= set(found.others):
         numbers = _numbers(found.others["station"], found.lines)
         places = found.places._replace(points=_positions(layer, found, numbers)[0])
-        return Base(Stations.at(places, station=numbers, existing=True), [], found.warnings)
-    return Base(Stations.at(found.places, existing=True), [], found.warnings)
+        return Base(
+            Stations.at(places, station=numbers, existing=True, fixed=fixed), [], found.warnings
+        )
+    return Base(Stations.at(found.places, existing=True, fixed=fixed), [], found.warnings)
 
 
 def with_stands(base: Stations, stands: Stations) -> Stations:
@@ -94,13 +112,13 @@ def _numbers(cells: pd.Series | None, lines: list[str]) -> Ints:
     return np.asarray(numbers)
 
 
-def _existing(cells: pd.Series | None, lines: list[str]) -> Flags:
-    if cells is None:
+def _flags(table: pd.DataFrame, name: str, lines: list[str]) -> Flags:
+    if (cells := table.get(name)) is None:
         return np.zeros(len(lines), bool)
     words = cells.map(plain)
     if (bad := ~words.isin(_YES | _NO)).any():
         raise InputError(
-            f"{lines[bad.argmax()]}: existing must be True or False, not {cells[bad].iloc[0]!r}."
+            f"{lines[bad.argmax()]}: {name} must be True or False, not {cells[bad].iloc[0]!r}."
         )
     return np.asarray(words.isin(_YES))
 

@@ -2,7 +2,9 @@
 
 Give each trip any price that is at least its value from the existing stands. A site's surplus is
 the value that it offers trips above their prices. No N sites can then beat the sum of the prices
-plus the N largest surpluses. Good prices are found on the grid, and the sum is then taken over the
+plus the N largest surpluses, or under a quota the largest that meet it.
+
+Good prices are found on the grid, and the sum is then taken over the
 real trips, so the bound is true however coarse the grid or poor the prices.
 """
 
@@ -20,6 +22,7 @@ from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
 from geodbscan.siting.candidates import Cells
+from geodbscan.siting.needs import Quota
 from geodbscan.siting.search import Sparse
 from geodbscan.walking.model import FULL_ACCESS, Catchments, goal_value
 
@@ -35,6 +38,7 @@ def find_prices(
     base: Floats,
     now: Floats,
     count: int,
+    quota: Quota | None,
     workers: Workers,
 ) -> Floats:
     """Prices from 0 to 1 by cell, by gradient steps on the bound with its choice of N softened.
@@ -50,21 +54,34 @@ def find_prices(
         check = turn == 0 or turn % 20 == 19
         active = sites if check else active
         surplus = _surpluses(pairs, active, weights, price)
-        top = np.partition(surplus, -count)[-count:]
+        top = (
+            surplus[quota.best(surplus, count)] if quota else np.partition(surplus, -count)[-count:]
+        )
         if check and (bound := float((weights * price).sum(dtype=float) + top.sum())) < least:
             best, least = price, bound
         cooled = turn / _ROUNDS
         softness = max(top.mean(), 1.0) * 0.06 * 0.05**cooled
-        share = _soft_choice(surplus, count, softness)
+        share = _soft_choice(_lifted(surplus, count, quota) if quota else surplus, count, softness)
         offers = np.zeros_like(price)
         _add_offers(pairs, active[share > 1e-4], share[share > 1e-4], price, offers)
         velocity = 0.8 * velocity + 0.2 * np.clip(offers - 1, -1, 2)
         step = np.float32(top_value * 0.08 * 0.05**cooled)
         price = np.clip(price + step * velocity, floor, np.float32(top_value))
-        if check:  # Until the next check, sites far from being chosen are left out.
+        if check and not quota:  # Until the next check, sites far from being chosen are left out.
             active = sites[surplus >= top.min() * (0.1 + 0.6 * cooled)]
         workers.report(cooled)
     return np.asarray(best / top_value, np.float64)
+
+
+def _lifted(surplus: Floats, count: int, quota: Quota) -> Floats:
+    """Raise each group that needs it, just so far that the largest surpluses meet the quota."""
+    chosen, group = quota.best(surplus, count), quota.group + 1
+    last, first_out = np.full(len(quota.least) + 1, np.inf), np.zeros(len(quota.least) + 1)
+    np.minimum.at(last, group[chosen], surplus[chosen])
+    np.maximum.at(first_out, group[~chosen], surplus[~chosen])
+    # Each group's own dividing line is brought up to the highest.
+    line = np.where(np.isfinite(last), (np.minimum(last, surplus.max()) + first_out) / 2, first_out)
+    return np.asarray(surplus + np.where(last < first_out.max(), line.max() - line, 0)[group])
 
 
 def _soft_choice(surplus: Floats, count: int, softness: float) -> Floats:
@@ -120,12 +137,13 @@ class Market:
         return np.asarray(worth * np.float32(FULL_ACCESS) + np.float32(1.5), np.int32)
 
 
-def true_bound(demand: Demand, market: Market, count: int) -> float:
-    """The bound for `count` sites, from 0 to 1, summed over every real trip."""
+def true_bound(demand: Demand, market: Market, count: int, quotas: list[Quota]) -> float:
+    """The bound for `count` sites that meet the quotas, from 0 to 1, over every real trip."""
     trips, paid, surplus = 0, 0, np.zeros(market.candidate_count, np.int64)
     for part_trips, part_paid, part_surplus in demand.each(partial(_sums, market), STEP):
         trips, paid, surplus = trips + part_trips, paid + part_paid, surplus + part_surplus
-    return min((paid + sum(np.sort(surplus)[::-1][:count].tolist())) / FULL_ACCESS / trips, 1.0)
+    choices = [np.sort(surplus)[::-1][:count], *(surplus[q.best(surplus, count)] for q in quotas)]
+    return min((paid + min(sum(top.tolist()) for top in choices)) / FULL_ACCESS / trips, 1.0)
 
 
 def whole_prices(cells: Cells, prices: Floats) -> tuple[float, Ints, Ints]:

@@ -50,7 +50,7 @@ def _has_any(spots: Spots) -> Flags:
 
 def _cell_sums(grouping: Grouping, spots: Spots) -> tuple[Ints, Ints]:
     spots, ids = grouping(spots)
-    cells, counts = sum_by_key(ids, np.column_stack([spots.trips, spots.counted]))
+    cells, counts = sum_by_key(ids, np.column_stack([spots.trips, spots.weights]))
     weights = np.maximum(
         spots.counted, 1
     )  # A cell of trips that do not count still lies somewhere.

@@ -1,224 +1,282 @@
-"""Site a number of stations, or as few as serve a share of the trips."""
+"""Site a number of stations, or as few as serve a share of the trips, under the constraints."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan._core.sphere import Points, join_points
-from geodbscan._core.units import counted, share_text
+from geodbscan._core.sphere import NO_POINTS, Points, join_points
+from geodbscan._core.units import counted
 from geodbscan._core.workers import Workers
-from geodbscan.demand.model import Demand, totals
+from geodbscan.demand.model import Demand
 from geodbscan.errors import InputError
 from geodbscan.evaluation.scoring import score
 from geodbscan.inputs.places import Places
 from geodbscan.siting import bound
-from geodbscan.siting.candidates import Cells, grid_demand, pickup_candidates
-from geodbscan.siting.free_search import EFFORTS, Choice, search_freely
+from geodbscan.siting.candidates import pickup_candidates
+from geodbscan.siting.cover import cover_share
+from geodbscan.siting.districts import DistrictTargets
+from geodbscan.siting.free_search import EFFORTS, WORK, Choice, search_freely
+from geodbscan.siting.grid import TOP_VALUE, lay_grid
+from geodbscan.siting.needs import Quota
 from geodbscan.siting.problem import Budget
 from geodbscan.siting.refine import refine
+from geodbscan.siting.relief import Relief
 from geodbscan.siting.rules import Rules
 from geodbscan.siting.search import Search
-from geodbscan.walking.model import access_of
+from geodbscan.siting.worth import with_worth
 
-#: A trip's worth at a station, in the search. It fits in 16 bits, which halves the memory.
-_TOP_VALUE = 30_000
-#: Up to this many positions are searched as they are. More are summed on a grid.
-_EXACT_POSITIONS = 60_000
-#: Pairs of a candidate and a cell. The search holds each twice, in about 200 MB.
-_MOST_PAIRS = 16_000_000
-#: Pairs that a search may visit: a few seconds' worth, and the same on every machine.
-_WORK = 1_200_000_000
 _STEP = "Siting stations"
-
-
-@dataclass(frozen=True)
-class _Grid:
-    cells: Cells
-    values: Any  # sparse, candidates by cells
-    base: Ints
+#: Each try moves the grid's targets by what the real trips lacked, and one nearly always does.
+_GRID_TRIES = 6
 
 
 @dataclass(frozen=True)
 class Sited:
-    """The candidates, and which of them the search chose."""
+    """The candidates, which of them the search chose, and which movable stands it kept."""
 
     candidates: Places
     chosen: Ints
-    upper_bound: float | None
+    #: By chosen candidate, from 0.
+    phases: Ints
+    kept: Ints
+    kept_points: Points = NO_POINTS
+    upper_bound: float | None = None
     #: How many of the user's own candidates could not be used.
-    left_out: int
+    left_out: int = 0
     #: How many of the stations asked for were not opened, since they would serve nobody.
-    unopened: int
+    unopened: int = 0
 
     @property
     def points(self) -> Points:
+        """Those of the new stations."""
         return self.candidates.points.take(self.chosen)
+
+    @property
+    def open_points(self) -> Points:
+        return join_points(self.points, self.kept_points)
 
 
 def site_stations(
     demand: Demand, rules: Rules, budget: Budget, workers: Workers, *, trial: bool = False
 ) -> Sited:
     """Choose sites. A `trial` searches less, proves no bound and settles for what it can place."""
-    candidates = _candidates(demand, rules, budget.candidates)
-    sites = candidates.points
-    grid = _lay_grid(demand, rules, sites, budget.goal)
-    search = Search(
-        grid.values, grid.cells.spots.counted, grid.base, rules.conflicts(sites), sites.vectors()
+    if budget.earlier and budget.movable.points.size:
+        return _closures_then_phases(demand, rules, budget, workers, trial)
+    demand = with_worth(demand, budget.periods, budget.districts)
+    siting = _Siting(demand, rules, budget._replace(effort="trial") if trial else budget, workers)
+    siting.choose()
+    if not trial:
+        siting.refuse_unmet()
+    sited = siting.refined()
+    return sited if trial else siting.finished(sited)
+
+
+def _closures_then_phases(
+    demand: Demand, rules: Rules, budget: Budget, workers: Workers, trial: bool
+) -> Sited:
+    """Stands close at the start, with the last phase in view, and are replaced in the first."""
+    last = site_stations(demand, rules, budget._replace(earlier=()), workers, trial=trial)
+    moved = budget.movable.points.size - budget.close - len(last.kept)
+    rest = budget._replace(
+        stations=(budget.stations or 0) + moved,
+        earlier=tuple(count + moved for count in budget.earlier),
+        movable=budget.movable.take(np.empty(0, int)),
+        close=0,
+        relocate=0,
+        fixed_bays=np.append(budget.fixed_bays, budget.movable.bays[last.kept]),
     )
-    workers = workers.doing(_STEP)
-    if budget.cover is not None:
-        _cover(search, grid.cells, demand, rules, sites, budget.cover, workers)
-    elif count := budget.stations:
-        if count <= sites.size or trial:
-            effort, count = "trial" if trial else budget.effort, min(count, sites.size)
-            if rules.spacing_m:
-                search.improve(count, int(_WORK * EFFORTS[effort]), workers)
-            else:
-                weight = grid.cells.spots.counted
-                choice = Choice(grid.values, weight, grid.base, count, budget.goal)
-                search_freely(search, choice, effort, workers)
-        else:
-            search.fill(count)
-    chosen: Ints = np.array(sorted(search.chosen), np.int64)
-    if budget.goal == "access" and budget.candidates is None and len(chosen):
-        sites, chosen = refine(demand, rules, grid.cells.spots, sites, chosen)
-        candidates = Places.unnamed(sites)
-    if trial:
-        return Sited(candidates, chosen, None, 0, 0)
-    stations = join_points(sites.take(chosen), rules.fixed)
-    useful = chosen[score(demand, rules.walking, stations).by_station[: len(chosen)] > 0]
-    if len(chosen) < (budget.stations or 0):
-        raise InputError(
-            f"Found room for {counted(len(useful), 'new station')}, not {budget.stations:,}, among "
-            f"{counted(sites.size, 'candidate')}. Ask for --stations {len(useful)}, or ease "
-            "--spacing, --exclude or --candidates."
+    rules = replace(rules, fixed=join_points(rules.fixed, last.kept_points))
+    sited = site_stations(demand, rules, rest, workers, trial=trial)
+    return replace(
+        sited, kept=last.kept, kept_points=last.kept_points, upper_bound=last.upper_bound
+    )
+
+
+class _Siting:
+    """One search. Its sites are the movable stands, and then the candidates."""
+
+    def __init__(self, demand: Demand, rules: Rules, budget: Budget, workers: Workers) -> None:
+        self.demand, self.rules, self.budget, self.workers = (
+            demand,
+            rules,
+            budget,
+            workers.doing(_STEP),
         )
-    proof = _prove(demand, rules, grid, sites, search, budget.goal, workers)
-    left_out = budget.candidates.points.size - sites.size if budget.candidates else 0
-    return Sited(candidates, useful, proof, left_out, len(chosen) - len(useful))
+        self.candidates, self.stands = (
+            _candidates(demand, rules, budget),
+            budget.movable.points.size,
+        )
+        self.sites = join_points(budget.movable.points, self.candidates.points)
+        self.count = (budget.stations or 0) + self.stands - budget.close
+        self.grid = grid = lay_grid(demand, rules, self.sites, budget.goal)
+        self.districts = None
+        if budget.districts and (budget.districts.stations.any() or budget.districts.shares.any()):
+            self.districts = DistrictTargets(
+                budget.districts, demand, rules, self.sites, grid.cells.spots
+            )
+        crowding = rules.crowding(self.sites, self.stands) if rules.spacing_m else None
+        self.search = Search(
+            grid.values,
+            grid.cells.spots.counted,
+            grid.base,
+            self.sites.vectors(),
+            crowding,
+            budget.earlier,
+        )
+
+    def _quotas(self, sites: Points) -> list[Quota]:
+        """On the stands that must stay and the stations that must be new, and by district."""
+        budget, found = self.budget, []
+        if self.stands:
+            least = max(self.stands - budget.close - budget.relocate, 0), budget.stations or 0
+            found.append(Quota((np.arange(sites.size) >= self.stands).astype(int), np.array(least)))
+        if self.districts and (quota := self.districts.quota(sites)).least.any():
+            found.append(quota)
+        return found
+
+    def _chosen_points(self) -> Points:
+        return self.sites.take(np.array(self.search.chosen, int))
+
+    def choose(self) -> None:
+        budget, search, grid, workers = self.budget, self.search, self.grid, self.workers
+        count, work = min(self.count, self.sites.size), int(WORK * EFFORTS[budget.effort])
+        if budget.cover is not None:
+            cover_share(
+                search, grid.cells, self.demand, self.rules, self.sites, budget.cover, workers
+            )
+        search.needs = [*self._quotas(self.sites)]
+        if self.districts and self.districts.share.least.any():
+            search.needs.append(self.districts.share)
+        if budget.cover is not None:
+            search.mend()
+        elif search.needs or budget.earlier or self.rules.spacing_m:
+            search.improve(count, work * (2 if search.needs or budget.earlier else 1), workers)
+        elif count:
+            choice = Choice(grid.values, grid.cells.spots.counted, grid.base, count, budget.goal)
+            search_freely(search, choice, budget.effort, workers)
+        for _ in range(_GRID_TRIES if self.districts else 0):
+            if (
+                search.shortfall()
+                or not self.districts
+                or self.districts.are_met(self._chosen_points())
+            ):
+                break
+            self.districts.allow_for_grid(search, self._chosen_points())
+            search.mend() if budget.cover else search.improve(count, work // 2, workers)
+        if budget.capacity and not search.shortfall():
+            self._relieve()
+
+    def _relieve(self) -> None:
+        budget, before = self.budget, self.search.phases_now()
+        assert budget.capacity
+        bays = np.concatenate([budget.movable.bays, self.candidates.bays, budget.fixed_bays])
+        may_close = np.arange(self.sites.size) >= self.stands
+        relief = Relief(self.search, self.sites, bays, may_close, self.rules, budget.capacity)
+        relief.relieve(adding=budget.cover is not None)
+        if self.districts and not self.districts.are_met(self._chosen_points()):
+            self.search.restore(before)
+
+    def refuse_unmet(self) -> None:
+        """Raise an InputError that says what can be had, if what was asked cannot."""
+        search, asked = self.search, self.budget.stations or 0
+        new = [site for site in search.chosen if site >= self.stands]
+        if len(search.chosen) < self.count or len(new) < asked:
+            useful = int(self._serve_any(self.sites.take(np.array(new, int)), NO_POINTS).sum())
+            raise InputError(
+                f"Found room for {counted(useful, 'new station')}, not {asked:,}, "
+                f"among {counted(self.candidates.points.size, 'candidate')}. Ask for --stations "
+                f"{useful}, or ease --spacing, --exclude or --candidates."
+            )
+        if self.districts and (
+            search.shortfall() or not self.districts.are_met(self._chosen_points())
+        ):
+            raise self.districts.refusal(search, self.sites, len(search.chosen) - len(new))
+
+    def _serve_any(self, new: Points, kept: Points) -> np.ndarray:
+        stations = join_points(new, kept, self.rules.fixed)
+        return np.asarray(
+            score(self.demand, self.rules.walking, stations).by_station[: new.size] > 0
+        )
+
+    def refined(self) -> Sited:
+        """The choice, with its new stations moved the last few metres if nothing suffers by it."""
+        budget, phase_of = self.budget, self.search.phases_now()
+        chosen: Ints = np.array(sorted(phase_of), np.int64)
+        kept, new = chosen[chosen < self.stands], chosen[chosen >= self.stands]
+        phases = np.array([phase_of[site] for site in new], np.int64)
+        sited = Sited(self.candidates, new - self.stands, phases, kept, self.sites.take(kept))
+        if budget.goal != "access" or budget.candidates or budget.capacity or not len(new):
+            return sited
+        rules = replace(self.rules, fixed=join_points(self.rules.fixed, sited.kept_points))
+        points, chosen = refine(
+            self.demand, rules, self.grid.cells.spots, self.candidates.points, sited.chosen
+        )
+        moved = replace(sited, candidates=Places.unnamed(points), chosen=chosen)
+        return moved if not self.districts or self.districts.are_met(moved.open_points) else sited
+
+    def finished(self, sited: Sited) -> Sited:
+        """With its bound, and without the stations that would serve nobody and meet no need."""
+        given, is_needed = self.budget.candidates, bool(self.districts or self.budget.capacity)
+        useful = self._serve_any(sited.points, sited.kept_points) | is_needed
+        # A stand is not closed for the sake of a station that is not opened.
+        spare = np.setdiff1d(np.arange(self.stands), sited.kept)
+        back = spare[: max(min(int((~useful).sum()), len(spare) - self.budget.close), 0)]
+        kept = np.union1d(sited.kept, back)
+        return Sited(
+            sited.candidates,
+            sited.chosen[useful],
+            sited.phases[useful],
+            kept,
+            self.sites.take(kept),
+            self._prove(join_points(self.budget.movable.points, sited.candidates.points)),
+            given.points.size - self.candidates.points.size if given else 0,
+            int((~useful).sum()) - len(back),
+        )
+
+    def _prove(self, sites: Points) -> float:
+        """A value of the goal that no allowed choice of as many of these sites could beat."""
+        grid, goal, walking = self.grid, self.budget.goal, self.rules.walking
+        count, limit_m = len(self.search.chosen), walking.walk_m
+        prices: Floats = np.zeros(len(grid.base))
+        if count:
+            values, base, now = (
+                grid.values,
+                grid.base / TOP_VALUE,
+                self.search.cell_values / TOP_VALUE,
+            )
+            if goal == "served":
+                values.data[:], base, now = TOP_VALUE, np.ceil(base), np.ceil(now)
+            quota, workers = (
+                next(iter(self._quotas(self.sites)), None),
+                self.workers.doing(bound.STEP),
+            )
+            prices = bound.find_prices(
+                values, TOP_VALUE, grid.cells.spots.trips, base, now, count, quota, workers
+            )
+        market = bound.Market(
+            walking.catchments(sites, limit_m),
+            sites.size,
+            walking.catchments(self.rules.fixed, limit_m),
+            *bound.whole_prices(grid.cells, prices),
+            goal,
+            limit_m,
+        )
+        return bound.true_bound(self.demand, market, count, self._quotas(sites))
 
 
-def _candidates(demand: Demand, rules: Rules, given: Places | None) -> Places:
+def _candidates(demand: Demand, rules: Rules, budget: Budget) -> Places:
     """The given places, or else real pickups, that the rules allow: each once, by position."""
-    if given is None:
+    if budget.close and not (budget.stations or budget.relocate):
+        return Places.unnamed(NO_POINTS)
+    if (given := budget.candidates) is None:
         places = Places.unnamed(pickup_candidates(demand, rules))
     else:
         points, allowed = rules.place(given.points)
         places = given._replace(points=points).take(allowed)
     places = places.take(rules.clear_of_fixed(places.points))
+    on_no_stand = replace(rules, spacing_m=0, fixed=budget.movable.points).clear_of_fixed(
+        places.points
+    )
+    places = places.take(on_no_stand)
     return places.take(np.unique(places.points.lat + 1j * places.points.lon, return_index=True)[1])
-
-
-def _values(walk_m: Floats, limit_m: float, goal: str) -> Ints:
-    """Where the goal is the served share, a shorter walk only breaks ties."""
-    at_stake = _TOP_VALUE if goal == "access" else 10
-    return np.rint(_TOP_VALUE - at_stake + at_stake * access_of(walk_m, limit_m)).astype(np.int16)
-
-
-def _lay_grid(demand: Demand, rules: Rules, sites: Points, goal: str) -> _Grid:
-    """Sum the demand on the finest grid that fits, and value each cell from each site."""
-    walking, limit_m = rules.walking, rules.walking.walk_m
-    catchments = walking.catchments(sites, limit_m)
-    cells = grid_demand(demand, 0.05 if totals(demand)[1] <= _EXACT_POSITIONS else limit_m / 20)
-    while (pairs := catchments.most_pairs(cells.spots.points)) > _MOST_PAIRS:
-        if cells.side_m > limit_m / 3:
-            break
-        wider_m = cells.side_m * max(1.25, (pairs / _MOST_PAIRS) ** 0.6)
-        cells = grid_demand(demand, min(max(wider_m, limit_m / 20), limit_m / 2))
-    points = cells.spots.points
-    counts = np.zeros(sites.size, np.int64)
-    cell: list[Ints] = [np.empty(0, np.int32)]
-    value: list[Ints] = [np.empty(0, np.int16)]
-    for reach in catchments.reach(points):
-        counts[reach.sites] = np.diff(reach.first)
-        cell.append(reach.point)
-        value.append(_values(reach.walk_m, limit_m, goal))
-    first = np.append(0, np.cumsum(counts)).astype(np.int32)
-    values = csr_array(
-        (np.concatenate(value), np.concatenate(cell), first), (sites.size, points.size)
-    )
-    base = np.zeros(points.size, np.int16)
-    for reach in walking.catchments(rules.fixed, limit_m).reach(points):
-        np.maximum.at(base, reach.point, _values(reach.walk_m, limit_m, goal))
-    return _Grid(cells, values, base)
-
-
-def _cover(
-    search: Search,
-    cells: Cells,
-    demand: Demand,
-    rules: Rules,
-    sites: Points,
-    share: float,
-    workers: Workers,
-) -> None:
-    """Add stations until the share is served, then take away all that a better layout spares."""
-
-    def on_grid() -> float:
-        return float(cells.spots.trips[search.cell_values > 0].sum() / cells.spots.trips.sum())
-
-    def on_trips() -> float:
-        stations = join_points(sites.take(np.array(search.chosen, int)), rules.fixed)
-        return score(demand, rules.walking, stations).served_share
-
-    # The grid is a little off the real trips, so its target is moved by the gap between them.
-    target, before = share, -1
-    while True:
-        while on_grid() < target and (best := search.best_site())[1] >= _TOP_VALUE // 2:
-            search.open(best[0])
-        if (real := on_trips()) >= share:
-            break
-        if len(search.chosen) == before:
-            raise InputError(
-                f"Found no way to serve {share_text(share)} of the trips. "
-                f"{counted(before, 'new station')} can serve {share_text(real)}. Ask for --cover "
-                f"{int(real * 1000) / 10:g}%, or ease --walk, --spacing, --exclude or --candidates."
-            )
-        target, before = on_grid() + share - real, len(search.chosen)
-    enough, limit = list(search.chosen), search.work + 2 * _WORK
-    while search.chosen and search.work < limit:
-        spare = max(1, int((real - share) * len(search.chosen)))
-        for site in np.array(search.chosen)[np.argsort(search.losses(), kind="stable")[:spare]]:
-            search.close(int(site))
-        for _ in range(8):
-            if on_grid() >= share and (real := on_trips()) >= share:
-                break
-            search.improve(len(search.chosen), _WORK // 10, workers)
-        else:
-            break
-        enough = list(search.chosen)
-    search.restore(enough)
-
-
-def _prove(
-    demand: Demand,
-    rules: Rules,
-    grid: _Grid,
-    sites: Points,
-    search: Search,
-    goal: str,
-    workers: Workers,
-) -> float:
-    """A value of the goal that no choice of as many of the sites could beat."""
-    count, limit_m = len(search.chosen), rules.walking.walk_m
-    prices: Floats = np.zeros(len(grid.base))
-    if count:
-        values, base, now = grid.values, grid.base / _TOP_VALUE, search.cell_values / _TOP_VALUE
-        if goal == "served":
-            values.data[:], base, now = _TOP_VALUE, np.ceil(base), np.ceil(now)
-        trips = grid.cells.spots.trips
-        prices = bound.find_prices(
-            values, _TOP_VALUE, trips, base, now, count, workers.doing(bound.STEP)
-        )
-    market = bound.Market(
-        rules.walking.catchments(sites, limit_m),
-        sites.size,
-        rules.walking.catchments(rules.fixed, limit_m),
-        *bound.whole_prices(grid.cells, prices),
-        goal,
-        limit_m,
-    )
-    return bound.true_bound(demand, market, count)

@@ -116,7 +116,7 @@ def _obeying(stations: Stations, by_hand: Flags, rules: Rules) -> Stations:
     for rule in rules.closed:
         refuse((by_hand | ~stations.existing) & ~rule.allows(stations.points), rule.objection)
     if by_hand.any():
-        crowded = np.diff(rules.conflicts(stations.points)[0]) > 0
+        crowded = rules.crowded(stations.points)
         refuse(by_hand & crowded, "closer to another station than --spacing allows")
     return stations
 

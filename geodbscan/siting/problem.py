@@ -1,10 +1,18 @@
 """What the user asks of the stations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
+from geodbscan._core.arrays import Flags, Floats
+from geodbscan._core.sphere import NO_POINTS
+from geodbscan.demand.named_periods import NamedPeriod
+from geodbscan.errors import InputError
+from geodbscan.evaluation.capacity import Capacity
 from geodbscan.evaluation.stations import NO_STATIONS, Stations
 from geodbscan.hotspots.standing_out import Contrast
+from geodbscan.inputs.district_needs import DistrictNeeds
 from geodbscan.inputs.places import Places
 from geodbscan.siting.rules import Rules
 
@@ -33,6 +41,17 @@ class Budget(NamedTuple):
     goal: str = "access"
     candidates: Places | None = None
     effort: str = "normal"
+    #: How many of the stations are open by each phase before the last.
+    earlier: tuple[int, ...] = ()
+    districts: DistrictNeeds | None = None
+    periods: tuple[NamedPeriod, ...] = ()
+    #: Of the `movable` stands, this many close, and up to this many more give way to new ones.
+    close: int = 0
+    relocate: int = 0
+    movable: Places = Places.unnamed(NO_POINTS)
+    capacity: Capacity | None = None
+    #: Each fixed station's own number of bays, or NaN.
+    fixed_bays: Floats = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -42,3 +61,30 @@ class SitingProblem:
     wanted: Centroids | Budget | None
     #: Existing stands and the stations of a base plan, at the positions in `rules.fixed`.
     fixed: Stations = NO_STATIONS
+    #: The stands that may close. They are not among the fixed ones.
+    movable: Stations = NO_STATIONS
+
+    @classmethod
+    def of(
+        cls,
+        rules: Rules,
+        wanted: Centroids | Budget | None,
+        start: Stations,
+        capacity: Capacity | None,
+    ) -> "SitingProblem":
+        """The problem of adding to the stations that a plan starts from."""
+        may_close: Flags = np.zeros(start.size, bool)
+        if isinstance(wanted, Budget) and (wanted.close or wanted.relocate):
+            may_close = start.existing & ~start.table["fixed"].to_numpy()
+            if max(wanted.close, 1) > (count := int(may_close.sum())):
+                remedy = f"Ask for --close {count}" if count else "Give --existing some"
+                raise InputError(
+                    "--close and --relocate are for existing stands that are not fixed, and "
+                    f"there {'is' if count == 1 else 'are'} {count:,}. {remedy}."
+                )
+        fixed, movable = start.take(~may_close), start.take(may_close)
+        if isinstance(wanted, Budget):
+            wanted = wanted._replace(
+                movable=movable.places, capacity=capacity, fixed_bays=fixed.places.bays
+            )
+        return cls(replace(rules, fixed=fixed.points), wanted, fixed, movable)

@@ -33,7 +33,7 @@ def refine(
     # Stations that would break the spacing go back. Those that never moved cannot break it.
     for _ in range(moved.size):
         too_near = ~rules.clear_of_fixed(moved)
-        if not (back := too_near | (np.diff(rules.conflicts(moved)[0]) > 0)).any():
+        if not (back := too_near | rules.crowded(moved)).any():
             break
         moved.lat[back], moved.lon[back] = stations.take(back)
     if _closeness(rules, grid, moved) <= _closeness(rules, grid, stations):

@@ -1,5 +1,6 @@
 """Make the same plan again from a part of the trips, to test it on the rest."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -38,6 +39,8 @@ class Tests(NamedTuple):
 
     optimism: Figures = _NO_OPTIMISM
     holdout: Holdout | None = None
+    #: And how it did without each of its constraints.
+    without: Mapping[str, Figures] = {}
 
 
 @dataclass(frozen=True)
@@ -60,23 +63,30 @@ class Replanner:
         `recorded` is how many recorded trips the demand's shape rests on.
         """
         optimism = (
-            self._optimism() if FOLDS <= recorded < _AMPLE_TRIPS * self.new.size else _NO_OPTIMISM
+            self._optimism(stations)
+            if FOLDS <= recorded < _AMPLE_TRIPS * self._choices
+            else _NO_OPTIMISM
         )
         return Tests(optimism, None if split is None else self._holdout(split, stations))
+
+    @property
+    def _choices(self) -> int:
+        """How many stations were opened or closed."""
+        wanted = self.problem.wanted
+        return self.new.size + (wanted.close if isinstance(wanted, Budget) else 0)
 
     def _holdout(self, split: np.datetime64, stations: Points) -> Holdout:
         """Plan from the days before the split, and score that plan on the days from it."""
         earlier = self._stations(named_part(self.demand, EARLIER))
         return hold_out(self.demand, self.problem.rules.walking, split, earlier, stations)
 
-    def _optimism(self) -> Figures:
+    def _optimism(self, real: Points) -> Figures:
         """How much better the plan does on its own trips than it will on others like them.
 
         Each fold is left out in turn. A plan from the rest does better on the rest than on the
         fold. The real plan saw both, so any gap that it shows is the luck of the fold.
         """
         trips, positions = totals(self.demand)
-        real = join_points(self.new, self.problem.rules.fixed)
         gaps, weights = [], []
         for fold in range(min(-(-_TESTED_POSITIONS * FOLDS // positions), FOLDS)):
             seen, unseen = (
@@ -100,9 +110,10 @@ class Replanner:
     def _stations(self, part: Demand) -> Points:
         """The fixed stations, and up to as many new ones as the plan has, from a part's trips."""
         rules, wanted, new = self.problem.rules, self.problem.wanted, self.new
-        if isinstance(wanted, Budget) and new.size:
-            budget = wanted._replace(stations=new.size, cover=None)
-            new = site_stations(part, rules, budget, self.workers, trial=True).points
+        if isinstance(wanted, Budget) and (self._choices or wanted.relocate):
+            count = min(wanted.stations or 0, new.size) if wanted.cover is None else new.size
+            budget = wanted._replace(stations=count, cover=None, earlier=())
+            new = site_stations(part, rules, budget, self.workers, trial=True).open_points
         elif isinstance(wanted, Centroids) and self.setting and new.size:
             new = self._centroids(part, wanted, self.setting)
         return join_points(new, rules.fixed)

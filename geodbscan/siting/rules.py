@@ -1,18 +1,24 @@
 """Where a new station may stand. Centroids, the search and the choice of parameters all ask."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Flags, Ints
-from geodbscan._core.sphere import NO_POINTS, Points
+from geodbscan._core.sphere import NO_POINTS, Points, chord_within
 from geodbscan.inputs.layers import Polygons
 from geodbscan.walking.model import Walking
+from geodbscan.walking.straight import StraightLine
 from geodbscan.walking.streets import OFF_STREET_M
 
 #: With no spacing asked for, a new station still never stands on top of another.
 _LEAST_GAP_M = 0.01
+#: At most this many pairs of sites that are too close are remembered, in 40 MB.
+_KEPT_PAIRS = 10_000_000
 
 
 class Rule(Protocol):
@@ -60,13 +66,31 @@ class Rules:
         """Which sites keep the spacing from every fixed station."""
         return self.walking.finder(self.fixed)(sites).walk_m >= max(self.spacing_m, _LEAST_GAP_M)
 
-    def conflicts(self, sites: Points) -> tuple[Ints, Ints]:
-        """For each site, the other sites that are closer than the spacing, as sparse rows."""
-        counts, others = np.zeros(sites.size, np.int64), [np.empty(0, np.int32)]
-        if self.spacing_m:
-            for reach in self.walking.catchments(sites, self.spacing_m).reach(sites):
-                site = np.repeat(np.arange(sites.size)[reach.sites], np.diff(reach.first))
-                apart = reach.point != site
-                counts += np.bincount(site[apart], minlength=sites.size)
-                others.append(reach.point[apart])
-        return np.append(0, np.cumsum(counts)), np.concatenate(others)
+    def crowding(self, sites: Points, stands: int = 0) -> Callable[[int], Ints]:
+        """A function that gives the other sites that are closer to one than the spacing.
+
+        The first so many sites are `stands`, which may be as close to each other as they are.
+        All pairs at once could be billions, so each site's are found when they are asked for.
+        """
+        vectors = sites.vectors()
+        tree, chord = KDTree(vectors), chord_within(self.spacing_m)
+
+        @lru_cache(max(_KEPT_PAIRS // max(sites.size, 1), 1))
+        def too_close(site: int) -> Ints:
+            near = np.array(tree.query_ball_point(vectors[site], chord), np.int32)
+            near = near[(near != site) & ((near >= stands) | (site >= stands))]
+            if len(near) and not isinstance(self.walking, StraightLine):
+                own = self.walking.catchments(sites.take(np.array([site])), self.spacing_m)
+                near = near[
+                    np.concatenate([near[:0], *(r.point for r in own.reach(sites.take(near)))])
+                ]
+            return np.asarray(near)
+
+        return too_close
+
+    def crowded(self, sites: Points) -> Flags:
+        """Which sites are closer than the spacing to another of them."""
+        if not self.spacing_m:
+            return np.zeros(sites.size, bool)
+        too_close = self.crowding(sites)
+        return np.array([len(too_close(site)) > 0 for site in range(sites.size)], bool)

@@ -68,7 +68,7 @@ def screen(
 
 def _in_turn(sites: Points, own_m: np.ndarray, rules: Rules, earning: Earning | None) -> list[str]:
     """Each site's reason to have no station, or "", given the stations that came before it."""
-    first, others = rules.conflicts(sites)
+    too_close = rules.crowding(sites)
     crowded, reasons = np.zeros(sites.size, bool), []
     taken = join_points(rules.fixed, sites).vectors() * EARTH_RADIUS_M
     positions, count = taken[rules.fixed.size :].copy(), rules.fixed.size
@@ -81,7 +81,8 @@ def _in_turn(sites: Points, own_m: np.ndarray, rules: Rules, earning: Earning | 
             return reasons + [CAPPED] * (sites.size - site)
         else:
             reasons.append("")
-            crowded[others[first[site] : first[site + 1]]] = True
+            if rules.spacing_m:
+                crowded[too_close(site)] = True
             taken[count], count = position, count + 1
     return reasons
 

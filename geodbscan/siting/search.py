@@ -4,7 +4,10 @@ A cell's value is that of its best open site. Every site's gain is kept up to da
 numbers, so the search is exact and repeats on any machine.
 """
 
-from typing import Any, NamedTuple
+import heapq
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -25,6 +28,10 @@ _FAR_SITE_CHANCE = 0.2
 _LEAST_GAIN_SHARE = 0.6
 #: Bounds the cost of a rebuild, whose swaps stop sooner if a round gains nothing.
 _SWAP_ROUNDS = 3
+#: A rebuild also copies and sorts the open sites, which tells once there are thousands.
+_WORK_PER_OPEN_SITE = 200
+#: To open more than this at once, a queue is quicker than looking through all the sites for each.
+_MANY_SITES = 500
 
 
 class Sparse(NamedTuple):
@@ -57,107 +64,210 @@ class _State(NamedTuple):
     is_open: Flags
 
 
+class Need(Protocol):
+    """Something that the open sites must do together."""
+
+    def shortfall(self, search: "Search") -> int:
+        """How far the open sites are from doing it, or 0."""
+
+    def narrow(self, search: "Search", free: Flags, vacancies: int) -> Flags:
+        """Those of the `free` sites to choose the next among, with so many still to be opened."""
+
+
 class Search:
     """A set of open sites, with the moves that change it and a search for the best set.
 
     It maximises the sum over cells of weight * max(base, the values of the open sites), with no two
-    open sites in conflict. `chosen` lists the open sites in the order of opening, and `value` is
-    what they add to that sum. A site is free if it is closed and conflicts with no open one.
+    open sites in conflict and every need met. `value` is what the open sites add to that sum. With
+    phases, it is the total of that over the sites that are open by each phase.
     """
 
     def __init__(
-        self, values: Any, weight: Ints, base: Ints, conflicts: tuple[Ints, Ints], vectors: Floats
+        self,
+        values: Any,
+        weight: Ints,
+        base: Ints,
+        vectors: Floats,
+        crowding: Callable[[int], Ints] | None = None,
+        earlier: Sequence[int] = (),
     ) -> None:
         """Start with no site open.
 
         `values` is a CSR matrix of int16, sites by cells: what each site is worth to a trip in each
-        cell. `weight` is each cell's trips, and `base` its value from existing stands. `conflicts`
-        lists the sites too close to each one, as row starts and site numbers, and must be
-        symmetric. `vectors` are the sites' unit vectors, which tell which are neighbours.
+        cell. `weight` is each cell's trips, and `base` its value from existing stands. `vectors`
+        are the sites' unit vectors, which tell which are neighbours. `crowding` gives the sites
+        that conflict with one. `earlier` is how many are open by each phase before the last.
         """
         sites = values.shape[0]
-        self._state = _State(
+        first = _State(
             Sparse.of(values), Sparse.of(values.tocsc()), weight.astype(np.int64), base,
             base.copy(), np.zeros(sites, np.int64), np.zeros(sites, bool),
         )  # fmt: skip
-        _first_gains(self._state)
-        self._conflicts, self._vectors = conflicts, vectors
+        _first_gains(first)
+        self._states = [first] + [
+            first._replace(best=base.copy(), gain=first.gain.copy(), is_open=first.is_open.copy())
+            for _ in earlier
+        ]
+        self._crowding, self._vectors = crowding, vectors
         self._blocked = np.zeros(sites, np.int32)
         self._random = np.random.default_rng(0)
-        self.chosen: list[int] = []
+        #: The phase of each open site, in the order of opening, and the room left in each phase.
+        self._phase: dict[int, int] = {}
+        self._room = [*np.diff([0, *earlier]).tolist(), sites]
+        self.needs: list[Need] = []
         self.value = 0
         #: Pairs visited so far. Searches are limited by this, never by the clock.
         self.work = 0
 
     @property
+    def chosen(self) -> list[int]:
+        """The open sites, in the order of opening."""
+        return list(self._phase)
+
+    def phases_now(self) -> dict[int, int]:
+        """Each open site's phase, from 0."""
+        return dict(self._phase)
+
+    @property
+    def free(self) -> Flags:
+        """Which sites are closed, and conflict with no open one."""
+        return np.asarray(self._blocked == 0)
+
+    @property
     def cell_values(self) -> Ints:
         """Each cell's value from its best open site or existing stand. Later moves change it."""
-        return self._state.best
+        return self._states[-1].best
 
-    def open(self, site: int) -> None:
-        """Open a site. The caller must know that it is free."""
-        self.chosen.append(site)
-        self._switch(site, 1)
+    def _next_phase(self) -> int:
+        return next((phase for phase, room in enumerate(self._room) if room), len(self._room) - 1)
+
+    def gains(self) -> Ints:
+        """What opening each site next would add."""
+        return reduce(np.add, [state.gain for state in self._states[self._next_phase() :]])
+
+    def reached(self, cells: Ints, trips: Ints) -> Ints:
+        """By site, the trips that it reaches in these cells. `trips` has those of every cell."""
+        found = np.zeros(len(self._blocked), np.int64)
+        self.work += _add_reached(self._states[0].by_cell, cells, trips, found)
+        return found
+
+    def shortfall(self) -> int:
+        return sum(need.shortfall(self) for need in self.needs)
+
+    def open(self, site: int, phase: int | None = None) -> None:
+        """Open a free site, in the first phase that has room unless one is given."""
+        self._phase[site] = self._next_phase() if phase is None else phase
+        self._switch(site, self._phase[site], 1)
 
     def close(self, site: int) -> None:
         """Close an open site."""
-        self.chosen.remove(site)
-        self._switch(site, -1)
+        self._switch(site, self._phase.pop(site), -1)
 
-    def _switch(self, site: int, step: int) -> None:
+    def _switch(self, site: int, phase: int, step: int) -> None:
         """Open (`step` 1) or close (-1) a site in the value, the gains and the conflicts."""
-        change, visited = _switch(self._state, site, step > 0)
-        self.value += change
-        self.work += visited + len(self._blocked) + _MOVE_WORK
-        first, others = self._conflicts
-        self._blocked[others[first[site] : first[site + 1]]] += step
+        for state in self._states[phase:]:
+            change, visited = _switch(state, site, step > 0)
+            self.value += change
+            self.work += visited + len(self._blocked) + _MOVE_WORK
+        self._room[phase] -= step
+        if self._crowding:
+            self._blocked[self._crowding(site)] += step
         self._blocked[site] += step
 
-    def best_site(self) -> tuple[int, int]:
-        """The free site with the most gain, and that gain; (-1, 0) if none is free.
+    def _allowed(self, vacancies: int) -> Flags:
+        """The free sites that the needs leave. A need that none of them can help is passed over."""
+        allowed = self.free
+        for need in self.needs:
+            allowed = (
+                narrowed if (narrowed := need.narrow(self, allowed, vacancies)).any() else allowed
+            )
+        return allowed
 
-        A tie goes to the lowest number.
+    def best_site(self, vacancies: int = 1) -> tuple[int, int]:
+        """The allowed site with the most gain, and that gain; (-1, 0) if none is free.
+
+        A tie goes to the lowest number. `vacancies` is how many are still to be opened.
         """
-        site = _best_free(self._state.gain, self._blocked)
-        return site, int(self._state.gain[site]) if site >= 0 else 0
+        gains = self.gains()
+        site = _best_free(
+            gains, (~self._allowed(vacancies)).astype(np.int32) if self.needs else self._blocked
+        )
+        return site, int(gains[site]) if site >= 0 else 0
 
     def fill(self, count: int) -> None:
-        """Open the best free site again and again, until `count` are open or none is free."""
-        while len(self.chosen) < count and (site := self.best_site()[0]) >= 0:
+        """Open the best site again and again, until `count` are open or none is free."""
+        if count - len(self._phase) > _MANY_SITES and not self.needs and len(self._states) == 1:
+            self._fill_lazily(count)
+        self._fill(count, count)
+
+    def _fill(self, count: int, in_the_end: int) -> None:
+        while len(self._phase) < count:
+            if (site := self.best_site(in_the_end - len(self._phase))[0]) < 0:
+                return
             self.open(site)
+
+    def _fill_lazily(self, count: int) -> None:
+        """The same choices. A gain only falls, so it is looked up again only when it leads."""
+        gains = self.gains()
+        queue = list(zip((-gains).tolist(), range(len(gains)), strict=True))
+        heapq.heapify(queue)
+        while queue and len(self._phase) < count:
+            was, site = heapq.heappop(queue)
+            if self._blocked[site]:
+                continue
+            if gains[site] == -was:
+                self.open(site)
+            else:
+                heapq.heappush(queue, (-int(gains[site]), site))
+
+    def mend(self) -> None:
+        """Open further sites for as long as that brings the needs nearer to being met."""
+        while (before := self.shortfall()) and (site := self.best_site()[0]) >= 0:
+            self.open(site)
+            if self.shortfall() >= before:
+                self.close(site)
+                return
 
     def losses(self) -> Ints:
         """The value that closing each open site alone would lose, in the order of `chosen`."""
         losses = []
-        for site in list(self.chosen):
+        for site, phase in self.phases_now().items():
+            value = self.value
             self.close(site)
-            losses.append(self._state.gain[site])
-            self.open(site)
+            losses.append(value - self.value)
+            self.open(site, phase)
         return np.array(losses, np.int64)
+
+    def _standing(self) -> tuple[int, int, int]:
+        return len(self._phase), -self.shortfall(), self.value
 
     def improve(self, count: int, work: int, workers: Workers) -> None:
         """Fill to `count` sites, then look for a better set until about `work` more is spent.
 
-        A set with more sites is better, since conflicts may leave too little room, and then one
-        with more value. A worse set is never kept. It stops early once it has long gained nothing.
+        A set with more sites is better, since conflicts may leave too little room, then one that
+        is nearer to the needs, and then one with more value. A worse set is never kept. It stops
+        early once it has long gained nothing.
         """
         self.fill(count)
-        start, idle = self.work, 0
+        start, idle, standing = self.work, 0, self._standing()
         most_idle = _IDLE_REBUILDS + _IDLE_REBUILDS_PER_SITE * count
-        while self.chosen and self.work - start < work and idle < most_idle:
-            before, standing = list(self.chosen), (len(self.chosen), self.value)
+        while self._phase and self.work - start < work and idle < most_idle:
+            before = self.phases_now()
             self._rebuild(count)
-            idle = 0 if (len(self.chosen), self.value) > standing else idle + 1
-            if (len(self.chosen), self.value) < standing:
+            idle = 0 if (now := self._standing()) > standing else idle + 1
+            if now < standing:
                 self.restore(before)
+            standing = max(now, standing)
+            self.work += _WORK_PER_OPEN_SITE * len(before)
             workers.report(min((self.work - start) / work, 1))
 
-    def restore(self, sites: list[int]) -> None:
-        """Close and open sites until exactly these are open."""
-        for site in sorted(set(self.chosen) - set(sites)):
+    def restore(self, sites: list[int] | dict[int, int]) -> None:
+        """Close and open sites until exactly these are open, each in its phase if that is given."""
+        wanted = sites if isinstance(sites, dict) else dict.fromkeys(sites, 0)
+        for site, _ in sorted(self._phase.items() - wanted.items()):
             self.close(site)
-        for site in sorted(set(sites) - set(self.chosen)):
-            self.open(site)
+        for site, phase in sorted(wanted.items() - self._phase.items()):
+            self.open(site, phase)
 
     def _rebuild(self, count: int) -> None:
         """Close a few neighbouring sites and refill to `count`, for better or for worse.
@@ -169,23 +279,35 @@ class Search:
         centre = self._vectors[random.choice(chosen)]
         nearness = np.argsort(((self._vectors[chosen] - centre) ** 2).sum(axis=1), kind="stable")
         group = set(chosen[nearness[: random.integers(1, _MOST_NEIGHBOURS + 1)]].tolist())
-        if random.random() < _FAR_SITE_CHANCE:
+        # Phases and quotas tie distant sites together, so then one is always among them.
+        if random.random() < (1 if self.needs or len(self._states) > 1 else _FAR_SITE_CHANCE):
             group.add(int(random.choice(chosen)))
         for site in sorted(group):
             self.close(site)
-        kept, gain = len(self.chosen), self._state.gain
-        free = self._blocked == 0
+        kept, gain = len(self._phase), self.gains()
+        free = self._allowed(count - kept)
         least_gain = gain[free].max() * random.uniform(_LEAST_GAIN_SHARE, 1.0)
         good = np.flatnonzero(free & (gain >= least_gain))
         self.open(int(random.choice(good if kept + len(group) == count else np.flatnonzero(free))))
-        self.fill(count)
+        self._fill(count, count)
         for _ in range(_SWAP_ROUNDS):
             value = self.value
             for site in self.chosen[kept:]:
                 self.close(site)
-                self.fill(len(self.chosen) + 1)
+                self._fill(len(self._phase) + 1, count)
             if self.value == value:
                 break
+
+
+@kernel
+def _add_reached(by_cell: Sparse, cells: Ints, trips: Ints, found: Ints) -> int:
+    """Add each cell's trips to every site that reaches it. Returns the pairs that were visited."""
+    visited = 0
+    for cell in cells:
+        for slot in range(by_cell.first[cell], by_cell.first[cell + 1]):
+            found[by_cell.other[slot]] += trips[cell] * (by_cell.value[slot] > 0)
+        visited += by_cell.first[cell + 1] - by_cell.first[cell]
+    return visited
 
 
 @kernel

@@ -38,6 +38,8 @@ class Placement:
     left_out: dict[str, int] = field(default_factory=dict)
     #: Where hotspots had to earn their stations: whether the cap ended the list.
     is_capped: bool | None = None
+    #: The stands that were closed, if any could be.
+    closed: Stations | None = None
 
 
 def site(
@@ -47,9 +49,18 @@ def site(
     rules, wanted, fixed = problem.rules, problem.wanted, problem.fixed
     new, sited, is_capped = NO_STATIONS, None, None
     left_out: dict[str, int] = {}
+    closed = None
     if isinstance(wanted, Budget):
         sited = site_stations(demand, rules, wanted, workers)
-        new = _with_hotspots(demand, Stations.at(sited.candidates.take(sited.chosen)), found)
+        before = int(
+            fixed.table["phase"].fillna(0).to_numpy().max(initial=0)
+        )  # A base's come first.
+        phases = sited.phases + before + 1 if wanted.earlier or before else None
+        new = Stations.at(sited.candidates.take(sited.chosen), phase=phases)
+        new = _with_hotspots(demand, new, found)
+        if problem.movable.size:
+            fixed = fixed.joined(problem.movable.take(sited.kept))
+            closed = problem.movable.take(np.setdiff1d(np.arange(problem.movable.size), sited.kept))
     elif isinstance(wanted, Centroids) and found:
         centres = found.hotspots.centres
         points, hotspot, left_out = place_centroids(demand, centres, rules, wanted)
@@ -62,7 +73,8 @@ def site(
         points = stations.points
         served = score(demand, rules.walking, points).by_station
         order = np.lexsort((points.lon, points.lat, -served))
-    return Placement(stations.numbered(order), rules.fixed, new.points, sited, left_out, is_capped)
+    numbered = stations.numbered(order)
+    return Placement(numbered, fixed.points, new.points, sited, left_out, is_capped, closed)
 
 
 def _with_hotspots(demand: Demand, stations: Stations, found: Found | None) -> Stations:

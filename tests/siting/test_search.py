@@ -25,13 +25,12 @@ class Problem:
     xy: np.ndarray
 
     def search(self):
-        clash = csr_array(self.clash)
         return Search(
             csr_array(self.values.astype(np.int16)),
             self.weight,
             self.base.astype(np.int16),
-            (clash.indptr, clash.indices),
             np.column_stack([self.xy, np.ones(len(self.xy))]),
+            lambda site: np.flatnonzero(self.clash[site]),
         )
 
     def cell_values(self, chosen):

@@ -9,7 +9,7 @@ from scipy.optimize import LinearConstraint, milp
 
 import geodbscan
 from geodbscan import InputError
-from geodbscan.siting import covering
+from geodbscan.siting import grid
 from tests.builders import FIXED, blobs, frame, layer, metres, town
 
 FIGURE = {"access": "access", "served": "served_share"}
@@ -23,8 +23,8 @@ def values(trips, sites, goal):
 @pytest.fixture(params=["exact", "coarse grid"])
 def gridded(request, monkeypatch):
     if request.param != "exact":
-        monkeypatch.setattr(covering, "_EXACT_POSITIONS", 0)
-        monkeypatch.setattr(covering, "_MOST_PAIRS", 1)
+        monkeypatch.setattr(grid, "_EXACT_POSITIONS", 0)
+        monkeypatch.setattr(grid, "_MOST_PAIRS", 1)
     return request.param != "exact"
 
 
