@@ -66,8 +66,12 @@ def _counts(value: Any, flag: str) -> int | list[int]:
         for one in _several(value)
         for word in (one.split(",") if isinstance(one, str) else [one])
     ]
-    counts = [units.whole(word, flag, int(len(words) > 1)) for word in words or [value]]
-    if counts != sorted(set(counts)) or any(re.match(r"\s*0\d", str(word)) for word in words[1:]):
+    counts = [units.whole(word, flag, 0) for word in words or [value]]
+    if (
+        counts != sorted(set(counts))
+        or 0 in counts[:-1]
+        or any(re.match(r"\s*0\d", str(word)) for word in words[1:])
+    ):
         raise InputError(
             f"{flag} needs one number with no commas, or a rising total for each phase, "
             "such as 15,25,40."

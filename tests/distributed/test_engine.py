@@ -31,6 +31,7 @@ from tests.builders import (
 )
 from tests.demand.test_doors import rank_and_home
 from tests.demand.test_zones import TRIPS, ZONES
+from tests.siting.test_constraints import Case, together
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +70,11 @@ def test_the_sample_with_chosen_parameters_and_saved_files(client, tmp_path):
 def test_routines_and_the_expected_figures(client):
     here, _ = assert_same(client, rank_and_home(), 100)
     assert here.summary["routines"] == 1
+
+
+def test_every_constraint_at_once(client):
+    case = Case(1)
+    assert_same(client, case.trips, 100, **together(case))
 
 
 def test_zones(client):
