@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geodbscan._core.arrays import Floats, Ints, run_starts, tally
+from geodbscan._core.compiled import kernel
 from geodbscan._core.sphere import Points
 from geodbscan.demand.model import Demand
 from geodbscan.demand.sampling import evenly_thinned
@@ -47,7 +48,8 @@ def opening_order(
         site: (at, goal_value(goal, m, walking.walk_m))
         for site, at, m in _by_site(catchments, sample.points)
     }
-    nothing, best = (np.empty(0, int), np.empty(0)), np.zeros(sample.points.size)
+    nothing, best = (np.empty(0, np.int32), np.empty(0)), np.zeros(sample.points.size)
+    trips = sample.trips.astype(np.int64)
     order = []
     # A station's gain only falls as others open, so it is worked out again only when it leads.
     queue = [(float(turns[site]), -np.inf, site) for site in range(stations.size)]
@@ -55,13 +57,21 @@ def opening_order(
     while queue:
         turn, _, site = heapq.heappop(queue)
         at, value = offers.get(site, nothing)
-        entry = turn, -float((sample.trips[at] * np.maximum(value - best[at], 0)).sum()), site
+        entry = turn, -_gain(at, value, trips, best), site
         if queue and entry > queue[0]:
             heapq.heappush(queue, entry)
         else:
             best[at] = np.maximum(best[at], value)
             order.append(site)
     return np.array(order, np.int64)
+
+
+@kernel
+def _gain(at: Ints, value: Floats, trips: Ints, best: Floats) -> float:
+    total = 0.0
+    for i in range(len(at)):
+        total += trips[at[i]] * max(value[i] - best[at[i]], 0.0)
+    return total
 
 
 def _gains(catchments: Catchments, stations: int, walk_m: float, spots: Spots) -> Ints:
@@ -71,14 +81,24 @@ def _gains(catchments: Catchments, stations: int, walk_m: float, spots: Spots) -
     trips = spots.trips.astype(np.int64)
     best, choices = np.full(len(trips), -1), np.zeros(len(trips), np.int32)
     gains = np.zeros((stations, 3), np.int64)
-    for site, at, own_m in _by_site(catchments, spots.points):
-        value = whole_access(own_m, walk_m)
-        gains[site, 0] = trips[at] @ (best[at] < 0)
-        gains[site, 1] = trips[at] @ np.maximum(value - np.maximum(best[at], 0), 0)
-        best[at] = np.maximum(best[at], value)
-        choices[at] += 1
+    for sites, first, point, own_m in catchments.reach(spots.points):
+        _open_in_turn(first, point, whole_access(own_m, walk_m), trips, best, choices, gains[sites])
     gains[:, 2] = tally(spots.station, trips * (choices == 1), stations)
     return gains
+
+
+@kernel
+def _open_in_turn(
+    first: Ints, point: Ints, value: Ints, trips: Ints, best: Ints, choices: Ints, gains: Ints
+) -> None:
+    """Add to each station's `gains`, and keep each point's `best` value and number of `choices`."""
+    for site in range(len(gains)):
+        for slot in range(first[site], first[site + 1]):
+            at = point[slot]
+            gains[site, 0] += trips[at] * (best[at] < 0)
+            gains[site, 1] += trips[at] * max(value[slot] - max(best[at], 0), 0)
+            best[at] = max(best[at], value[slot])
+            choices[at] += 1
 
 
 def measure_coverage(

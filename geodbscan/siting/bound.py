@@ -29,6 +29,8 @@ from geodbscan.walking.model import FULL_ACCESS, Catchments, goal_value
 STEP = "Proving a bound"
 #: Steps on the prices. Any number gives a true bound, and more give a tighter one more slowly.
 _ROUNDS = 240
+#: With thousands of stations nearly every site stays in play, so each step costs far more.
+_MANY_STATIONS, _FEWER_ROUNDS = 2000, 60
 
 
 def find_prices(
@@ -50,7 +52,8 @@ def find_prices(
     floor, weights = (base * top_value).astype(np.float32), weight.astype(np.float32)
     best, least, velocity = price, np.inf, np.zeros_like(price)
     active = sites
-    for turn in range(_ROUNDS):
+    rounds = _ROUNDS if count < _MANY_STATIONS else _FEWER_ROUNDS
+    for turn in range(rounds):
         check = turn == 0 or turn % 20 == 19
         active = sites if check else active
         surplus = _surpluses(pairs, active, weights, price)
@@ -59,7 +62,7 @@ def find_prices(
         )
         if check and (bound := float((weights * price).sum(dtype=float) + top.sum())) < least:
             best, least = price, bound
-        cooled = turn / _ROUNDS
+        cooled = turn / rounds
         softness = max(top.mean(), 1.0) * 0.06 * 0.05**cooled
         share = _soft_choice(_lifted(surplus, count, quota) if quota else surplus, count, softness)
         offers = np.zeros_like(price)
