@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from geodbscan._core.arrays import Flags
+from geodbscan._core.arrays import Flags, Ints
+from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError
 from geodbscan.inputs.layers import Layer, layer_name, read_shapes
 from geodbscan.inputs.vocabulary import plain
@@ -29,9 +30,20 @@ class Lines(NamedTuple):
     shapes: Any
     can_stop: Flags
     names: Any  # text; empty where there is none
+    #: Whether cars drive on it, so that it makes junctions.
+    is_road: Flags
+    #: 1 if cars go only the way that it is drawn, -1 if only against that, and else 0.
+    one_way: Ints
+    #: `lat`, `lon` and `kind`: crossing, signals, bus_stop or hydrant.
+    marks: pd.DataFrame
+    #: `lat`, `lon`, `name`, `size` (how much demand it explains) and `reach_m`.
+    landmarks: pd.DataFrame
+    #: `lat`, `lon`, `name`, `ref` and `bays` of mapped taxi stands.
+    stands: pd.DataFrame
+    is_osm: bool
 
 
-def read_lines(layer: Layer) -> Lines:
+def read_lines(layer: Layer, around: Points | None = None, margin_m: float = 0.0) -> Lines:
     """The walkable lines of a street layer, each with its name and whether a taxi can stop.
 
     OpenStreetMap's tags decide both. In a layer without them, every line allows both. Raises
@@ -52,7 +64,12 @@ def read_lines(layer: Layer) -> Lines:
     label = next((columns[key] for key in _NAME_COLUMNS if key in columns), None)
     names = table[label].astype("str").fillna("") if label else pd.Series("", table.index)
     parts, owner = shapely.get_parts(np.asarray(table.geometry.array)[walkable], return_index=True)
-    return Lines(parts, can_stop[walkable][owner], names.to_numpy(object)[walkable][owner])
+    stops, none = can_stop[walkable][owner], pd.DataFrame({"lat": [], "lon": [], "name": []})
+    return Lines(
+        parts, stops, names.to_numpy(object)[walkable][owner], stops, np.zeros(len(parts), int),
+        none.assign(kind=""), none.assign(size=0.0, reach_m=0.0), none.assign(ref="", bays=0.0),
+        is_osm,
+    )  # fmt: skip
 
 
 def _tag(table: pd.DataFrame, key: str) -> pd.Series:

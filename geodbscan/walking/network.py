@@ -40,6 +40,9 @@ class Network:
     length_m: Floats
     can_stop: Flags  # by segment: whether a station may stand on it
     names: Any  # by segment: its street's name, or ""
+    is_road: Flags  # by segment
+    #: By segment: 1 if cars go only from its first end to its second, -1 if only back, or 0.
+    one_way: Ints
 
     @cached_property
     def _index(self) -> Any:
@@ -104,7 +107,9 @@ def build_network(lines: Lines) -> Network:
             "Cut it to the city."
         )
     length_m = distance_m(vertices.take(ends[:, 0]), vertices.take(ends[:, 1]))
-    return Network(plane, xy, ends, length_m, lines.can_stop[owner], lines.names[owner])
+    one_way = lines.one_way[owner] * np.where(vertex[starts[kept]] == ends[:, 0], 1, -1)
+    by_line = lines.can_stop[owner], lines.names[owner], lines.is_road[owner]
+    return Network(plane, xy, ends, length_m, *by_line, one_way)
 
 
 @kernel
