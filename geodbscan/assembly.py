@@ -10,18 +10,20 @@ import pandas as pd
 from geodbscan._core.sphere import join_points
 from geodbscan.evaluation.baseline import random_baseline
 from geodbscan.evaluation.closures import measure_closures
-from geodbscan.evaluation.evaluate import Evaluation
+from geodbscan.evaluation.evaluate import Evaluation, Measures
 from geodbscan.evaluation.expected import expect
 from geodbscan.evaluation.holdout import Holdout
+from geodbscan.evaluation.naming import place_names
 from geodbscan.evaluation.scoring import Figures, score
 from geodbscan.hotspots.choice import Found
 from geodbscan.hotspots.outlines import Outlines, outline_hotspots
 from geodbscan.plans.opening import HOTSPOT_COLUMNS
 from geodbscan.plans.results import Findings, Tables
-from geodbscan.plans.summary import Closures, Lineage, Phase, PlanSummary, Rival
+from geodbscan.plans.summary import OSM_CREDIT, Closures, Lineage, Phase, PlanSummary, Rival
 from geodbscan.plans.warnings import plan_warnings
 from geodbscan.request import Request
 from geodbscan.runs import Run
+from geodbscan.site_maps import kerb_lines, site_maps
 from geodbscan.siting.covering import Sited
 from geodbscan.siting.problem import Centroids
 from geodbscan.siting.replanning import Tests
@@ -48,7 +50,7 @@ def assemble(
         )
     tables = Tables(
         _station_table(request, measured, tests.holdout),
-        *_hotspot_table(run.found),
+        *_hotspot_table(run.found, request.measures),
         measured.coverage,
         measured.profiles.served,
         placement.sited and _candidate_table(placement.sited),
@@ -57,6 +59,12 @@ def assemble(
         closed,
         measured.by_area,
     )
+    if kerbs := request.rules.kerbs:
+        tables = replace(
+            tables,
+            kerbs=kerb_lines(kerbs, measured),
+            sites=site_maps(run, request, placement, measured),
+        )
     summary = _summary(run, request, placement, measured, tests, closed)
     found = Findings(
         summary,
@@ -117,6 +125,8 @@ def _summary(
         "days": measured.profiles.days,
         "bays": int(measured.table["bays"].sum()) if request.measures.sizing else None,
         "over_capacity": round(float(over.sum()), 2) if over is not None else None,
+        "unserved": measured.unserved,
+        "credits": [OSM_CREDIT] * request.from_osm,
         "periods": measured.periods,
         "phases": _phases(measured, tests.without),
         "closed": _closures(run, request, placement, closed),
@@ -226,13 +236,16 @@ def _outlines(run: Run, found: Found) -> Outlines:
     return outline_hotspots(run.demand, found.hotspots, cell_m, run.workers)
 
 
-def _hotspot_table(found: Found | None) -> tuple[pd.DataFrame, object]:
+def _hotspot_table(found: Found | None, measures: Measures) -> tuple[pd.DataFrame, object]:
     if not (found and found.outlines):
         return pd.DataFrame(columns=list(HOTSPOT_COLUMNS)).astype(HOTSPOT_COLUMNS), np.empty(0, "O")
     hotspots, (shapes, span_m) = found.hotspots, found.outlines
     numbers = np.arange(1, hotspots.centres.size + 1)
     columns = numbers, hotspots.trips, hotspots.core_trips, span_m, *hotspots.centres
-    return pd.DataFrame(dict(zip(HOTSPOT_COLUMNS, columns, strict=True))), shapes
+    table = pd.DataFrame(dict(zip(HOTSPOT_COLUMNS, columns, strict=True)))
+    if measures.namer or measures.districts:
+        table["name"] = place_names(hotspots.centres, measures.namer, measures.districts)
+    return table, shapes
 
 
 def _candidate_table(sited: Sited) -> pd.DataFrame:

@@ -22,7 +22,7 @@ _FILES: dict[str, tuple[str, Collection[str], Collection[str]]] = {
     "plan": (
         "summary.json",
         ("report.html", *saving.ALWAYS, settings_file.NAME, CHECKSUMS),
-        (*saving.SOMETIMES, *settings_file.TABLE_FILES),
+        (*saving.SOMETIMES, "sites.html", *settings_file.TABLE_FILES),
     ),
     "diff": ("diff.json", ("diff.html", "diff.csv"), ("diff-districts.csv",)),
     "tune": ("tune.json", ("tune.html", "sweep.csv"), ()),
@@ -44,7 +44,12 @@ def destination(
 def check_folder(command: str, folder: File, inputs: Collection[str], settings: Settings) -> None:
     """Refuse before a run starts what saving it would refuse."""
     sited = any(map(settings.has, ("stations", "cover", "close", "relocate")))
-    names = ["candidates.csv"] * sited + ["reach.geojson"] * settings.has("streets")
+    names = ["candidates.csv"] * sited + [
+        "reach.geojson",
+        "kerbs.geojson",
+        "sites.geojson",
+        "sites.html",
+    ] * settings.has("streets")
     names += ["districts.csv", "districts.geojson"] * settings.has("districts")
     names += ["closed.csv"] * (settings.has("close") or settings.has("relocate"))
     names += ["station_hours.csv"] * (command == "plan")
@@ -61,6 +66,11 @@ def plan_writers(found: Findings, settings: Settings, folder: Path) -> saving.Wr
     commands = settings_file.repeat_commands(settings, are_traces)
     return {
         "report.html": page_writer(partial(pages.plan_page, found, basemap, commands)),
+        **(
+            {"sites.html": page_writer(partial(pages.sites_page, found))}
+            if found.tables.sites
+            else {}
+        ),
         **saving.table_writers(found),
         **settings_file.settings_writers(settings, folder),
     }

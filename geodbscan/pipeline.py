@@ -66,7 +66,9 @@ def _capacity(run: Run, request: Request, start: Stations) -> Capacity | None:
         start.places,
         *([wanted.candidates] if isinstance(wanted, Budget) and wanted.candidates else []),
     ]
-    if not sizing or not (most or any(np.isfinite(places.bays).any() for places in given)):
+    if not sizing or not (
+        most or request.rules.kerbs or any(np.isfinite(places.bays).any() for places in given)
+    ):
         return None
     return measure_capacity(
         run.demand, run.trips.counts, sizing, most, request.rules.walking.walk_m

@@ -28,18 +28,15 @@ from geodbscan.inputs.district_needs import DistrictNeeds, read_districts
 from geodbscan.inputs.folders import Listing, listed_outputs
 from geodbscan.inputs.layers import read_polygons
 from geodbscan.inputs.places import read_place_table
-from geodbscan.inputs.sources import list_files, table_names
+from geodbscan.inputs.sources import existing_file, list_files, table_names
 from geodbscan.inputs.zones import read_zone_layer
 from geodbscan.options.declared import OPTIONS
 from geodbscan.options.settings import FILES, Settings
 from geodbscan.siting.edits import Edits
 from geodbscan.siting.problem import Budget, Centroids
 from geodbscan.siting.rules import OutsideExclusions, Rules
-from geodbscan.walking.lines import read_lines
-from geodbscan.walking.model import Walking
-from geodbscan.walking.network import build_network
+from geodbscan.walking.names import Namer
 from geodbscan.walking.straight import StraightLine
-from geodbscan.walking.streets import Streets
 
 _NEEDS = ("district_stations", "district_share", "priority")
 
@@ -65,6 +62,9 @@ class Request:
     wanted: Centroids | Budget | None
     start: Start
     edits: Edits
+    #: With streets: what forbids stopping along them, and whether they are OpenStreetMap's.
+    marks: pd.DataFrame | None = None
+    from_osm: bool = False
 
 
 def check_source(settings: Settings) -> Source:
@@ -161,14 +161,19 @@ def _tracing(settings: Settings) -> Tracing:
 
 
 def check_request(settings: Settings) -> Request:
-    """Check the options against each other, and read every file but the trips."""
+    """Check the options against each other, and read every file but the trips and streets.
+
+    Only the streets near the trips are read, so `on_streets` must follow once those are known.
+    """
     clustering, wanted, sizing = _clustering(settings), _wanted(settings), check_sizing(settings)
     edits = check_edits(settings)
     if any(edits) and not settings.has("base"):
         raise InputError("--drop, --move and --add change an earlier plan. Name it with --base.")
-    walking: Walking = StraightLine(settings["walk_m"])
-    if settings.has("streets"):
-        walking = Streets(build_network(read_lines(settings["streets"])), settings["walk_m"])
+    walking = StraightLine(settings["walk_m"])
+    if isinstance(settings["streets"], Path):
+        existing_file(settings["streets"])
+    elif settings["osm_stands"] and not settings.has("streets"):
+        raise InputError("--osm-stands takes its stands from the street file. Give --streets.")
     closed = []
     if settings.has("exclude"):
         closed.append(OutsideExclusions(read_polygons(settings["exclude"], "--exclude")))
@@ -185,11 +190,30 @@ def check_request(settings: Settings) -> Request:
         settings,
         clustering,
         Rules(walking, tuple(closed), settings["spacing_m"]),
-        Measures(walking, districts.polygons if districts else None, sizing, goal, periods),
+        Measures(
+            walking,
+            districts.polygons if districts else None,
+            sizing,
+            goal,
+            periods,
+            namer=_namer(settings),
+        ),
         wanted,
         start,
         edits,
     )
+
+
+def _namer(settings: Settings) -> Namer | None:
+    if not settings.has("landmarks"):
+        return None
+    points, names, *_ = read_place_table(settings["landmarks"], settings["encoding"]).places
+    if not names.any():
+        raise InputError("--landmarks needs a column of names, such as name.")
+    table = pd.DataFrame(
+        {**points._asdict(), "name": names, "size": 1.0, "reach_m": settings["walk_m"]}
+    )
+    return Namer(None, table[names != ""])
 
 
 def _districts(settings: Settings) -> DistrictNeeds | None:

@@ -33,6 +33,7 @@ from geodbscan.hotspots.choice import Found
 from geodbscan.hotspots.standing_out import Contrast
 from geodbscan.inputs.towns import town_near
 from geodbscan.nearness import check_nearness
+from geodbscan.on_streets import on_streets
 from geodbscan.options.settings import FILES, Settings
 from geodbscan.plans.summary import FORMAT, Estimated, Record
 from geodbscan.plans.warnings import trip_warnings, without_crs
@@ -117,6 +118,11 @@ class Run:
         """Whether nothing says where in their areas the trips lie."""
         return isinstance(self.demand, SpreadDemand) and self.like is None
 
+    def on_streets(self, request: Request) -> Request:
+        """The request, with the streets around these trips if it has any."""
+        areas = self.demand.areas if isinstance(self.demand, SpreadDemand) else None
+        return on_streets(request, self.demand, areas)
+
     def for_hotspots(self) -> tuple[Demand, Sample]:
         """The trips to cluster, and their sample. An even spread would show only its own grain."""
         if not (self.is_even and isinstance(self.demand, SpreadDemand)):
@@ -169,8 +175,11 @@ class Run:
         return record | {"warnings": [*own, *origin.warnings]}
 
 
-def load(source: Source, request: Request, engine: Engine) -> Run:
-    """Read, clean and merge the trips, and refuse those that the request cannot work with."""
+def load(source: Source, request: Request, engine: Engine) -> tuple[Run, Request]:
+    """Read, clean and merge the trips, and put the request on the streets around them.
+
+    Trips that the request cannot work with are refused.
+    """
     trips = engine.read(source)
     counts, settings = trips.counts, request.settings
     if (
@@ -194,12 +203,14 @@ def load(source: Source, request: Request, engine: Engine) -> Run:
             raise InputError(
                 f"No trip has a time in the --period {period.name}. Change it, or check --time."
             )
-    if recorded := find_areas(demand, trips, source.reading, settings):
+    recorded = find_areas(demand, trips, source.reading, settings)
+    request = on_streets(request, demand, recorded.areas if recorded else None)
+    if recorded:
         run = _spread(engine, source, trips, recorded, request)
     else:
         run = Run.of(engine, source, with_unused_options(trips, settings), demand, settings)
     check_nearness(request, run.demand, run.sample.spots)
-    return replace(run, split=split)
+    return replace(run, split=split), request
 
 
 def merged(engine: Engine, trips: Trips, counting: Counting) -> Demand:

@@ -178,8 +178,12 @@ def diff(
 
 def _walking(plan: Plan) -> Walking:
     """A plan's walk. Of the files that an opened plan was made with, only its streets are read."""
-    request = plan._request or check_request(
-        inheriting(Settings({}), plan._settings.only(["walk_m", "streets"]))
+    request = plan._request or plan._run.on_streets(
+        check_request(
+            inheriting(
+                Settings({}), plan._settings.only(["walk_m", "streets", "setback_m", "clearance"])
+            )
+        )
     )
     return request.rules.walking
 

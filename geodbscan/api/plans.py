@@ -180,7 +180,7 @@ class Plan:
         source, engine = check_source(request.settings), self._run.engine
         if request.settings.has("n_jobs"):
             engine = start_engine(engine.client, options["n_jobs"], engine.workers.progress)
-        return _made(load(source, request, engine), request, clustering=False)
+        return _made(*load(source, request, engine), clustering=False)
 
     @public
     def nearest(self, points: Any) -> pd.DataFrame:
@@ -299,7 +299,8 @@ class Plan:
         found = self._current()
         settings = of_trips.over(self._settings.only(INHERITED))
         if self._request is None:  # An opened plan reads its streets when it first needs them.
-            self._request = check_request(inheriting(Settings({}), self._settings.only(INHERITED)))
+            own = inheriting(Settings({}), self._settings.only(INHERITED))
+            self._request = self._run.on_streets(check_request(own))
         lineage = found.summary["lineage"]
         stations = Stations.of(found.tables.stations, lineage["last_station"])
         return replace(
@@ -379,7 +380,7 @@ def plan_from(settings: Settings, client: Any, progress: Progress | None) -> Pla
         refuse_local_options(settings["method"], settings["eps_m"])
     request, source = check_request(settings), check_source(settings)
     engine = start_engine(client, settings["n_jobs"], progress)
-    return _made(load(source, request, engine), request, clustering=True)
+    return _made(*load(source, request, engine), clustering=True)
 
 
 @public

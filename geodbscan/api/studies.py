@@ -120,4 +120,4 @@ def _start(
 ) -> tuple[Run, Request]:
     settings = Settings.check({FILES: trips, "holdout": False, **options})
     request, engine = check_request(settings), start_engine(None, settings["n_jobs"], progress)
-    return load(check_source(settings), request, engine), request
+    return load(check_source(settings), request, engine)

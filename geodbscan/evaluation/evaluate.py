@@ -16,19 +16,24 @@ from geodbscan.demand.model import Demand, Outcome
 from geodbscan.demand.named_periods import NamedPeriod
 from geodbscan.demand.spots import Spots
 from geodbscan.demand.spreading import SpreadDemand
-from geodbscan.evaluation.bays import Sizing
+from geodbscan.evaluation.bays import BAY_M, Sizing
 from geodbscan.evaluation.by_area import ByArea, measure_areas
 from geodbscan.evaluation.capacity import Capacity
 from geodbscan.evaluation.coverage import measure_coverage, opening_order
 from geodbscan.evaluation.districts import Districts, measure_districts
+from geodbscan.evaluation.naming import station_names
 from geodbscan.evaluation.overview import MOST_STATIONS, Overview, take_overview
 from geodbscan.evaluation.periods import LEAST_HOURS_SEEN, PeriodFigures, measure_periods
 from geodbscan.evaluation.private_trips import count_private_trips
 from geodbscan.evaluation.profiles import Profiles, bay_columns, measure_profiles
 from geodbscan.evaluation.scoring import Figures, Score, assign, score
+from geodbscan.evaluation.sides import choose_sides
 from geodbscan.evaluation.stations import PLANNED, Stations, own_columns
+from geodbscan.evaluation.unserved import Unserved, largest_unserved
 from geodbscan.inputs.layers import Polygons
+from geodbscan.walking.kerbs import Kerbs
 from geodbscan.walking.model import Walking
+from geodbscan.walking.names import Namer
 from geodbscan.walking.straight import StraightLine
 from geodbscan.walking.streets import Streets
 
@@ -49,6 +54,9 @@ class Measures(NamedTuple):
     periods: tuple[NamedPeriod, ...] = ()
     #: Where any station has room for only so many bays.
     capacity: Capacity | None = None
+    namer: Namer | None = None
+    kerbs: Kerbs | None = None
+    keeps_left: bool = False
 
 
 class Stands(Figures):
@@ -82,10 +90,13 @@ class Evaluation:
     overview: Overview
     stands: Stands | None
     periods: dict[str, PeriodFigures] | None
+    unserved: list[Unserved]
     #: The demand and the rows, with each trip's nearest station and walk.
     demand: Demand
     outcomes: Parts[Outcome]
     # The rest is for a plan on streets.
+    #: For new stations. See `choose_sides`.
+    sides: pd.DataFrame | None
     straight_line: Figures | None
     unreached: Unreached | None
     #: The two ends of each stretch of street in each station's reach.
@@ -112,9 +123,14 @@ def evaluate(
     outcomes = demand.outcomes()
     by_area = measure_areas(demand, walking.walk_m) if isinstance(demand, SpreadDemand) else None
     profiles = measure_profiles(outcomes, numbers, walking.walk_m, counts, measures.sizing, by_area)
-    table = _station_table(
-        stations, total, lost, profiles.columns | _bays(stations, profiles, measures), homes
-    )
+    sides = None
+    if measures.kerbs:
+        sides = choose_sides(demand, measures.kerbs, points, measures.keeps_left)
+        sides = sides[~stations.existing[sides.index]]
+    names = station_names(stations.table, sides, measures.namer, measures.districts)
+    by_time = profiles.columns | _bays(stations, profiles, measures, sides)
+    table = _station_table(stations, total, lost, names, by_time, homes)
+    overview = take_overview(demand, walking.walk_m, sample, numbers, doors)
     streets = walking if isinstance(walking, Streets) else None
     return Evaluation(
         total,
@@ -124,11 +140,20 @@ def evaluate(
         by_area,
         profiles,
         count_private_trips(outcomes, numbers, walking.walk_m),
-        take_overview(demand, walking.walk_m, sample, numbers, doors),
+        overview,
         _stands(demand, walking, stations, total, profiles),
         measure_periods(demand, measures.periods, walking.walk_m) if measures.periods else None,
+        largest_unserved(
+            overview.dots,
+            doors,
+            walking.walk_m,
+            counts.heaviest,
+            measures.namer,
+            measures.districts,
+        ),
         demand,
         outcomes,
+        sides,
         score(demand, StraightLine(walking.walk_m), points).figures() if streets else None,
         _unreached(demand, streets) if streets else None,
         _street_reach(streets, points) if streets else None,
@@ -139,6 +164,7 @@ def _station_table(
     stations: Stations,
     total: Score,
     lost: Ints,
+    names: pd.DataFrame,
     by_time: dict[str, Any],
     districts: list[str] | None,
 ) -> pd.DataFrame:
@@ -146,7 +172,7 @@ def _station_table(
     given = stations.table
     table = given[["station", "lat", "lon", "hotspot"]].assign(
         trips_served=total.by_station,
-        name=given["name"],
+        name=names["name"],
         **given[["ref"]] if given["ref"].any() else {},
         existing=given["existing"],
         **{name: given[name] for name in PLANNED if given[name].dropna().any()},
@@ -156,19 +182,23 @@ def _station_table(
         **by_time,
         **{"district": pd.array(districts, "str")} if districts is not None else {},
     )
-    return table.join(given[own_columns(given)])
+    return table.join(names.drop(columns="name")).join(given[own_columns(given)])
 
 
-def _bays(stations: Stations, profiles: Profiles, measures: Measures) -> dict[str, Any]:
+def _bays(
+    stations: Stations, profiles: Profiles, measures: Measures, sides: pd.DataFrame | None
+) -> dict[str, Any]:
     """The columns of each station's size. One that is full sends taxis on to its neighbours."""
     if not measures.sizing or profiles.taxis is None:
         return {}
     if not (capacity := measures.capacity):
         return bay_columns(profiles.taxis, measures.sizing.dwell_s)
-    own = stations.places.bays
+    own = capacity.bays(stations.places.bays)
+    if sides is not None:  # A new station has no more bays than its kerb holds.
+        own[sides.index] = np.minimum(own[sides.index], sides["free_m"] // BAY_M)
     fit = capacity.fit(capacity.pairs(measures.walking, stations.points), capacity.room(own))
     taxis = np.clip(profiles.taxis + (fit.taken - fit.nearest).T, 0, capacity.room(own)[:, None])
-    sized = bay_columns(taxis, capacity.dwell_s, capacity.bays(own))
+    sized = bay_columns(taxis, capacity.dwell_s, own)
     return sized | {"over_capacity": fit.over_capacity.round(2)}
 
 

@@ -8,7 +8,9 @@ import pandas as pd
 
 from geodbscan._core.arrays import Flags, Ints
 from geodbscan._core.sphere import NO_POINTS, Points
+from geodbscan.evaluation.naming import are_made
 from geodbscan.inputs.places import Places
+from geodbscan.walking.names import PARTS
 
 #: What says which station a row is, and where. `station` is 0 until it has been numbered.
 IDENTITY = {
@@ -40,6 +42,9 @@ MEASURED = {
     "trips_added": "Int64",
     "open_hours": "str",
     "over_capacity": "float64",
+    **dict.fromkeys((*PARTS, "side", "side_from"), "str"),
+    #: Only in `Stations`: whether geodbscan made the name, and so may make it again.
+    "has_made_name": "bool",
 }
 TYPES = IDENTITY | PLANNED | MEASURED
 #: Positions this close are one. A spreadsheet that keeps six decimals moves a point by under 8 cm.
@@ -59,7 +64,12 @@ class Stations:
         """New stations with no numbers yet, unless `columns` say otherwise."""
         given = {"station": 0, **places.points._asdict(), "name": places.names, "ref": places.refs}
         given |= {"existing": False, "hotspot": None, "moved_m": np.nan}
-        given |= {"phase": None, "max_bays": places.bays, "fixed": False} | columns
+        given |= {
+            "phase": None,
+            "max_bays": places.bays,
+            "fixed": False,
+            "has_made_name": False,
+        } | columns
         table = pd.DataFrame(given, pd.RangeIndex(places.points.size))
         table = table.astype({n: t for n, t in TYPES.items() if n in table})
         return cls(table, max(last_number, int(table["station"].to_numpy().max(initial=0))))
@@ -69,6 +79,7 @@ class Stations:
         """The stations of a plan's table, without what was measured about them."""
         columns = [*NO_STATIONS.table, *own_columns(measured)]
         table = measured.reindex(columns=columns).astype({"ref": "str", "fixed": "boolean"})
+        table["has_made_name"] = are_made(measured)
         return cls(table.fillna({"ref": "", "fixed": False}).astype(PLANNED), last_number)
 
     @property

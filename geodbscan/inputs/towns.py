@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow.csv
 from scipy.spatial import KDTree
 
-from geodbscan._core.arrays import Floats
-from geodbscan._core.sphere import Points, chord_to_m, chord_within
+from geodbscan._core.arrays import Floats, Ints
+from geodbscan._core.sphere import Points, cell_centres, cell_ids, chord_to_m, chord_within
 
 #: Even in the largest cities, the usual trip is this near to the middle of a listed town.
 IN_TOWN_M = 12_000
@@ -19,6 +19,20 @@ REMOTE_M = 25_000
 _NAMING_M = 50_000
 #: Within about this distance, a town's size says more than its nearness.
 _CENTRE_M = 5_000
+#: A large city's districts are listed too, so the city itself may be only among this many nearest.
+_RIVALS = 200
+#: Points in a cell this wide share one look-up.
+_SAME_TOWN_M = 1000
+_KEEPS_LEFT = """Anguilla, Antigua and Barbuda, Australia, Bahamas, Bangladesh, Barbados, Bermuda,
+    Bhutan, Botswana, British Virgin Islands, Brunei, Cayman Islands, Cook Islands, Cyprus,
+    Dominica, Eswatini, Falkland Islands, Fiji, Grenada, Guernsey, Guyana, Hong Kong, India,
+    Indonesia, Ireland, Isle of Man, Jamaica, Japan, Jersey, Kenya, Kiribati, Lesotho, Macao,
+    Malawi, Malaysia, Maldives, Malta, Mauritius, Montserrat, Mozambique, Namibia, Nauru, Nepal,
+    New Zealand, Pakistan, Papua New Guinea, Saint Kitts and Nevis, Saint Lucia,
+    Saint Vincent and the Grenadines, Samoa, Seychelles, Singapore, Solomon Islands, South Africa,
+    Sri Lanka, Suriname, Tanzania, Thailand, Timor Leste, Tonga, Trinidad and Tobago,
+    Turks and Caicos Islands, Tuvalu, U.S. Virgin Islands, Uganda, United Kingdom, Zambia,
+    Zimbabwe"""
 
 
 class _Towns(NamedTuple):
@@ -41,11 +55,34 @@ def to_town_m(points: Points) -> Floats:
     return found
 
 
+def _towns_near(points: Points) -> Ints:
+    """The row of the town that people would say each point is near, or -1."""
+    table, tree = _towns()
+    chords, near = tree.query(
+        points.vectors(), _RIVALS, distance_upper_bound=chord_within(_NAMING_M)
+    )
+    thousands = np.append(table["thousands"].to_numpy(), 0)[near]
+    best = np.argmax(thousands / (chord_to_m(chords) + _CENTRE_M) ** 2, axis=1)
+    town = near[np.arange(points.size), best]
+    return np.where(town < tree.n, town, -1)
+
+
+def towns_near(points: Points) -> list[str]:
+    """For each point, a town such as "Paris, France", or "" if none is near."""
+    ids, cell = np.unique(cell_ids(points, _SAME_TOWN_M), return_inverse=True)
+    table, rows = _towns().table, _towns_near(cell_centres(ids, _SAME_TOWN_M))
+    names = [f"{table['name'][row]}, {table['country'][row]}" if row >= 0 else "" for row in rows]
+    return [names[own] for own in cell]
+
+
 def town_near(point: Points) -> str | None:
-    """The town that people would say one point is near, such as "Paris, France", if any."""
-    (table, tree), vector = _towns(), point.vectors()[0]
-    if not (near := sorted(tree.query_ball_point(vector, chord_within(_NAMING_M)))):
-        return None
-    apart_m = chord_to_m(np.linalg.norm(tree.data[near] - vector, axis=1))
-    town = near[np.argmax(table["thousands"].to_numpy()[near] / (apart_m + _CENTRE_M) ** 2)]
-    return f"{table['name'][town]}, {table['country'][town]}"
+    """The same for one point, or None."""
+    return towns_near(point)[0] or None
+
+
+def keeps_left(points: Points) -> bool:
+    """Whether traffic keeps left where most of these points are."""
+    table, tree = _towns()
+    countries = table["country"].take(tree.query(points.vectors())[1]).to_pylist()
+    left = {name.strip() for name in _KEEPS_LEFT.split(",")}
+    return 2 * sum(country in left for country in countries) > len(countries)

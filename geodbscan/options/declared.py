@@ -27,11 +27,12 @@ File: TypeAlias = str | os.PathLike[str]
 Layer: TypeAlias = File | DataFrame
 Position: TypeAlias = tuple[float, float]
 
-GROUPS = START, CHANGING, SITING, NEEDS, BAYS, HOTSPOTS, READING, AREAS, FILTERS, MAP, COMPUTING = (
+START, CHANGING, SITING, NEEDS, KERBS, BAYS, HOTSPOTS, READING, AREAS, FILTERS, MAP, COMPUTING = (
     "Start here",
     "Change or repeat a plan",
     "Where new stations go",
     "Closures, districts and periods",
+    "Kerbs and names",
     "Bays",
     "Hotspots",
     "Reading files",
@@ -39,6 +40,20 @@ GROUPS = START, CHANGING, SITING, NEEDS, BAYS, HOTSPOTS, READING, AREAS, FILTERS
     "Choosing trips",
     "The map",
     "Computing",
+)
+GROUPS = (
+    START,
+    CHANGING,
+    SITING,
+    NEEDS,
+    KERBS,
+    BAYS,
+    HOTSPOTS,
+    READING,
+    AREAS,
+    FILTERS,
+    MAP,
+    COMPUTING,
 )
 
 
@@ -205,6 +220,18 @@ class StationOptions(TypedDict, total=False):
     max_bays: Annotated[int | None, Option("--max-bays", kinds.whole(1), BAYS,
         "The most bays at a station. A bays column gives a stand or candidate its own.",
         inherited=True)]
+    setback_m: Annotated[Amount, Option("--setback", kinds.GAP, KERBS,
+        "How far a new station keeps from the middle of a junction.", 15.0, inherited=True)]
+    clearance: Annotated[str | Sequence[str] | Mapping[str, Amount] | None,
+        Option("--clearance", kinds.CLEARANCES, KERBS,
+        "How far it keeps from a crossing (10m), signals (20m), bus-stop (15m) or hydrant (5m).",
+        inherited=True)]
+    traffic: Annotated[str | None, Option("--traffic", kinds.choice("left", "right"), KERBS,
+        "The side that traffic keeps to. Default: that of the country.", inherited=True)]
+    osm_stands: Annotated[bool, Option("--osm-stands", kinds.SWITCH, KERBS,
+        "Take the taxi stands that the street file has mapped as existing.", False)]
+    landmarks: Annotated[Layer | None, Option("--landmarks", kinds.FILE, KERBS,
+        "Named points to name stations after. Default: those in the street file.", inherited=True)]
     site: Annotated[str, Option("--site", kinds.choice("centroid", "pickup"), SITING,
         "Where a hotspot's station stands: at its centroid, or the pickup nearest to that.",
         "centroid")]

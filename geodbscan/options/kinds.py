@@ -94,6 +94,22 @@ def _periods(value: Any, flag: str) -> dict[str, str]:
     return periods
 
 
+def _clearances(value: Any, flag: str) -> dict[str, float]:
+    from geodbscan.walking.kerbs import CLEARANCES_M
+
+    pairs = (
+        value.items()
+        if isinstance(value, Mapping)
+        else [str(one).partition("=")[::2] for one in _several(value)]
+    )
+    return {
+        units.one_of(re.sub("[- ]", "_", str(kind).strip()), flag, *CLEARANCES_M): units.metres(
+            amount, flag, allow_zero=True
+        )
+        for kind, amount in pairs
+    }
+
+
 def _walk(value: Any, flag: str) -> float:
     walk_m = units.metres(value, flag)
     if not 1 <= walk_m <= MAX_WALK_M:
@@ -313,6 +329,9 @@ SHARE = Kind("SHARE", units.share)
 SHARES = Kind("[FILE=]SHARE", _shares, _share_words, True)
 COUNTS = Kind("N", _counts, lambda v: [",".join(map(str, _several(v)))])
 PERIODS = Kind("NAME=WHEN", _periods, lambda v: [f"{n}={when}" for n, when in v.items()], True)
+CLEARANCES = Kind(
+    "KIND=DISTANCE", _clearances, lambda v: [f"{k}={m:g}m" for k, m in v.items()], True
+)
 SWITCH = Kind(None, _switch)
 THREADS = Kind("N", _threads)
 FILE = Kind("FILE", _file)

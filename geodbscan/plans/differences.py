@@ -85,6 +85,7 @@ def find_differences(
         "period": own["period"],
         "one_door": own["one_door"],
         "time_basis": own["time_basis"],
+        "credits": sorted({*a.summary["credits"], *own["credits"]}),
         "warnings": _warnings(a, b, changes),
     }
     counted = None

@@ -18,6 +18,7 @@ import pandas as pd
 import shapely
 
 from geodbscan._core.arrays import Floats
+from geodbscan.plans.summary import OSM_CREDIT
 
 _NOT_MEASURED = (
     *("expected_share", "expected_share_range", "expected_access", "expected_access_range"),
@@ -37,7 +38,13 @@ def summary(saved: dict[str, Any]) -> dict[str, Any]:
         "fitted_stations": 0,
         "optimism": {"served_share": 0.0, "access": 0.0},
     }
-    return saved | dict.fromkeys(_NOT_MEASURED) | {"lineage": lineage}
+    is_osm = str(saved["settings"].get("streets")).endswith((".pbf", ".osm"))
+    credits = [OSM_CREDIT] * is_osm
+    return (
+        saved
+        | dict.fromkeys(_NOT_MEASURED)
+        | {"lineage": lineage, "unserved": [], "credits": credits}
+    )
 
 
 def districts(folder: Path, table: pd.DataFrame) -> list[Any]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -18,7 +19,7 @@ from geodbscan.evaluation.stations import SAME_PLACE_M, TYPES, own_columns
 from geodbscan.inputs.layers import Layer
 from geodbscan.plans import exports, format_1
 from geodbscan.plans.checksums import changed_files
-from geodbscan.plans.results import Tables
+from geodbscan.plans.results import SITE_COLUMNS, Shapes, Tables
 from geodbscan.plans.summary import FORMAT, PlanSummary
 from geodbscan.siting.base import read_base
 
@@ -36,6 +37,13 @@ _COLUMNS = {
     "candidates.csv": {"candidate": "int64", "lat": "float64", "lon": "float64"},
     "districts.csv": {"district": "str", "served_share": "float64"}
     | dict.fromkeys(("trips", "stations", "served"), "int64"),
+}
+_KERB_COLUMNS = {
+    "station": "int64",
+    "name": "str",
+    "side": "str",
+    "kerb_m": "float64",
+    "free_m": "float64",
 }
 HOTSPOT_COLUMNS = dict.fromkeys(("hotspot", "trips", "core_trips"), "int64")
 HOTSPOT_COLUMNS |= dict.fromkeys(("span_m", "lat", "lon"), "float64")
@@ -159,9 +167,15 @@ def read_tables(folder: Path, summary: PlanSummary, files: list[str]) -> Tables:
     hours = csv("station_hours.csv") if "station_hours.csv" in files else no_hours
     candidates = csv("candidates.csv") if "candidates.csv" in files else None
     closed = csv("closed.csv") if "closed.csv" in files else None
-    return Tables(
+    layers = {}
+    for name, types in (("kerbs", _KERB_COLUMNS), ("sites", SITE_COLUMNS)):
+        if f"{name}.geojson" in files:
+            with _opening(folder, f"{name}.geojson") as path:
+                layers[name] = Shapes(*exports.read_geojson(path, types))
+    tables = Tables(
         stations, hotspots, outlines, coverage, hours, candidates, districts, reach, closed
     )
+    return replace(tables, kerbs=layers.get("kerbs"), sites=layers.get("sites"))
 
 
 def read_spread(folder: Path) -> tuple[pd.DataFrame, Any, pd.DataFrame]:

@@ -1,7 +1,7 @@
 """What a run found: data only."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -16,6 +16,17 @@ from geodbscan.evaluation.profiles import Profiles
 from geodbscan.hotspots.knee import KDistances
 from geodbscan.plans.summary import PlanSummary, Record, TuningSummary
 from geodbscan.siting.methods import Compared
+
+#: The columns of sites.geojson. The last three are for a next-best place.
+SITE_COLUMNS = {"station": "int64", "kind": "str", "name": "str"}
+SITE_COLUMNS |= dict.fromkeys(("apart_m", "trips_lost", "access_lost"), "float64")
+#: A site's map reaches this far each way: a block or so.
+SITE_HALF_WIDTH_M = 140.0
+
+
+class Shapes(NamedTuple):
+    table: pd.DataFrame
+    shapes: Any  # by row
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,9 @@ class Tables:
     closed: pd.DataFrame | None = None
     #: For trips that are known only by area.
     by_area: ByArea | None = None
+    #: For a plan on streets: each new station's kerb, and what lies around it.
+    kerbs: Shapes | None = None
+    sites: Shapes | None = None
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,21 @@ import pandas as pd
 import shapely
 
 from geodbscan.plans import exports
+from geodbscan.plans.phone_map import write_kml
 from geodbscan.plans.results import Findings, Tables
 
 #: Each file's name, and a function that writes it at a path.
 Writers: TypeAlias = dict[str, Callable[[Path], Any]]
 
 #: Every plan has these, and the others where it has something to put in them.
-ALWAYS = ("stations.csv", "stations.geojson", "hotspots.geojson", "coverage.csv", "trips.parquet")
+ALWAYS = (
+    "stations.csv",
+    "stations.geojson",
+    "stations.kml",
+    "hotspots.geojson",
+    "coverage.csv",
+    "trips.parquet",
+)
 SOMETIMES = (
     "station_hours.csv",
     "candidates.csv",
@@ -24,6 +32,8 @@ SOMETIMES = (
     "districts.csv",
     "districts.geojson",
     "reach.geojson",
+    "kerbs.geojson",
+    "sites.geojson",
     "zones.geojson",
     "spread.parquet",
 )
@@ -36,6 +46,7 @@ def table_writers(found: Findings) -> Writers:
     writers: Writers = {
         "stations.csv": partial(exports.write_csv, stations),
         "stations.geojson": partial(exports.write_geojson, stations, places),
+        "stations.kml": partial(write_kml, stations),
         "hotspots.geojson": partial(exports.write_geojson, tables.hotspots, tables.outlines),
         "coverage.csv": partial(exports.write_csv, tables.coverage),
         "trips.parquet": partial(exports.write_trips, found),
@@ -52,6 +63,9 @@ def table_writers(found: Findings) -> Writers:
         writers["districts.geojson"] = partial(exports.write_geojson, table, shapes)
     if tables.street_reach is not None:
         writers["reach.geojson"] = partial(_write_reach, tables)
+    for name, layer in (("kerbs.geojson", tables.kerbs), ("sites.geojson", tables.sites)):
+        if layer:
+            writers[name] = partial(exports.write_geojson, *layer)
     if zones := tables.by_area:
         writers["zones.geojson"] = partial(exports.write_geojson, zones.table, zones.shapes)
         writers["spread.parquet"] = partial(zones.spread.to_parquet, index=False)

@@ -6,9 +6,13 @@ from geodbscan.demand.counts import Input
 from geodbscan.evaluation.evaluate import Stands
 from geodbscan.evaluation.periods import PeriodFigures
 from geodbscan.evaluation.scoring import Figures
+from geodbscan.evaluation.unserved import Unserved
 
 #: The version of the layout of summary.json and the files that it lists.
 FORMAT = 2
+OSM_CREDIT = (
+    "Street data © OpenStreetMap contributors, under the ODbL (openstreetmap.org/copyright)."
+)
 
 
 class Period(TypedDict):
@@ -126,6 +130,9 @@ class PlanSummary(Record):
     days: int
     bays: int | None
     over_capacity: float | None
+    unserved: list[Unserved]
+    #: What a page must say about the sources of its data.
+    credits: list[str]
     periods: dict[str, PeriodFigures] | None
     phases: list[Phase] | None
     closed: Closures | None
@@ -178,6 +185,7 @@ class DiffSummary(TypedDict):
     period: Period | None
     one_door: bool | None
     time_basis: str
+    credits: list[str]
     warnings: list[str]
 
 

@@ -137,7 +137,10 @@ def _stations(path: Path, summary: _Summary) -> bool:
 def _hotspots(path: Path, summary: _Summary) -> bool:
     rows = [feature["properties"] for feature in _features(path, summary)]
     return (
-        all(set(row) == {"hotspot", "trips", "core_trips", "span_m", "lat", "lon"} for row in rows)
+        all(
+            set(row) - {"name"} == {"hotspot", "trips", "core_trips", "span_m", "lat", "lon"}
+            for row in rows
+        )
         and _numbered(rows, "hotspot", summary["hotspots"] or 0)
         and (not rows or _total(rows, "trips") == summary["trips"] - summary["outliers"])
     )

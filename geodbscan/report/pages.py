@@ -10,7 +10,7 @@ import numpy as np
 from geodbscan._core import units
 from geodbscan.evaluation import bays, holdout
 from geodbscan.plans.differences import Differences
-from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
+from geodbscan.plans.results import SITE_HALF_WIDTH_M, ComparisonFindings, Findings, TuningFindings
 from geodbscan.plans.summary import DiffSummary, PlanSummary
 from geodbscan.report import diff_rows, diff_text, privacy, text
 from geodbscan.report.basemap import SCRIPTS, Basemap
@@ -84,6 +84,20 @@ def plan_page(found: Findings, basemap: Basemap, commands: list[tuple[str, str]]
         bay_m=bays.BAY_M,
         turned_away=bays.MOST_TURNED_AWAY,
     )  # fmt: skip
+
+
+def sites_page(found: Findings) -> str:
+    """sites.html."""
+    from geodbscan.report.site_sheets import sheets
+
+    shown, new = list(sheets(found)), int((~found.tables.stations["existing"]).sum())
+    return (
+        _templates()
+        .get_template("sites.html")
+        .render(
+            summary=found.summary, sheets=shown, half_m=SITE_HALF_WIDTH_M, left_out=new - len(shown)
+        )
+    )
 
 
 def plan_card(summary: PlanSummary) -> str:

@@ -93,6 +93,7 @@ def draw_plan(found: Findings) -> Picture:
         draw_number(axes, number, place)
     draw_scale(axes, sheet)
     _draw_legend(axes, found, zones)
+    axes.text(0.005, 0.005, " ".join(found.summary["credits"]), transform=axes.transAxes, size=7)
     return figure
 
 

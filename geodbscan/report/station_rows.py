@@ -12,7 +12,7 @@ from geodbscan.plans.results import Findings
 from geodbscan.report import privacy, style
 
 #: A longer name would push the table's other columns off the page.
-_LONGEST_TEXT = 80
+_LONGEST_TEXT = 140
 _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "name": ("Name", str),
     "ref": ("Ref", str),

@@ -125,6 +125,7 @@ def _layers(found: Findings) -> dict[str, Any]:
     ]
     return {
         "colours": {"stations": style.STATION_COLOURS, "ink": style.INK, "grey": style.GREY},
+        "credits": summary["credits"],
         "walkM": summary["walk_m"],
         "walkText": text.walk_text(summary),
         "split": found.overview.split.tolist(),

@@ -9,6 +9,7 @@ import pandas as pd
 from geodbscan._core.arrays import Flags, Ints
 from geodbscan._core.sphere import Points, distance_m
 from geodbscan.errors import InputError
+from geodbscan.evaluation.naming import are_made
 from geodbscan.evaluation.stations import SAME_PLACE_M, Stations, own_columns
 from geodbscan.inputs.layers import Layer, layer_name
 from geodbscan.inputs.places import PlaceTable, read_place_table, whole_numbers
@@ -60,7 +61,10 @@ def read_base(layer: Layer, encoding: str | None = None) -> Base:
         fixed=_flags(others, "fixed", found.lines),
         phase=whole_numbers(others.get("phase"), "phase", found.lines),
     )
-    table = stations.table.join(others[own_columns(others)])
+    made = are_made(
+        stations.table.join(others.drop(columns=stations.table.columns, errors="ignore"))
+    )
+    table = stations.table.assign(has_made_name=made).join(others[own_columns(others)])
     return Base(Stations(table, stations.last_number), warnings, found.warnings)
 
 

@@ -10,6 +10,7 @@ from geodbscan._core.units import counted
 from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand
 from geodbscan.errors import InputError
+from geodbscan.evaluation.bays import BAY_M
 from geodbscan.evaluation.scoring import score
 from geodbscan.inputs.places import Places
 from geodbscan.siting import bound
@@ -170,7 +171,11 @@ class _Siting:
     def _relieve(self) -> None:
         budget, before = self.budget, self.search.phases_now()
         assert budget.capacity
-        bays = np.concatenate([budget.movable.bays, self.candidates.bays, budget.fixed_bays])
+        own = self.candidates.bays
+        if kerbs := self.rules.kerbs:
+            free_m = kerbs.free_m(kerbs.under(self.candidates.points)).max(axis=1)
+            own = np.minimum(budget.capacity.bays(own), free_m // BAY_M)
+        bays = np.concatenate([budget.movable.bays, own, budget.fixed_bays])
         may_close = np.arange(self.sites.size) >= self.stands
         relief = Relief(self.search, self.sites, bays, may_close, self.rules, budget.capacity)
         relief.relieve(adding=budget.cover is not None)

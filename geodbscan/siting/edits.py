@@ -16,7 +16,7 @@ from geodbscan.errors import InputError
 from geodbscan.evaluation.stations import Stations
 from geodbscan.inputs.places import Places
 from geodbscan.siting.rules import Rules
-from geodbscan.walking.streets import OFF_STREET_M, Streets
+from geodbscan.walking.streets import OFF_STREET_M
 
 #: A position typed this far from every trip has a wrong digit or sign, or its numbers swapped.
 FAR_TYPED_M = 10_000
@@ -42,7 +42,7 @@ def apply_edits(demand: Demand, base: Stations, edits: Edits, rules: Rules) -> S
     typed = np.append(moved, added)
     wanted = Points(*np.array([*edits.move.values(), *edits.add], float).reshape(-1, 2).T.copy())
     stations = base.joined(Stations.at(Places.unnamed(wanted.take(slice(len(moved), None)))))
-    stations = _numbered_in_place(_moved(stations, typed, wanted, rules), added)
+    stations = _numbered_in_place(_moved(stations, typed, wanted), added)
     by_hand = np.isin(np.arange(stations.size), typed)
     kept = np.delete(np.arange(stations.size), dropped)
     stations, by_hand = stations.take(kept), by_hand[kept]
@@ -67,12 +67,10 @@ def _numbered_in_place(stations: Stations, rows: Ints) -> Stations:
     return Stations(stations.table.assign(station=numbers), stations.last_number + len(rows))
 
 
-def _moved(stations: Stations, rows: Ints, to: Points, rules: Rules) -> Stations:
+def _moved(stations: Stations, rows: Ints, to: Points) -> Stations:
     """Put these rows at new positions, without what belonged to their old ones."""
     table = stations.table.copy()
-    if isinstance(rules.walking, Streets):
-        after_street = table["name"][rows] == rules.walking.names(stations.points.take(rows))
-        table.loc[rows[after_street], "name"] = ""
+    table.loc[rows[table["has_made_name"][rows]], "name"] = ""
     table.loc[rows, "lat"], table.loc[rows, "lon"] = to
     table.loc[rows, "hotspot"], table.loc[rows, "moved_m"] = None, np.nan
     return Stations(table, stations.last_number)
@@ -108,8 +106,8 @@ def _obeying(stations: Stations, by_hand: Flags, rules: Rules) -> Stations:
             station = _named(stations, int(broken.argmax()))
             raise InputError(f"{station} is {objection}. Choose another place for it.")
 
-    placed, on_street = rules.walking.stand(stations.points)
-    off_street = f"over {distance_text(OFF_STREET_M)} from every street where a taxi can stop"
+    placed, on_street = rules.stand(stations.points)
+    off_street = f"over {distance_text(OFF_STREET_M)} from every kerb where a rank could be built"
     refuse(by_hand & ~on_street, off_street)
     lat, lon = np.where(by_hand, placed, stations.points)
     stations = stations.changed(lat=lat, lon=lon)

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from geodbscan._core.arrays import Flags, Ints
 from geodbscan._core.sphere import NO_POINTS, Points, chord_within
 from geodbscan.inputs.layers import Polygons
+from geodbscan.walking.kerbs import Kerbs
 from geodbscan.walking.model import Walking
 from geodbscan.walking.straight import StraightLine
 from geodbscan.walking.streets import OFF_STREET_M
@@ -49,15 +50,21 @@ class Rules:
     spacing_m: float = 0.0
     #: The stations that are in the plan whatever else is chosen.
     fixed: Points = NO_POINTS
+    #: With streets, the only places along them that are open.
+    kerbs: Kerbs | None = None
 
     @property
     def centroid_snap_m(self) -> float:
         """How far a centroid may move to reach a street."""
         return max(self.walking.walk_m, OFF_STREET_M)
 
-    def place(self, points: Points, *limit_m: float) -> tuple[Points, Flags]:
-        """Put points on a street, if there are streets, and say which places are then open."""
-        placed, allowed = self.walking.stand(points, *limit_m)
+    def stand(self, points: Points, limit_m: float = OFF_STREET_M) -> tuple[Points, Flags]:
+        """Put points on a free kerb, if there are streets, and say which have one within reach."""
+        return (self.kerbs or self.walking).stand(points, limit_m)
+
+    def place(self, points: Points, limit_m: float = OFF_STREET_M) -> tuple[Points, Flags]:
+        """The same, but only those places count that no rule closes."""
+        placed, allowed = self.stand(points, limit_m)
         for rule in self.closed:
             allowed = allowed & rule.allows(placed)
         return placed, allowed

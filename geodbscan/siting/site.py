@@ -17,8 +17,6 @@ from geodbscan.siting.centroids import place_centroids
 from geodbscan.siting.covering import Sited, site_stations
 from geodbscan.siting.problem import Budget, Centroids, SitingProblem
 from geodbscan.siting.screening import CAPPED
-from geodbscan.walking.model import Walking
-from geodbscan.walking.streets import Streets
 
 #: How near to a hotspot's trips a station stands in it, where there is no eps: a GPS fix's error.
 _IN_HOTSPOT_M = 25.0
@@ -67,7 +65,7 @@ def site(
         is_capped = found.is_capped or CAPPED in left_out if wanted.earning else None
         moved_m = distance_m(points, centres.take(hotspot))
         new = Stations.at(Places.unnamed(points), hotspot=hotspot + 1, moved_m=moved_m)
-    stations = _with_street_names(new.joined(_with_hotspots(demand, fixed, found)), rules.walking)
+    stations = new.joined(_with_hotspots(demand, fixed, found))
     order = None  # With nothing but centroids, station 7 belongs to hotspot 7.
     if (sited or fixed.size or left_out) and not stations.numbers.all():
         points = stations.points
@@ -86,10 +84,3 @@ def _with_hotspots(demand: Demand, stations: Stations, found: Found | None) -> S
         under = hotspots_under(demand, stations.points.take(unknown), eps_m)
         hotspot[unknown] = pd.arrays.IntegerArray(under + 1, under < 0)
     return stations.changed(hotspot=hotspot)
-
-
-def _with_street_names(stations: Stations, walking: Walking) -> Stations:
-    if not isinstance(walking, Streets):
-        return stations
-    names = stations.table["name"]
-    return stations.changed(name=np.where(names == "", walking.names(stations.points), names))

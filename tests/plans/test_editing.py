@@ -239,7 +239,7 @@ def test_edits_on_streets_and_a_street_file_that_is_gone(tmp_path):
     moved, lines = edited.stations.iloc[1], geopandas.read_file(STREETS).set_index("name")
     assert 1 < metres(edited.stations[1:2], corner).item() < 100
     assert moved["name"] != plan.stations["name"][1]
-    assert lines.geometry[moved["name"]].distance(moved.geometry) < 1e-7
+    assert lines.geometry[moved["street"]].distance(moved.geometry) < 1e-7
     kept = edited.trips.dropna(subset="role")
     np.testing.assert_allclose(edited.nearest(kept)["walk_m"], kept["walk_m"])
     with pytest.raises(InputError, match="from every street"):

@@ -47,7 +47,7 @@ def test_the_best_station_moves_when_the_river_counts():
     assert metres(geodbscan.plan(TRIPS, **options).stations, at((0, 0))).item() < 120
     plan = geodbscan.plan(TRIPS, streets=RIVER_TOWN, **options)
     assert metres(plan.stations, at((-100, 800))).item() < 15
-    assert plan.stations["name"].tolist() == ["West"]
+    assert plan.stations["street"].tolist() == ["West"]
     assert plan.summary["upper_bound"] == pytest.approx(80 / 190, abs=0.005)
     assert geodbscan.plan(TRIPS, streets=RIVER_TOWN, cover=1, **FIXED).summary["stations"] == 3
 

@@ -1,5 +1,7 @@
 // Put a plan's layers, legend and basemap on a Leaflet map.
 
+const OSM_CREDIT = 'Streets © <a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a> contributors';
+
 async function inflate(payload) {
   const text = atob(payload), bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
@@ -120,6 +122,7 @@ async function startMap(map, payload) {
   const [south, west, north, east] = plan.view;
   const unwrap = (lon) => lon + 360 * Math.round(((west + east) / 2 - lon) / 360);
   container.classList.add("plan-map");
+  if (plan.credits?.length) map.attributionControl.addAttribution(OSM_CREDIT);
   const legend = Object.assign(element("details", "plan-panel plan-legend"), { open: map.getSize().x > 700 });
   const clearOfLegend = { paddingBottomRight: [legend.open ? 220 : 0, 0], animate: false, maxZoom: 17 };
   map.setMaxZoom(19).fitBounds([[south, west], [north, east]], clearOfLegend);

@@ -1,0 +1,123 @@
+"""What the sheet for a site visit shows of each new station. Maps are in metres from it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from geodbscan._core.arrays import Floats
+from geodbscan._core.sphere import Plane, Points, distance_m
+from geodbscan.evaluation import sides
+from geodbscan.plans.results import SITE_HALF_WIDTH_M, Findings
+from geodbscan.report import privacy
+
+#: As many of the nearest other stations as a visit would walk to.
+_NEIGHBOURS = 3
+#: About the width of a letter in a street's label, in metres on the map.
+_LETTER_M = 3.4
+_WHY_THIS_SIDE = {
+    sides.PICKUPS: "Most pickups here are on this side.",
+    sides.TRAFFIC: "The pickups do not tell, but one-way traffic keeps to this side.",
+    sides.ROOM: "Only this side has a free kerb.",
+    sides.UNSURE: "The pickups do not tell which side is better. Decide on the spot.",
+}
+
+
+def sheets(found: Findings) -> Iterator[dict[str, Any]]:
+    """One for each new station that has a map, with only the times that a page may show."""
+    assert found.tables.sites
+    assert found.tables.kerbs
+    stations, (features, shapes) = found.tables.stations, found.tables.sites
+    kerbs = found.tables.kerbs.table.assign(shape=found.tables.kerbs.shapes).set_index("station")
+    hours, may_show = privacy.station_hours(found)
+    points = Points(stations["lat"].to_numpy(), stations["lon"].to_numpy())
+    features = features.assign(shape=shapes)
+    for number, own in features.groupby("station"):
+        row = int(np.flatnonzero(stations["station"] == number)[0])
+        station, plane = stations.iloc[row], Plane(points.lat[row], points.lon[row])
+        kerb = kerbs.loc[number] if number in kerbs.index else None
+        apart_m = distance_m(points, points.take(np.array([row])))
+        nearest = [other for other in np.argsort(apart_m, kind="stable") if other != row]
+        others = stations.assign(apart_m=apart_m, xy=list(plane.to_xy(points) * [1, -1])).iloc[
+            nearest
+        ]
+        yield {
+            "station": station,
+            "free_m": None if kerb is None else kerb["free_m"],
+            "kerb_m": None if kerb is None else kerb["kerb_m"],
+            "why_this_side": _WHY_THIS_SIDE.get(station.get("side_from")),
+            "hours": hours[row].tolist() if hours[row].any() else None,
+            "open_hours": station.get("open_hours") if may_show[row] else None,
+            "neighbours": others[:_NEIGHBOURS].to_dict("records"),
+            "on_map": [
+                one
+                for one in others[:20].to_dict("records")
+                if np.abs(one["xy"]).max() < SITE_HALF_WIDTH_M
+            ],
+            "kerb": None if kerb is None else _path(_flat(plane, kerb["shape"])),
+            **_drawing(own.assign(shape=_flat(plane, own["shape"].to_numpy()), place=own["shape"])),
+        }
+
+
+def _flat(plane: Plane, shapes: Any) -> Any:
+    """Shapes in metres east and south, as SVG has them."""
+    return shapely.transform(shapes, lambda xy: plane.to_xy(Points(xy[:, 1], xy[:, 0])) * [1, -1])
+
+
+def _path(shape: Any) -> str:
+    lines = (shapely.get_coordinates(line) for line in shapely.get_parts(shape))
+    return "".join("M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in line) for line in lines)
+
+
+def _drawing(features: pd.DataFrame) -> dict[str, Any]:
+    roads, fallbacks = (features[features["kind"] == kind] for kind in ("road", "fallback"))
+    marks = features[~features["kind"].isin(["road", "path", "fallback"])]
+    return {
+        "paths": "".join(map(_path, features["shape"][features["kind"] == "path"])),
+        "roads": "".join(map(_path, roads["shape"])),
+        "labels": list(_labels(roads)),
+        "marks": [
+            (mark.kind, x, y)
+            for mark in marks.itertuples()
+            for x, y in shapely.get_coordinates(mark.shape).round(1)
+        ],
+        "fallbacks": [
+            {
+                **row,
+                "lat": row["place"].y,
+                "lon": row["place"].x,
+                "xy": shapely.get_coordinates(row["shape"])[0],
+            }
+            for row in fallbacks.to_dict("records")
+        ],
+    }
+
+
+def _labels(roads: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """Each street's name along it, as far as can be from the station, junctions and other names."""
+    taken: list[Floats] = [np.zeros(2)]
+    for place, road in enumerate(roads.itertuples()):
+        line = max(shapely.get_parts(road.shape), key=shapely.length)
+        half_m = _LETTER_M * len(road.name) / 2
+        if not road.name or line.length < 2 * half_m + 10:
+            continue
+        at_m = np.linspace(half_m + 5, line.length - half_m - 5, 15)
+        middles = shapely.line_interpolate_point(line, at_m)
+        xy, crossing = shapely.get_coordinates(middles), np.delete(roads["shape"].to_numpy(), place)
+        clear_m = np.min([np.hypot(*(xy - one).T) - half_m for one in taken], axis=0)
+        if len(crossing):
+            clear_m = np.minimum(clear_m, shapely.distance(middles[:, None], crossing).min(axis=1))
+        best = int(clear_m.argmax())
+        ends = shapely.get_coordinates(
+            shapely.line_interpolate_point(line, at_m[best] + np.array([-half_m, half_m]))
+        )
+        angle = np.degrees(np.arctan2(*(ends[1] - ends[0])[::-1]))
+        taken.append(xy[best])
+        yield {
+            "name": road.name,
+            "x": xy[best, 0],
+            "y": xy[best, 1],
+            "angle": (angle + 90) % 180 - 90,
+        }

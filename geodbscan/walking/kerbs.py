@@ -1,0 +1,175 @@
+"""The stretches of kerb where a rank could be built.
+
+Streets where a taxi can stop are followed in short steps. A step is free on a side unless it is
+near a junction, or near something on that side that forbids stopping.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import shapely
+from scipy.spatial import KDTree
+
+from geodbscan._core.arrays import Flags, Floats, Ints, run_starts
+from geodbscan._core.sphere import Points
+from geodbscan.errors import InputError
+from geodbscan.walking.network import Network
+
+#: Half a bay, so that a stretch is measured to within that.
+STEP_M = 2.5
+#: A rank holds two cars at least.
+LEAST_KERB_M = 10.0
+LEFT, RIGHT = 0, 1
+#: Metres to keep clear, each way along the street, of what the street file has mapped.
+CLEARANCES_M = {"crossing": 10.0, "signals": 20.0, "bus_stop": 15.0, "hydrant": 5.0}
+#: These stand beside the street and close one kerb. The others close both.
+_ON_ONE_SIDE = ("bus_stop", "hydrant")
+#: A mark belongs to a street within half a wide avenue and its pavement, and is beside its middle
+#: line if it is more than half a lane off.
+_MARK_M, _BESIDE_M = 20.0, 1.5
+
+
+@dataclass(frozen=True)
+class Kerbs:
+    """Steps along the middle of streets, street after street, in metres on the network's plane."""
+
+    network: Network
+    xy: Floats
+    #: The unit vector along the street at each step.
+    along: Floats
+    #: By step and side: where its free stretch starts and stops, as steps. Equal if it is not free.
+    start: Ints
+    stop: Ints
+
+    @cached_property
+    def _sites(self) -> tuple[Ints, Any]:
+        """The steps with room for the least rank around them on some side, and a tree of them."""
+        steps = np.flatnonzero(self.has_room(np.arange(len(self.xy))).any(axis=1))
+        return steps, KDTree(self.xy[steps])
+
+    def has_room(self, steps: Ints) -> Flags:
+        """By side, whether the least rank fits with its middle at each of these steps."""
+        half, at = round(LEAST_KERB_M / STEP_M / 2), steps[:, None]
+        return np.asarray((self.start[steps] <= at - half) & (self.stop[steps] > at + half))
+
+    def nearest(self, points: Points, limit_m: float) -> Ints:
+        """The nearest step to each point where a rank can stand, or -1 if none is within reach."""
+        steps, tree = self._sites
+        found = tree.query(self.network.plane.to_xy(points), distance_upper_bound=limit_m)[1]
+        return np.asarray(np.append(steps, -1)[found])
+
+    def stand(self, points: Points, limit_m: float) -> tuple[Points, Flags]:
+        """The nearest place to each point where a rank can be built, and which points have one."""
+        step = self.nearest(points, limit_m)
+        lat, lon = self.network.plane.to_points(self.xy[step])
+        return Points(lat.round(8), lon.round(8)), step >= 0
+
+    def under(self, stations: Points) -> Ints:
+        """The step that each station stands on, or -1 for one that is on no free kerb."""
+        return self.nearest(stations, STEP_M)
+
+    def free_m(self, steps: Ints) -> Floats:
+        """By side, the length of the free stretch at each step, or 0 where no rank fits."""
+        length_m = (self.stop[steps] - self.start[steps] - 1) * STEP_M
+        return np.asarray(length_m * self.has_room(steps))
+
+    def line(self, step: int, side: int, length_m: float, offset_m: float) -> Points:
+        """So much of the kerb at a step, as nearly around it as its stretch allows."""
+        start, stop = self.start[step, side], self.stop[step, side]
+        count = min(int(np.ceil(length_m / STEP_M - 1e-9)) + 1, stop - start)
+        first = int(np.clip(step - count // 2, start, stop - count))
+        xy, along = self.xy[first : first + count], self.along[first : first + count]
+        return self.network.plane.to_points(xy + outward(along, side) * offset_m)
+
+
+def outward(along: Floats, side: int | Ints) -> Floats:
+    """Unit vectors from the middle of a street towards one of its sides."""
+    return np.asarray(
+        along[:, ::-1] * [1, -1] * np.reshape(np.where(side == RIGHT, 1, -1), (-1, 1))
+    )
+
+
+class _Steps(NamedTuple):
+    xy: Floats
+    along: Floats
+    street: Ints
+
+
+def find_kerbs(
+    network: Network, marks: pd.DataFrame, setback_m: float, clearances_m: dict[str, float]
+) -> Kerbs:
+    """`marks` have a `lat`, a `lon` and a `kind`, which is a key of `clearances_m`."""
+    steps = _follow(network)
+    from_junction_m = KDTree(network.xy[junctions(network)]).query(steps.xy)[0]
+    free = np.repeat((from_junction_m >= setback_m)[:, None], 2, axis=1)
+    _close_at_marks(
+        free,
+        steps,
+        network.plane.to_xy(Points(marks["lat"].to_numpy(), marks["lon"].to_numpy())),
+        marks["kind"],
+        clearances_m,
+    )
+    start, stop = np.zeros((2, *free.shape), np.int64)
+    for side in (LEFT, RIGHT):
+        first = np.flatnonzero(run_starts(steps.street, free[:, side]))
+        lengths = np.diff(first, append=len(free))
+        start[:, side] = np.repeat(first, lengths)
+        stop[:, side] = start[:, side] + np.repeat(lengths, lengths) * free[:, side]
+    kerbs = Kerbs(network, steps.xy, steps.along, start, stop)
+    if not kerbs.has_room(np.arange(len(free))).any():
+        raise InputError("No street has a free kerb for two cars. Lower --setback or --clearance.")
+    return kerbs
+
+
+def junctions(network: Network) -> Ints:
+    """The vertices where three stretches of road meet, or two with different names."""
+    ends, names = network.ends[network.is_road], network.names[network.is_road]
+    meetings = pd.DataFrame({"vertex": ends.ravel(), "name": np.repeat(names, 2)})
+    named = meetings[meetings["name"] != ""].drop_duplicates()
+    roads, streets = (
+        np.bincount(t["vertex"], minlength=len(network.xy)) for t in (meetings, named)
+    )
+    return np.flatnonzero((roads >= 3) | (streets >= 2))
+
+
+def _follow(network: Network) -> _Steps:
+    """Even steps along each unbroken run of street where a taxi can stop."""
+    segments = shapely.linestrings(network.xy[network.ends[network.can_stop]])
+    runs = shapely.get_parts(shapely.line_merge(shapely.multilinestrings(segments)))
+    corners, run = shapely.get_coordinates(runs, return_index=True)
+    lengths_m, legs = shapely.length(runs), np.diff(corners, axis=0)
+    # All runs are laid end to end, a metre apart, so that one interpolation serves them all.
+    at_m = np.append(0, np.cumsum(np.where(np.diff(run) == 0, np.hypot(*legs.T), 1)))
+    counts = (lengths_m // STEP_M).astype(np.int64)
+    street = np.repeat(np.arange(len(runs)), counts)
+    first_m = at_m[run_starts(run)] + (lengths_m - (counts - 1) * STEP_M) / 2
+    steps_m = (
+        first_m[street] + (np.arange(len(street)) - (np.cumsum(counts) - counts)[street]) * STEP_M
+    )
+    xy = np.column_stack([np.interp(steps_m, at_m, axis) for axis in corners.T])
+    along = legs[np.searchsorted(at_m, steps_m, "right") - 1]
+    return _Steps(xy, along / np.hypot(*along.T)[:, None], street)
+
+
+def _close_at_marks(
+    free: Flags, steps: _Steps, xy: Floats, kinds: pd.Series, clearances_m: dict[str, float]
+) -> None:
+    """Clear `free` along the street of each mark, on its side or on both."""
+    tree = KDTree(steps.xy)
+    apart_m, step = tree.query(xy, distance_upper_bound=_MARK_M)
+    near = np.isfinite(apart_m)
+    xy, step, kinds = xy[near], step[near], kinds[near]
+    off = xy - steps.xy[step]
+    to_right_m = (off * outward(steps.along[step], RIGHT)).sum(axis=1)
+    is_beside = kinds.isin(_ON_ONE_SIDE).to_numpy() & (np.abs(to_right_m) > _BESIDE_M)
+    # The point of the street that is abreast of the mark, which lies between two steps.
+    feet = steps.xy[step] + steps.along[step] * (off * steps.along[step]).sum(axis=1, keepdims=True)
+    around = tree.query_ball_point(feet, kinds.map(clearances_m).to_numpy(float))
+    mark = np.repeat(np.arange(len(feet)), [len(found) for found in around])
+    closed = np.fromiter((one for found in around for one in found), np.int64, len(mark))
+    is_right = ((xy[mark] - steps.xy[closed]) * outward(steps.along[closed], RIGHT)).sum(axis=1) > 0
+    free[closed[~is_beside[mark] | is_right], RIGHT] = False
+    free[closed[~is_beside[mark] | ~is_right], LEFT] = False
