@@ -2,16 +2,17 @@
 
 import sys
 
-from benchmarks import clustering, commands, large, traces
+from benchmarks import clustering, commands, covering, large, traces
 from benchmarks.common import DATA, MISSES
 
 USUAL = [
     clustering.peers, clustering.reference, clustering.scaling, clustering.cliffs,
     commands.start_up, commands.reading, commands.planning, commands.methods, commands.spopt,
-    commands.report,
+    commands.report, covering.covering,
 ]  # fmt: skip
 BY_NAME = {
-    run.__name__: run for run in (*USUAL, large.hundred_million, large.cluster, traces.pings)
+    run.__name__: run
+    for run in (*USUAL, large.hundred_million, large.cluster, traces.pings, covering.covering_high)
 }
 
 if __name__ == "__main__":
