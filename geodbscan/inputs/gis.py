@@ -1,10 +1,13 @@
 """The layers of GIS files as tables."""
 
+import os
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -13,6 +16,9 @@ from geodbscan.inputs.columns import listed
 from geodbscan.inputs.folders import left_out_warning
 from geodbscan.inputs.table import Batch, Pending, Span, Table, one_array
 from geodbscan.inputs.vocabulary import meaning
+
+#: A file's name with its ending, a colon, and a layer's name.
+_WITH_LAYER = re.compile(r"(.+?\.[A-Za-z]\w*):(.+)")
 
 
 @dataclass(kw_only=True)
@@ -49,6 +55,37 @@ def _load(batch: pa.RecordBatch, names: dict[int, str]) -> Batch:
     return Batch({column: one_array(batch[name]) for column, name in names.items()})
 
 
+def split_layer(path: str | os.PathLike[str]) -> tuple[Path, str | None]:
+    """The file and the layer that FILE:LAYER names. The layer is None if the path names none.
+
+    Only the last part of the path is split, so a Windows drive is safe. So is a file that really
+    has a colon in its name.
+    """
+    path = Path(path)
+    parts = _WITH_LAYER.fullmatch(path.name)
+    if not parts or os.path.exists(os.path.expanduser(path)):
+        return path, None
+    return path.with_name(parts[1]), parts[2]
+
+
+def named_layer(titles: dict[int, str], wanted: str) -> int:
+    """The number of the layer with this title, in any case. An error lists those that there are."""
+    alike = [i for i, title in titles.items() if title.casefold() == wanted.casefold()]
+    if not alike:
+        raise InputError(f"it has no such layer. Its layers are {listed([*titles.values()])}.")
+    return next((i for i in alike if titles[i] == wanted), alike[0])
+
+
+def unclear_layer(titles: list[str], file: str) -> InputError:
+    """The fault of a file in which no layer, or more than one, is of the right kind."""
+    if not titles:
+        return InputError("it has no layer with shapes.")
+    return InputError(
+        f"it has {len(titles)} layers that could be meant ({listed(titles)}). "
+        f"Name one after a colon, as in {file}:{titles[0]}."
+    )
+
+
 def is_kml(location: str) -> bool:
     """Whether a file's layers are only folders, which sort one set of shapes."""
     return location.lower().endswith((".kml", ".kmz"))
@@ -62,15 +99,18 @@ def closing_rings() -> Iterator[None]:
         yield
 
 
-def open_layers(location: str, name: str) -> list[Table]:
+def open_layers(location: str, name: str, layer: str | None = None) -> list[Table]:
     """The one layer of a GIS file that can hold the pickups, or every such folder of a KML file.
 
-    Layers of points are preferred, and then those whose name speaks of pickups.
+    Unless the `layer` is named, layers of points are preferred, and then those whose name speaks
+    of pickups.
     """
     import pyogrio
 
     listing = pyogrio.list_layers(location)
     titles = {i: str(title) for i, (title, shape) in enumerate(listing) if shape}
+    if layer is not None:
+        return [_open_layer(location, named_layer(titles, layer), name)]
     if is_kml(location):
         dimensions = {i: _least_dimension(location, i) for i in titles}
         titles = {i: title for i, title in titles.items() if dimensions[i] is not None}
@@ -81,10 +121,7 @@ def open_layers(location: str, name: str) -> list[Table]:
     layers = [i for i in layers if "dropoff" not in meaning(titles[i]).kinds] or layers
     layers = [i for i in layers if "pickup" in meaning(titles[i]).kinds] or layers
     if not layers or (len(layers) > 1 and not is_kml(location)):
-        raise InputError(
-            f"it has {len(layers)} layers that could be meant "
-            f"({listed([titles[i] for i in layers])}). Save the right one as a file of its own."
-        )
+        raise unclear_layer([titles[i] for i in layers], name)
     tables = [
         _open_layer(location, i, name if len(layers) == 1 else f"{name} [{titles[i]}]")
         for i in layers

@@ -1,9 +1,7 @@
 """Read polygons and lines."""
 
-import warnings
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,12 +10,14 @@ from geodbscan._core.arrays import Flags
 from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError
 from geodbscan.inputs.columns import of_kind
-from geodbscan.inputs.gis import closing_rings, is_kml
+from geodbscan.inputs.gis import closing_rings, is_kml, named_layer, split_layer, unclear_layer
 from geodbscan.inputs.sources import File, existing_file, reading
 from geodbscan.inputs.vocabulary import meaning
 
 #: A file, or a DataFrame or GeoDataFrame with the same contents.
 Layer: TypeAlias = File | pd.DataFrame
+#: As GDAL calls the kinds of shape. Its names for the multiple and the 3-D kinds contain these.
+Shape: TypeAlias = Literal["Point", "LineString", "Polygon"]
 
 
 def layer_name(layer: Layer) -> str:
@@ -32,23 +32,21 @@ def name_column(names: list[str]) -> list[int]:
     return (of_kind(names, "name") or loosely or stands)[:1]
 
 
-def read_shapes(layer: Layer, option: str, /, **selection: Any) -> Any:
-    """A GeoDataFrame in degrees. `selection` goes to geopandas.read_file."""
+def read_shapes(layer: Layer, option: str, kind: Shape = "Polygon", near: Any = None) -> Any:
+    """A GeoDataFrame in degrees, from the layer that is named or else the only one of this `kind`.
+
+    Shapes that do not touch `near`, a polygon in degrees, may be left unread.
+    """
     import geopandas
 
     name = layer_name(layer)
     if isinstance(layer, pd.DataFrame):
         shapes = layer
     else:
-        path = existing_file(layer).absolute()
-        with reading(name), closing_rings(), warnings.catch_warnings():
-            warnings.filterwarnings("error", "More than one layer")
+        path, title = split_layer(existing_file(layer).absolute())
+        with reading(name), closing_rings():
             try:
-                shapes = _read_file(path, selection)
-            except UserWarning:
-                raise InputError(
-                    "it has several layers. Save the right one as a file of its own."
-                ) from None
+                shapes = _read_file(path, title, kind, near)
             except ValueError as fault:
                 raise InputError(str(fault).splitlines()[0]) from None
     if not isinstance(shapes, geopandas.GeoDataFrame):
@@ -66,17 +64,52 @@ def read_shapes(layer: Layer, option: str, /, **selection: Any) -> Any:
     return shapes
 
 
-def _read_file(path: Path, selection: dict[str, Any]) -> Any:
+def _read_file(path: Path, title: str | None, kind: Shape, near: Any) -> Any:
     """A file's shapes. Open rings are closed, and a shape that cannot be mended is None."""
     import geopandas
 
     if path.suffix.lower() in (".parquet", ".geoparquet"):
+        if title is not None:
+            raise InputError(f"a Parquet file has no layers. Leave out :{title}.")
         return geopandas.read_parquet(path)
-    read = partial(geopandas.read_file, path, on_invalid="fix")
-    folders = len(geopandas.list_layers(path)) if is_kml(path.name) else 0
-    if folders > 1:
-        return pd.concat([read(layer=i) for i in range(folders)], ignore_index=True)
-    return read(**selection)
+    tables = [
+        geopandas.read_file(path, layer=i, mask=_in_layers_crs(near, path, i), on_invalid="fix")
+        for i in _layers_meant(path, title, kind)
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def _layers_meant(path: Path, title: str | None, kind: Shape) -> list[int]:
+    """The number of the one layer to read, or those of all the folders of a KML file."""
+    import pyogrio
+
+    listing = pyogrio.list_layers(path)
+    titles = {i: str(name) for i, (name, shape) in enumerate(listing) if shape}
+    if title is not None:
+        return [named_layer(titles, title)]
+    if len(listing) == 1 or (titles and is_kml(path.name)):
+        return list(range(len(listing)))
+    fitting = [i for i in titles if kind in listing[i][1]]
+    # A layer that mixes single and multiple shapes declares no kind.
+    layers = fitting or [i for i in titles if listing[i][1] == "Unknown"] or list(titles)
+    if len(layers) != 1:
+        raise unclear_layer([titles[i] for i in layers], path.name)
+    return layers
+
+
+def _in_layers_crs(polygon: Any, path: Path, layer: int) -> Any:
+    """A polygon in degrees, moved to a layer's CRS. None if it has no place there."""
+    import geopandas
+    import pyogrio
+    import pyproj
+
+    if polygon is None or not (crs := pyogrio.read_info(path, layer=layer)["crs"]):
+        return None
+    try:
+        moved = geopandas.GeoSeries([polygon], crs="EPSG:4326").to_crs(crs).iloc[0]
+    except pyproj.exceptions.ProjError:
+        return None
+    return moved if moved.is_valid else None
 
 
 class Polygons(NamedTuple):

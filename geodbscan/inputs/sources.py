@@ -18,7 +18,7 @@ from geodbscan.inputs.columns import Wanted, offers_position
 from geodbscan.inputs.file_kinds import kind_by_name, kind_of
 from geodbscan.inputs.folders import Listing, contents, is_data, left_out, left_out_warning
 from geodbscan.inputs.formats import open_frame, open_parquet, open_workbook
-from geodbscan.inputs.gis import open_layers
+from geodbscan.inputs.gis import open_layers, split_layer
 from geodbscan.inputs.records import open_json
 from geodbscan.inputs.table import Table
 from geodbscan.inputs.text import TextFile, open_text
@@ -49,9 +49,9 @@ def reading(name: str) -> Iterator[None]:
 
 
 def existing_file(file: File) -> Path:
-    """The path, with ~ expanded, or an error if nothing is there."""
+    """The path, with ~ expanded, or an error if nothing is there. It may end in :LAYER."""
     path = Path(file).expanduser()
-    if not os.path.exists(path):
+    if not os.path.exists(split_layer(path)[0]):
         typed = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
         raise InputError(f"There is no file or folder {typed}. Check its name.")
     return path
@@ -66,7 +66,7 @@ def list_files(source: Source, others: Collection[File] = ()) -> Listing:
     if not all(isinstance(file, str | os.PathLike) for file in given):
         raise InputError("Trips must be a path, a list of paths, a DataFrame or a GeoDataFrame.")
     files: dict[Path, Path] = {}
-    taken = {Path(file).resolve() for file in others}
+    taken = {split_layer(file)[0].resolve() for file in others}
     paths, unread = list(map(existing_file, given)), []
     for path in paths:
         held = dict(contents(path)) if path.is_dir() else {}
@@ -96,19 +96,23 @@ def table_names(files: list[Path]) -> list[str]:
 
 def open_file(path: Path, name: str, wanted: Wanted, encoding: str | None) -> list[Table]:
     """The tables in one file. Their rows are read later."""
-    path = path.absolute()
+    path, layer = split_layer(path.absolute())
     with reading(name):
         if not existing_file(path).is_file():
             raise InputError("it is not a regular file. Save the rows to a file first.")
-        tables = _open(TextFile(path, None, encoding), name, wanted)
+        tables = _open(TextFile(path, None, encoding), name, wanted, layer)
     for table in tables:
         table.source = path
     return tables
 
 
-def _open(file: TextFile, name: str, wanted: Wanted) -> list[Table]:
+def _open(file: TextFile, name: str, wanted: Wanted, layer: str | None = None) -> list[Table]:
     """The tables in a file or in a member of an archive, opened as its kind needs."""
     kind = kind_of(file)
+    if layer is not None:
+        if kind not in ("gis", "json", "archive"):
+            raise InputError(f"only a GIS file has layers. Leave out :{layer}.")
+        return open_layers(_gdal_location(file), name, layer)
     if kind == "text":
         return [open_text(file, name, wanted)]
     if kind == "json" and (table := open_json(file, name, wanted)):

@@ -1,13 +1,15 @@
 """Streets as straight segments between shared vertices, and the nearest point on them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import shapely
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.compiled import kernel
@@ -20,6 +22,13 @@ MAX_RADIUS_M = 500_000
 #: Points in one square of this side share a search for segments. It is under a city block, so each
 #: square has few segments to test.
 _CELL_M = 60.0
+#: Lines this near a network are beside it: a trip on them is still within reach of its streets.
+_BESIDE_M = 100.0
+#: Joined lines are a network in their own right if taxis can stop along this much of them, which is
+#: more than a car park or a forecourt has ...
+_OWN_NETWORK_M = 2000.0
+#: ... or, in a small file, along this share of what the largest network has.
+_OWN_NETWORK_SHARE = 0.2
 
 
 class Snaps(NamedTuple):
@@ -43,6 +52,12 @@ class Network:
     is_road: Flags  # by segment
     #: By segment: 1 if cars go only from its first end to its second, -1 if only back, or 0.
     one_way: Ints
+    #: By segment. A road that bars walkers is kept for the junctions that it makes.
+    can_walk: Flags
+    #: By segment: whether a walk may start or end on it.
+    can_enter: Flags
+    #: By segment: whether it was made up to cross a square, and so is not for drawing.
+    across_square: Flags
 
     @cached_property
     def _index(self) -> Any:
@@ -60,7 +75,8 @@ class Network:
     def snap(self, points: Points, limit_m: float, *, stopping: bool = False) -> Snaps:
         """Each point's nearest place on a segment, if there is one within `limit_m`.
 
-        With `stopping`, only segments where a taxi can stop are considered.
+        Only segments where a walk may start are considered, or with `stopping`, only those where a
+        taxi can stop.
         """
         xy = self.plane.to_xy(points)
         corners = np.floor(xy / _CELL_M)
@@ -68,8 +84,8 @@ class Network:
         low = np.empty((len(keys), 2))
         low[cell] = corners * _CELL_M
         box, segment = self.segments_in(low - limit_m, low + _CELL_M + limit_m)
-        if stopping:
-            box, segment = box[self.can_stop[segment]], segment[self.can_stop[segment]]
+        allowed = (self.can_stop if stopping else self.can_enter)[segment]
+        box, segment = box[allowed], segment[allowed]
         first = np.searchsorted(box, np.arange(len(keys) + 1))
         found = Snaps(np.full(len(xy), -1), np.zeros(len(xy)), np.full(len(xy), np.inf))
         _snap(xy, cell, (first, segment), (self.xy, self.ends, self.length_m), limit_m, found)
@@ -86,16 +102,18 @@ class Network:
 def build_network(lines: Lines) -> Network:
     """Cut lines into distinct segments, joined where they share a vertex to about a centimetre.
 
-    Lines that only cross are not joined, so a bridge misses the street beneath it. Of two segments
-    with the same ends, one where a taxi can stop is kept.
+    Lines that only cross are not joined, so a bridge misses the street beneath it. Segments with the
+    same ends become one, which allows what either does and is named for the road among them.
     """
     degrees, line = shapely.get_coordinates(lines.shapes, return_index=True)
     vertex, keys = pd.factorize(degrees.round(7) @ np.array([1, 1j]), sort=True)
     vertices = Points(keys.imag.copy(), keys.real.copy())
     starts = np.flatnonzero((line[1:] == line[:-1]) & (vertex[1:] != vertex[:-1]))
-    starts = starts[np.argsort(~lines.can_stop[line[starts]], kind="stable")]
+    starts = starts[np.lexsort((~lines.is_road[line[starts]], ~lines.can_stop[line[starts]]))]
     pairs = np.sort(np.column_stack([vertex[starts], vertex[starts + 1]]), axis=1)
-    _, kept = np.unique(pairs[:, 0] * len(keys) + pairs[:, 1], return_index=True)
+    _, kept, segment = np.unique(
+        pairs[:, 0] * len(keys) + pairs[:, 1], return_index=True, return_inverse=True
+    )
     if not len(kept):
         raise InputError("The street file has no line with any length. Use a street layer.")
     ends, owner = np.ascontiguousarray(pairs[kept]), line[starts[kept]]
@@ -109,7 +127,33 @@ def build_network(lines: Lines) -> Network:
     length_m = distance_m(vertices.take(ends[:, 0]), vertices.take(ends[:, 1]))
     one_way = lines.one_way[owner] * np.where(vertex[starts[kept]] == ends[:, 0], 1, -1)
     by_line = lines.can_stop[owner], lines.names[owner], lines.is_road[owner]
-    return Network(plane, xy, ends, length_m, *by_line, one_way)
+    can_walk, can_enter, is_mapped = (
+        np.bincount(segment, flags[line[starts]]) > 0
+        for flags in (lines.can_walk, lines.can_enter, ~lines.across_square)
+    )
+    whole = Network(plane, xy, ends, length_m, *by_line, one_way, can_walk, can_enter, ~is_mapped)
+    usable = ~_scraps(whole)
+    return replace(whole, can_stop=whole.can_stop & usable, can_enter=can_enter & usable)
+
+
+def _scraps(network: Network) -> Flags:
+    """The segments that lie beside a network without being joined to it or to any other.
+
+    Such a scrap is a gap in the map, and a trip on it really starts from the street nearby. Lines
+    with no network beside them, as on a small island, are not scraps.
+    """
+    a, b = network.ends[network.can_walk].T
+    graph = coo_array((np.ones(len(a), bool), (a, b)), (len(network.xy),) * 2)
+    part = connected_components(graph, directed=False)[1][network.ends[:, 0]]
+    kerb_m = np.bincount(part, network.length_m * network.can_stop)
+    is_network = (kerb_m >= min(_OWN_NETWORK_M, _OWN_NETWORK_SHARE * kerb_m.max()))[part]
+    loose = np.flatnonzero(network.can_enter & ~is_network)
+    scraps = np.zeros(len(part), bool)
+    if len(loose):
+        joined = replace(network, can_enter=network.can_enter & is_network)
+        middles = network.position(loose, network.length_m[loose] / 2)
+        scraps[loose] = joined.snap(middles, _BESIDE_M).segment >= 0
+    return scraps
 
 
 @kernel

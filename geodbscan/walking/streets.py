@@ -61,7 +61,13 @@ class Streets:
         vertices = len(self.network.xy)
         to_vertex_m, source = np.full(vertices, np.inf), np.full(vertices, -1)
         if len(placed):
-            graph = _graph(self.network.ends, self.network.length_m, vertices, sites)
+            segments = np.flatnonzero(self.network.can_walk)
+            graph = _graph(
+                self.network.ends[segments],
+                self.network.length_m[segments],
+                vertices,
+                sites._replace(segment=np.searchsorted(segments, sites.segment)),
+            )
             found_m, _, sources = dijkstra(
                 graph,
                 indices=vertices + np.arange(len(placed)),
@@ -133,6 +139,7 @@ def _bounded_paths(network: Network, sites: Points, snaps: Snaps, limit_m: float
             margin_m = 1.01 * limit_m + OFF_STREET_M
             low, high = xy[group].min(axis=0) - margin_m, xy[group].max(axis=0) + margin_m
             _, segments = network.segments_in(low[None], high[None])
+            segments = segments[network.can_walk[segments]]
             vertices, ends = np.unique(network.ends[segments], return_inverse=True)
             local = np.searchsorted(segments, snaps.segment[group])
             sources = Snaps(local, snaps.along_m[group], snaps.step_m[group])
@@ -177,6 +184,7 @@ class Walksheds:
         if len(vertices):
             xy = network.xy[vertices]
             _, near = network.segments_in(xy.min(axis=0)[None], xy.max(axis=0)[None])
+            near = near[network.can_walk[near]]
             at = pd.Index(vertices).get_indexer(network.ends[near].ravel()).reshape(-1, 2)
             from_a_m, from_b_m = np.append(spare_m, 0)[at].T
             length_m = network.length_m[near]

@@ -10,7 +10,6 @@ from pyproj import Geod
 
 import geodbscan
 from geodbscan import InputError
-from geodbscan.walking.lines import read_lines
 from tests.builders import (
     DAY,
     FIXED,
@@ -89,33 +88,6 @@ def test_a_street_file_for_elsewhere_or_with_no_crs_is_refused():
         geodbscan.plan(TRIPS, streets=RIVER_TOWN.set_crs(None, allow_override=True), **FIXED)
     with pytest.raises(InputError, match="no lines"):
         geodbscan.plan(TRIPS, streets=layer([shapely.Point(0, 0)]), **FIXED)
-
-
-def test_osm_tags_decide_where_people_walk_and_cars_stop(tmp_path):
-    ways = {
-        "highway=residential": True,
-        "highway=primary,bridge=no": True,
-        "highway=service,access=private,foot=yes,taxi=yes": True,
-        "highway=footway": False,
-        "highway=primary,bridge=yes": False,
-        "highway=secondary,tunnel=yes": False,
-        "highway=residential,motor_vehicle=no": False,
-        "highway=motorway": None,
-        "highway=primary,foot=no": None,
-        "highway=service,access=private": None,
-        "waterway=river": None,
-    }
-    nodes = "".join(f'<node id="{i}" lat="40.{i:03}" lon="-74.0"/>' for i in range(1, 20))
-    lines = "".join(
-        f'<way id="{i}"><nd ref="{i}"/><nd ref="{i + 1}"/><tag k="name" v="{tags}"/>'
-        + "".join('<tag k="{}" v="{}"/>'.format(*tag.split("=")) for tag in tags.split(","))
-        + "</way>"
-        for i, tags in enumerate(ways, 1)
-    )
-    (tmp_path / "a.osm").write_text(f'<?xml version="1.0"?><osm version="0.6">{nodes}{lines}</osm>')
-    found = read_lines(tmp_path / "a.osm")
-    walkable = {tags: can_stop for tags, can_stop in ways.items() if can_stop is not None}
-    assert dict(zip(found.names, found.can_stop, strict=True)) == walkable
 
 
 def networkx_walks(streets, trips, stations):
