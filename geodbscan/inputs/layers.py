@@ -72,11 +72,19 @@ def _read_file(path: Path, title: str | None, kind: Shape, near: Any) -> Any:
         if title is not None:
             raise InputError(f"a Parquet file has no layers. Leave out :{title}.")
         return geopandas.read_parquet(path)
-    tables = [
-        geopandas.read_file(path, layer=i, mask=_in_layers_crs(near, path, i), on_invalid="fix")
-        for i in _layers_meant(path, title, kind)
-    ]
+    tables = [_read_layer(path, layer, near) for layer in _layers_meant(path, title, kind)]
     return pd.concat(tables, ignore_index=True)
+
+
+def _read_layer(path: Path, layer: int, near: Any) -> Any:
+    import geopandas
+    import pyogrio
+
+    mask = _in_layers_crs(near, path, layer)
+    try:
+        return geopandas.read_file(path, layer=layer, mask=mask, on_invalid="fix")
+    except pyogrio.errors.FeatureError:  # GDAL's filter by place stops at a broken polygon.
+        return geopandas.read_file(path, layer=layer, on_invalid="fix")
 
 
 def _layers_meant(path: Path, title: str | None, kind: Shape) -> list[int]:

@@ -29,7 +29,7 @@ def is_extract(path: Path) -> bool:
 def read_extract(
     path: Path, near: Any, keys: Sequence[str], places: Mapping[str, Sequence[str]]
 ) -> Any:
-    """A GeoDataFrame of the points, lines and areas that touch `near`, a polygon or None for all.
+    """A GeoDataFrame of at least all that touches `near`, which is a polygon or None for all.
 
     It holds every `highway` and whatever has one of the tags in `places`, which lists values by
     key. Each of `keys` is a column.
@@ -38,7 +38,12 @@ def read_extract(
 
     wanted = [f"{key} IN ('" + "','".join(values) + "')" for key, values in places.items()]
     where = " OR ".join(["highway IS NOT NULL", *wanted])
-    layers = {"lines": "highway IS NOT NULL", "points": where, "multipolygons": where}
+    # GDAL's filter by place stops at a broken area. So few areas have these tags that all are read.
+    layers = {
+        "lines": {"where": "highway IS NOT NULL", "mask": near},
+        "points": {"where": where, "mask": near},
+        "multipolygons": {"where": where},
+    }
     with reading(path.name), TemporaryDirectory() as scratch, closing_rings():
         # An extract is cut along a border, which breaks the areas that lie across it.
         warnings.filterwarnings("ignore", "organizePolygons")
@@ -47,10 +52,8 @@ def read_extract(
             path = _as_pbf(path, Path(scratch))
             options["USE_CUSTOM_INDEXING"] = "NO"  # The faster index needs ids that rise from 1.
         tables = [
-            pyogrio.read_dataframe(
-                path, layer=layer, where=condition, mask=near, on_invalid="fix", **options
-            )
-            for layer, condition in layers.items()
+            pyogrio.read_dataframe(path, layer=layer, on_invalid="fix", **filters, **options)
+            for layer, filters in layers.items()
         ]
     return pd.concat(tables, ignore_index=True)
 

@@ -42,11 +42,6 @@ class Streets:
         lat, lon = self.network.position(segment, along_m)
         return Points(lat.round(8), lon.round(8)), segment >= 0
 
-    def names(self, stations: Points) -> Any:
-        """The name of the street that each station stands on, or "" where there is none."""
-        segment = self.network.snap(stations, OFF_STREET_M, stopping=True).segment
-        return np.where(segment >= 0, self.network.names[segment], "")
-
     def finder(self, stations: Points) -> Callable[[Points], Nearest]:
         """A function that finds each point's nearest station by street.
 
