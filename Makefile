@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# The newest that numba supports.
+NEWEST_PYTHON ?= python3.15
 BIN := .venv/bin
 DEMO := plan data/synthetic-pickups.csv.gz --districts data/synthetic-districts.geojson --tiles none
 
@@ -9,6 +11,24 @@ demo: .venv/.has-core
 
 test: .venv/.has-test tests/browser/node_modules
 	$(BIN)/pytest -n 2 --dist loadfile
+
+.PHONY: test-lowest test-newest
+test-lowest test-newest: test-%: build/%/.installed tests/browser/node_modules
+	NUMBA_CACHE_DIR=$(CURDIR)/build/$*/numba build/$*/bin/pytest -n 2 --dist loadfile $(ONLY)
+
+# Each declared dependency at its floor. pip cannot resolve downwards, and uv can.
+build/lowest/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet uv
+	$(@D)/bin/uv pip compile --quiet --python $(@D) --resolution lowest-direct --only-binary :all: \
+		--extra dask --output-file $(@D)/floors.txt pyproject.toml
+	$(@D)/bin/uv pip install --quiet --python $(@D) --constraint $(@D)/floors.txt --editable '.[test]'
+	touch $@
+
+build/newest/.installed: pyproject.toml
+	$(NEWEST_PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --editable '.[test]'
+	touch $@
 
 lint: .venv/.has-lint
 	$(BIN)/ruff check .

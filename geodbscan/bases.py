@@ -9,6 +9,7 @@ import pandas as pd
 from geodbscan.errors import InputError
 from geodbscan.evaluation.stations import NO_STATIONS, Stations
 from geodbscan.inputs.folders import listed_outputs
+from geodbscan.inputs.gis import split_layer
 from geodbscan.inputs.layers import Layer
 from geodbscan.options import kinds, settings_file
 from geodbscan.options.declared import HOTSPOTS, OPTIONS
@@ -53,7 +54,7 @@ def inheriting(settings: Settings, base: Settings) -> Settings:
     names = [name for name in INHERITED if not (own_hotspots and name in _OF_HOTSPOTS)]
     brought = base.only(names if settings.has(FILES) else [*names, FILES, *READ])
     for name, value in brought.without(settings.given).given.items():
-        if name != FILES and isinstance(value, Path) and not value.exists():
+        if name != FILES and isinstance(value, Path) and not split_layer(value)[0].exists():
             flag = OPTIONS[name].flag
             raise InputError(
                 f"The earlier plan was made with {value} for {flag}, and that file is gone. "

@@ -26,6 +26,7 @@ from geodbscan.inputs.columns import Wanted
 from geodbscan.inputs.crs import checked_crs
 from geodbscan.inputs.district_needs import DistrictNeeds, read_districts
 from geodbscan.inputs.folders import Listing, listed_outputs
+from geodbscan.inputs.gis import split_layer
 from geodbscan.inputs.layers import read_polygons
 from geodbscan.inputs.places import read_place_table
 from geodbscan.inputs.sources import existing_file, list_files, table_names
@@ -90,7 +91,7 @@ def input_paths(settings: Settings) -> list[str]:
         files = trips.attrs.get("geodbscan", {}).get("paths", [])
     else:
         files = trips.files
-    return [os.path.realpath(path) for path in (*files, *others)]
+    return [os.path.realpath(split_layer(path)[0]) for path in (*files, *others)]
 
 
 def _trips(settings: Settings) -> Listing | pd.DataFrame:

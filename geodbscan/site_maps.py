@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from geodbscan._core.arrays import Floats
 from geodbscan._core.sphere import Points
 from geodbscan.evaluation.evaluate import Evaluation
 from geodbscan.evaluation.naming import place_names
 from geodbscan.plans.results import SITE_COLUMNS, SITE_HALF_WIDTH_M, Shapes
 from geodbscan.request import Request
 from geodbscan.runs import Run
-from geodbscan.siting.candidates import pickup_candidates
 from geodbscan.siting.fallbacks import next_best
-from geodbscan.siting.problem import Budget
 from geodbscan.siting.site import Placement
 from geodbscan.walking.kerbs import LEAST_KERB_M, Kerbs
 from geodbscan.walking.network import Network
@@ -29,17 +28,19 @@ def kerb_lines(kerbs: Kerbs, measured: Evaluation) -> Shapes:
     """A line for each new station's kerb, as long as its bays if it has been sized."""
     assert measured.sides is not None
     sides, table = measured.sides, measured.table.loc[measured.sides.index]
-    lengths_m = (
-        np.maximum(table["kerb_m"], LEAST_KERB_M)
-        if "kerb_m" in table
-        else np.full(len(table), LEAST_KERB_M)
-    )
+    lengths_m = _kerb_m(table)
     lines = [
         shapely.linestrings(*kerbs.line(step, hand, length_m, _KERB_OFFSET_M)[::-1])
         for step, hand, length_m in zip(sides["step"], sides["hand"], lengths_m, strict=True)
     ]
     columns = table[["station", "name", "side"]].assign(kerb_m=lengths_m, free_m=sides["free_m"])
     return Shapes(columns.reset_index(drop=True), np.array(lines, object))
+
+
+def _kerb_m(stations: pd.DataFrame) -> Floats:
+    """The kerb that each station takes: that of its bays, or the least if it is not sized."""
+    sized_m = stations.reindex(columns=["kerb_m"])["kerb_m"].to_numpy(float)
+    return np.asarray(np.fmax(sized_m, LEAST_KERB_M))
 
 
 def site_maps(run: Run, request: Request, placement: Placement, measured: Evaluation) -> Shapes:
@@ -60,15 +61,16 @@ def site_maps(run: Run, request: Request, placement: Placement, measured: Evalua
             for kind, own in near.groupby("kind")
         ]
         rows += [{"station": number, **one} for one in (*_streets(network, centre), *shown)]
-    wanted = request.wanted
-    sites = (
-        placement.sited.candidates.points
-        if placement.sited and placement.sited.candidates.points.size
-        else None
+    # Whoever gives candidates has ruled out every other place.
+    sited = placement.sited if request.settings.has("candidates") else None
+    others = next_best(
+        run.sample.spots,
+        measured.score.trips,
+        request.rules,
+        stations,
+        dict(zip(new, _kerb_m(table)[new], strict=True)),
+        sited.candidates.points if sited else None,
     )
-    if sites is None or not isinstance(wanted, Budget):
-        sites = pickup_candidates(run.demand, request.rules)
-    others = next_best(run.sample.spots, measured.score.trips, request.rules, stations, new, sites)
     places = Points(others["lat"].to_numpy(float), others["lon"].to_numpy(float))
     others = others.assign(
         station=table["station"].to_numpy()[others["row"].to_numpy(int)],
@@ -82,9 +84,10 @@ def site_maps(run: Run, request: Request, placement: Placement, measured: Evalua
 
 
 def _streets(network: Network, centre: Any) -> list[dict[str, Any]]:
-    """The roads and paths around a point of the plane: one shape for each name."""
+    """The roads and the open paths around a point of the plane: one shape for each name."""
     low, high = centre - SITE_HALF_WIDTH_M, centre + SITE_HALF_WIDTH_M
     _, near = network.segments_in(low[None], high[None])
+    near = near[network.is_road[near] | (network.can_enter[near] & ~network.across_square[near])]
     kinds = np.where(network.is_road[near], "road", "path")
     names = np.where(network.is_road[near], network.names[near], "")
     found = []

@@ -123,12 +123,11 @@ def evaluate(
     outcomes = demand.outcomes()
     by_area = measure_areas(demand, walking.walk_m) if isinstance(demand, SpreadDemand) else None
     profiles = measure_profiles(outcomes, numbers, walking.walk_m, counts, measures.sizing, by_area)
-    sides = None
-    if measures.kerbs:
-        sides = choose_sides(demand, measures.kerbs, points, measures.keeps_left)
+    sides, by_time = None, profiles.columns | _bays(stations, profiles, measures)
+    if kerbs := measures.kerbs:
+        sides = choose_sides(demand, kerbs, points, by_time.get("kerb_m", 0), measures.keeps_left)
         sides = sides[~stations.existing[sides.index]]
     names = station_names(stations.table, sides, measures.namer, measures.districts)
-    by_time = profiles.columns | _bays(stations, profiles, measures, sides)
     table = _station_table(stations, total, lost, names, by_time, homes)
     overview = take_overview(demand, walking.walk_m, sample, numbers, doors)
     streets = walking if isinstance(walking, Streets) else None
@@ -185,17 +184,16 @@ def _station_table(
     return table.join(names.drop(columns="name")).join(given[own_columns(given)])
 
 
-def _bays(
-    stations: Stations, profiles: Profiles, measures: Measures, sides: pd.DataFrame | None
-) -> dict[str, Any]:
+def _bays(stations: Stations, profiles: Profiles, measures: Measures) -> dict[str, Any]:
     """The columns of each station's size. One that is full sends taxis on to its neighbours."""
     if not measures.sizing or profiles.taxis is None:
         return {}
     if not (capacity := measures.capacity):
         return bay_columns(profiles.taxis, measures.sizing.dwell_s)
     own = capacity.bays(stations.places.bays)
-    if sides is not None:  # A new station has no more bays than its kerb holds.
-        own[sides.index] = np.minimum(own[sides.index], sides["free_m"] // BAY_M)
+    if measures.kerbs:  # A new station has no more bays than its kerb holds.
+        held = np.fmin(own, measures.kerbs.room_m(stations.points) // BAY_M)
+        own = np.where(stations.existing, own, held)
     fit = capacity.fit(capacity.pairs(measures.walking, stations.points), capacity.room(own))
     taxis = np.clip(profiles.taxis + (fit.taken - fit.nearest).T, 0, capacity.room(own)[:, None])
     sized = bay_columns(taxis, capacity.dwell_s, own)

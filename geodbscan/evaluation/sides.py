@@ -12,7 +12,7 @@ from geodbscan._core.sphere import Plane, Points
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
 from geodbscan.demand.spreading import SpreadDemand
-from geodbscan.walking.kerbs import LEFT, RIGHT, STEP_M, Kerbs, outward
+from geodbscan.walking.kerbs import LEAST_KERB_M, LEFT, RIGHT, STEP_M, Kerbs, outward
 
 #: Pickups say something about a kerb this far along it and from its middle line, but not on that.
 _ALONG_M, _ACROSS_M, _MIDDLE_M = 30.0, 20.0, 2.0
@@ -23,9 +23,12 @@ _COMPASS = ("north", "east", "south", "west")
 PICKUPS, TRAFFIC, ROOM, UNSURE = "pickups", "traffic", "room", "unsure"
 
 
-def choose_sides(demand: Demand, kerbs: Kerbs, stations: Points, keeps_left: bool) -> pd.DataFrame:
+def choose_sides(
+    demand: Demand, kerbs: Kerbs, stations: Points, kerb_m: Floats | float, keeps_left: bool
+) -> pd.DataFrame:
     """For stations on a free kerb: its `step`, `hand`, `free_m`, `side` and `side_from`.
 
+    `kerb_m` is what each station's bays take, and a side with less is not chosen.
     The index is the stations' rows. `hand` is `LEFT` or `RIGHT`, and `side` a point of the compass.
     """
     rows = np.flatnonzero((step := kerbs.under(stations)) >= 0)
@@ -42,7 +45,8 @@ def choose_sides(demand: Demand, kerbs: Kerbs, stations: Points, keeps_left: boo
     traffic = network.one_way[segment] * np.sign((drawn * along).sum(axis=1))
     # Riders get in at the kerb that traffic keeps to.
     by_traffic = np.where((traffic > 0) != keeps_left, RIGHT, LEFT)
-    cases = [(free_m == 0).any(axis=1), is_clear, traffic != 0]
+    needed_m = np.maximum(np.broadcast_to(kerb_m, stations.size)[rows], LEAST_KERB_M)
+    cases = [free_m.min(axis=1) < needed_m, is_clear, traffic != 0]
     busier = np.where(right >= left, RIGHT, LEFT)
     hand = np.select(cases, [free_m.argmax(axis=1), busier, by_traffic], busier)
     east, north = outward(along, hand).T

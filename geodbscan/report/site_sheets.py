@@ -17,10 +17,12 @@ from geodbscan.report import privacy
 _NEIGHBOURS = 3
 #: About the width of a letter in a street's label, in metres on the map.
 _LETTER_M = 3.4
+#: Half a map's width and height. It is lower than it is wide, to leave the page room for the text.
+_HALF_M = SITE_HALF_WIDTH_M * np.array([1, 0.72])
 _WHY_THIS_SIDE = {
     sides.PICKUPS: "Most pickups here are on this side.",
     sides.TRAFFIC: "The pickups do not tell, but one-way traffic keeps to this side.",
-    sides.ROOM: "Only this side has a free kerb.",
+    sides.ROOM: "Only this side has enough free kerb.",
     sides.UNSURE: "The pickups do not tell which side is better. Decide on the spot.",
 }
 
@@ -39,25 +41,24 @@ def sheets(found: Findings) -> Iterator[dict[str, Any]]:
         station, plane = stations.iloc[row], Plane(points.lat[row], points.lon[row])
         kerb = kerbs.loc[number] if number in kerbs.index else None
         apart_m = distance_m(points, points.take(np.array([row])))
-        nearest = [other for other in np.argsort(apart_m, kind="stable") if other != row]
-        others = stations.assign(apart_m=apart_m, xy=list(plane.to_xy(points) * [1, -1])).iloc[
-            nearest
-        ]
+        order = np.argsort(apart_m, kind="stable")
+        nearest = order[order != row]
+        xy = plane.to_xy(points) * [1, -1]
+        others = stations.assign(apart_m=apart_m, xy=list(xy)).iloc[nearest]
+        on_map = others[(np.abs(xy[nearest]) < _HALF_M).all(axis=1)]
+        drawn = own.assign(shape=_flat(plane, own["shape"].to_numpy()), place=own["shape"])
         yield {
             "station": station,
+            "half_m": _HALF_M.round(1).tolist(),
             "free_m": None if kerb is None else kerb["free_m"],
             "kerb_m": None if kerb is None else kerb["kerb_m"],
             "why_this_side": _WHY_THIS_SIDE.get(station.get("side_from")),
             "hours": hours[row].tolist() if hours[row].any() else None,
             "open_hours": station.get("open_hours") if may_show[row] else None,
             "neighbours": others[:_NEIGHBOURS].to_dict("records"),
-            "on_map": [
-                one
-                for one in others[:20].to_dict("records")
-                if np.abs(one["xy"]).max() < SITE_HALF_WIDTH_M
-            ],
+            "on_map": on_map.to_dict("records"),
             "kerb": None if kerb is None else _path(_flat(plane, kerb["shape"])),
-            **_drawing(own.assign(shape=_flat(plane, own["shape"].to_numpy()), place=own["shape"])),
+            **_drawing(drawn, list(on_map["xy"])),
         }
 
 
@@ -71,13 +72,14 @@ def _path(shape: Any) -> str:
     return "".join("M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in line) for line in lines)
 
 
-def _drawing(features: pd.DataFrame) -> dict[str, Any]:
+def _drawing(features: pd.DataFrame, pins: list[Floats]) -> dict[str, Any]:
+    """What a map shows of one station's features. `pins` are where it shows other stations."""
     roads, fallbacks = (features[features["kind"] == kind] for kind in ("road", "fallback"))
     marks = features[~features["kind"].isin(["road", "path", "fallback"])]
     return {
         "paths": "".join(map(_path, features["shape"][features["kind"] == "path"])),
         "roads": "".join(map(_path, roads["shape"])),
-        "labels": list(_labels(roads)),
+        "labels": list(_labels(roads, [*pins, *shapely.get_coordinates(fallbacks["shape"])])),
         "marks": [
             (mark.kind, x, y)
             for mark in marks.itertuples()
@@ -95,11 +97,12 @@ def _drawing(features: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _labels(roads: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    """Each street's name along it, as far as can be from the station, junctions and other names."""
-    taken: list[Floats] = [np.zeros(2)]
+def _labels(roads: pd.DataFrame, pins: list[Floats]) -> Iterator[dict[str, Any]]:
+    """Each street's name along it, clear of the station, the pins, junctions and other names."""
+    taken = [np.zeros(2), *pins]
     for place, road in enumerate(roads.itertuples()):
-        line = max(shapely.get_parts(road.shape), key=shapely.length)
+        shown = shapely.get_parts(shapely.clip_by_rect(road.shape, *-_HALF_M, *_HALF_M))
+        line = max(shown, key=shapely.length, default=shapely.LineString())
         half_m = _LETTER_M * len(road.name) / 2
         if not road.name or line.length < 2 * half_m + 10:
             continue

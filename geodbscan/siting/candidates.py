@@ -119,3 +119,10 @@ def pickup_candidates(demand: Demand, rules: Rules) -> Points:
     _, ids, cells = grid_demand(demand, candidate_cell_m(rules), rules)
     busy = cells.counted >= _LEAST_SHARE * cells.counted.sum()
     return cell_pickups(demand, rules, ids[busy], cells.points.take(busy))[1]
+
+
+def kerb_candidates(rules: Rules, near: Points, limit_m: float) -> Points:
+    """Allowed places along the free kerbs within `limit_m` of some points, pickups or none."""
+    assert rules.kerbs
+    sites, allowed = rules.place(rules.kerbs.around(near, limit_m, CANDIDATE_CELL_M))
+    return sites.take(allowed)

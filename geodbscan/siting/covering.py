@@ -14,7 +14,7 @@ from geodbscan.evaluation.bays import BAY_M
 from geodbscan.evaluation.scoring import score
 from geodbscan.inputs.places import Places
 from geodbscan.siting import bound
-from geodbscan.siting.candidates import pickup_candidates
+from geodbscan.siting.candidates import kerb_candidates, pickup_candidates
 from geodbscan.siting.cover import cover_share
 from geodbscan.siting.districts import DistrictTargets
 from geodbscan.siting.free_search import EFFORTS, WORK, Choice, search_freely
@@ -173,7 +173,7 @@ class _Siting:
         assert budget.capacity
         own = self.candidates.bays
         if kerbs := self.rules.kerbs:
-            free_m = kerbs.free_m(kerbs.under(self.candidates.points)).max(axis=1)
+            free_m = kerbs.room_m(self.candidates.points)
             own = np.minimum(budget.capacity.bays(own), free_m // BAY_M)
         bays = np.concatenate([budget.movable.bays, own, budget.fixed_bays])
         may_close = np.arange(self.sites.size) >= self.stands
@@ -275,7 +275,10 @@ def _candidates(demand: Demand, rules: Rules, budget: Budget) -> Places:
     if budget.close and not (budget.stations or budget.relocate):
         return Places.unnamed(NO_POINTS)
     if (given := budget.candidates) is None:
-        places = Places.unnamed(pickup_candidates(demand, rules))
+        points = pickup_candidates(demand, rules)
+        if budget.capacity and rules.kerbs:  # The kerbs at the pickups may all be too short.
+            points = join_points(points, kerb_candidates(rules, points, rules.walking.walk_m))
+        places = Places.unnamed(points)
     else:
         points, allowed = rules.place(given.points)
         places = given._replace(points=points).take(allowed)

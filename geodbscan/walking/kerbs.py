@@ -64,8 +64,27 @@ class Kerbs:
     def stand(self, points: Points, limit_m: float) -> tuple[Points, Flags]:
         """The nearest place to each point where a rank can be built, and which points have one."""
         step = self.nearest(points, limit_m)
-        lat, lon = self.network.plane.to_points(self.xy[step])
-        return Points(lat.round(8), lon.round(8)), step >= 0
+        return self._positions(self.xy[step]), step >= 0
+
+    def around(self, points: Points, limit_m: float, apart_m: float) -> Points:
+        """Places for a rank within `limit_m` of any point, about `apart_m` from one to the next.
+
+        Each end of a free stretch is among them, since that is the nearest to its junction.
+        """
+        steps, _ = self._sites
+        is_end = (np.diff(steps, prepend=-2) > 1) | (np.diff(steps, append=len(self.xy) + 1) > 1)
+        xy = self.xy[steps[is_end | (steps % round(apart_m / STEP_M) == 0)]]
+        gap_m = KDTree(self.network.plane.to_xy(points)).query(xy, distance_upper_bound=limit_m)[0]
+        return self._positions(xy[np.isfinite(gap_m)])
+
+    def _positions(self, xy: Floats) -> Points:
+        lat, lon = self.network.plane.to_points(xy)
+        return Points(lat.round(8), lon.round(8))
+
+    def room_m(self, sites: Points) -> Floats:
+        """The longer of the two free stretches at each site, or NaN if it is on none."""
+        step = self.under(sites)
+        return np.where(step >= 0, self.free_m(step).max(axis=1), np.nan)
 
     def under(self, stations: Points) -> Ints:
         """The step that each station stands on, or -1 for one that is on no free kerb."""

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import shapely
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
+from geodbscan._core.arrays import Floats
 from geodbscan._core.sphere import Points, chord_to_m, chord_within
 from geodbscan.walking.network import Network
 
@@ -65,7 +67,8 @@ class Namer:
         network = self.network
         assert network
         segments, along_m, _ = network.snap(points, _ON_STREET_M, stopping=True)
-        for segment, own_m in zip(segments.tolist(), along_m.tolist(), strict=True):
+        places = segments.tolist(), along_m.tolist(), network.plane.to_xy(points)
+        for segment, own_m, xy in zip(*places, strict=True):
             if segment < 0:
                 yield "", "", ""
                 continue
@@ -74,9 +77,22 @@ class Namer:
             )
             found = sorted(filter(None, (self._next_street(segment, *way) for way in ways)))
             names = [network.names[segment], *(name for _, name in found)]
+            if len(set(names) - {""}) < 2:
+                # A forecourt, or a street that ends at a roundabout, meets no second name.
+                names = [*dict.fromkeys(filter(None, names + self._streets_around(xy)))][:2]
             # A lane with no name goes by the street that it leads off.
             street, nearer, other, *_ = *dict.fromkeys(filter(None, names)), "", "", ""
             yield street, nearer, other
+
+    def _streets_around(self, xy: Floats) -> list[str]:
+        """The names of the roads within a block of a point of the plane, the nearest first."""
+        network = self.network
+        assert network
+        _, near = network.segments_in(xy[None] - _BLOCK_M, xy[None] + _BLOCK_M)
+        near = near[network.is_road[near]]
+        lines = shapely.linestrings(network.xy[network.ends[near]])
+        order = np.argsort(shapely.distance(lines, shapely.points(xy)), kind="stable")
+        return list(network.names[near[order]])
 
     def _next_street(self, segment: int, vertex: int, walked_m: float) -> tuple[float, str] | None:
         """The first other street that is met by going on from one end of a segment, and how far."""

@@ -119,9 +119,15 @@ def _landmarks(places: pd.DataFrame) -> pd.DataFrame:
         share = min(1.0, np.sqrt(shape.area * metres.prod() / draw.large_m2))
         size, reach_m = (least + share * (most - least) for least, most in draw[:2])
         positions = [(place["lon"], place["lat"]), *_along_outline(shape, metres)]
-        rows += [(lat, lon, place["name"], size, reach_m) for lon, lat in positions]
+        rows += [(lat, lon, _title(place, draw), size, reach_m) for lon, lat in positions]
     columns = {"lat": float, "lon": float, "name": "str", "size": float, "reach_m": float}
     return pd.DataFrame(rows, columns=list(columns)).astype(columns)
+
+
+def _title(tags: dict[str, Any], draw: Draw) -> str:
+    """A place's name. That of a lesser station is often just a street's, so it gets its kind."""
+    is_bare = draw in (_METRO, _LOCAL_STOP) and "station" not in tags["name"].lower()
+    return f"{tags['name']}{' station' * is_bare}"
 
 
 def _draw(tags: dict[str, Any]) -> Draw | None:

@@ -179,7 +179,7 @@ class Walksheds:
         if len(vertices):
             xy = network.xy[vertices]
             _, near = network.segments_in(xy.min(axis=0)[None], xy.max(axis=0)[None])
-            near = near[network.can_walk[near]]
+            near = near[network.can_walk[near] & ~network.across_square[near]]
             at = pd.Index(vertices).get_indexer(network.ends[near].ravel()).reshape(-1, 2)
             from_a_m, from_b_m = np.append(spare_m, 0)[at].T
             length_m = network.length_m[near]

@@ -114,6 +114,23 @@ def test_bays_never_outgrow_their_kerb(tmp_path):
     assert roomy.summary["over_capacity"] == 0
 
 
+def test_the_side_has_room_for_the_bays(tmp_path):
+    streets = town_file(tmp_path, *((x, 6, "emergency=fire_hydrant") for x in (85, 115)))
+    time = pd.date_range("2016-03-01", periods=720, freq="2min")
+    trips = frame(blobs((100, 7, 720), spread_m=1), time=time)
+    assert geodbscan.plan(trips, streets=streets, **FIXED).stations["side"][0] == "north"
+    sizing = {"dwell_s": "5min", "sample_share": 1, "stand_share": 1}
+    station = geodbscan.plan(trips, streets=streets, **sizing, **FIXED).stations.iloc[0]
+    assert station["kerb_m"] > 20
+    assert station[["side", "side_from", "over_capacity"]].tolist() == ["south", "room", 0]
+
+
+def test_a_street_that_meets_no_other_is_named_by_the_nearest():
+    lines = [[(-300, 0), (300, 0)], [(0, 150), (0, 400)], [(0, -300), (0, -400)]]
+    streets = layer(shapely.linestrings(lines), name=["Quay", "Hill", "Far"])
+    assert sited(streets, (0, 7)).stations["name"][0] == "Quay, north side, near Hill"
+
+
 PLACES = [
     (40, 70, "railway=station,name=Central"),
     (15, 40, "shop=bakery,name=Buns"),
@@ -152,7 +169,9 @@ def test_names_with_no_streets():
         "landmarks": frame([(50, 0)], **{"Stop Name": "Pier"}),
         "districts": layer([shapely.box(1500, -500, 2500, 500)], name=["Docks"]),
     }
-    plan = geodbscan.plan(trips, stations=3, **options)
+    # With no dates, so few trips at one door could be one person's.
+    assert not geodbscan.plan(trips, stations=3, **options).summary["unserved"]
+    plan = geodbscan.plan(trips.assign(time="2016-03-01 08:00"), stations=3, **options)
     assert plan.stations["name"].tolist()[:2] == ["By Pier", "Docks"]
     assert plan.stations["name"][2]
     (left_out,) = plan.summary["unserved"]
@@ -183,6 +202,14 @@ def test_sheets_say_truly_what_the_next_best_places_lose(tmp_path):
     streets.unlink()
     geodbscan.open_plan(tmp_path / "a").save(tmp_path / "b")
     assert (tmp_path / "b" / "sites.html").read_text() == page
+
+
+def test_next_best_places_need_no_pickups_but_keep_the_rules(tmp_path):
+    east = layer([shapely.box(20, -500, 500, 500)])
+    sited(town_file(tmp_path), (0, 40), exclude=east).save(tmp_path / "a")
+    sites = geopandas.read_file(tmp_path / "a" / "sites.geojson").query("kind == 'fallback'")
+    assert len(sites) == 2
+    assert not sites.intersects(east.geometry[0]).any()
 
 
 def test_rules_that_leave_no_kerb_are_refused(tmp_path):

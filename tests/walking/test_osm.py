@@ -17,7 +17,7 @@ from geodbscan.inputs.places import read_places
 from geodbscan.walking.lines import read_lines
 from geodbscan.walking.network import build_network
 from geodbscan.walking.streets import Streets
-from tests.builders import DAY, FIXED, REAL, at, frame, layer, real_data
+from tests.builders import DAY, FIXED, REAL, at, blobs, frame, layer, metres, real_data
 
 STREET = ("highway=residential", [(-500, 0), (0, 0), (500, 0)])
 
@@ -191,7 +191,7 @@ def test_marks_landmarks_and_stands(tmp_path):
     stands = found.stands[["name", "ref", "bays"]].fillna(-1).to_numpy().tolist()
     assert stands == [["", "T1", 4], ["Rank", "", -1]]
     landmarks = found.landmarks.groupby("name")["size"]
-    assert landmarks.max().to_dict() == {"Inn": 1, "Metro": 3, "Central": 20}
+    assert landmarks.max().to_dict() == {"Inn": 1, "Metro station": 3, "Central": 20}
     assert landmarks.size()["Central"] > 10
 
 
@@ -264,6 +264,46 @@ def test_a_layer_is_found_by_its_kind_or_named(tmp_path):
         read_places(tmp_path / "a.csv:ranks")
 
 
+def test_every_option_takes_a_named_layer_and_passes_it_on(tmp_path):
+    path, trips = tmp_path / "city.gpkg", blobs((0, 0, 30), (300, 0, 30))
+    layers = {
+        "trips": shapely.points(trips),
+        "streets": [LineString(STREET[1])],
+        "rails": [LineString([(0, 900), (9, 900)])],
+        "area": [shapely.box(-900, -900, 900, 900)],
+        "districts": [shapely.box(-99, -99, 99, 99)],
+        "exclude": [shapely.box(150, -99, 250, 99)],
+        "existing": [shapely.Point(0, 0)],
+        "candidates": shapely.points([(200, 0), (450, 0)]),
+        "landmarks": [shapely.Point(400, 50)],
+    }
+    for title, shapes in layers.items():
+        layer(shapes).assign(name=title.upper()).to_file(path, layer=title)
+    options = {name: f"{path}:{name}" for name in layers if name not in ("trips", "rails")}
+    plan = geodbscan.plan(f"{path}:trips", stations=1, **options, **FIXED)
+    plan.save(tmp_path / "a")
+    again = (
+        geodbscan.plan(config=tmp_path / "a"),
+        geodbscan.plan(base=tmp_path / "a"),
+        geodbscan.open_plan(tmp_path / "a").score(f"{path}:trips"),
+    )
+    for one in (plan, *again):
+        stations = one.stations.set_index("name")
+        assert stations.loc["EXISTING", "district"] == "DISTRICTS"
+        assert stations.loc["CANDIDATES", ["street", "landmark"]].tolist() == [
+            "STREETS",
+            "LANDMARKS",
+        ]
+        assert metres(stations.loc[["CANDIDATES"]], at((450, 0))).item() < 2
+
+
+def test_a_file_with_a_named_layer_is_not_saved_over(tmp_path):
+    layer([shapely.Point(0, 0)]).to_file(stands := tmp_path / "stations.geojson")
+    plan = geodbscan.plan(frame(blobs((0, 0, 30))), existing=f"{stands}:stations", **FIXED)
+    with pytest.raises(InputError, match="would replace the input"):
+        plan.save(tmp_path)
+
+
 def test_a_drive_letter_is_no_layer():
     for path in (r"C:\maps\city.gpkg", "C:city.gpkg", "maps/city.gpkg"):
         assert split_layer(path) == (Path(path), None)
@@ -286,5 +326,7 @@ def test_midtown_is_joined_up_and_knows_its_terminals():
     terminals = {"New York Penn Station", "Grand Central Terminal", "Port Authority Bus Terminal"}
     assert set(sizes.index[sizes >= 10]) == terminals
     area = "-74.005,40.738,-73.970,40.758"
-    summary = geodbscan.plan(DAY, area=area, streets=streets, stations=3, **FIXED).summary
-    assert summary["no_path"] < 0.005 * summary["trips"]
+    plan = geodbscan.plan(DAY, area=area, streets=streets, stations=25, **FIXED)
+    assert plan.summary["no_path"] < 0.005 * plan.summary["trips"]
+    assert plan.summary["access"] >= 0.35
+    assert (plan.stations[["street", "cross_street"]] != "").all(axis=1).mean() >= 0.85
