@@ -126,7 +126,7 @@ def _summary(
         "bays": int(measured.table["bays"].sum()) if request.measures.sizing else None,
         "over_capacity": round(float(over.sum()), 2) if over is not None else None,
         "unserved": measured.unserved,
-        "credits": [OSM_CREDIT] * request.from_osm,
+        "credits": [OSM_CREDIT] * (request.from_osm or request.start.from_osm),
         "periods": measured.periods,
         "phases": _phases(measured, tests.without),
         "closed": _closures(run, request, placement, closed),

@@ -15,7 +15,7 @@ from geodbscan.options import kinds, settings_file
 from geodbscan.options.declared import HOTSPOTS, OPTIONS
 from geodbscan.options.settings import FILES, OFF, READ, Settings
 from geodbscan.plans.opening import damaged, read_summary, station_file
-from geodbscan.plans.summary import Lineage, PlanSummary
+from geodbscan.plans.summary import OSM_CREDIT, Lineage, PlanSummary
 from geodbscan.siting.base import read_base, read_stands, with_stands
 
 #: The key in a DataFrame's `attrs` under which `plan.stations` carries its plan's lineage.
@@ -32,6 +32,8 @@ class Start(NamedTuple):
     #: Of the plan that gave them their numbers, if any did and it is known.
     lineage: Lineage | None = None
     warnings: tuple[str, ...] = ()
+    #: Whether a base owes its places and names to OpenStreetMap.
+    from_osm: bool = False
 
     def warning_of(self, more: list[str]) -> "Start":
         """The same start, with more warnings."""
@@ -113,7 +115,8 @@ def _read_base(settings: Settings) -> Start:
         summary = read_summary(folder)[0]
         stations, moved, misread = read_base(station_file(folder, summary), settings["encoding"])
         warnings = *moved, *misread, *spared_districts(summary, settings)
-        return _descended(stations, summary["lineage"], *warnings)
+        start = _descended(stations, summary["lineage"], *warnings)
+        return start._replace(from_osm=OSM_CREDIT in summary["credits"])
     stations, moved, misread = read_base(settings["base"], settings["encoding"])
     return _descended(stations, _lineage(settings["base"]), *moved, *misread)
 

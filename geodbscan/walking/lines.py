@@ -81,7 +81,7 @@ def read_lines(layer: Layer, around: Points | None = None, margin_m: float = 0.0
             f"{layer_name(layer)} has no lines that a station could stand on. Use a street layer."
         )
     lines = pd.concat([lines, *_square_lines(ways[~is_line & ways["can_walk"]], lines)])
-    marks, landmarks, stands = places_of(table[(table.geom_type != "LineString") & is_osm])
+    marks, landmarks, stands = places_of(table if is_osm else table[:0])
     by_line = {name: lines[name].to_numpy() for name in lines}
     return Lines(**by_line, marks=marks, landmarks=landmarks, stands=stands, is_osm=is_osm)
 

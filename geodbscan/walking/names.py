@@ -1,5 +1,6 @@
 """Say where a place is, by its street, the streets on either side and a landmark."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -121,13 +122,15 @@ def compose(parts: Mapping[Any, Any]) -> str:
     street, nearer, other, landmark, side = (parts.get(name) or "" for name in (*PARTS, "side"))
     if not street:
         return landmark and f"By {landmark}"
-    block = f"between {_both(*sorted((nearer, other)))}" if other else nearer and f"near {nearer}"
+    block = f"between {_both(nearer, other)}" if other else nearer and f"near {nearer}"
     return ", ".join(
         filter(None, (street, side and f"{side} side", block, landmark and f"by {landmark}"))
     )
 
 
-def _both(first: str, second: str) -> str:
+def _both(*streets: str) -> str:
+    """Two streets in order, with 9th before 10th."""
+    first, second = sorted(streets, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name))
     (a, _, kind), (b, _, other_kind) = first.rpartition(" "), second.rpartition(" ")
     is_shared = a and b and kind == other_kind and kind in ("Street", "Avenue", "Road")
     return f"{a} and {b} {kind}s" if is_shared else f"{first} and {second}"

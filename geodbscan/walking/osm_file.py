@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+import shapely
 
 from geodbscan.errors import InputError
 from geodbscan.inputs.gis import closing_rings
@@ -40,7 +41,7 @@ def read_extract(
     where = " OR ".join(["highway IS NOT NULL", *wanted])
     # GDAL's filter by place stops at a broken area. So few areas have these tags that all are read.
     layers = {
-        "lines": {"where": "highway IS NOT NULL", "mask": near},
+        "lines": {"where": "highway IS NOT NULL OR amenity = 'taxi'", "mask": near},
         "points": {"where": where, "mask": near},
         "multipolygons": {"where": where},
     }
@@ -55,7 +56,8 @@ def read_extract(
             pyogrio.read_dataframe(path, layer=layer, on_invalid="fix", **filters, **options)
             for layer, filters in layers.items()
         ]
-    return pd.concat(tables, ignore_index=True)
+    table = pd.concat(tables, ignore_index=True)
+    return table if near is None else table[shapely.intersects(near, table.geometry.envelope.array)]
 
 
 def _write_columns(folder: Path, layers: list[str], keys: Sequence[str]) -> Path:

@@ -15,7 +15,8 @@ class Draw(NamedTuple):
     """How much taxi demand a kind of place explains, and how far off.
 
     Each pair runs from a place mapped as a point to one that covers `large_m2`, since the ground
-    that it covers is the only measure of size that every mapped area has.
+    that it covers is the only measure of size that every mapped area has. An area's reach is from
+    its outline, so it may be less than that of a point, which lies somewhere inside the place.
     """
 
     size: tuple[float, float]
@@ -23,7 +24,7 @@ class Draw(NamedTuple):
     large_m2: float
 
 
-_RAILWAY = Draw((10, 20), (300, 300), 40_000)
+_RAILWAY = Draw((10, 20), (300, 200), 40_000)
 _METRO = Draw((3, 3), (150, 150), 40_000)
 _LOCAL_STOP = Draw((2, 2), (100, 100), 40_000)
 _VENUE = Draw((1, 3), (100, 150), 20_000)
@@ -33,7 +34,7 @@ _DRAWS = {
     ("aeroway", "terminal"): Draw((15, 20), (300, 400), 50_000),
     ("railway", "station"): _RAILWAY,
     ("railway", "halt"): _LOCAL_STOP,
-    ("amenity", "bus_station"): Draw((2, 14), (100, 300), 20_000),
+    ("amenity", "bus_station"): Draw((2, 14), (100, 200), 20_000),
     ("amenity", "ferry_terminal"): Draw((3, 10), (150, 300), 20_000),
     ("amenity", "hospital"): Draw((2, 8), (100, 200), 50_000),
     ("leisure", "stadium"): _HALL,
@@ -74,8 +75,13 @@ PLACE_KEYS = (
 
 
 def places_of(table: Any) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-    """The `marks`, `landmarks` and `stands` of `Lines`, from a GeoDataFrame of points and areas."""
-    tags, shapes = tags_of(table, PLACE_KEYS), np.asarray(table.geometry.array)
+    """The `marks`, `landmarks` and `stands` of `Lines`, from a GeoDataFrame of single shapes."""
+    # Of these, only a taxi stand may be drawn as a line, along its kerb.
+    is_stand = tags_of(table, ["amenity"])["amenity"] == "taxi"
+    table = table[(table.geom_type != "LineString") | is_stand]
+    tags, shapes = tags_of(table, PLACE_KEYS), np.array(table.geometry.array)
+    is_line = shapely.get_dimensions(shapes) == 1
+    shapes[is_line] = shapely.line_interpolate_point(shapes[is_line], 0.5, normalized=True)
     inside = shapely.point_on_surface(shapes)
     places = tags.assign(lat=shapely.get_y(inside), lon=shapely.get_x(inside), shape=shapes)
     places = places[places["disused"] != "yes"]

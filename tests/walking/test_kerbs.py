@@ -200,6 +200,9 @@ def test_sheets_say_truly_what_the_next_best_places_lose(tmp_path):
         < 0.1
     )
     streets.unlink()
+    assert (
+        "OpenStreetMap" in geodbscan.plan(base=tmp_path / "a", streets="none").summary["credits"][0]
+    )
     geodbscan.open_plan(tmp_path / "a").save(tmp_path / "b")
     assert (tmp_path / "b" / "sites.html").read_text() == page
 

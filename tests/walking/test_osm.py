@@ -179,6 +179,7 @@ def test_marks_landmarks_and_stands(tmp_path):
         ("emergency=fire_hydrant", (20, 9)),
         ("amenity=taxi,capacity=4,ref=T1", (30, 9)),
         ("amenity=taxi,capacity=many,name=Rank", ring(40, 5, 60, 9)),
+        ("amenity=taxi,name=Kerb", [(-90, 5), (-50, 5)]),
         ("amenity=cafe,name=Cafe", (70, 9)),
         ("tourism=hotel", (75, 9)),
         ("tourism=hotel,name=Inn", (80, 9)),
@@ -189,7 +190,8 @@ def test_marks_landmarks_and_stands(tmp_path):
     found = read_lines(osm(tmp_path / "a.osm", STREET, *things))
     assert found.marks["kind"].tolist() == ["crossing", "signals", "bus_stop", "hydrant"]
     stands = found.stands[["name", "ref", "bays"]].fillna(-1).to_numpy().tolist()
-    assert stands == [["", "T1", 4], ["Rank", "", -1]]
+    assert stands == [["Kerb", "", -1], ["", "T1", 4], ["Rank", "", -1]]
+    assert metres(found.stands[:1], at((-70, 5))).item() < 0.1
     landmarks = found.landmarks.groupby("name")["size"]
     assert landmarks.max().to_dict() == {"Inn": 1, "Metro station": 3, "Central": 20}
     assert landmarks.size()["Central"] > 10
@@ -197,10 +199,10 @@ def test_marks_landmarks_and_stands(tmp_path):
 
 @pytest.mark.parametrize("kind", ["osm", "gpkg", "frame"])
 def test_only_the_streets_near_the_trips_are_kept(tmp_path, kind):
-    far = [(9000, 0), (9100, 0)]
+    far, hotel = [(9000, 0), (9100, 0)], ("tourism=hotel,name=Inn", ring(0, 9, 30, 39))
     streets = layer([LineString(STREET[1]), LineString(far)]).to_crs(3857)
     if kind == "osm":
-        streets = osm(tmp_path / "a.osm", STREET, ("highway=primary", far))
+        streets = osm(tmp_path / "a.osm", STREET, ("highway=primary", far), hotel)
     elif kind == "gpkg":
         streets.to_file(streets := tmp_path / "a.gpkg")
     assert len(read_lines(streets).shapes) == 2
