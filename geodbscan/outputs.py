@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from geodbscan.inputs.sources import File
-from geodbscan.options import settings_file
+from geodbscan.options import command_lines, settings_file
 from geodbscan.options.settings import Settings
 from geodbscan.plans import saving
 from geodbscan.plans.checksums import CHECKSUMS
@@ -14,6 +14,7 @@ from geodbscan.plans.differences import Differences
 from geodbscan.plans.exports import write_csv
 from geodbscan.plans.folder import Destination
 from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
+from geodbscan.plans.summary import Record
 from geodbscan.report import pages
 from geodbscan.report.basemap import Basemap, choose_basemap
 
@@ -60,10 +61,13 @@ def page_writer(render: Callable[[], str]) -> Callable[[Path], int]:
     return lambda path: path.write_bytes(render().encode(errors="replace"))
 
 
+def _are_traces(summary: Record) -> bool:
+    return bool(summary["rejected"].get("not_pickup"))
+
+
 def plan_writers(found: Findings, settings: Settings, folder: Path) -> saving.Writers:
     basemap = choose_basemap(settings["tiles"], settings["attribution"])
-    are_traces = bool(found.summary["rejected"].get("not_pickup"))
-    commands = settings_file.repeat_commands(settings, are_traces)
+    commands = command_lines.repeat_commands(settings, _are_traces(found.summary))
     return {
         "report.html": page_writer(partial(pages.plan_page, found, basemap, commands)),
         **(
@@ -85,15 +89,19 @@ def diff_writers(found: Differences, basemap: Basemap) -> saving.Writers:
     }
 
 
-def tuning_writers(found: TuningFindings) -> saving.Writers:
+def tuning_writers(found: TuningFindings, settings: Settings, advice: Settings) -> saving.Writers:
+    step = command_lines.next_step(settings, advice, are_traces=_are_traces(found.summary))
     return {
-        "tune.html": page_writer(partial(pages.tuning_page, found)),
+        "tune.html": page_writer(partial(pages.tuning_page, found, step)),
         "sweep.csv": partial(write_csv, found.sweep),
     }
 
 
-def comparison_writers(found: ComparisonFindings) -> saving.Writers:
+def comparison_writers(
+    found: ComparisonFindings, settings: Settings, advice: Settings
+) -> saving.Writers:
+    step = command_lines.next_step(settings, advice, are_traces=_are_traces(found.summary))
     return {
-        "compare.html": page_writer(partial(pages.comparison_page, found)),
+        "compare.html": page_writer(partial(pages.comparison_page, found, step)),
         "compare.csv": partial(write_csv, found.compared.table),
     }

@@ -87,9 +87,7 @@ class Diff:
         >>> plan = geodbscan.plan("data/synthetic-pickups.csv.gz", stations=4)
         >>> geodbscan.diff(plan, plan.edit(drop=[3])).map(tiles="none").save(folder / "map.html")
         """
-        from geodbscan.report.diff_map import build_diff_map
-
-        return build_diff_map(self._found, choose_basemap(tiles, attribution))
+        return pages.diff_folium(self._found, choose_basemap(tiles, attribution))
 
     @public
     def save(

@@ -227,9 +227,7 @@ class Plan:
         >>> plan = geodbscan.plan("data/synthetic-pickups.csv.gz", stations=4)
         >>> plan.map(tiles="none").save(folder / "map.html")
         """
-        from geodbscan.report.webmap import build_map
-
-        return build_map(self._current(), choose_basemap(tiles, attribution))
+        return pages.plan_folium(self._current(), choose_basemap(tiles, attribution))
 
     @public
     def plot(self) -> "Figure":
@@ -244,10 +242,7 @@ class Plan:
         >>> plan = geodbscan.plan("data/synthetic-pickups.csv.gz", stations=4)
         >>> plan.plot().savefig(folder / "map.png")
         """
-        from geodbscan.report import figures, picture
-
-        with figures.styled():
-            return picture.draw_plan(self._current())
+        return pages.plan_picture(self._current())
 
     @public
     def save(

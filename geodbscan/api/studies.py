@@ -19,11 +19,13 @@ from geodbscan.runs import Run, load
 class Tuning:
     """The chosen `eps_m` and `min_samples`, with the evidence for them."""
 
-    def __init__(self, found: TuningFindings, inputs: list[str]) -> None:
-        self._found, self._inputs = found, inputs
+    def __init__(self, found: TuningFindings, inputs: list[str], settings: Settings) -> None:
+        self._found, self._inputs, self._settings = found, inputs, settings
         self.summary: dict[str, Any] = copy.deepcopy(dict(found.summary))
         self.eps_m: float = self.summary["eps_m"]
         self.min_samples: int = self.summary["min_samples"]
+        #: The options to give `plan`.
+        self.advice: dict[str, Any] = {"eps_m": self.eps_m, "min_samples": self.min_samples}
         #: One row for each setting, as in sweep.csv.
         self.sweep: pd.DataFrame = found.sweep.copy()
         #: The k-distance curve, ascending, and its knee if it has one.
@@ -34,7 +36,8 @@ class Tuning:
     def save(self, folder: File) -> None:
         """Write tune.html, sweep.csv and tune.json."""
         to = outputs.destination("tune", folder, self._inputs)
-        to.save(outputs.tuning_writers(self._found), self._found.summary)
+        writers = outputs.tuning_writers(self._found, self._settings, Settings.check(self.advice))
+        to.save(writers, self._found.summary)
 
     def __repr__(self) -> str:
         return f"<Tuning: eps_m={self.eps_m:g}, min_samples={self.min_samples}>"
@@ -43,20 +46,33 @@ class Tuning:
 class Comparison:
     """Several methods, scored on the same trips."""
 
-    def __init__(self, found: ComparisonFindings, inputs: list[str]) -> None:
-        self._found, self._inputs = found, inputs
+    def __init__(self, found: ComparisonFindings, inputs: list[str], settings: Settings) -> None:
+        self._found, self._inputs, self._settings = found, inputs, settings
         self.summary: dict[str, Any] = copy.deepcopy(dict(found.summary))
         #: One row for each method, as in compare.csv.
         self.table: pd.DataFrame = found.compared.table.copy()
+        #: The options to give `plan`, for DBSCAN or siting, whichever gave more access.
+        self.advice: dict[str, Any] = _best_options(found)
 
     @public
     def save(self, folder: File) -> None:
         """Write compare.html, compare.csv and compare.json."""
         to = outputs.destination("compare", folder, self._inputs)
-        to.save(outputs.comparison_writers(self._found), self._found.summary)
+        writers = outputs.comparison_writers(
+            self._found, self._settings, Settings.check(self.advice)
+        )
+        to.save(writers, self._found.summary)
 
     def __repr__(self) -> str:
         return str(self.table.drop(columns="note").round(3).to_string(index=False))
+
+
+def _best_options(found: ComparisonFindings) -> dict[str, Any]:
+    table, summary = found.compared.table.set_index("method"), found.summary
+    dbscan, sited = table.iloc[0], table.iloc[-1]
+    if sited["access"] > dbscan["access"]:
+        return {"stations": int(sited["stations"])}
+    return {"eps_m": summary["eps_m"], "min_samples": summary["min_samples"]}
 
 
 @public
@@ -84,7 +100,7 @@ def tune(
     run, request = _start(trips, options, progress)
     found = studies.make_tuning(run, request)
     warn(found.summary["warnings"])
-    return Tuning(found, run.source.paths)
+    return Tuning(found, run.source.paths, request.settings.without(["holdout"]))
 
 
 @public
@@ -112,7 +128,7 @@ def compare(
     run, request = _start(trips, options, progress)
     found = studies.make_comparison(run, request)
     warn(found.summary["warnings"])
-    return Comparison(found, run.source.paths)
+    return Comparison(found, run.source.paths, request.settings.without(["holdout"]))
 
 
 def _start(

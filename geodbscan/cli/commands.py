@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -126,27 +127,31 @@ def diff(
 @command(app, OutOption, HotspotOptions, examples="geodbscan tune pickups.csv --out reports/tune")
 def tune(files: Annotated[list[str], _FILES], **options: Any) -> None:
     """Choose eps and min_samples, and show the evidence."""
-    result = _study(geodbscan.tune, files, options)
+    result, next_step = _study(geodbscan.tune, files, options)
     advice = f"Use --eps {result.eps_m:g}m --min-samples {result.min_samples}."
-    say([advice, result.summary["reason"]])
+    say([advice, result.summary["reason"], *next_step])
     _finish(result.summary, options["out"], "tune.html")
 
 
 @command(app, OutOption, HotspotOptions, examples="geodbscan compare pickups.csv --out reports/c")
 def compare(files: Annotated[list[str], _FILES], **options: Any) -> None:
     """Score DBSCAN against other ways of placing stations."""
-    result = _study(geodbscan.compare, files, options)
-    say([*repr(result).splitlines(), "Served is by straight line."])
+    result, next_step = _study(geodbscan.compare, files, options)
+    say([*repr(result).splitlines(), "Served is by straight line.", *next_step])
     _finish(result.summary, options["out"], "compare.html")
 
 
-def _study(function: Callable[..., Any], files: list[str], options: dict[str, Any]) -> Any:
-    """Run `tune` or `compare`, and save what it finds."""
+def _study(
+    function: Callable[..., Any], files: list[str], options: dict[str, Any]
+) -> tuple[Any, tuple[str, str]]:
+    """Run `tune` or `compare`, and save what it finds. Returns that, and what to do next."""
     with running() as progress:
+        from geodbscan.options.command_lines import next_step
+
         settings = _prepare(function.__name__, files, options)
         result = function(files, progress=progress, **given(options | {"out": None}))
         result.save(settings["out"])
-    return result
+    return result, next_step(settings, Settings.check(result.advice), folder=Path.cwd())
 
 
 def _prepare(name: str, files: list[str] | None, options: dict[str, Any]) -> Settings:

@@ -1,8 +1,7 @@
-"""settings.toml, and the command line, each of which repeats a plan."""
+"""settings.toml, which repeats a plan."""
 
 import difflib
 import os
-import re
 import tomllib
 from collections.abc import Callable
 from functools import partial
@@ -21,8 +20,6 @@ _HEADER = f"""\
 # Keys are the keywords of geodbscan.plan. A relative path starts from this file's folder.
 
 """
-#: An output folder for a command that has to run exactly as it is shown.
-_REPEAT_OUT = "repeated-plan"
 _TAKES_FILE = (kinds.FILE, kinds.PLAN, kinds.AREA)
 #: Each key, also as its flag is spelled.
 _KEYS = {
@@ -121,39 +118,3 @@ def read_table(path: Path) -> Any:
 
     has_shapes = b"geo" in (pq.read_schema(path).metadata or {})
     return (geopandas if has_shapes else pd).read_parquet(path)
-
-
-def repeat_commands(settings: Settings, are_traces: bool) -> list[tuple[str, str]]:
-    """Commands that repeat a plan, each after the folder to run it in. They name no folder.
-
-    For traces they name no file or value either, as those may be vehicles' ids.
-    """
-    from_file = f"geodbscan plan --config {NAME} --out {_REPEAT_OUT}"
-    words = None if are_traces else _words(settings.without(UNRECORDED))
-    in_full = [("the folder of the input files", " ".join(words))] if words else []
-    return [*in_full, ("the plan's folder", from_file)]
-
-
-def _words(settings: Settings) -> list[str] | None:
-    """The whole command, if its inputs lie in one folder and any shell would take it as it is."""
-    if any(map(kinds.is_table, settings.given.values())):
-        return None
-    paths = [*settings[FILES], *settings.paths()]
-    if len({path.parent for path in paths}) > 1 or not all(map(Path.is_absolute, paths)):
-        return None
-    words = ["geodbscan", "plan", *map(_file_word, settings[FILES])]
-    for name, value in ((n, settings.given[n]) for n in OPTIONS if n in settings.given):
-        flag, kind = OPTIONS[name].flag, OPTIONS[name].kind
-        if kind is kinds.SWITCH:
-            words += [flag] * (value != OPTIONS[name].default)
-        else:
-            values = [_file_word(value)] if isinstance(value, Path) else kind.words(value)
-            words += [word for one in values for word in (flag, one)]
-    if any(re.search(r'["$`\\!%]|^$', word) or not word.isprintable() for word in words):
-        return None  # No one way of quoting these suits every shell.
-    quoted = [word if re.fullmatch(r"[\w./:=,-]+", word) else f'"{word}"' for word in words]
-    return [*quoted, "--out", _REPEAT_OUT]
-
-
-def _file_word(path: Path) -> str:
-    return f"./{path.name}" if path.name[:1] in "-~" or path.name.lower() == OFF else path.name

@@ -53,7 +53,7 @@ def choose_basemap(tiles: str | None, attribution: str | None = None) -> Basemap
 
     `tiles` is "openfreemap", "none", a provider known to xyzservices, or a URL template, which is
     credited with `attribution` or else its host. Raises InputError for anything else, and for a
-    provider that needs a key.
+    provider that cannot work in a page.
     """
     if tiles is None or tiles.lower() == "none":
         return {}
@@ -77,8 +77,16 @@ def choose_basemap(tiles: str | None, attribution: str | None = None) -> Basemap
             "--tiles needs openfreemap, none, a provider such as Esri.WorldGrayCanvas, or a URL "
             f"such as https://example.org/{{z}}/{{x}}/{{y}}.png, not {tiles!r}."
         ) from None
-    if provider.requires_token():
+    # Stadia serves tiles without a key only to sites that it knows, and a file is none.
+    if provider.requires_token() or "stadiamaps" in provider["url"]:
         raise InputError(f"{provider.name} needs a key. Give --tiles its URL with your key in it.")
+    if provider.get("status") == "broken":
+        raise InputError(f"{provider.name} no longer serves tiles. Give --tiles another provider.")
+    if provider.get("crs", "EPSG:3857") != "EPSG:3857":
+        raise InputError(
+            f"{provider.name} is not in the web's usual projection, so the trips would not line up "
+            "with it. Give --tiles another provider."
+        )
     return {
         "url": provider.build_url(),
         "attribution": provider.html_attribution,

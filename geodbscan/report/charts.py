@@ -1,25 +1,76 @@
-"""The charts of a plan."""
+"""The charts of a plan, as shapes that a template writes as SVG."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import dates
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from geodbscan._core.units import distance_text, share_text
 from geodbscan.demand.filters import DAYS
 from geodbscan.evaluation.overview import WALK_BINS_PER_WALK
 from geodbscan.plans.results import Findings
 from geodbscan.report import privacy, style
-from geodbscan.report.figures import new_chart
+
+#: The size of a chart's plotting area. Its labels lie outside.
+WIDTH, HEIGHT = 380, 190
+_PALE = "#e3e7eb"
 
 
-class Chart(NamedTuple):
+@dataclass
+class Axis:
+    label: str
+    end: float
+    ticks: Sequence[tuple[float, str]]
+
+
+@dataclass
+class Chart:
     title: str
     caption: str
-    figure: Figure
+    x: Axis
+    y: Axis
+    has_grid: bool = True
+    #: Each SVG path, with its attributes.
+    paths: list[dict[str, Any]] = field(default_factory=list)
+    #: A colour, whether it is dashed, and its meaning.
+    key: list[tuple[str, bool, str]] = field(default_factory=list)
+
+    def _path(self, x: Any, y: Any) -> str:
+        across, down = np.asarray(x) / self.x.end * WIDTH, (1 - np.asarray(y) / self.y.end) * HEIGHT
+        corners = (f"{a:.1f} {b:.1f}" for a, b in zip(across, down, strict=True))
+        return "M" + "L".join(corners)
+
+    def line(self, x: Any, y: Any, colour: str, *, dashed: bool = False) -> None:
+        shown = np.unique(np.linspace(0, len(x) - 1, WIDTH).round().astype(int))
+        path = self._path(np.asarray(x)[shown], np.asarray(y)[shown])
+        dashes = {"stroke-dasharray": "6 4"} if dashed else {}
+        self.paths.append({"d": path, "fill": "none", "stroke": colour, "stroke-width": 2} | dashes)
+
+    def area(self, x: Any, y: Any, colour: str) -> None:
+        self.paths.append({"d": self._path([x[0], *x, x[-1]], [0, *y, 0]), "fill": colour})
+
+    def steps(self, heights: Any, colour: str) -> None:
+        self.area(np.arange(len(heights) + 1).repeat(2)[1:-1], np.repeat(heights, 2), colour)
+
+    def box(self, x: float, y: float, across: float, up: float, colour: str) -> None:
+        path = self._path([x, x + across, x + across, x], [y, y, y + up, y + up])
+        self.paths.append({"d": path, "fill": colour})
+
+
+def round_axis(
+    label: str, end: float, show: Callable[[float], str] = "{:,.0f}".format, least_step: float = 1
+) -> Axis:
+    """An axis from 0, with ticks at even steps of 1, 2 or 5 times a power of ten."""
+    end = max(end, least_step)
+    power = 10 ** np.floor(np.log10(end / 6))
+    step = max(least_step, next(n * power for n in (1, 2, 5, 10) if end / (n * power) <= 6))
+    return Axis(label, end, [(at, show(at)) for at in np.arange(int(end / step + 1e-9) + 1) * step])
+
+
+def _share_axis(end: float) -> Axis:
+    return round_axis("Share of trips", end, "{:.0%}".format, least_step=0.01)
 
 
 def plan_charts(found: Findings) -> list[Chart]:
@@ -31,89 +82,83 @@ def plan_charts(found: Findings) -> list[Chart]:
     return charts
 
 
-def _share_axis(axes: Any, label: str) -> None:
-    axes.set_ylim(bottom=0)
-    axes.set_ylabel(label)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid(axis="y")
-
-
 def _walks(found: Findings) -> Chart:
     """The share of trips within each distance of a station."""
-    summary = found.summary
+    summary, within = found.summary, slice(WALK_BINS_PER_WALK + 1)
     shares = np.cumsum(found.overview.walks)[:-1] / summary["trips"]
     walks_m = np.arange(len(shares)) * summary["walk_m"] / WALK_BINS_PER_WALK
-    figure, axes = new_chart()
-    axes.plot(walks_m, shares, color=style.BLUE, linewidth=2)
-    within = slice(WALK_BINS_PER_WALK + 1)
-    axes.fill_between(walks_m[within], shares[within], color=style.BLUE, alpha=0.15, linewidth=0)
-    mark = summary["walk_m"], summary["served_share"]
-    axes.plot(*mark, "o", color=style.BLUE, clip_on=False)
-    label = f"{share_text(mark[1])} within {distance_text(mark[0])}"
-    axes.annotate(label, mark, (8, -14 if mark[1] > 0.15 else 16), textcoords="offset points")
-    axes.set(xlim=(0, walks_m[-1]), ylim=(0, 1.02))
-    axes.set_xlabel(f"Walk to the nearest station, by {summary['distance']} (m)")
-    _share_axis(axes, "Share of trips")
-    return Chart("How far people walk", "The share of trips within each distance.", figure)
+    caption = (
+        f"The share of these trips within each distance: {share_text(summary['served_share'])} "
+        f"within {distance_text(summary['walk_m'])}."
+    )
+    across = round_axis(f"Walk to the nearest station, by {summary['distance']} (m)", walks_m[-1])
+    chart = Chart("How far people walk", caption, across, _share_axis(1))
+    chart.area(walks_m[within], shares[within], "#d9eaf3")
+    chart.line(walks_m, shares, style.BLUE)
+    return chart
 
 
 def _coverage(found: Findings) -> Chart:
     """The served share and access as the stations open one by one."""
     summary, table = found.summary, found.tables.coverage
-    figure, axes = new_chart()
-    counts = np.append(0, table["stations"])
-    for column, label, colour, line in (
-        ("served_share", f"Served, by {summary['distance']}", style.BLUE, "-"),
-        ("access", "Access", style.VERMILION, "--"),
-    ):
-        axes.plot(counts, np.append(0, table[column]), line, color=colour, linewidth=2, label=label)
+    counts, top = np.append(0, table["stations"]), min(1, 1.1 * summary["served_share"])
+    caption = "The stations, opened in order of what they add. Access counts nearer trips for more."
+    chart = Chart(
+        "What each further station adds", caption, round_axis("Stations", counts[-1]),
+        _share_axis(top),
+    )  # fmt: skip
     if summary["existing"]:
-        axes.axvspan(0, summary["existing"]["stations"], color="#eef0f2", label="Existing stands")
-    axes.set(xlim=(0, counts[-1]), xlabel="Stations")
-    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))
-    axes.legend(loc="upper left")
-    _share_axis(axes, "Share of trips")
-    caption = "This plan's stations, opened in order of what they add."
-    return Chart("What each further station adds", caption, figure)
+        chart.box(0, 0, summary["existing"]["stations"], chart.y.end, _PALE)
+        chart.key.append((_PALE, False, "Existing stands"))
+    for column, label, colour in (
+        ("served_share", f"Served, by {summary['distance']}", style.BLUE),
+        ("access", "Access", style.VERMILION),
+    ):
+        chart.line(counts, np.append(0, table[column]), colour, dashed=column == "access")
+        chart.key.append((colour, column == "access", label))
+    return chart
 
 
 def _dates(found: Findings) -> Chart:
     """Trips by date."""
     days = privacy.by_date(found).asfreq("D", fill_value=0)
-    figure, axes = new_chart()
-    edges = dates.date2num(days.index[0]) - 0.5 + np.arange(len(days) + 1)
-    axes.stairs(days.to_numpy(), edges, fill=True, color=style.BLUE, alpha=0.85)
-    locator = dates.DayLocator() if len(days) < 6 else dates.AutoDateLocator(minticks=3, maxticks=7)
-    axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(dates.DateFormatter("%d %b" if len(days) < 300 else "%b %Y"))
-    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    axes.set(xlim=(edges[0], edges[-1]), ylabel="Trips a day")
-    axes.grid(axis="y")
-    return Chart("Demand by date", f"{_counted(found)}. A dip may be a gap in the data.", figure)
+    step = len(days) // 5 + 1
+    step, pattern = (7 if 4 < step < 7 else step), "%d %b" if len(days) < 300 else "%b %Y"
+    ticks = [(at + 0.5, days.index[at].strftime(pattern)) for at in range(0, len(days), step)]
+    chart = Chart(
+        "Demand by date", f"{_counted(found)}. A dip may be a gap in the data.",
+        Axis("", len(days), ticks), round_axis("Trips a day", 1.05 * days.max()),
+    )  # fmt: skip
+    chart.steps(days.to_numpy(), style.BLUE)
+    return chart
 
 
 def _week(found: Findings, week: pd.DataFrame) -> Chart:
     """Trips by weekday and hour, or by hour alone where there is one weekday or none."""
-    dated = week[week.index >= 0]
-    figure, axes = new_chart()
-    if len(dated) > 1:
-        # A month has five of some weekdays and four of others, so sums would mislead.
-        days = found.counts.covered.by_weekday
-        means = dated.reindex(range(7), fill_value=0).to_numpy(float) / np.maximum(days, 1)
-        cells = axes.pcolormesh(means, cmap="Blues", vmin=0)
-        axes.set_yticks(np.arange(7) + 0.5, [day[:3].title() for day in DAYS])
-        axes.invert_yaxis()
-        figure.colorbar(cells, label="Trips an hour", format="{x:,g}").outline.set_visible(False)
-    else:
-        axes.bar(np.arange(24) + 0.5, week.sum(), color=style.BLUE)
-        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-        axes.set_ylabel("Trips")
-    basis = found.summary["time_basis"]
-    axes.set(xlim=(0, 24), xticks=range(0, 25, 3), xlabel=f"Hour of the day ({basis})")
-    if len(dated) > 1:
-        caption = f"{_counted(found)}, on an average such day."
-        return Chart("Demand by hour and weekday", caption, figure)
-    return Chart("Demand by hour", f"{_counted(found)}, summed over the whole period.", figure)
+    dated, label = week[week.index >= 0], f"Hour of the day ({found.summary['time_basis']})"
+    hours = Axis(label, 24, [(hour, str(hour)) for hour in range(0, 25, 3)])
+    if len(dated) <= 1:
+        caption, sums = f"{_counted(found)}, summed over the whole period.", week.sum()
+        chart = Chart("Demand by hour", caption, hours, round_axis("Trips", 1.05 * sums.max()))
+        chart.steps(sums.to_numpy(), style.BLUE)
+        return chart
+    # A month has five of some weekdays and four of others, so sums would mislead.
+    days = found.counts.covered.by_weekday
+    means = dated.reindex(range(7), fill_value=0).to_numpy(float) / np.maximum(days, 1)
+    names = Axis("", 7, [(6.5 - row, day[:3].title()) for row, day in enumerate(DAYS)])
+    caption = f"{_counted(found)}: trips an hour, on an average such day."
+    chart = Chart("Demand by hour and weekday", caption, hours, names, has_grid=False)
+    bounds = round_axis("", means.max(), "{:,.6g}".format, least_step=0.01).ticks
+    shades = _blues(len(bounds))
+    for (row, hour), mean in np.ndenumerate(means):
+        chart.box(hour, 6 - row, 1, 1, shades[sum(at <= mean for at, _ in bounds) - 1])
+    chart.key = [(c, False, f"{text}+") for c, (_, text) in zip(shades, bounds, strict=True)]
+    return chart
+
+
+def _blues(count: int) -> list[str]:
+    steps = np.linspace([238, 244, 249], [8, 69, 124], count).round().astype(np.uint8)
+    return [f"#{bytes(rgb).hex()}" for rgb in steps]
 
 
 def _counted(found: Findings) -> str:

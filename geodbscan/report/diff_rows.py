@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geodbscan._core.sphere import Points, join_points, unwrap_lon
+from geodbscan._core.sphere import Points, join_points
 from geodbscan.evaluation.changes import BOTH, GAINED, LOST, NEITHER, trips_by_fate
 from geodbscan.evaluation.overview import MOST_STATIONS, Dots
 from geodbscan.plans.differences import Differences
@@ -51,14 +51,7 @@ def first_view(found: Differences) -> style.View:
     if not 0 < len(changed) <= FEW_CHANGES:
         return style.first_view(found.dots.points, found.dots.trips, walk_m)
     ends: Points = join_points(positions(changed, "_before"), positions(changed, "_after"))
-    ends = ends.take(~np.isnan(ends.lat))
-    # A view leaves out the farthest of many points, so each end gets its own, and they are joined.
-    one, margin_m = np.ones(1, np.int64), _MARGIN_WALKS * walk_m
-    ends = Points(ends.lat, unwrap_lon(ends.lon, ends.lon[0]))
-    views = [style.first_view(ends.take(slice(i, i + 1)), one, margin_m) for i in range(ends.size)]
-    south, west, north, east = np.array(views).T
-    west, east = (unwrap_lon(side, ends.lon) for side in (west, east))
-    return style.View(*np.round([south.min(), west.min(), north.max(), east.max()], 4).tolist())
+    return style.around(ends.take(~np.isnan(ends.lat)), _MARGIN_WALKS * walk_m)
 
 
 def shown_stations(found: Differences) -> list[dict[str, Any]]:

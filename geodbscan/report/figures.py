@@ -4,7 +4,7 @@ import base64
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.style
 from matplotlib.figure import Figure
@@ -29,6 +29,12 @@ _STYLE = {
     "legend.frameon": False,
     "svg.hashsalt": "geodbscan",  # Without it, an SVG's ids are random.
 }
+
+
+class Chart(NamedTuple):
+    title: str
+    caption: str
+    figure: Figure
 
 
 class Picture(Figure):

@@ -1,89 +1,80 @@
-"""Fill the HTML templates. Jinja escapes every value, once, so users' text stays text."""
+"""Each page, from the findings that it shows."""
 
-import math
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
-import jinja2
 import numpy as np
 
-from geodbscan._core import units
 from geodbscan.evaluation import bays, holdout
+from geodbscan.evaluation.districts import OUTSIDE
 from geodbscan.plans.differences import Differences
 from geodbscan.plans.results import SITE_HALF_WIDTH_M, ComparisonFindings, Findings, TuningFindings
 from geodbscan.plans.summary import DiffSummary, PlanSummary
-from geodbscan.report import diff_rows, diff_text, privacy, text
-from geodbscan.report.basemap import SCRIPTS, Basemap
-from geodbscan.report.station_rows import shown_stations
+from geodbscan.report import charts, decision, diff_rows, privacy
+from geodbscan.report.basemap import Basemap
+from geodbscan.report.diff_map import diff_map
+from geodbscan.report.diff_scene import diff_still
+from geodbscan.report.framing import frame_plan
+from geodbscan.report.plan_map import plan_map
+from geodbscan.report.plan_scene import plan_still
+from geodbscan.report.station_rows import closed_stands, shown_stations
+from geodbscan.report.templates import render
+from geodbscan.report.trial import trial_data
 from geodbscan.walking.model import is_served
 
 if TYPE_CHECKING:
-    from geodbscan.report.charts import Chart
+    import folium
+    from matplotlib.figure import Figure
 
-#: More rows than this, in a table that is not of stations, nobody reads on a page.
-MOST_ROWS = 400
-
-
-def _or_blank(show: Any) -> Any:
-    return lambda value: show(value) if value is not None and math.isfinite(value) else ""
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    """The templates, with the filters and modules that they use."""
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("geodbscan.report", "assets"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters.update(
-        number="{:,}".format,
-        share=_or_blank(units.share_text),
-        distance=_or_blank(units.distance_text),
-        index=_or_blank("{:.3f}".format),
-        counted=units.counted,
-    )
-    templates.globals.update(text=text, diff_text=diff_text, privacy=privacy, most_rows=MOST_ROWS)
-    return templates
-
-
-def _images(charts: "list[Chart]", kind: str = "svg") -> list[tuple[str, str, str]]:
-    from geodbscan.report.figures import data_url
-
-    return [(title, caption, data_url(figure, kind)) for title, caption, figure in charts]
+    from geodbscan.report.figures import Chart
 
 
 def plan_page(found: Findings, basemap: Basemap, commands: list[tuple[str, str]]) -> str:
     """report.html. `commands` repeat the plan, and each comes after the folder to run it in."""
-    from geodbscan.report import charts, figures, picture, webmap
-
-    with figures.styled():
-        still = figures.data_url(picture.draw_plan(found), "jpeg")
-        images = _images(charts.plan_charts(found))
-    live: Any = webmap.build_map(found, basemap).get_root()
-    live.render()
-    busiest = found.overview.busiest.round({"lat": privacy.DECIMALS, "lon": privacy.DECIMALS})
-    busiest["served"] = is_served(busiest["walk_m"].to_numpy(), found.summary["walk_m"])
-    busiest["walk_m"] = np.round(busiest["walk_m"], -1)
-    return _templates().get_template("plan.html").render(
+    framing, shown, trial = frame_plan(found), shown_stations(found), trial_data(found)
+    return render(
+        "plan.html",
         summary=found.summary,
+        proposal=decision.proposal(found.summary),
+        shares=decision.shares(found.summary),
+        answers=decision.answers(found),
         commands=commands,
-        still=still,
-        charts=images,
-        map_html=live.html.render(),
-        map_script=live.script.render(),
-        scripts=SCRIPTS,
-        shown=shown_stations(found),
-        busiest=[] if found.summary["estimated"] else list(busiest.itertuples()),
+        still=plan_still(found, framing),
+        live=plan_map(found, shown, framing, basemap, trial),
+        trial=trial,
+        charts=charts.plan_charts(found),
+        shown=shown,
+        closed=closed_stands(found),
+        outside=OUTSIDE,
+        busiest=_busiest(found),
         least_count=privacy.least_count(found),
         districts=list(found.tables.districts.table.itertuples()) if found.tables.districts else [],
         cell_m=round(found.overview.dots.cell_m),
         stable_m=holdout.STABLE_M,
         bay_m=bays.BAY_M,
         turned_away=bays.MOST_TURNED_AWAY,
-    )  # fmt: skip
+    )
+
+
+def _busiest(found: Findings) -> list[Any]:
+    spots = found.overview.busiest.round({"lat": privacy.DECIMALS, "lon": privacy.DECIMALS})
+    spots["served"] = is_served(spots["walk_m"].to_numpy(), found.summary["walk_m"])
+    spots["walk_m"] = np.round(spots["walk_m"], -1)
+    return [] if found.summary["estimated"] else list(spots.itertuples())
+
+
+def plan_folium(found: Findings, basemap: Basemap) -> "folium.Map":
+    from geodbscan.report.webmap import folium_map
+
+    framing = frame_plan(found)
+    live = plan_map(found, shown_stations(found), framing, basemap, trial=None)
+    return folium_map(live, plan_still(found, framing))
+
+
+def plan_picture(found: Findings) -> "Figure":
+    from geodbscan.report import figures, picture
+
+    with figures.styled():
+        return picture.draw_still(plan_still(found, frame_plan(found)), found.summary["credits"])
 
 
 def sites_page(found: Findings) -> str:
@@ -91,66 +82,72 @@ def sites_page(found: Findings) -> str:
     from geodbscan.report.site_sheets import sheets
 
     shown, new = list(sheets(found)), int((~found.tables.stations["existing"]).sum())
-    return (
-        _templates()
-        .get_template("sites.html")
-        .render(
-            summary=found.summary, sheets=shown, half_m=SITE_HALF_WIDTH_M, left_out=new - len(shown)
-        )
+    return render(
+        "sites.html",
+        summary=found.summary,
+        sheets=shown,
+        half_m=SITE_HALF_WIDTH_M,
+        left_out=new - len(shown),
     )
 
 
 def plan_card(summary: PlanSummary) -> str:
     """What a notebook shows for a plan."""
-    return _templates().get_template("card.html").render(summary=summary)
+    return render("card.html", summary=summary)
 
 
 def diff_page(found: Differences, basemap: Basemap) -> str:
     """diff.html."""
-    from geodbscan.report import diff_map, diff_picture, figures
-
-    with figures.styled():
-        still = figures.data_url(diff_picture.draw_diff(found), "jpeg")
-    live: Any = diff_map.build_diff_map(found, basemap).get_root()
-    live.render()
-    return _templates().get_template("diff.html").render(
+    return render(
+        "diff.html",
         summary=found.summary,
-        still=still,
-        map_html=live.html.render(),
-        map_script=live.script.render(),
-        scripts=SCRIPTS,
+        still=diff_still(found),
+        live=diff_map(found, basemap),
         stations=diff_rows.shown_stations(found),
         has_districts=found.districts is not None,
         districts=diff_rows.changed_districts(found),
         cell_m=round(found.dots.cell_m),
-    )  # fmt: skip
+    )
+
+
+def diff_folium(found: Differences, basemap: Basemap) -> "folium.Map":
+    from geodbscan.report.webmap import folium_map
+
+    return folium_map(diff_map(found, basemap), diff_still(found))
 
 
 def diff_card(summary: DiffSummary) -> str:
     """What a notebook shows for a diff."""
-    return _templates().get_template("diff-card.html").render(summary=summary)
+    return render("diff-card.html", summary=summary)
 
 
-def tuning_page(found: TuningFindings) -> str:
+def _images(figures: "list[Chart]", kind: str = "svg") -> list[tuple[str, str, str]]:
+    from geodbscan.report.figures import data_url
+
+    return [(title, caption, data_url(figure, kind)) for title, caption, figure in figures]
+
+
+def tuning_page(found: TuningFindings, next_step: tuple[str, str]) -> str:
+    """tune.html. `next_step` is a lead-in, and what to type to make the plan."""
     from geodbscan.report import figures, tuning_charts
 
     with figures.styled():
         knee = _images([tuning_charts.knee_chart(found)])
         maps = _images(tuning_charts.sweep_charts(found.sweep))
-    return (
-        _templates().get_template("tune.html").render(summary=found.summary, knee=knee, charts=maps)
-    )
+    return render("tune.html", summary=found.summary, knee=knee, charts=maps, next_step=next_step)
 
 
-def comparison_page(found: ComparisonFindings) -> str:
-    """compare.html."""
+def comparison_page(found: ComparisonFindings, next_step: tuple[str, str]) -> str:
+    """compare.html. `next_step` is a lead-in, and what to type to make the plan."""
     from geodbscan.report import figures, tuning_charts
 
     with figures.styled():
         maps = _images(tuning_charts.method_maps(found.compared, found.summary["walk_m"]), "jpeg")
-    return _templates().get_template("compare.html").render(
+    return render(
+        "compare.html",
         summary=found.summary,
         charts=maps,
         rows=list(found.compared.table.itertuples()),
         probe=found.compared.probe.size,
-    )  # fmt: skip
+        next_step=next_step,
+    )

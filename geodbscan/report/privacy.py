@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geodbscan._core.arrays import Flags, Ints, tally
+from geodbscan._core.arrays import Flags, Floats, Ints, tally
 from geodbscan.plans.results import Findings
 
 #: Four decimals of a degree are about 11 m.
@@ -40,22 +40,47 @@ def _is_crowd(found: Findings, trips: Any, private: Any, top_spot_share: Any) ->
     return (trips - private >= np.maximum(private + 1e-9, LEAST_PROFILE_TRIPS)) & ~one_point
 
 
+def _by_hour(found: Findings, table: pd.DataFrame) -> Ints:
+    """The first row is for unserved trips, and the last column for those with no hour."""
+    rows = pd.Index(found.tables.stations["station"])
+    hour = table["hour"].fillna(-1).to_numpy(np.int64) % 25
+    slot = (rows.get_indexer(table["station"]) + 1) * 25 + hour
+    return tally(slot, table["trips"].to_numpy(), 25 * len(rows) + 25).reshape(-1, 25)
+
+
 def station_hours(found: Findings) -> tuple[Ints, Flags]:
     """Trips by station and hour of the day, and which stations' times may be shown."""
-    stations, private = found.tables.stations, found.private_trips
-    rows = pd.Index(stations["station"])
-
-    def by_hour(table: pd.DataFrame) -> Ints:
-        """The last column is for trips with no hour."""
-        hour = table["hour"].fillna(-1).to_numpy(np.int64) % 25
-        slot = (rows.get_indexer(table["station"]) + 1) * 25 + hour
-        return tally(slot, table["trips"].to_numpy(), 25 * len(rows) + 25).reshape(-1, 25)[1:]
-
-    hours, at_doors = by_hour(found.profiles.table), by_hour(private)
+    hours, at_doors = (_by_hour(found, t)[1:] for t in (found.profiles.table, found.private_trips))
     timed = hours[:, :24].sum(axis=1) if hours[:, :24].any() else hours.sum(axis=1)
-    top_share = stations["top_spot_share"].to_numpy()
+    top_share = found.tables.stations["top_spot_share"].to_numpy()
     shown = _is_crowd(found, timed, at_doors.sum(axis=1), top_share)
     return _blur(found, hours - at_doors)[:, :24] * shown[:, None], shown
+
+
+def service_by_hour(found: Findings) -> dict[str, list[int]] | None:
+    """The trips of each hour that are `served` and `unserved`, or None if no time may show.
+
+    Stations whose times are withheld are left out, or subtraction would give them away. So are
+    the unserved trips, if they are few.
+    """
+    hours, shown = station_hours(found)
+    if not (shows_times(found) and hours.any()):
+        return None
+    missed, at_doors = (_by_hour(found, t)[0] for t in (found.profiles.table, found.private_trips))
+    are_many = _is_crowd(found, missed.sum(), at_doors.sum(), 0)
+    unserved = _blur(found, missed - at_doors)[:24] * are_many
+    return {"served": hours[shown].sum(axis=0).tolist(), "unserved": unserved.tolist()}
+
+
+def saved_positions(found: Findings) -> Floats:
+    """Each station's latitude and longitude, for the table that a page saves.
+
+    To a metre, a station counts as unmoved. One that may be at a person's door is given to 10 m.
+    """
+    stations = found.tables.stations
+    exact = stations[["lat", "lon"]].to_numpy(float)
+    is_public = stations["existing"].to_numpy(bool) | station_hours(found)[1]
+    return np.asarray(np.where(is_public[:, None], exact.round(DECIMALS + 1), exact.round(DECIMALS)))
 
 
 def shows_times(found: Findings) -> bool:

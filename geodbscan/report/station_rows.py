@@ -1,6 +1,7 @@
 """The stations as the page shows them, in its table and in the map's popups."""
 
 from collections.abc import Callable
+from itertools import count
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -9,7 +10,7 @@ from geodbscan._core.sphere import Points
 from geodbscan._core.units import distance_text
 from geodbscan.evaluation.overview import MOST_STATIONS
 from geodbscan.plans.results import Findings
-from geodbscan.report import privacy, style
+from geodbscan.report import privacy, style, text
 
 #: A longer name would push the table's other columns off the page.
 _LONGEST_TEXT = 140
@@ -35,12 +36,29 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "stable": ("Stable", lambda stable: "yes" if stable else "no"),
 }
 _TEXT = ("name", "ref", "district", "existing", "open_hours")
+#: The table opens with these, and a phone with the first two. The others show on request.
+_MAIN = ("name", "trips_served", "existing", "phase", "bays", "open_hours")
+
+
+class Heading(NamedTuple):
+    text: str
+    #: Its cells' classes: "text" is set to the left, and "wide" and "extra" are not always shown.
+    classes: str
+
+
+def _heading(name: str) -> Heading:
+    shown = "" if name in _MAIN[:2] else "wide" if name in _MAIN else "extra"
+    return Heading(
+        _COLUMNS[name][0],
+        " ".join(
+            filter(None, ["text" * (name in _TEXT), shown, "trips" * (name == "trips_served")])
+        ),
+    )
 
 
 class Shown(NamedTuple):
-    #: Each column's heading, and whether it is text.
-    headings: list[tuple[str, bool]]
-    #: For the map: position, colour, facts and hours.
+    headings: list[Heading]
+    #: For the map: `slot` (the row that its dots name), position, colour, facts and hours.
     stations: list[dict[str, Any]]
     #: How many stations' times are withheld.
     withheld: int
@@ -67,22 +85,42 @@ def shown_stations(found: Findings) -> Shown:
     colours = style.station_colours(Points(*table[["lat", "lon"]].to_numpy(float).T))
     stations = [
         {
+            "slot": slot,
             "number": row["station"],
             "lat": round(row["lat"], privacy.DECIMALS),
             "lon": round(row["lon"], privacy.DECIMALS),
             "colour": int(colour),
             "trips": row["trips_served"],
             "existing": bool(row["existing"]),
+            "name": cell_text("name", row["name"]),
             "facts": [[_COLUMNS[name][0], cell_text(name, row[name])] for name in names],
             "hours": own.tolist() if own.any() else None,
         }
-        for row, colour, own in zip(table.to_dict("records"), colours, hours, strict=False)
+        for slot, row, colour, own in zip(count(1), table.to_dict("records"), colours, hours)
     ]
-    headings = [(_COLUMNS[name][0], name in _TEXT) for name in names]
-    return Shown(headings, stations, int((~has_crowd).sum()) if timed else 0)
+    withheld = int((~has_crowd).sum()) if timed else 0
+    return Shown(list(map(_heading, names)), stations, withheld)
+
+
+def closed_stands(found: Findings) -> list[dict[str, Any]]:
+    """The stands that close, with what each loses and where its trips go. Not all have a
+    number, so each is labelled by its row."""
+    table = found.tables.closed
+    rows = [] if table is None else table[:MOST_STATIONS].to_dict("records")
+    return [
+        {
+            "label": f"{style.MARKS['closed'].sign}{place}",
+            "name": cell_text("name", row["name"]),
+            "lat": round(row["lat"], privacy.DECIMALS),
+            "lon": round(row["lon"], privacy.DECIMALS),
+            "trips": row["trips_served"],
+            "lost": row["trips_lost"],
+            "to": cell_text("name", row["goes_to"]),
+        }
+        for place, row in enumerate(rows, 1)
+    ]
 
 
 def cell_text(name: str, value: Any) -> str:
     """A value of one of the station table's columns, as a page shows it."""
-    text = "" if pd.isna(value) else _COLUMNS[name][1](value)
-    return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
+    return text.shortened("" if pd.isna(value) else _COLUMNS[name][1](value), _LONGEST_TEXT)

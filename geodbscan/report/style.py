@@ -20,11 +20,38 @@ STATION_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79
 BLUE, ORANGE, VERMILION = (STATION_COLOURS[i] for i in (0, 1, 3))
 #: Neutral colours for text, for what matters less and for the ground, apart from any station's.
 INK, GREY, PAPER = "#1c2530", "#9aa2ab", "#f6f6f3"
+BORDER = "#c3c8ce"
+
+
+class MarkStyle(NamedTuple):
+    meaning: str
+    fill: str
+    #: Of its edge and its label.
+    ink: str
+    is_round: bool = True
+    #: It goes before the label, so that colour is never the only difference.
+    sign: str = ""
+
+
+#: New stations have a colour that no trip has. map.css gives the live map the same ones.
+MARKS = {
+    "new": MarkStyle("New station", "#6a1b9a", "#fff"),
+    "existing": MarkStyle("Existing stand", "#fff", INK, is_round=False),
+    "closed": MarkStyle("Stand that closes", "#b3261e", "#fff", is_round=False, sign="\u00d7"),
+    "unserved": MarkStyle("Large unserved area", "#ffe14d", INK, is_round=False),
+    "added": MarkStyle("Station added", BLUE, "#fff", sign="+"),
+    "removed": MarkStyle("Station removed", VERMILION, "#fff", is_round=False, sign="\u00d7"),
+    "moved": MarkStyle("Station moved", INK, "#fff"),
+    "origin": MarkStyle("Station moved from here", "#fff", INK),
+    "kept": MarkStyle("Station kept", "#56606b", "#fff"),
+}
 
 #: The busiest city is taken to be the busiest grid cell of about a city's width.
 _CITY_CELL_M = 20_000
 #: Far enough to take in a city's suburbs and airports, and to leave out a distant city.
 _CITY_RADIUS_M = 75_000
+#: A view's sides are rounded to about 10 m, and must stay apart.
+_LEAST_MARGIN_M = 30
 
 
 class View(NamedTuple):
@@ -39,6 +66,45 @@ class View(NamedTuple):
         """These longitudes, moved by whole turns to the view's side of longitude 180."""
         return unwrap_lon(lon, (self.west + self.east) / 2)
 
+    @property
+    def centre(self) -> Points:
+        return Points(*np.array([[self.south + self.north], [self.west + self.east]]) / 2)
+
+    def to_metres(self, points: Points) -> Floats:
+        """A row for each point: east and north of the centre, on a flat map."""
+        lat, lon = self.centre
+        east = (self.unwrap(points.lon) - lon) * _shrink(lat[0])
+        return np.asarray(np.column_stack([east, points.lat - lat]) * METRES_PER_DEGREE)
+
+    @property
+    def size_m(self) -> tuple[float, float]:
+        """Across and up."""
+        across = (self.east - self.west) * _shrink(self.centre.lat[0])
+        return across * METRES_PER_DEGREE, (self.north - self.south) * METRES_PER_DEGREE
+
+    def including(self, points: Points, margin_m: float) -> "View":
+        """This view, widened to hold the points with a margin around each."""
+        up, lon = margin_m / METRES_PER_DEGREE, self.unwrap(points.lon)
+        across = up / _shrink(self.centre.lat[0])
+        box = [
+            np.min(points.lat - up, initial=self.south),
+            np.min(lon - across, initial=self.west),
+            np.max(points.lat + up, initial=self.north),
+            np.max(lon + across, initial=self.east),
+        ]
+        return View(*np.round(box, 4).tolist())
+
+
+def _shrink(lat: float) -> float:
+    """The length of a degree of longitude against one of latitude, kept above 0 at the poles."""
+    return max(float(np.cos(np.radians(lat))), 0.01)
+
+
+def around(points: Points, margin_m: float) -> View:
+    """The least view that holds some points, with a margin around each."""
+    first = float(points.lat[0]), float(points.lon[0])
+    return View(*first, *first).including(points, max(margin_m, _LEAST_MARGIN_M))
+
 
 def first_view(points: Points, trips: Ints, margin_m: float) -> View:
     """The box that a map opens on: most of the trips of the busiest city.
@@ -52,8 +118,8 @@ def first_view(points: Points, trips: Ints, margin_m: float) -> View:
     ends = np.array([0.05, 0.95])
     south, north = weighted_quantile(points.lat[near], trips[near], ends)
     west, east = weighted_quantile(lon, trips[near], ends)
-    up = max(margin_m / METRES_PER_DEGREE, 0.1 * (north - south))
-    across = up / max(np.cos(np.radians(south)), 0.05)
+    up = max(max(margin_m, _LEAST_MARGIN_M) / METRES_PER_DEGREE, 0.1 * (north - south))
+    across = up / _shrink(south)
     box = np.round([south - up, west - across, north + up, east + across], 4)
     return View(*box.tolist())
 

@@ -21,6 +21,20 @@ CONSTRAINTS = {
 _NEGLIGIBLE = 0.001
 
 
+def listed(items: list[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def shortened(name: str, letters: int) -> str:
+    return name if len(name) <= letters else name[: letters - 1] + "…"
+
+
+def about(count: int) -> str:
+    """A count that was summed from squares, to the two figures that hold."""
+    return f"{round(count, min(0, 2 - len(str(count)))):,}"
+
+
 def walk_text(summary: PlanSummary) -> str:
     return f"a {distance_text(summary['walk_m'])} walk, by {summary['distance']}"
 

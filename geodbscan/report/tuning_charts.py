@@ -6,13 +6,11 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from geodbscan._core.sphere import Points
-from geodbscan._core.units import distance_text
+from geodbscan._core.units import counted, distance_text
 from geodbscan.hotspots.sweep import SILHOUETTE_TRIPS
 from geodbscan.plans.results import TuningFindings
 from geodbscan.report import privacy, style
-from geodbscan.report.charts import Chart
-from geodbscan.report.figures import new_chart
-from geodbscan.report.picture import Sheet
+from geodbscan.report.figures import Chart, new_chart
 from geodbscan.siting.methods import Compared
 
 #: For each column of the sweep that gets a chart: its title, number format and caption.
@@ -99,17 +97,22 @@ def method_maps(compared: Compared, walk_m: float) -> list[Chart]:
     for row, attempt in zip(compared.table.itertuples(), compared.attempts, strict=True):
         figure, axes = new_chart(4.4, 4.4)
         figure.set_dpi(150)
-        sheet = Sheet(axes, view, 1.0)
+        half_m = 0.52 * max(view.size_m)
+        axes.set(xlim=(-half_m, half_m), ylim=(-half_m, half_m), aspect="equal")
+        axes.set(xticks=[], yticks=[], facecolor=style.PAPER)
+        axes.spines[:].set_visible(False)
         palette = np.array([*style.STATION_COLOURS, style.GREY])
         # Not every hotspot has a station, so each cluster is coloured by one of its own trips.
         found, first, cluster = np.unique(attempt.labels, return_index=True, return_inverse=True)
         colours = palette[np.where(found < 0, -1, style.station_colours(probe.take(first)))][
             cluster
         ]
-        axes.scatter(*sheet.xy(probe).T, 2.5 if probe.size > 500 else 14, colours, linewidths=0)
         axes.scatter(
-            *sheet.xy(attempt.stations).T, 16, style.INK, edgecolors="white", linewidths=0.5
+            *view.to_metres(probe).T, 2.5 if probe.size > 500 else 14, colours, linewidths=0
         )
-        caption = f"{row.stations:,} stations, access {row.access:.3f}."
+        axes.scatter(
+            *view.to_metres(attempt.stations).T, 16, style.INK, edgecolors="white", linewidths=0.5
+        )
+        caption = f"{counted(row.stations, 'station')}, access {row.access:.3f}."
         charts.append(Chart(row.method, caption, figure))
     return charts

@@ -1,10 +1,12 @@
 """Run several ways of placing stations on the same trips, and score each on all of them."""
 
+import importlib
 import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+import numba.core.event
 import numpy as np
 import pandas as pd
 
@@ -67,12 +69,12 @@ def compare_methods(
     probe = draw_trips(demand.spots, PROBE_TRIPS)
     points, walking = demand.spots.points.take(probe), rules.walking
     rows, attempts = [], []
+    for library in ("fast_hdbscan", "sklearn.cluster"):  # So that no method is timed on an import.
+        importlib.import_module(library)
 
     def run(method: str, attempt_of: Callable[[], Attempt]) -> None:
         demand.workers.doing(f"Running {method}")
-        started = time.perf_counter()
-        attempt = attempt_of()
-        seconds = time.perf_counter() - started
+        attempt, seconds = _timed(attempt_of)
         score, assigned = assign(scored, walking, attempt.stations)
         spots = local(assigned).spots
         labels = attempt.labels
@@ -104,6 +106,15 @@ def compare_methods(
     run("hierarchical (average)", partial(_hierarchical, points, "average", count))
     run("sited for access", partial(_sited, scored, rules, count))
     return Compared(pd.DataFrame(rows), points, attempts)
+
+
+def _timed(attempt_of: Callable[[], Attempt]) -> tuple[Attempt, float]:
+    """An attempt, and its seconds without those that numba spent compiling or loading code."""
+    compiling_s: list[float] = []
+    started = time.perf_counter()
+    with numba.core.event.install_timer("numba:compiler_lock", compiling_s.append):
+        attempt = attempt_of()
+    return attempt, max(0, time.perf_counter() - started - sum(compiling_s))
 
 
 def _by_density(

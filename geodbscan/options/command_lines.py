@@ -1,0 +1,74 @@
+"""Commands that a page or the terminal shows, which run as they are in any shell."""
+
+import os
+import re
+from pathlib import Path
+
+from geodbscan.options import kinds, settings_file
+from geodbscan.options.declared import OPTIONS
+from geodbscan.options.settings import FILES, OFF, UNRECORDED, Settings
+
+_REPEAT_OUT, _NEXT_OUT = "repeated-plan", "next-plan"
+_INPUT_FOLDER = "the folder of the input files"
+
+
+def repeat_commands(settings: Settings, are_traces: bool) -> list[tuple[str, str]]:
+    """Commands that repeat a plan, each after the folder to run it in. They name no folder.
+
+    For traces they name no file or value either, as those may be vehicles' ids.
+    """
+    from_file = f"geodbscan plan --config {settings_file.NAME} --out {_REPEAT_OUT}"
+    in_full = None if are_traces else _command(settings, _REPEAT_OUT, None)
+    return [*([(_INPUT_FOLDER, in_full)] if in_full else []), ("the plan's folder", from_file)]
+
+
+def next_step(
+    settings: Settings, advice: Settings, *, are_traces: bool = False, folder: Path | None = None
+) -> tuple[str, str]:
+    """What to do after `tune` or `compare`: words that lead in, and the text to type.
+
+    With a `folder`, paths start from it. Without, they name none, as a page needs.
+    """
+    whole = None if are_traces else _command(advice.over(settings), _NEXT_OUT, folder)
+    if whole:
+        return f"To make the plan, run this{'' if folder else f' in {_INPUT_FOLDER}'}:", whole
+    lead = "To make the plan, give geodbscan plan the same files and options, with:"
+    return lead, " ".join(_option_words(advice, None))
+
+
+def _command(settings: Settings, out: str, folder: Path | None) -> str | None:
+    """None for tables, for inputs in several folders that must not be named, and for words that
+    shells would take differently."""
+    settings = settings.without(UNRECORDED)
+    if any(map(kinds.is_table, settings.given.values())):
+        return None
+    paths = [*settings[FILES], *settings.paths()]
+    are_apart = len({path.parent for path in paths}) > 1
+    if (are_apart and not folder) or not all(map(Path.is_absolute, paths)):
+        return None
+    files = (_file_word(path, folder) for path in settings[FILES])
+    words = ["geodbscan", "plan", *files, *_option_words(settings, folder), "--out", out]
+    if any(re.search(r'["$`\\!%]|^$', word) or not word.isprintable() for word in words):
+        return None
+    # PowerShell splits a bare word at a comma, and one that starts with a dash at a point too.
+    is_bare = re.compile(r"--[a-z-]+|[\w./][\w./:=-]*").fullmatch
+    return " ".join(word if is_bare(word) else f'"{word}"' for word in words)
+
+
+def _option_words(settings: Settings, folder: Path | None) -> list[str]:
+    words = []
+    for name, value in ((n, settings.given[n]) for n in OPTIONS if n in settings.given):
+        flag, kind = OPTIONS[name].flag, OPTIONS[name].kind
+        if kind is kinds.SWITCH:
+            words += [flag] * (value != OPTIONS[name].default)
+        else:
+            values = [_file_word(value, folder)] if isinstance(value, Path) else kind.words(value)
+            words += [word for one in values for word in (flag, one)]
+    return words
+
+
+def _file_word(path: Path, folder: Path | None) -> str:
+    if folder and not path.is_relative_to(folder):
+        return path.as_posix()
+    word = Path(os.path.relpath(path, folder or path.parent)).as_posix()
+    return f"./{word}" if word[:1] in "-~" or word.lower() == OFF else word

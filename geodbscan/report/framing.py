@@ -1,0 +1,51 @@
+"""Choose a map's main view, and group the stations beyond it into insets."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geodbscan._core.arrays import Ints
+from geodbscan._core.sphere import Points, distance_m
+from geodbscan.plans.results import Findings
+from geodbscan.report import style
+
+#: The main view grows by up to this much to take in stations. More would shrink the centre too far.
+_MOST_GROWTH = 1.6
+#: As many as fit under a printed map.
+_MOST_INSETS = 4
+#: An inset starts with the stations within this many walks of one, and widens until few are needed.
+_INSET_WALKS = 6
+
+
+class Framing(NamedTuple):
+    main: style.View
+    #: Each inset's view, and the rows of the stations that it is for.
+    insets: list[tuple[style.View, Ints]]
+
+
+def frame_plan(found: Findings) -> Framing:
+    """Views that between them hold every station."""
+    dots, walk_m = found.overview.dots, found.summary["walk_m"]
+    stations = Points(*found.tables.stations[["lat", "lon"]].to_numpy(float).T)
+    busiest = style.first_view(dots.points, dots.trips, walk_m)
+    half_m = np.array(busiest.size_m) / 2
+    needed_m = np.maximum(np.abs(busiest.to_metres(stations)) + walk_m, half_m) + half_m
+    is_near = needed_m.max(axis=1, initial=0) <= _MOST_GROWTH * 2 * half_m.max()
+    main = busiest.including(stations.take(is_near), walk_m)
+    far = np.flatnonzero((np.abs(main.to_metres(stations)) > np.array(main.size_m) / 2).any(axis=1))
+    radius_m = _INSET_WALKS * walk_m
+    while (groups := _groups(stations, far, radius_m)) is None:
+        radius_m *= 1.5
+    return Framing(main, [(style.around(stations.take(own), 2 * walk_m), own) for own in groups])
+
+
+def _groups(stations: Points, rows: Ints, radius_m: float) -> list[Ints] | None:
+    """The rows in groups of this radius, or None if that takes too many."""
+    groups: list[Ints] = []
+    while len(rows):
+        if len(groups) == _MOST_INSETS:
+            return None
+        near = distance_m(stations.take(rows), stations.take(rows[:1])) <= radius_m
+        groups.append(rows[near])
+        rows = rows[~near]
+    return groups

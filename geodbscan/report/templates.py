@@ -1,0 +1,56 @@
+"""The templates and scripts. Jinja escapes every value, once, so users' text stays text."""
+
+import math
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+
+from geodbscan._core import units
+from geodbscan.report import basemap, charts, diff_text, privacy, reader, style, text
+
+#: More rows than this, in a table that is not of stations, nobody reads on a page.
+MOST_ROWS = 400
+
+
+def asset(*path: str) -> str:
+    return files("geodbscan.report").joinpath("assets", *path).read_text(encoding="utf-8")
+
+
+def script(*names: str) -> str:
+    return "\n".join(asset("scripts", name) for name in names)
+
+
+def render(name: str, **values: Any) -> str:
+    return _environment().get_template(name).render(**values)
+
+
+def _or_blank(show: Any) -> Any:
+    return lambda value: show(value) if value is not None and math.isfinite(value) else ""
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("geodbscan.report", "assets"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(
+        number="{:,}".format,
+        about=text.about,
+        share=_or_blank(units.share_text),
+        distance=_or_blank(units.distance_text),
+        index=_or_blank("{:.3f}".format),
+        counted=units.counted,
+        tenth="{:.1f}".format,
+    )
+    templates.globals.update(
+        text=text, diff_text=diff_text, reader=reader, privacy=privacy, script=script,
+        most_rows=MOST_ROWS, marks=style.MARKS, pinned=basemap.SCRIPTS,
+        chart_size=(charts.WIDTH, charts.HEIGHT),
+    )  # fmt: skip
+    return templates
