@@ -56,6 +56,8 @@ def like_spots(demand: Demand) -> Spots:
 def with_unused_options(trips: Trips, settings: Settings) -> Trips:
     """The trips, with a warning if they are exact and an option for areas was given."""
     unused = [flag for flag in ("--zones", "--like") if settings.has(flag[2:])]
-    said = f"The trips have exact positions, so {' and '.join(unused)} had no effect."
+    said = (
+        f"The trips have exact positions, which were used. So {' and '.join(unused)} had no effect."
+    )
     warnings = [*trips.origin.warnings, *[said] * bool(unused)]
     return replace(trips, origin=replace(trips.origin, warnings=warnings))

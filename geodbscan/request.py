@@ -74,7 +74,7 @@ def check_source(settings: Settings) -> Source:
     if isinstance(trips, pd.DataFrame):
         earlier = trips.attrs.get("geodbscan", {})  # from `read_trips`
         is_as_read = earlier.get("rows") == len(trips) and not record
-        record = earlier.get("options") if is_as_read else None
+        record = earlier.get("options") if is_as_read else record
         return Source(trips, reading, record, input_paths(settings))
     record = {FILES: table_names(trips.files), **(record or {})}
     if reading.tracing.flag or reading.tracing.vehicle is not None:

@@ -1,5 +1,8 @@
+import html
 import os
 import pty
+import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -9,7 +12,8 @@ from functools import partial
 
 import pytest
 
-from tests.builders import CASES, SAMPLE, run
+import geodbscan
+from tests.builders import CASES, SAMPLE, blobs, frame, run
 
 CLEAN = CASES / "clean.csv"
 
@@ -111,3 +115,20 @@ def test_ctrl_c_stops_a_run_and_writes_nothing(tmp_path):
     arguments = "plan", SAMPLE, "--stations", 40, "--out", tmp_path / "out"
     status, shown = on_a_terminal(*arguments, interrupt_at=b"Siting")
     assert (status, b"Traceback" in shown, list(tmp_path.iterdir())) == (130, False, [])
+
+
+@pytest.mark.parametrize("command", ["tune", "compare"])
+def test_a_study_gives_the_command_to_run_next(tmp_path, monkeypatch, command):
+    (inputs := tmp_path / "my trips").mkdir()
+    frame(blobs((0, 0, 500), (1000, 0, 300), (2000, 0, 150))).to_csv(inputs / "a.csv", index=False)
+    monkeypatch.chdir(tmp_path)
+    said = run(command, "my trips/a.csv", "--walk", "200m", "--out", "study").stdout
+    page = (tmp_path / "study" / f"{command}.html").read_text()
+    assert "my trips" not in page
+    in_page = html.unescape(re.search("<code>(.*?)</code>", page)[1])
+    for folder, line in ((tmp_path, re.search("geodbscan plan .*", said)[0]), (inputs, in_page)):
+        monkeypatch.chdir(folder)
+        run(*shlex.split(line)[1:])
+        summary = geodbscan.open_plan("next-plan").summary
+        assert summary["walk_m"] == 200
+        assert summary["served_share"] >= 0.95

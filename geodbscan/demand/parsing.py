@@ -127,7 +127,7 @@ def plan_job(number: int, table: Table, reading: Reading) -> Job:
     if position.crs in WHOLE_DEGREES and reading.crs is None:
         warnings.append(
             f"The whole numbers in {position.names[0]!r} and {position.names[1]!r} of {file} were "
-            f"read as degrees without their decimal point, as with --crs {position.crs.name}."
+            f"read as degrees without their decimal point. That is --crs {position.crs.name}."
         )
     return Job(
         number,

@@ -229,13 +229,13 @@ def _zone_warnings(job: Job, tally: Counter[str], dated: bool) -> list[str]:
     if tally["unconverted"] > 0 and (dated or tally["converted"]):
         some = f"{counted(tally['unconverted'], 'row')} of " * bool(tally["converted"])
         return [
-            f"--timezone cannot apply to {some}{file}: the times have no offset from UTC, or no "
-            "clock time, so they were used as written. If they are in UTC, put UTC in the "
-            "column's name."
+            f"The times in {some}{file} were used as written. --timezone cannot apply: they have "
+            "no offset from UTC, or no clock time. If they are in UTC, put UTC in the column's "
+            "name."
         ]
     if dated:
         return []
     if tally["converted"]:
-        return [f"--timezone cannot apply exactly to {file} without its dates: summer time may "
-                "put the hours out by one."]  # fmt: skip
-    return [f"--timezone cannot apply to {file}: it has no usable dates and times to convert."]
+        return [f"Summer time may put the hours in {file} out by one. --timezone cannot apply "
+                "exactly without dates."]  # fmt: skip
+    return [f"There are no usable dates and times in {file}. --timezone cannot apply."]

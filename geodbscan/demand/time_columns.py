@@ -58,8 +58,9 @@ def choose_times(table: Table, reading: Reading) -> TimeColumns:
     zone = saved.time_zone(table) if cleaned and reading.times.timezone else None
     if cleaned and reading.times.timezone and not zone:
         warnings.append(
-            f"--timezone cannot apply to {file}: it was read before, and its times no longer say "
-            "which zone they are in. Give --timezone when reading the original file."
+            f"The times in {file} were used as written. --timezone cannot apply: the file was read "
+            "before, and its times no longer say which zone they are in. Give --timezone when "
+            "reading the original file."
         )
     offsets = (offset_in_name(names[column]) for column in reversed(columns))
     offset_s = next((offset for offset in offsets if not math.isnan(offset)), math.nan)

@@ -46,7 +46,7 @@ def _empty(summary: PlanSummary) -> Iterator[str]:
         where = "No place that is open to a new station" if _has_rules(summary) else "No place"
         yield (
             f"{where} has more trips than chance would put there, so no hotspot would hold on "
-            "other trips. Stations can still shorten walks: site a set number with --stations."
+            "other trips. Stations can still shorten walks. Site a set number with --stations."
         )
     elif not summary["hotspots"]:
         within = f"within {distance_text(summary['eps_m'])}" if summary["eps_m"] else "together"
@@ -73,8 +73,8 @@ def _thin(found: Findings) -> Iterator[str]:
     if 2 * (thin := (stations["trips_per_day"] < (share or 1)).sum()) > len(stations):
         sample = "" if share else " If the file is only a sample, say so with --sample-share."
         yield (
-            f"{thin:,} of {counted(len(stations), 'station')} see under one trip a day, which is "
-            f"thin demand for a station.{sample}"
+            f"{thin:,} of {counted(len(stations), 'station')} {'sees' if thin == 1 else 'see'} "
+            f"under one trip a day, which is thin demand for a station.{sample}"
         )
 
 
@@ -109,9 +109,10 @@ def _repeats(hotspots: Hotspots) -> Iterator[str]:
     top = hotspots.top_spot_trips
     if resting := int(((top >= 5) & (4 * top >= hotspots.trips)).sum()):
         yield (
-            f"{resting:,} of {counted(len(top), 'hotspot')} rest on one repeated coordinate, which "
-            "has a quarter or more of their trips. That can be a rank with one recorded position, "
-            "a depot or a stuck meter. Check each station's top_spot_share, or try --max-repeats."
+            f"{resting:,} of {counted(len(top), 'hotspot')} {'rests' if resting == 1 else 'rest'} on one "
+            "repeated coordinate, which has a quarter or more of the trips there. That can be a "
+            "rank with one recorded position, a depot or a stuck meter. Check each station's "
+            "top_spot_share, or try --max-repeats."
         )
 
 
@@ -163,5 +164,5 @@ def without_crs(record: Record) -> Iterator[str]:
 def _rejected(record: Record) -> Iterator[str]:
     faults = {why: n for why, n in record["rejected"].items() if n and why not in _NO_FAULT}
     if (share := sum(faults.values()) / record["rows_read"]) > _MOST_REJECTED:
-        reasons = ", ".join(f"{count:,} {why}" for why, count in faults.items())
+        reasons = ", ".join(f"{count:,} {why.replace('_', ' ')}" for why, count in faults.items())
         yield f"{share_text(share)} of the rows were rejected ({reasons})."

@@ -94,6 +94,11 @@ def _name(name: str) -> str:
     return text.shortened(name, _LONGEST_NAME)
 
 
+def _is_telling(name: str, found: Findings) -> bool:
+    """Whether a name says more than the town's own."""
+    return name not in ("", (found.summary["near"] or "").rpartition(", ")[0])
+
+
 def _where(found: Findings) -> Iterator[str]:
     table = found.tables.stations
     some = table if table["existing"].all() else table[~table["existing"]]
@@ -108,7 +113,7 @@ def _where(found: Findings) -> Iterator[str]:
         else:
             yield f"{'They' if homes.sum() == len(some) else 'Some'} are in {text.listed(most)}."
     first = some.loc[some["trips_served"].idxmax()]
-    name = f" ({_name(first['name'])})" if first["name"] else ""
+    name = f" ({_name(first['name'])})" if _is_telling(first["name"], found) else ""
     yield (
         f"{'The busiest is number' if len(some) > 1 else 'It is number'} {first['station']}{name}, "
         f"with {first['trips_served']:,} of these pickups."
@@ -126,7 +131,7 @@ def _left_out(found: Findings) -> Iterator[str]:
     )
     if summary["unserved"]:
         gap = summary["unserved"][0]
-        name = f" is at {_name(gap['name'])}, and" if gap["name"] else ""
+        name = f" is at {_name(gap['name'])}, and" if _is_telling(gap["name"], found) else ""
         yield f"The largest gap{name} has about {text.about(gap['trips'])} of them."
     if found.tables.districts and summary["stations"]:
         table = found.tables.districts.table

@@ -1,5 +1,6 @@
 """Choose a map's main view, and group the stations beyond it into insets."""
 
+from bisect import bisect
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ from geodbscan._core.sphere import Points, distance_m
 from geodbscan.plans.results import Findings
 from geodbscan.report import style
 
-#: The main view grows by up to this much to take in stations. More would shrink the centre too far.
-_MOST_GROWTH = 1.6
+#: The main view starts around this share of the trips, and grows by up to this much to take in
+#: stations. More would shrink the centre too far.
+_CORE_SHARE, _MOST_GROWTH = 0.8, 1.6
 #: As many as fit under a printed map.
 _MOST_INSETS = 4
 #: An inset starts with the stations within this many walks of one, and widens until few are needed.
@@ -27,11 +29,15 @@ def frame_plan(found: Findings) -> Framing:
     """Views that between them hold every station."""
     dots, walk_m = found.overview.dots, found.summary["walk_m"]
     stations = Points(*found.tables.stations[["lat", "lon"]].to_numpy(float).T)
-    busiest = style.first_view(dots.points, dots.trips, walk_m)
-    half_m = np.array(busiest.size_m) / 2
-    needed_m = np.maximum(np.abs(busiest.to_metres(stations)) + walk_m, half_m) + half_m
-    is_near = needed_m.max(axis=1, initial=0) <= _MOST_GROWTH * 2 * half_m.max()
-    main = busiest.including(stations.take(is_near), walk_m)
+    main = style.first_view(dots.points, dots.trips, walk_m, _CORE_SHARE)
+    most_m = max(_MOST_GROWTH * max(main.size_m), 2 * _INSET_WALKS * walk_m)
+    nearest = np.argsort(np.abs(main.to_metres(stations)).max(axis=1), kind="stable")
+
+    def holding(count: int) -> style.View:
+        return main.including(stations.take(nearest[:count]), walk_m)
+
+    held = bisect(range(1, len(nearest) + 1), most_m, key=lambda count: max(holding(count).size_m))
+    main = holding(held)
     far = np.flatnonzero((np.abs(main.to_metres(stations)) > np.array(main.size_m) / 2).any(axis=1))
     radius_m = _INSET_WALKS * walk_m
     while (groups := _groups(stations, far, radius_m)) is None:

@@ -38,7 +38,14 @@ def _draw_scene(axes: Any, scene: Scene) -> Any:
     for name in scene.names:
         halo = {"color": style.PAPER, "alpha": 0.7, "pad": 0.5}
         axes.text(
-            name.x, name.y, name.text, size=8, ha="center", va="center", bbox=halo, parse_math=False
+            name.x,
+            name.y,
+            name.text,
+            size=8.5,
+            ha="center",
+            va="center",
+            bbox=halo,
+            parse_math=False,
         )
     for mark in scene.marks:
         _draw_mark(axes, mark)
@@ -59,7 +66,7 @@ def _draw_mark(axes: Any, mark: Mark) -> None:
         return
     shape = "round,pad=0.25,rounding_size=0.7" if look.is_round else "square,pad=0.25"
     axes.text(
-        mark.x, mark.y, mark.label, size=7.5, weight="bold", color=look.ink, ha="center",
+        mark.x, mark.y, mark.label, size=8, weight="bold", color=look.ink, ha="center",
         va="center", bbox={"boxstyle": shape, "fc": look.fill, "ec": look.ink, "lw": 0.7},
     )  # fmt: skip
 

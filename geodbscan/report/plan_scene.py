@@ -108,7 +108,7 @@ def _add_names(scene: Scene, found: Findings) -> None:
 def _named_places(found: Findings) -> Iterator[tuple[list[str], Points]]:
     """Landmarks, then districts and zones, then streets and whatever else names a station."""
     stations = found.tables.stations[:MOST_STATIONS].sort_values("existing", kind="stable")
-    parts = stations.reindex(columns=["landmark", "street", "name"]).fillna("")
+    parts = stations.reindex(columns=["landmark", "street", "name"], fill_value="").fillna("")
     yield parts["landmark"].tolist()[: _NAMES_A_MAP // 3], _points(stations[: _NAMES_A_MAP // 3])
     for areas, column in ((found.tables.districts, "district"), (found.tables.by_area, "name")):
         if areas and column in areas.table:
@@ -117,7 +117,8 @@ def _named_places(found: Findings) -> Iterator[tuple[list[str], Points]]:
             rows = rows[shapely.area(shapes[rows]) > 0][:MOST_STATIONS]
             lon, lat = shapely.get_coordinates(shapely.point_on_surface(shapes[rows])).T
             yield areas.table[column].fillna("").iloc[rows].tolist(), Points(lat, lon)
-    yield parts["street"].where(parts["street"] != "", parts["name"]).tolist(), _points(stations)
+    names = parts["street"].where(parts["street"] != "", parts["name"])[:_NAMES_A_MAP]
+    yield names.tolist(), _points(stations[: len(names)])
 
 
 def _ground_key(found: Findings, zones: ShownZones | None) -> list[tuple[str, str]]:

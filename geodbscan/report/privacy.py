@@ -66,10 +66,12 @@ def service_by_hour(found: Findings) -> dict[str, list[int]] | None:
     hours, shown = station_hours(found)
     if not (shows_times(found) and hours.any()):
         return None
-    missed, at_doors = (_by_hour(found, t)[0] for t in (found.profiles.table, found.private_trips))
-    are_many = _is_crowd(found, missed.sum(), at_doors.sum(), 0)
-    unserved = _blur(found, missed - at_doors)[:24] * are_many
-    return {"served": hours[shown].sum(axis=0).tolist(), "unserved": unserved.tolist()}
+    trips, at_doors = (_by_hour(found, t) for t in (found.profiles.table, found.private_trips))
+    public = (trips - at_doors)[:, :24]
+    # Counts too small to show at one station are added in only where together they are not.
+    served = hours.sum(axis=0) + _blur(found, (public[1:] - hours)[shown].sum(axis=0))
+    unserved = _blur(found, public[0]) * _is_crowd(found, trips[0].sum(), at_doors[0].sum(), 0)
+    return {"served": served.tolist(), "unserved": unserved.tolist()}
 
 
 def saved_positions(found: Findings) -> Floats:
@@ -80,7 +82,9 @@ def saved_positions(found: Findings) -> Floats:
     stations = found.tables.stations
     exact = stations[["lat", "lon"]].to_numpy(float)
     is_public = stations["existing"].to_numpy(bool) | station_hours(found)[1]
-    return np.asarray(np.where(is_public[:, None], exact.round(DECIMALS + 1), exact.round(DECIMALS)))
+    return np.asarray(
+        np.where(is_public[:, None], exact.round(DECIMALS + 1), exact.round(DECIMALS))
+    )
 
 
 def shows_times(found: Findings) -> bool:

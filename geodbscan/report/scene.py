@@ -23,7 +23,7 @@ _SHARPNESS = 1.6
 #: A dot's byte holds its strength above its colour, so that the largest is the busiest.
 _STRENGTHS, _COLOURS = 6, 16
 #: About the width of a letter and the height of a line, in the map's units.
-LETTER, LINE = 6.6, 15.0
+LETTER, LINE = 7.4, 16.0
 #: Where a number is tried, in steps from its station: on it, and then in ever wider rings.
 _OFFSETS = [(0.0, 0.0)] + [
     (ring * np.cos(angle), ring * np.sin(angle))
@@ -48,7 +48,7 @@ class Mark(NamedTuple):
 
 
 def _half_width(label: str) -> float:
-    return max(9.0, len(label) * LETTER / 2 + 3) if label else 4.0
+    return max(10.0, len(label) * LETTER / 2 + 3.5) if label else 4.0
 
 
 class Name(NamedTuple):
@@ -107,7 +107,9 @@ class Scene:
     def draw_polygons(self, shapes: Any, edge: str, fills: Sequence[str] | None = None) -> None:
         """The largest go first, so that one which lies in another's hole stays in sight."""
         parts, owner = shapely.get_parts(shapes, return_index=True)
-        parts = shapely.simplify(parts, self.unit_m / METRES_PER_DEGREE / 2, False)
+        parts = shapely.simplify(
+            parts, self.unit_m / METRES_PER_DEGREE / 2, preserve_topology=False
+        )
         outsides, pen = shapely.polygons(shapely.get_exterior_ring(parts)), self._pen()
         for part in np.argsort(-np.nan_to_num(shapely.area(outsides)), kind="stable"):
             for inside, ring in enumerate(shapely.get_rings(parts[part])):
@@ -133,24 +135,32 @@ class Scene:
         places = self.xy(points)
         for (x, y), is_seen, text in zip(places.tolist(), self.holds(places), texts, strict=True):
             if is_seen:
-                free = self._claim(x, y, _half_width(text), 9, _OFFSETS) if text else None
-                self.marks.append(Mark(kind, text, *(free or (x, y)), x, y))
+                free = self._claim(x, y, _half_width(text), 10, _OFFSETS) if text else None
+                at_x, at_y = free or (x, y)
+                self.marks.append(Mark(kind, text, at_x, at_y, x, y))
 
     def add_name(self, text: str, x: float, y: float) -> bool:
         """Write a name at or beside a place. Returns whether there was room."""
         half = len(text) * LETTER / 2 + 4
         beside = (half + 10) / LINE
         offsets = [(0.0, 0.0), (0.0, 1.2), (0.0, -1.2), (beside, 0.0), (-beside, 0.0)]
-        if free := self._claim(x, y, half, LINE / 2, offsets):
+        small = [(m.x - 4, m.y - 4, m.x + 4, m.y + 4) for m in self.marks if not m.label]
+        if free := self._claim(x, y, half, LINE / 2, offsets, small):
             self.names.append(Name(text, *free))
         return bool(free)
 
     def _claim(
-        self, x: float, y: float, across: float, up: float, offsets: list[tuple[float, float]]
+        self,
+        x: float,
+        y: float,
+        across: float,
+        up: float,
+        offsets: list[tuple[float, float]],
+        avoid: Sequence[tuple[float, ...]] = (),
     ) -> tuple[float, float] | None:
         """Take the first free box, of these half sizes, among the offsets from a place."""
         middles = np.array([x, y]) + LINE * np.array(offsets)
-        half, taken = np.array([across, up]), np.array(self._taken)
+        half, taken = np.array([across, up]), np.array([*self._taken, *avoid])
         low, high = middles - half, middles + half
         covers = ((low[:, None] < taken[:, 2:]) & (high[:, None] > taken[:, :2])).all(2).any(1)
         if not (free := ~covers & self.holds(low) & self.holds(high)).any():

@@ -26,7 +26,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "trips_per_day": ("Trips a day", "{:,.1f}".format),
     "days_active": ("Days active", "{:,}".format),
     "peak_hour": ("Peak hour", "{:02}:00".format),
-    "open_hours": ("Needed", str),
+    "open_hours": ("Part-time", str),
     "bays": ("Bays", "{:,}".format),
     "over_capacity": ("No room, an hour", "{:,.1f}".format),
     "kerb_m": ("Kerb", distance_text),

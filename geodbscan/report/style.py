@@ -106,16 +106,16 @@ def around(points: Points, margin_m: float) -> View:
     return View(*first, *first).including(points, max(margin_m, _LEAST_MARGIN_M))
 
 
-def first_view(points: Points, trips: Ints, margin_m: float) -> View:
+def first_view(points: Points, trips: Ints, margin_m: float, share: float = 0.9) -> View:
     """The box that a map opens on: most of the trips of the busiest city.
 
-    It spans the middle 90% of those trips on each axis, with at least `margin_m` around them.
+    It spans the middle `share` of those trips on each axis, with at least `margin_m` around them.
     """
     cells, sums = sum_by_key(cell_ids(points, _CITY_CELL_M), trips)
     centre = cell_centres(cells[[sums.argmax()]], _CITY_CELL_M)
     near = distance_m(points, centre) < _CITY_RADIUS_M
     lon = unwrap_lon(points.lon[near], centre.lon)
-    ends = np.array([0.05, 0.95])
+    ends = np.array([1 - share, 1 + share]) / 2
     south, north = weighted_quantile(points.lat[near], trips[near], ends)
     west, east = weighted_quantile(lon, trips[near], ends)
     up = max(max(margin_m, _LEAST_MARGIN_M) / METRES_PER_DEGREE, 0.1 * (north - south))

@@ -3,17 +3,10 @@
 import pytest
 
 import geodbscan
-from tests.browser.test_report import MARKUP, browser, switch  # noqa: F401
-from tests.browser.visit import Visit
+from tests.browser.visit import MARKUP, Visit, faults_of_access, painted, switch
 from tests.builders import FIXED, SAMPLE
 
 BLUE, VERMILION = [0, 114, 178], [213, 94, 0]
-PAINTED = """colour => {
-    const canvas = [...document.querySelectorAll(".plan-dots")].pop();
-    const data = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
-    return data.some((_, i) => i % 4 == 0 && data[i + 3]
-        && colour.every((c, k) => Math.abs(c - data[i + k]) < 4));
-}"""
 
 
 @pytest.fixture(scope="module")
@@ -27,31 +20,33 @@ def path(tmp_path_factory):
     return folder / "diff.html"
 
 
-def test_the_map_shows_gains_losses_and_each_change(browser, path):  # noqa: F811
+def test_the_map_shows_gains_losses_and_each_change(browser, path):
     visit = Visit(browser, path)
     page = visit.drawn()
-    assert page.evaluate(PAINTED, BLUE)
-    assert page.evaluate(PAINTED, VERMILION)
+    assert painted(page, BLUE)
+    assert painted(page, VERMILION)
     for change, count in {"added": 1, "removed": 1, "moved": 1, "origin": 1, "kept": 2}.items():
         assert page.locator(f".diff-station .{change}").count() == count
     switch(page, "Trips that lose")
-    assert page.evaluate(PAINTED, BLUE)
-    assert not page.evaluate(PAINTED, VERMILION)
+    assert painted(page, BLUE)
+    assert not painted(page, VERMILION)
     switch(page, "Districts, by net gain or loss")
     page.click("#changed td:text-is('moved')")
     popup = page.inner_text(".plan-popup")
     assert "Station 2: moved" in popup
     assert all(text in popup for text in MARKUP[:2])
     assert not visit.errors
+    page.wait_for_timeout(600)
+    assert faults_of_access(page) == []
     assert page.evaluate("window.ran") is None
 
 
-def test_a_phone_print_and_no_network(browser, path):  # noqa: F811
+def test_a_phone_print_and_no_network(browser, path):
     page = Visit(browser, path, viewport={"width": 360, "height": 740}).drawn()
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-    assert not page.is_visible(".map > img")
+    assert not page.is_visible(".still")
     page.emulate_media(media="print")
-    assert page.is_visible(".map > img")
-    offline = Visit(browser, path, network=False)
-    assert offline.page.is_visible(".map > img")
+    assert page.is_visible(".still")
+    offline = Visit(browser, path, fail=".")
+    assert offline.page.is_visible(".still")
     assert not offline.errors

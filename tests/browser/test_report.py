@@ -1,76 +1,18 @@
 """The report in real Chromium, opened from disk, with every request answered or blocked here."""
 
-import io
-import os
 import re
 
-import folium
-import numpy as np
 import pandas as pd
 import pytest
 import shapely
-from PIL import Image
 from pyproj import Geod
 
 import geodbscan
 from geodbscan.report.style import STATION_COLOURS
-from tests.browser.visit import MODULES, WATER, Visit, chromium, chromium_path
-from tests.builders import CASES, FIXED, SAMPLE, frame, layer
+from tests.browser.visit import MARKUP, Visit, faults_of_access, painted, pixel, switch
+from tests.builders import CASES, FIXED, at, blobs, frame, layer
 
-MARKUP = [
-    "{{ 7*7 }} {% x {#",
-    "</script><img src=x onerror=window.ran=1>",
-    "`${window.ran=1}` Côte d'Or",
-]
-GREY = 154, 162, 171
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium_path() and MODULES.is_dir()):
-        give_up = pytest.fail if os.environ.get("GEODBSCAN_REQUIRE_BROWSER") else pytest.skip
-        give_up("the browser tests need chromium and npm on the PATH")
-    with chromium("--enable-unsafe-swiftshader") as started:
-        yield started
-
-
-@pytest.fixture(scope="module")
-def plan():
-    districts = SAMPLE.with_name("synthetic-districts.geojson")
-    return geodbscan.plan(SAMPLE, eps_m=40, min_samples=120, districts=districts)
-
-
-@pytest.fixture(scope="module")
-def report(plan, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("report")
-    plan.save(folder, tiles="none")
-    return folder / "report.html"
-
-
-def painted(page, colour=None):
-    """How many pixels of the trips' canvas are drawn, or drawn in about this colour."""
-    script = """colour => {
-        const canvas = document.querySelector(".plan-dots");
-        const data = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
-        let count = 0;
-        for (let i = 0; i < data.length; i += 4)
-            if (data[i + 3] && (colour ?? []).every((c, k) => Math.abs(c - data[i + k]) < 4))
-                count++;
-        return count;
-    }"""
-    return page.evaluate(script, colour and list(colour))
-
-
-def switch(page, name):
-    page.hover(".leaflet-control-layers")
-    page.get_by_label(name, exact=True).click()
-
-
-def water_share(page):
-    pixels = np.array(
-        Image.open(io.BytesIO(page.locator(".folium-map").screenshot())).convert("RGB")
-    )
-    return (pixels == WATER).all(axis=2).mean()
+GREY, INK = (154, 162, 171), (28, 37, 48)
 
 
 def test_the_map_draws_from_leaflet_alone_and_its_legend_counts(browser, plan, report):
@@ -79,7 +21,7 @@ def test_the_map_draws_from_leaflet_alone_and_its_legend_counts(browser, plan, r
     assert all("/leaflet@1.9.4/" in url for url in visit.requests)
     assert page.locator(".plan-station").count() == len(plan.stations)
     assert page.locator(".leaflet-control-scale").is_visible()
-    assert not page.locator(".map > img").is_visible()
+    assert not page.locator(".still").is_visible()
     assert all(painted(page, bytes.fromhex(colour[1:])) > 50 for colour in STATION_COLOURS)
     counts = pd.crosstab(plan.trips["role"].dropna() == "outlier", ~plan.trips["served"])
     cells = page.locator(".plan-legend td").all_inner_texts()
@@ -87,52 +29,146 @@ def test_the_map_draws_from_leaflet_alone_and_its_legend_counts(browser, plan, r
     assert visit.errors == []
 
 
-def test_each_layer_switches(browser, report):
+def test_the_boxes_take_trips_away_in_every_view(browser, report):
     visit = Visit(browser, report)
     page = visit.drawn()
+    everything, in_ink = painted(page), painted(page, INK)
     assert painted(page, GREY) > 1000
     switch(page, "Outliers")
     assert painted(page, GREY) == 0
-    switch(page, "Unserved trips")
-    assert painted(page) > 1000
-    switch(page, "Served trips")
-    assert painted(page) == 0
-    for view, word in (("Core, border and outlier", "Core trips"), ("Density", "many")):
-        switch(page, view)
-        assert painted(page) > 100
+    assert painted(page, INK) < 1.2 * in_ink + 10
+    assert painted(page) < everything - 1000
+    for view, word in (("Who is", "Served"), ("Core, border", "Core trips"), ("Density", "many")):
+        page.get_by_label(view).click()
         assert word in page.inner_text(".plan-legend")
-    switch(page, "Districts, by share served")
-    page.locator(".folium-map").hover(position={"x": 400, "y": 400})
-    assert "served" in page.inner_text(".leaflet-tooltip")
+        assert painted(page) > 100
+        for _ in range(2):
+            switch(page, "Unserved trips")
+            switch(page, "Served trips")
+            assert (painted(page) > 0) == page.get_by_label("Served trips", exact=True).is_checked()
     switch(page, "Stations")
     assert page.locator(".plan-station").count() == 0
     assert visit.errors == []
 
 
-def test_the_table_sorts_and_moves_the_map(browser, plan, report):
+def test_districts_have_a_scale_and_their_rows_move_the_map(browser, plan, report):
     page = Visit(browser, report).drawn()
-    for ascending in (False, True):
-        page.click("#stations th:has-text('Trips served')")
-        shown = page.locator("#stations td:nth-child(3)").all_inner_texts()
-        assert shown == [
-            f"{n:,}" for n in plan.stations["trips_served"].sort_values(ascending=ascending)
-        ]
-    page.click("tr[data-station='3']")
-    centre = page.evaluate("map_plan.getCenter()")
-    assert centre["lng"] == pytest.approx(plan.stations["lon"][2], abs=2e-4)
-    assert "Station 3" in page.inner_text(".plan-popup")
+    district = plan.districts.dropna(subset="geometry").iloc[-1]
+    page.locator("#districts").get_by_text(district["district"], exact=True).click()
+    assert district["district"] in page.inner_text(".leaflet-tooltip")
+    middle = shapely.centroid(district.geometry.envelope)
+    assert page.evaluate("map_plan.getCenter().lat") == pytest.approx(middle.y, abs=5e-4)
+    assert all(text in page.inner_text(".plan-legend") for text in ("80% to 100%", "No trips"))
+
+
+def test_the_unserved_list_leads_to_each_area(browser, plan, report):
+    page = Visit(browser, report).drawn()
+    page.click("#unserved button:text-is('B')")
+    second = plan.summary["unserved"][1]
+    assert page.evaluate("map_plan.getCenter().lng") == pytest.approx(second["lon"], abs=2e-4)
+    assert "Unserved area B" in page.inner_text(".plan-popup")
+
+
+def test_a_chosen_station_stands_out_with_its_position(browser, plan, report):
+    page = Visit(browser, report).drawn()
+    page.click("tr[data-station='3'] button")
+    station = plan.stations.iloc[2]
+    assert page.evaluate("map_plan.getCenter().lng") == pytest.approx(station["lon"], abs=2e-4)
+    popup = page.inner_text(".plan-popup")
+    assert "Station 3" in popup
+    assert f"{station['lat']:.4f}, {station['lon']:.4f}" in popup
     assert page.locator(".plan-hours i").count() == 24
+    assert sum(painted(page, bytes.fromhex(colour[1:])) > 0 for colour in STATION_COLOURS) == 1
+    page.keyboard.press("Escape")
+    assert painted(page, GREY) > 0
 
 
-def test_the_hour_control_moves_demand_between_stations(browser, plan, report):
+def test_the_hour_control_shows_that_hours_demand(browser, plan, report):
     page = Visit(browser, report).drawn()
-    for hour in (8, 23):
+    switch(page, "Density")
+    drawn = {}
+    for hour in (3, 8, 23):
         page.locator("input[type=range]").fill(str(hour))
         sizes = page.eval_on_selector_all(
             ".plan-station span", "all => all.map(e => e.offsetWidth)"
         )
         trips = plan.station_hours.query(f"hour == {hour}").groupby("station")["trips"].sum()
-        assert np.argmax(sizes) + 1 == trips.idxmax()
+        assert sizes[trips.idxmax() - 1] == max(sizes)
+        shown = re.search(r"([\d,]+) trips", page.inner_text(".plan-hour"))[1]
+        kept = plan.trips[plan.trips["rejected"].isna()]
+        true = (kept["time"].dt.hour == hour).sum()
+        assert 0.9 * true <= int(shown.replace(",", "")) <= true
+        drawn[hour] = painted(page, bytes.fromhex("fde9a9")) / painted(page)
+    assert drawn[3] > drawn[8]  # More of a quiet hour is in the palest shade.
+
+
+def test_the_wheel_scrolls_the_page_unless_ctrl_is_held(browser, report):
+    page = Visit(browser, report).drawn()
+    page.locator(".folium-map").hover()
+    zoom, top = page.evaluate("[map_plan.getZoom(), scrollY]")
+    page.mouse.wheel(0, 100)
+    page.wait_for_function(f"scrollY > {top}")
+    assert page.evaluate("map_plan.getZoom()") == zoom
+    page.keyboard.down("Control")
+    page.mouse.wheel(0, -300)
+    page.keyboard.up("Control")
+    page.wait_for_function(f"map_plan.getZoom() > {zoom} && !map_plan._animatingZoom")
+    page.get_by_role("button", name=re.compile("Whole plan|Main view")).click()
+    assert page.evaluate("map_plan.getZoom()") == zoom
+
+
+def test_a_phone_gets_a_large_marker_and_an_uncovered_popup(browser, plan, report):
+    phone = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
+    page = Visit(browser, report, **phone).drawn()
+    page.locator(".folium-map").scroll_into_view_if_needed()
+    assert page.locator(".plan-station").first.bounding_box()["width"] >= 24
+    assert "pan-y" in page.evaluate("getComputedStyle(map_plan.getContainer()).touchAction")
+    page.touchscreen.tap(*pixel(page, *plan.stations.loc[0, ["lat", "lon"]]))
+    page.wait_for_selector(".plan-popup")
+    page.wait_for_timeout(600)
+    popup, frame_box, zoom = (
+        page.locator(part).bounding_box()
+        for part in (".leaflet-popup", ".folium-map", ".leaflet-control-zoom")
+    )
+    assert popup["x"] >= zoom["x"] + zoom["width"]
+    assert popup["x"] + popup["width"] <= 360
+    assert popup["y"] >= frame_box["y"]
+    place = page.locator("#stations td.place").first.bounding_box()
+    assert place["x"] + place["width"] <= 360
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_it_meets_wcag_and_the_first_table_is_a_few_tabs_away(browser, report, width):
+    page = Visit(browser, report, viewport={"width": width, "height": 900}).drawn()
+    for _ in range(30):
+        page.keyboard.press("Tab")
+        if page.evaluate("Boolean(document.activeElement.closest('#stations'))"):
+            break
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    assert "Station 2" in page.inner_text(".plan-popup")
+    page.wait_for_timeout(600)
+    assert faults_of_access(page) == []
+
+
+def test_far_stations_get_insets_and_every_new_one_a_number(browser, tmp_path):
+    near = [(700 * (i % 5), 700 * (i // 5), 60) for i in range(15)]
+    trips = frame(blobs(*near, (20_000, 0, 30), (20_500, 0, 30), (0, -30_000, 30)))
+    geodbscan.plan(trips, **FIXED).save(tmp_path, tiles="none")
+    page = Visit(browser, tmp_path / "report.html").drawn()
+    numbers = page.locator(".scene .number").all_text_contents()
+    assert sorted(map(int, numbers)) == list(range(1, 19))
+    captions = page.locator(".insets figcaption").all_inner_texts()
+    assert [caption.split(" km ")[1] for caption in captions] in (
+        ["east", "south"], ["south", "east"],
+    )  # fmt: skip
+    page.locator(".insets figure", has_text="south").click()
+    assert page.evaluate("map_plan.getCenter().lat") == pytest.approx(
+        at([(0, -30_000)])[0, 0], abs=1e-3
+    )
+    page.get_by_role("button", name="All stations").click()
+    assert page.evaluate("p => map_plan.getBounds().contains(p)", at([(20_500, 0)])[0].tolist())
 
 
 def test_users_text_stays_text(browser, tmp_path):
@@ -145,50 +181,17 @@ def test_users_text_stays_text(browser, tmp_path):
     visit = Visit(browser, tmp_path / "out" / "report.html")
     page = visit.drawn()
     for station in plan.stations.itertuples():
-        page.click(f"tr[data-station='{station.station}']")
+        page.click(f"tr[data-station='{station.station}'] button")
         assert station.name in page.locator(".plan-popup").last.inner_text()
-    switch(page, "Districts, by share served")
-    page.locator(".folium-map").hover(position={"x": 100, "y": 300})
+    page.click("#districts td button")
     assert MARKUP[1] in page.inner_text(".leaflet-tooltip")
     assert all(text in page.inner_text("main") for text in [*MARKUP, source.name, "<i>{#"])
     assert (page.evaluate("window.ran"), visit.errors) == (None, [])
     assert "<img" not in plan._repr_html_()
-
-
-@pytest.mark.parametrize(
-    ("tiles", "credit"),
-    [("openfreemap", "OpenStreetMap"), ("https://tiles.example/{z}/{x}/{y}.png", "tiles.example")],
-)
-def test_a_basemap_shows_with_its_credit(browser, plan, tmp_path, tiles, credit):
-    plan.save(tmp_path, tiles=tiles)
-    visit = Visit(browser, tmp_path / "report.html")
-    page = visit.drawn()
-    page.wait_for_selector(f".leaflet-control-attribution:has-text('{credit}')")
-    assert any(water_share(page) > 0.5 or page.wait_for_timeout(250) for _ in range(40))
-    assert painted(page) > 1000
-    assert visit.errors == []
-
-
-def test_the_map_still_draws_without_webgl_or_tiles(browser, plan, tmp_path):
-    plan.save(tmp_path)
-    no_webgl = """const real = HTMLCanvasElement.prototype.getContext;
-        HTMLCanvasElement.prototype.getContext = function (kind) {
-            return kind === "2d" ? real.call(this, kind) : null; };"""
-    for options in ({"before": no_webgl}, {"tiles": False}):
-        visit = Visit(browser, tmp_path / "report.html", **options)
-        visit.drawn().wait_for_timeout(700)
-        assert painted(visit.page) > 1000
-        assert visit.errors == []
-        assert "tiles" in options or not any("maplibre" in url for url in visit.requests)
-
-
-@pytest.mark.parametrize("options", [{"network": False}, {"java_script_enabled": False}])
-def test_a_picture_stands_in_with_no_network_or_no_scripts(browser, report, options):
-    visit = Visit(browser, report, **options)
-    for part in (".map > img", "#stations", ".gallery img"):
-        assert visit.page.locator(part).first.bounding_box()["height"] > 200
-    assert not visit.page.locator(".folium-map").is_visible()
-    assert visit.errors == []
+    plan.map(tiles="none").save(tmp_path / "map.html")
+    offline = Visit(browser, tmp_path / "map.html", fail=".").page
+    assert "{{ 7*7 }}" in offline.text_content(".stand-in")
+    assert offline.evaluate("window.ran") is None
 
 
 def test_it_fits_a_phone_and_prints_on_a4(browser, report):
@@ -197,8 +200,9 @@ def test_it_fits_a_phone_and_prints_on_a4(browser, report):
     page.set_viewport_size({"width": 688, "height": 1000})  # A4 less its margins
     page.emulate_media(media="print")
     assert page.evaluate("document.documentElement.scrollWidth") == 688
-    assert page.locator(".map > img").is_visible()
+    assert page.locator(".still").is_visible()
     pdf = page.pdf(prefer_css_page_size=True)
+    assert len(re.findall(rb"/Type /Page\b", pdf)) <= 8
     assert re.search(rb"MediaBox \[0 0 59[45]\.\d+ 84[12]", pdf)
 
 
@@ -233,13 +237,3 @@ def test_streets_in_reach_take_the_place_of_circles(browser, tmp_path):
     length_m = Geod(ellps="sphere").geometry_length(shapely.union_all(lines))
     assert length_m == pytest.approx(300 + 300 + 100, abs=25)
     assert "By straight line" in page.inner_text(".context")
-
-
-def test_plan_map_is_a_folium_map_that_takes_more_layers(browser, plan, tmp_path):
-    live = plan.map(tiles="none")
-    assert isinstance(live, folium.Map)
-    folium.Marker(live.location).add_to(live)
-    live.save(tmp_path / "map.html")
-    page = Visit(browser, tmp_path / "map.html").drawn()
-    assert painted(page) > 1000
-    assert page.locator("img.leaflet-marker-icon").count() == 1

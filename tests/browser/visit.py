@@ -10,13 +10,15 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
+from tests.browser import openfreemap
+from tests.browser.openfreemap import WATER
+
 MODULES = Path(__file__).parent / "node_modules"
-WATER = (120, 170, 220)
-STYLE = {
-    "version": 8,
-    "sources": {},
-    "layers": [{"id": "all", "type": "background", "paint": {"background-color": f"rgb{WATER}"}}],
-}
+MARKUP = [
+    "{{ 7*7 }} {% x {#",
+    "</script><img src=x onerror=window.ran=1>",
+    "`${window.ran=1}` Côte d'Or",
+]
 
 
 def chromium_path():
@@ -38,30 +40,37 @@ def _tile():
 
 
 class Visit:
-    """A page, with every request that it made and every error that it threw."""
+    """A page, with every request that it made and every error that it threw.
 
-    def __init__(self, browser, path, *, network=True, tiles=True, before=None, **context):
+    A request whose URL matches `fail` is refused, and one that matches `hang` is never answered.
+    """
+
+    def __init__(self, browser, path, *, fail="^$", hang="^$", before=None, **context):
         self.requests, self.errors = [], []
-        self._network, self._tiles = network, tiles
+        self._fail, self._hang, self._held = fail, hang, []
         self.context = browser.new_context(**{"viewport": {"width": 1280, "height": 900}} | context)
         self.context.route(re.compile("^https?:"), self._answer)
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         if before:
             self.page.add_init_script(before)
-        self.page.goto(Path(path).resolve().as_uri())
+        self.page.goto(Path(path).resolve().as_uri(), wait_until="domcontentloaded")
 
     def _answer(self, route):
         url = route.request.url
         self.requests.append(url)
         script = re.fullmatch(r"https://cdn.jsdelivr.net/npm/(.+?)@([\d.]+)/(.+)", url)
-        if self._network and script and (MODULES / script[1]).exists():
+        if re.search(self._hang, url):
+            self._held.append(route)
+        elif re.search(self._fail, url):
+            route.abort()
+        elif script and (MODULES / script[1]).exists():
             installed = json.loads((MODULES / script[1] / "package.json").read_text())["version"]
             assert installed == script[2], f"the page pins {url}, and the tests have {installed}"
             route.fulfill(path=MODULES / script[1] / script[3])
-        elif self._network and self._tiles and url.startswith("https://tiles.openfreemap.org/"):
-            route.fulfill(json=STYLE)
-        elif self._network and self._tiles and url.startswith("https://tiles.example/"):
+        elif url.startswith("https://tiles.openfreemap.org/"):
+            route.fulfill(**openfreemap.answer(url))
+        elif url.startswith("https://tiles.example/"):
             route.fulfill(body=_tile(), content_type="image/png")
         else:
             route.abort()
@@ -69,3 +78,39 @@ class Visit:
     def drawn(self):
         self.page.wait_for_selector(".plan-drawn")
         return self.page
+
+
+def painted(page, colour=None):
+    """How many pixels of the top canvas of trips are drawn, or drawn in about this colour."""
+    script = """colour => {
+        const canvas = [...document.querySelectorAll(".plan-dots")].pop();
+        const data = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data;
+        let count = 0;
+        for (let i = 0; i < data.length; i += 4)
+            if (data[i + 3] && (colour ?? []).every((c, k) => Math.abs(c - data[i + k]) < 4))
+                count++;
+        return count;
+    }"""
+    return page.evaluate(script, colour and list(colour))
+
+
+def switch(page, name):
+    page.locator(".plan-panel").get_by_label(name, exact=True).click()
+
+
+def pixel(page, lat, lon):
+    """Where a position is in the window."""
+    script = """place => {
+        const { x, y } = map_plan.latLngToContainerPoint(place);
+        const box = map_plan.getContainer().getBoundingClientRect();
+        return [box.x + x, box.y + y];
+    }"""
+    return page.evaluate(script, [lat, lon])
+
+
+def faults_of_access(page):
+    """What axe-core finds against WCAG 2.2 at level AA."""
+    page.add_script_tag(path=MODULES / "axe-core" / "axe.min.js")
+    tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
+    found = page.evaluate("async tags => (await axe.run({ runOnly: tags })).violations", tags)
+    return [(fault["id"], fault["nodes"][0]["html"][:200]) for fault in found]

@@ -35,6 +35,11 @@ def test_the_page_holds_no_other_column_exact_position_or_routine(tmp_path):
     assert [bool(station["hours"]) for station in data["stations"]] == [True, False, False]
     assert [dict(station["facts"])["Peak hour"] for station in data["stations"]][1:] == ["", ""]
     assert plan.stations["peak_hour"].notna().all()
+    # The table that the page saves has only the crowd's station to a metre.
+    assert data["trial"]["table"]["lon"] == [
+        round(lon, decimals) for lon, decimals in zip(plan.stations["lon"], [5, 4, 4], strict=True)
+    ]
+    assert data["hours"] == {"served": data["stations"][0]["hours"], "unserved": [0] * 24}
 
 
 @pytest.mark.parametrize("noise_m", [0, 3])
@@ -62,7 +67,7 @@ def test_many_trips_are_summed_on_a_coarser_grid(tmp_path, monkeypatch):
     monkeypatch.setattr(overview, "MOST_DOTS", 500)
     _, data = page_and_data(geodbscan.plan(frame(town(0, 20_000)), **FIXED), tmp_path)
     assert 100 < len(data["dots"]["row"]) <= 500
-    assert 0.85 < (2 ** (np.array(data["dots"]["halfOctaves"]) / 2)).sum() / 20_000 < 1.15
+    assert sum(data["dots"]["trips"]) == 20_000
 
 
 def test_neighbouring_stations_differ_in_colour():

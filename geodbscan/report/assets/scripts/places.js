@@ -42,7 +42,7 @@ function districtLayer({ map, data: plan, unwrap }, legend) {
   function goTo(row) {
     const chosen = shapes.get(row);
     if (!chosen) return;
-    layer.addTo(map).eachLayer((shape) => shape.closeTooltip().setStyle({ weight: shape === chosen ? 4 : 1 }));
+    layer.addTo(map).eachLayer((shape) => shape.setStyle({ weight: shape === chosen ? 4 : 1 }).closeTooltip());
     map.closePopup().fitBounds(chosen.getBounds(), { animate: false, padding: [30, 30], maxZoom: 17 });
     chosen.openTooltip();
   }

@@ -2,7 +2,7 @@
 
 // With more numbered stations than this, the numbers wait until the map is close.
 const MOST_NUMBERS_AFAR = 120;
-const MAIN_FACTS = ["Kind", "Phase", "Bays", "Needed"];
+const MAIN_FACTS = ["Kind", "Phase", "Bays", "Part-time"];
 
 function sign(kind, text = "") {
   return element("span", `plan-sign ${kind}`, text);
@@ -96,7 +96,7 @@ function addStations(scene, state) {
       if (drawn.get(station.slot)?.station !== station) draw(station);
       const { sign: own } = drawn.get(station.slot), isSelected = station.slot === state.selected;
       own.classList.toggle("selected", isSelected);
-      own.style.setProperty("--hour-size", `${6 + 34 * Math.sqrt((station.hours?.[state.hour] ?? 0) / busiestHour)}px`);
+      own.style.setProperty("--hour-size", `${5 + 22 * Math.sqrt((station.hours?.[state.hour] ?? 0) / busiestHour)}px`);
       if (isSelected) reachShape(scene, station, { weight: 3, fill: true, fillOpacity: 0.08 }).addTo(highlight);
     }
     container.classList.toggle("plan-hourly", state.hour !== null);

@@ -1,0 +1,83 @@
+"""What the report's first screen says."""
+
+import html
+import re
+
+import pandas as pd
+import pytest
+import xyzservices
+
+import geodbscan
+from geodbscan.errors import InputError
+from geodbscan.report import charts, reader
+from geodbscan.report.basemap import choose_basemap
+from tests.builders import FIXED, blobs, frame
+
+TRIPS = frame(blobs((0, 0, 500), (1000, 0, 300), (2000, 0, 150), (3000, 0, 50)))
+STANDS = frame([(0, 0), (9000, 0)], name=["Busy", "Idle"])
+WALK = "the pickups within a 300 m walk"
+
+
+def first_screen(plan, folder):
+    plan.save(folder, tiles="none")
+    header = re.search(r"<header>(.*)</header>", (folder / "report.html").read_text(), re.S)[1]
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", header)).split())
+
+
+@pytest.mark.parametrize(
+    ("options", "proposal"),
+    [
+        ({"stations": 1}, "1 station puts 50% of pickups within a 300 m walk."),
+        ({"existing": STANDS, "stations": 1}, f"1 new stand raises {WALK} from 50% to 80%."),
+        ({"existing": STANDS, "stations": 2}, f"2 new stands raise {WALK} from 50% to 95%."),
+        ({"existing": STANDS, "relocate": 1}, f"Moving 1 stand raises {WALK} from 50% to 80%."),
+        ({"existing": STANDS, "close": 1}, f"Closing 1 stand leaves {WALK} at 50%."),
+        ({"existing": STANDS, "stations": 0}, "2 existing stands put 50% of pickups"),
+    ],
+)
+def test_the_proposal_leads(tmp_path, options, proposal):
+    text = first_screen(geodbscan.plan(TRIPS, **options, **FIXED), tmp_path)
+    assert text.startswith(f"Taxi station plan {proposal}")
+    assert not re.search(r"centroid|candidate|bound|access|\b1 \w+ ?(stand|station)s", text)
+
+
+def test_filters_and_new_bays_are_named(tmp_path):
+    trips = TRIPS.sample(frac=1, random_state=0)
+    trips["time"] = pd.date_range("2016-01-01", periods=len(trips), freq="20min")
+    sizing = {"dwell_s": "5min", "sample_share": 0.01, "stand_share": 1}
+    plan = geodbscan.plan(
+        trips, days="fri,sat", hours="22-4", existing=STANDS, stations=1, **sizing
+    )
+    text = first_screen(plan, tmp_path)
+    assert "Only pickups on Fridays and Saturdays, from 22:00 to 04:00 count." in text
+    assert "from 1 to 10 January 2016" in text
+    new, existing = plan.stations.groupby("existing")["bays"].sum()
+    assert f"1 new station, with {new} bays" in text
+    assert f"2 existing stands stay, and need {existing} bays" in text
+
+
+def test_warnings_reach_the_reader_without_flags_or_columns(tmp_path):
+    trips = frame([(0, 0)] * 30 + [(5, 0)] * 3, time=pd.date_range("2016-01-01", periods=33))
+    trips.loc[:2, "lat"] = 200
+    plan = geodbscan.plan(trips, timezone="UTC", exact_positions=True, count_routines=True, **FIXED)
+    assert re.search(r"top_spot_share.*--timezone", " ".join(plan.summary["warnings"]))
+    text = first_screen(plan, tmp_path)
+    assert all(part in text for part in ("as written", "repeated coordinate", "out of range"))
+    assert not re.search(r"--|[a-z]_[a-z]", text)
+    assert reader.warning("Trips in my_file.csv repeat. Most are in my_file.csv.").count("csv") == 2
+
+
+@pytest.mark.parametrize("end", [1, 3, 8, 9.5, 145, 1200, 2.6e6])
+def test_an_axis_counts_in_even_whole_steps(end):
+    ticks = [int(text.replace(",", "")) for _, text in charts.round_axis("", end).ticks]
+    assert 2 <= len(ticks) <= 7
+    assert ticks == list(range(0, int(end) + 1, ticks[1]))
+
+
+def test_providers_that_cannot_work_are_refused():
+    providers = xyzservices.providers.flatten().values()
+    broken = [provider.name for provider in providers if provider.get("status") == "broken"]
+    for name in ("Stadia.AlidadeSmooth", "Esri.ArcticImagery", "NASAGIBS.BlueMarble3031", *broken):
+        with pytest.raises(InputError, match=re.escape(name)):
+            choose_basemap(name)
+    assert "arcgisonline" in choose_basemap("Esri.WorldGrayCanvas")["url"]
