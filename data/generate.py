@@ -32,6 +32,12 @@ VENUES = [
     ("nightlife", 2000, -900, 400), ("nightlife", -1750, -600, 340),
     ("airport", 4250, 1350, 900), ("airport", 4750, 1350, 650), ("airport", -4000, -1200, 420),
 ]  # fmt: skip
+#: A name for each of those places.
+VENUE_NAMES = [
+    "Central Station", "West Station", "North Station", "South Station", "Ferry Terminal",
+    "Bus Station", "Opera House", "Arena", "Old Theatre", "Casino", "Concert Hall", "Terminal 1",
+    "Terminal 2", "West Airfield",
+]  # fmt: skip
 
 
 def in_river(xy: Floats) -> Flags:
@@ -136,9 +142,11 @@ def write(folder: Path) -> None:
     (folder / "synthetic-streets.geojson").write_text(geojson(streets()))
     (folder / "synthetic-districts.geojson").write_text(geojson(districts()))
     stands = {"Central Station": (-250, 0), "Terminal 1": (4250, 1350), "Old Market": (-3000, 2100)}
-    lon, lat = degrees(list(stands.values())).T
-    table = pd.DataFrame({"name": list(stands), "lat": lat, "lon": lon})
-    table.to_csv(folder / "synthetic-stands.csv", index=False, lineterminator="\n")
+    venues = {name: (x, y) for name, (_, x, y, _) in zip(VENUE_NAMES, VENUES, strict=True)}
+    for kind, places in (("stands", stands), ("landmarks", venues)):
+        lon, lat = degrees(list(places.values())).T
+        table = pd.DataFrame({"name": list(places), "lat": lat, "lon": lon})
+        table.to_csv(folder / f"synthetic-{kind}.csv", index=False, lineterminator="\n")
 
 
 if __name__ == "__main__":

@@ -52,13 +52,11 @@ def command(app: typer.Typer, *declared: type, examples: str) -> Callable[[Comma
 
 def _parameter(name: str, option: Option) -> inspect.Parameter:
     """Values stay text here, and are checked where those from Python and settings files are."""
-    kind, text, is_switch = option.kind, option.help, option.kind is kinds.SWITCH
-    if option.default is not None and not is_switch:
-        text += f" Default: {kind.words(option.default)[0]}."
+    kind, is_switch = option.kind, option.kind is kinds.SWITCH
     flag = typer.Option(
         option.flag,
         metavar=kind.value_name,
-        help=text + " Repeatable." * kind.repeatable,
+        help=option.explained,
         show_default=False,
     )
     typed = bool if is_switch else list[str] | None if kind.repeatable else str | None

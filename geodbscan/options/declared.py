@@ -66,6 +66,13 @@ class Option(NamedTuple):
     #: Whether a plan's folder passes it on when it is given as --base.
     inherited: bool = False
 
+    @property
+    def explained(self) -> str:
+        """The help, with the default as it would be typed."""
+        has_default = self.default is not None and self.kind is not kinds.SWITCH
+        default = f" Default: {self.kind.words(self.default)[0]}." if has_default else ""
+        return self.help + default + " Repeatable." * self.kind.repeatable
+
 
 # fmt: off
 class JobsOption(TypedDict, total=False):

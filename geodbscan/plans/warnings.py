@@ -108,8 +108,9 @@ def _coarse(record: Record) -> Iterator[str]:
 def _repeats(hotspots: Hotspots) -> Iterator[str]:
     top = hotspots.top_spot_trips
     if resting := int(((top >= 5) & (4 * top >= hotspots.trips)).sum()):
+        verb = "rests" if resting == 1 else "rest"
         yield (
-            f"{resting:,} of {counted(len(top), 'hotspot')} {'rests' if resting == 1 else 'rest'} on one "
+            f"{resting:,} of {counted(len(top), 'hotspot')} {verb} on one "
             "repeated coordinate, which has a quarter or more of the trips there. That can be a "
             "rank with one recorded position, a depot or a stuck meter. Check each station's "
             "top_spot_share, or try --max-repeats."

@@ -103,7 +103,7 @@ def routine_lines(summary: Record) -> Iterator[str]:
     is_searched = settings["eps_m"] != "knee" and (
         not settings["min_samples"] or (settings["eps_m"], settings["method"]) == ("auto", "dbscan")
     )
-    is_chosen = is_sited or (is_searched and not settings["base"])
+    is_chosen = is_sited or (is_searched and not settings["base"] and settings["stations"] is None)
     once = is_chosen and not settings["count_routines"]
     yield (
         f"{counted(count, 'place')} {'looks' if count == 1 else 'look'} like one customer's door, "
@@ -126,11 +126,10 @@ def context(summary: PlanSummary) -> Iterator[str]:
         return
     yield from _expected(summary)
     new = summary["stations"] - (summary["existing"]["stations"] if summary["existing"] else 0)
-    if stands := summary["existing"]:
+    if (stands := summary["existing"]) and new:
         existing = counted(stands["stations"], "existing stand")
         yield f"The {existing} alone would serve {_figures(stands)}."
-        if new:
-            yield f"The {new:,} new would add {counted(stands['added_by_new'], 'trip')}."
+        yield f"The {new:,} new would add {counted(stands['added_by_new'], 'trip')}."
     if new:
         others = (
             "With as many new" if stands and summary["expected_share"] is not None else "As many"
