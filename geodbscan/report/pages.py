@@ -7,7 +7,7 @@ import numpy as np
 from geodbscan.evaluation import bays, holdout
 from geodbscan.evaluation.districts import OUTSIDE
 from geodbscan.plans.differences import Differences
-from geodbscan.plans.results import SITE_HALF_WIDTH_M, ComparisonFindings, Findings, TuningFindings
+from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
 from geodbscan.plans.summary import DiffSummary, PlanSummary
 from geodbscan.report import charts, decision, diff_rows, privacy
 from geodbscan.report.basemap import Basemap
@@ -86,7 +86,6 @@ def sites_page(found: Findings) -> str:
         "sites.html",
         summary=found.summary,
         sheets=shown,
-        half_m=SITE_HALF_WIDTH_M,
         left_out=new - len(shown),
     )
 

@@ -22,6 +22,8 @@ MAX_RADIUS_M = 500_000
 #: Points in one square of this side share a search for segments. It is under a city block, so each
 #: square has few segments to test.
 _CELL_M = 60.0
+#: Most pickups are this near a street, so a first short search spares them the long one.
+_NEAR_M = 20.0
 #: Lines this near a network are beside it: a trip on them is still within reach of its streets.
 _BESIDE_M = 100.0
 #: Joined lines are a network in their own right if taxis can stop along this much of them, which is
@@ -59,6 +61,10 @@ class Network:
     #: By segment: whether it was made up to cross a square, and so is not for drawing.
     across_square: Flags
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A cluster's workers build the index far sooner than it can be sent to them."""
+        return {name: value for name, value in vars(self).items() if name != "_index"}
+
     @cached_property
     def _index(self) -> Any:
         """A spatial index of the segments, built on first use."""
@@ -78,14 +84,22 @@ class Network:
         Only segments where a walk may start are considered, or with `stopping`, only those where a
         taxi can stop.
         """
-        xy = self.plane.to_xy(points)
+        xy, allowed = self.plane.to_xy(points), self.can_stop if stopping else self.can_enter
+        found = self._snap_within(xy, min(limit_m, _NEAR_M), allowed)
+        if limit_m > _NEAR_M and len(rest := np.flatnonzero(found.segment < 0)):
+            for column, own in zip(
+                found, self._snap_within(xy[rest], limit_m, allowed), strict=True
+            ):
+                column[rest] = own
+        return found
+
+    def _snap_within(self, xy: Floats, limit_m: float, allowed: Flags) -> Snaps:
         corners = np.floor(xy / _CELL_M)
         cell, keys = pd.factorize(corners[:, 0] * 2**24 + corners[:, 1])
         low = np.empty((len(keys), 2))
         low[cell] = corners * _CELL_M
         box, segment = self.segments_in(low - limit_m, low + _CELL_M + limit_m)
-        allowed = (self.can_stop if stopping else self.can_enter)[segment]
-        box, segment = box[allowed], segment[allowed]
+        box, segment = box[allowed[segment]], segment[allowed[segment]]
         first = np.searchsorted(box, np.arange(len(keys) + 1))
         found = Snaps(np.full(len(xy), -1), np.zeros(len(xy)), np.full(len(xy), np.inf))
         _snap(xy, cell, (first, segment), (self.xy, self.ends, self.length_m), limit_m, found)
@@ -102,8 +116,8 @@ class Network:
 def build_network(lines: Lines) -> Network:
     """Cut lines into distinct segments, joined where they share a vertex to about a centimetre.
 
-    Lines that only cross are not joined, so a bridge misses the street beneath it. Segments with the
-    same ends become one, which allows what either does and is named for the road among them.
+    Lines that only cross are not joined, so a bridge misses the street beneath it. Segments with
+    the same ends become one, which allows what either does and is named for the road among them.
     """
     degrees, line = shapely.get_coordinates(lines.shapes, return_index=True)
     vertex, keys = pd.factorize(degrees.round(7) @ np.array([1, 1j]), sort=True)
