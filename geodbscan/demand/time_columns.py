@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
+import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from geodbscan.demand import saved
 from geodbscan.demand.clock_words import offset_in_name
@@ -28,10 +28,10 @@ class TimeColumns(NamedTuple):
         """The times of a batch that has so many rows."""
         times = [batch.columns[i] for i in self.columns]
         if self.zone and pa.types.is_timestamp(times[0].type) and not times[0].type.tz:
-            local = pc.assume_timezone(
-                times[0], self.zone, ambiguous="earliest", nonexistent="latest"
-            )
-            times = [local.cast(pa.timestamp(local.type.unit, "UTC"))]
+            # Through pandas, since pyarrow on Windows may have no database of time zones.
+            local = pd.DatetimeIndex(times[0].to_pandas())
+            local = local.tz_localize(self.zone, ambiguous=True, nonexistent="shift_forward")
+            times = [pa.array(local.tz_convert("UTC"))]
         return self.reader.read(times) if times else no_clock(rows)
 
     def steady(self, batch: Batch, clock: Clock) -> Clock:

@@ -102,7 +102,7 @@ def _for_file(value: Any, folder: Path) -> Any:
 def _write_settings(values: dict[str, Any], path: Path) -> None:
     import tomli_w
 
-    path.write_text(_HEADER + tomli_w.dumps(values), encoding="utf-8", errors="replace")
+    path.write_bytes((_HEADER + tomli_w.dumps(values)).encode(errors="replace"))
 
 
 def _write_table(table: Any, path: Path) -> None:

@@ -182,7 +182,7 @@ def with_shapes(table: pd.DataFrame, shapes: Any) -> Any:
 
 def write_geojson(table: pd.DataFrame, shapes: Any, path: Path) -> None:
     text = with_shapes(table, shapes).to_json(drop_id=True, ensure_ascii=False, default=str)
-    path.write_text(text + "\n", encoding="utf-8", errors="replace")
+    path.write_bytes(f"{text}\n".encode(errors="replace"))
 
 
 def read_geojson(path: Path, types: Mapping[str, str]) -> tuple[pd.DataFrame, Any]:

@@ -129,7 +129,7 @@ class Destination:
         if CHECKSUMS in self.known:
             checksums.write_checksums(stage, writers, self.record, summary)
         record = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
-        (stage / self.record).write_text(record + "\n", encoding="utf-8", errors="replace")
+        (stage / self.record).write_bytes(f"{record}\n".encode(errors="replace"))
 
     def _is_input(self, path: Path) -> bool:
         return any(Path(file).is_relative_to(os.path.realpath(path)) for file in self.inputs)

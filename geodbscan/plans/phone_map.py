@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree, SubElement
+from xml.etree.ElementTree import Element, SubElement, tostring
 
 import pandas as pd
 
@@ -23,4 +23,4 @@ def write_kml(stations: pd.DataFrame, path: Path) -> None:
             pin = SubElement(folder, "Placemark")
             SubElement(pin, "name").text = _CONTROLS.sub("", f"{number}. {name}".strip())
             SubElement(SubElement(pin, "Point"), "coordinates").text = f"{lon:.7f},{lat:.7f}"
-    ElementTree(root).write(path, "utf-8", xml_declaration=True)
+    path.write_bytes(tostring(root, "utf-8", xml_declaration=True))

@@ -45,7 +45,9 @@ def read_extract(
         "points": {"where": where, "mask": near},
         "multipolygons": {"where": where},
     }
-    with reading(path.name), TemporaryDirectory() as scratch, closing_rings():
+    # After a fault a file may still be open, and Windows would refuse to delete it.
+    folder = TemporaryDirectory(ignore_cleanup_errors=True)
+    with reading(path.name), folder as scratch, closing_rings():
         # An extract is cut along a border, which breaks the areas that lie across it.
         warnings.filterwarnings("ignore", "organizePolygons")
         options = {"CONFIG_FILE": str(_write_columns(Path(scratch), [*layers], keys))}

@@ -15,7 +15,7 @@ CORNERS = [(x, y) for x in (-200, 0, 200) for y in (-160, -80, 0, 80, 160)]
 
 
 def town_file(folder, *marks, origin=HOME, one_way="no"):
-    """Three avenues and five streets. A mark is x, y and its tags, and joins a way that it is on."""
+    """Three avenues and five streets. A mark is x, y and tags, and joins any way that it is on."""
     nodes = [(x, y, "") for x, y in CORNERS] + list(marks)
 
     def tags(text):
