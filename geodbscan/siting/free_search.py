@@ -31,26 +31,26 @@ _TIE_WORK, _TIE_WORK_PER_SITE = WORK // 20, 2_000_000
 
 
 class Choice(NamedTuple):
-    """Choose `count` sites for the most of: the sum over cells of weight * the best value."""
+    """Choose so many `stations` for the most of: the sum over cells of weight * the best value."""
 
     #: A CSR matrix of int16, sites by cells.
     values: Any
     weight: Ints
     #: Each cell's value with no new site.
     base: Ints
-    count: int
+    stations: int
     #: "served" if every value is nearly the highest, so that what is left only breaks ties.
     goal: str
 
 
 def search_freely(search: Search, choice: Choice, effort: str, workers: Workers) -> None:
     """Leave the best sites that can be found open in `search`, which has none open yet."""
-    search.fill(choice.count - 1)
+    search.fill(choice.stations - 1)
     all_but_last = list(search.chosen)
-    search.fill(choice.count)
-    if choice.count in (1, choice.values.shape[0]):  # Greedy is exact.
+    search.fill(choice.stations)
+    if choice.stations in (1, choice.values.shape[0]):  # Greedy is exact.
         return
-    if choice.goal == "served" and choice.count <= _MOST_BRED_SITES:
+    if choice.goal == "served" and choice.stations <= _MOST_BRED_SITES:
         margin = _covered(choice, search.chosen) - _covered(choice, all_but_last)
         _serve_most(search, choice, margin, effort, workers)
     else:
@@ -67,12 +67,12 @@ def _rebuild(search: Search, choice: Choice, share: float, workers: Workers) -> 
     best, most, parts = greedy, search.value, runs + (share > runs)
     for run in range(runs):
         search.restore(greedy)
-        search.improve(choice.count, int(WORK * min(share, 1)), _part(workers, run, parts))
+        search.improve(choice.stations, int(WORK * min(share, 1)), _part(workers, run, parts))
         if search.value > most:
             best, most = list(search.chosen), search.value
     if share > runs:
         search.restore(best)
-        search.improve(choice.count, int(WORK * (share - runs)), _part(workers, runs, parts))
+        search.improve(choice.stations, int(WORK * (share - runs)), _part(workers, runs, parts))
 
 
 def _serve_most(search: Search, choice: Choice, margin: int, effort: str, workers: Workers) -> None:
@@ -82,13 +82,13 @@ def _serve_most(search: Search, choice: Choice, margin: int, effort: str, worker
     """
     sites, breedings = np.array(search.chosen), _BREEDINGS[effort]
     weight = np.where(choice.base > 0, 0, choice.weight)
-    tie_work = int(min(_TIE_WORK, _TIE_WORK_PER_SITE * choice.count) * EFFORTS[effort])
+    tie_work = int(min(_TIE_WORK, _TIE_WORK_PER_SITE * choice.stations) * EFFORTS[effort])
     if margin:
         for turn, breeding in enumerate(breedings):
             part = _part(workers, turn, len(breedings))
             sites = evolve(choice.values, weight, sites, margin, breeding, part)
         search.restore(sites.tolist())
-        search.improve(choice.count, tie_work, ONE_THREAD)
+        search.improve(choice.stations, tie_work, ONE_THREAD)
     else:  # Greedy ran out of trips to serve, so all the work can go to the walks.
         _rebuild(search, choice, EFFORTS[effort], workers)
     # Rebuilding goes by value, and may give up one trip to shorten the walks of thousands.
