@@ -59,7 +59,7 @@ def station_names(
 
 def are_made(table: pd.DataFrame) -> Any:
     """Which names in a plan's own table geodbscan made, and so follow their stations."""
-    parts = table.reindex(columns=[*PARTS, "side", "district"], fill_value="").fillna("")
+    parts = table.reindex(columns=[*PARTS, "side", "district"]).astype("str").fillna("")
     areas = _areas(Points(table["lat"].to_numpy(), table["lon"].to_numpy()), None)
     rows = zip(table["name"], parts.to_dict("records"), areas, strict=True)
     return np.array(
