@@ -108,7 +108,7 @@ def _add_names(scene: Scene, found: Findings) -> None:
 def _named_places(found: Findings) -> Iterator[tuple[list[str], Points]]:
     """Landmarks, then districts and zones, then streets and whatever else names a station."""
     stations = found.tables.stations[:MOST_STATIONS].sort_values("existing", kind="stable")
-    parts = stations.reindex(columns=["landmark", "street", "name"], fill_value="").fillna("")
+    parts = stations.reindex(columns=["landmark", "street", "name"]).astype("str").fillna("")
     yield parts["landmark"].tolist()[: _NAMES_A_MAP // 3], _points(stations[: _NAMES_A_MAP // 3])
     for areas, column in ((found.tables.districts, "district"), (found.tables.by_area, "name")):
         if areas and column in areas.table:
