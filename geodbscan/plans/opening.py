@@ -56,13 +56,16 @@ def damaged(folder: Path, fault: str) -> InputError:
 @contextmanager
 def _opening(folder: Path, name: str) -> Iterator[Path]:
     """Give a file's path, and turn any fault in reading it into a message that names it."""
+    import msgspec
+
+    misread = OSError, ValueError, LookupError, TypeError
     if not (folder / name).exists():
         raise damaged(folder, f"{name} is missing")
     try:
         yield folder / name
     except InputError:
         raise
-    except (OSError, ValueError, LookupError, TypeError, shapely.errors.ShapelyError) as fault:
+    except (*misread, msgspec.ValidationError, shapely.errors.ShapelyError) as fault:
         raise damaged(folder, f"{name} cannot be read ({str(fault)[:200]})") from None
 
 

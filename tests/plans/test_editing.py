@@ -242,7 +242,7 @@ def test_edits_on_streets_and_a_street_file_that_is_gone(tmp_path):
     assert lines.geometry[moved["street"]].distance(moved.geometry) < 1e-7
     kept = edited.trips.dropna(subset="role")
     np.testing.assert_allclose(edited.nearest(kept)["walk_m"], kept["walk_m"])
-    with pytest.raises(InputError, match="from every street"):
+    with pytest.raises(InputError, match="from every kerb"):
         plan.edit(add=[(38.54, -40.0)])
     (tmp_path / STREETS.name).unlink()
     done = run("plan", SAMPLE, "--base", tmp_path / "a", "--out", tmp_path / "b")
