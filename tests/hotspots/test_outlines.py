@@ -44,7 +44,7 @@ def test_max_repeats_stops_a_stuck_meter_but_still_counts_its_trips():
     trips = frame(np.vstack([blobs((0, 0, 80)), [(2000, 0)] * 90]))
     plain = geodbscan.plan(trips, **FIXED)
     assert plain.stations["top_spot_share"][0] == 1
-    assert "1 of 2 hotspots rest on one repeated coordinate" in plain.summary["warnings"][0]
+    assert "1 of 2 hotspots rests on one repeated coordinate" in plain.summary["warnings"][0]
     for options in ({}, {"stations": 1}):
         capped = geodbscan.plan(trips, max_repeats=3, **FIXED, **options)
         assert (capped.summary["hotspots"], capped.summary["trips"]) == (1, 170)
