@@ -4,137 +4,149 @@ import math
 
 import numpy as np
 
-from geodbscan._core.arrays import Flags, Ints
-from geodbscan._core.compiled import kernel, wide
+from geodbscan._core.arrays import Ints
+from geodbscan._core.compiled import inlined, lean_kernel, wide
+from geodbscan._core.lanes import first_lane, first_lanes, load, store, where
 from geodbscan._core.workers import Workers
-from geodbscan.hotspots.tree import PAD, BallTree, branch_nodes, squared, to_centre_squared
+from geodbscan.hotspots.leaves import load_leaf, roughly_within, within
+from geodbscan.hotspots.tree import PAD, BallTree, squared, to_centre_squared
 
-#: A node's label where it has no core, or cores of several clusters. No cluster is negative.
-_NO_CORES, _MIXED = -1, -2
+#: A node's label where it has no core, or cores of several clusters. No point has either.
+_NO_CORES, _MIXED = -2, -3
 
 
 def attach_borders(
-    tree: BallTree, core: Flags, reach: float, labels: Ints, workers: Workers
+    tree: BallTree, cores: Ints, reach: float, labels: Ints, workers: Workers
 ) -> None:
     """Give each point within the chord `reach` of a core the nearest core's label, in place.
 
-    `core` and `labels` are in the tree's order, as `find_cores` and `link_cores` return them.
+    `cores` and `labels` are as `find_cores` and `link_cores` return them.
     """
     node_labels = np.empty(len(tree.ball), np.int32)
-    tops = tree.branches.tolist()
-    workers.map(lambda top: _label_nodes(tree, branch_nodes(tree, top), labels, node_labels), tops)
-    _label_nodes(tree, tree.trunk, labels, node_labels)
-    workers.map(lambda top: _attach(tree, top, core, reach, node_labels, labels), tops)
+    _label_nodes(tree.start, tree.after, cores, labels, node_labels)
+    workers.map(
+        lambda top: _attach(tree, top, cores, reach, node_labels, labels), tree.branches.tolist()
+    )
 
 
-@kernel
-def _label_nodes(tree: BallTree, nodes: Ints, labels: Ints, node_labels: Ints) -> None:
+@lean_kernel
+def _label_nodes(start: Ints, after: Ints, cores: Ints, labels: Ints, node_labels: Ints) -> None:
     """Fill in `node_labels`: the label that a node's cores share, or `_MIXED` or `_NO_CORES`."""
-    for node in nodes:
-        if tree.after[node] == node + 1:
-            low, high = len(labels), _NO_CORES
-            for i in range(tree.start[node], tree.stop[node]):
-                low = min(low, labels[i] if labels[i] >= 0 else low)
-                high = max(high, labels[i])
-            node_labels[node] = _MIXED if low < high else high
+    for node in range(len(after) - 1, -1, -1):
+        if after[node] != node + 1:
+            a, b = node_labels[node + 1], node_labels[after[node + 1]]
+            node_labels[node] = b if a == _NO_CORES else a if b == _NO_CORES or b == a else _MIXED
+        elif cores[node]:
+            label = labels[start[node] + first_lane(cores[node])]
+            others = cores[node] & ~(load(labels, start[node], cores[node]) == label)
+            node_labels[node] = _MIXED if others else label
         else:
-            a, b = node_labels[node + 1], node_labels[tree.after[node + 1]]
-            if a == _NO_CORES:
-                node_labels[node] = b
-            else:
-                node_labels[node] = _MIXED if b != _NO_CORES and b != a else a
+            node_labels[node] = _NO_CORES
 
 
-@kernel
+@lean_kernel
 def _attach(
-    tree: BallTree, top: int, core: Flags, reach: float, node_labels: Ints, labels: Ints
+    tree: BallTree, top: int, cores: Ints, reach: float, node_labels: Ints, labels: Ints
 ) -> None:
-    """Label the border points under the node `top`, leaf by leaf."""
-    nearby = np.empty(len(tree.ball), np.uint32)
+    """Label the border points under the node `top`, leaf by leaf.
+
+    Most are in reach of one cluster only, so which of its cores is nearest does not matter.
+    """
     nearest = -1
-    for leaf in range(top, tree.after[top]):
-        if tree.after[leaf] != leaf + 1:
+    for leaf in range(top, wide(tree.after[top])):
+        first = wide(tree.start[leaf])
+        if tree.after[leaf] != leaf + 1 or cores[leaf] == first_lanes(tree.stop[leaf] - first):
             continue
-        cores = 0
-        for i in range(tree.start[leaf], tree.stop[leaf]):
-            cores += core[i]
-        if cores == tree.stop[leaf] - tree.start[leaf]:
-            continue
-        found, mixed = _list_nearby(tree, leaf, reach, node_labels, nearby)
-        if found:
-            nearest = _attach_leaf(
-                tree, leaf, core, reach, (node_labels, labels, nearby[:found]), mixed, nearest
-            )
+        contested = _label_by_any_core(tree, leaf, cores, reach, node_labels, labels)
+        while contested:
+            point = first + first_lane(contested)
+            contested &= contested - 1
+            nearest = _nearest_core(tree, point, cores, reach, node_labels, nearest)
+            labels[point] = labels[nearest]
 
 
-@kernel
-def _list_nearby(
-    tree: BallTree, leaf: int, reach: float, node_labels: Ints, nearby: Ints
-) -> tuple[int, bool]:
-    """Write into `nearby` the nodes whose cores may reach a leaf.
+@inlined
+def _label_by_any_core(
+    tree: BallTree, leaf: int, cores: Ints, reach: float, node_labels: Ints, labels: Ints
+) -> int:
+    """Label a leaf's other points by a core in reach. Returns those that two clusters reach.
 
-    Returns how many there are, and whether they hold more than one label.
+    The points go through the tree together. Each passes over the nodes of its own cluster.
     """
     ball, after = tree.ball, tree.after
-    x, y, z, radius = ball[leaf, 0], ball[leaf, 1], ball[leaf, 2], ball[leaf, 3]
-    node, found, mixed = 0, 0, False
-    while node < len(after):
-        outside = (reach + radius + ball[node, 3] + PAD) ** 2
-        if node_labels[node] != _NO_CORES and to_centre_squared(ball, node, x, y, z) <= outside:
-            if ball[node, 3] > max(radius, reach / 2) and after[node] != node + 1:
-                node += 1
-                continue
-            nearby[found] = node
-            found += 1
-            mixed |= node_labels[node] == _MIXED or node_labels[node] != node_labels[nearby[0]]
+    points = load_leaf(tree, leaf)
+    others = points.own & ~cores[leaf]
+    found = load(labels, points.first, others)
+    labelled = contested = 0
+    node, last = np.uint32(0), after[0]
+    while node < last:
+        outside = reach + points.radius + ball[node, 3] + PAD
+        apart = to_centre_squared(ball, node, points.x, points.y, points.z)
+        if (node_labels[node] == _NO_CORES) | (apart > outside * outside):
+            node = after[node]
+            continue
+        _, asking = roughly_within(
+            points, ball[node, 0], ball[node, 1], ball[node, 2], 0.0, reach + ball[node, 3]
+        )
+        asking &= others & ~contested & ~(found == node_labels[node])
+        if not asking or after[node] != node + 1:
+            node = np.uint32(node + 1) if asking else after[node]
+            continue
+        theirs, left = load_leaf(tree, node), cores[node]
+        while left:  # One round for each cluster that has cores in this leaf.
+            label = labels[theirs.first + first_lane(left)]
+            cluster = left & (load(labels, theirs.first, left) == label)
+            left ^= cluster
+            todo, reached = asking & ~(found == label), 0
+            while todo:
+                lane = first_lane(todo)
+                todo &= todo - 1
+                reached |= (within(tree, theirs, cluster, points.first + lane, reach) != 0) << lane
+            contested |= reached & labelled
+            labelled |= reached
+            found = where(reached, label, found)
         node = after[node]
-    return found, mixed
+    store(labels, points.first, labelled, found)
+    return contested
 
 
-@kernel
-def _attach_leaf(
-    tree: BallTree,
-    leaf: int,
-    core: Flags,
-    reach: float,
-    known: tuple[Ints, Ints, Ints],
-    mixed: bool,
-    guess: int,
+@inlined
+def _nearest_core(
+    tree: BallTree, point: int, cores: Ints, reach: float, node_labels: Ints, guess: int
 ) -> int:
-    """Label one leaf's border points, and return the last core that one of them joined.
+    """The core nearest to a point that has one in reach. A tie is broken by position.
 
-    `known` holds the nodes' labels, the points' labels and the nodes to search. `guess` is the core
-    to try first, or -1. Unless the nodes' labels are `mixed`, any core in reach is as good as the
-    nearest. A tie between cores is broken by position.
+    `guess` is a core to try first, or -1.
     """
     x, y, z, ball, after = tree.x, tree.y, tree.z, tree.ball, tree.after
-    node_labels, labels, nearby = known
-    for i in range(tree.start[leaf], tree.stop[leaf]):
-        if core[i]:
-            continue
-        px, py, pz = x[i], y[i], z[i]
-        best, best_squared = -1, reach * reach
-        if guess >= 0 and squared(x[guess] - px, y[guess] - py, z[guess] - pz) <= best_squared:
-            best, best_squared = guess, squared(x[guess] - px, y[guess] - py, z[guess] - pz)
-        limit = math.sqrt(best_squared) + PAD
-        for slot in range(len(nearby)):
-            node, last = nearby[slot], after[nearby[slot]]
-            while node < last and (mixed or best < 0):
-                apart = to_centre_squared(ball, node, px, py, pz)
-                if node_labels[node] != _NO_CORES and apart <= (limit + ball[node, 3]) ** 2:
-                    if after[node] != node + 1 and ball[node, 3] > 0:
-                        node = np.uint32(node + 1)
-                        continue
-                    first = wide(tree.start[node])
-                    for j in range(first, wide(tree.stop[node]) if ball[node, 3] else first + 1):
-                        apart = squared(x[j] - px, y[j] - py, z[j] - pz)
-                        if apart > best_squared or not core[j]:
-                            continue
-                        tied = best >= 0 and apart == best_squared
-                        if not tied or (z[j], y[j], x[j]) < (z[best], y[best], x[best]):
-                            best, best_squared = j, apart
-                    limit = math.sqrt(best_squared) + PAD
-                node = after[node]
-        if best >= 0:
-            labels[i], guess = labels[best], best
-    return guess
+    px, py, pz = x[point], y[point], z[point]
+    best, best_squared = -1, reach * reach
+    if guess >= 0:
+        apart = squared(x[guess] - px, y[guess] - py, z[guess] - pz)
+        if apart <= best_squared:
+            best, best_squared = guess, apart
+    limit = math.sqrt(best_squared)
+    node, last = np.uint32(0), after[0]
+    while node < last:
+        outside = limit + ball[node, 3] + PAD
+        apart = to_centre_squared(ball, node, px, py, pz)
+        if (node_labels[node] != _NO_CORES) & (apart <= outside * outside):
+            if after[node] != node + 1 and ball[node, 3] > 0:
+                node = np.uint32(node + 1)
+                continue
+            near = 1  # Where all the points are the same, the first stands for them.
+            if ball[node, 3] > 0:
+                near = roughly_within(load_leaf(tree, node), px, py, pz, 0.0, limit)[1]
+                near &= cores[node]
+            while near:
+                j = tree.start[node] + first_lane(near)
+                near &= near - 1
+                apart = squared(x[j] - px, y[j] - py, z[j] - pz)
+                if apart < best_squared or (
+                    apart == best_squared
+                    and (best < 0 or (z[j], y[j], x[j]) < (z[best], y[best], x[best]))
+                ):
+                    best, best_squared = j, apart
+            limit = math.sqrt(best_squared)
+        node = after[node]
+    return best

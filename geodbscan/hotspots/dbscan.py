@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from geodbscan._core.arrays import Ints
+from geodbscan._core.arrays import Flags, Ints
+from geodbscan._core.compiled import lean_kernel, wide
 from geodbscan._core.sphere import Points, chord_within
-from geodbscan._core.workers import Workers, slices
+from geodbscan._core.workers import Workers
 from geodbscan.demand.spots import Clusters, Spots
 from geodbscan.hotspots.borders import attach_borders
 from geodbscan.hotspots.cores import find_cores
@@ -36,14 +37,25 @@ def dbscan_spots(eps_m: float, min_samples: int, spots: Spots, workers: Workers)
 def cluster_tree(tree: BallTree, eps_m: float, min_samples: int, workers: Workers) -> Clusters:
     """Cluster a tree's points, which it leaves as they are, so one tree serves many settings."""
     reach = chord_within(eps_m)
-    core = find_cores(tree, reach, min(min_samples, int(tree.total[0]) + 1), workers)
-    labels = link_cores(tree, core, reach, workers)
-    attach_borders(tree, core, reach, labels, workers)
-    by_row = Clusters(np.empty_like(labels), np.empty_like(core))
-
-    def restore_order(piece: slice) -> None:
-        rows = tree.row[piece].astype(np.intp)
-        by_row.labels[rows], by_row.core[rows] = labels[piece], core[piece]
-
-    workers.map(restore_order, slices(len(labels), 1 << 17))
+    cores = find_cores(tree, reach, min(min_samples, int(tree.total[0]) + 1), workers)
+    labels = link_cores(tree, cores, reach, workers)
+    attach_borders(tree, cores, reach, labels, workers)
+    by_row = Clusters(np.empty_like(labels), np.empty(len(labels), dtype=bool))
+    workers.map(
+        lambda top: _restore_order(tree, top, cores, labels, *by_row), tree.branches.tolist()
+    )
     return by_row
+
+
+@lean_kernel
+def _restore_order(
+    tree: BallTree, top: int, cores: Ints, labels: Ints, row_labels: Ints, row_core: Flags
+) -> None:
+    """Write the label and core flag of each point under the node `top` to the row it came from."""
+    for node in range(top, wide(tree.after[top])):
+        if tree.after[node] == node + 1:
+            bits = cores[node]
+            for i in range(tree.start[node], tree.stop[node]):
+                row = np.uint32(tree.row[i])
+                row_labels[row], row_core[row] = labels[i], bits & 1
+                bits >>= 1

@@ -6,16 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from geodbscan._core.arrays import Flags, Ints
-from geodbscan._core.compiled import inlined, kernel, wide
+from geodbscan._core.compiled import inlined, lean_kernel, wide
+from geodbscan._core.lanes import first_lane, first_lanes, load, store
 from geodbscan._core.workers import Workers
-from geodbscan.hotspots.tree import (
-    MAX_DEPTH,
-    PAD,
-    BallTree,
-    branch_nodes,
-    squared,
-    to_centre_squared,
-)
+from geodbscan.hotspots.leaves import load_leaf, roughly_within, within
+from geodbscan.hotspots.tree import MAX_DEPTH, PAD, BallTree, branch_nodes, to_centre_squared
 
 
 class _Forest(NamedTuple):
@@ -26,22 +21,26 @@ class _Forest(NamedTuple):
     united: Flags  # by node: its cores are known to be in one set
 
 
-def link_cores(tree: BallTree, core: Flags, reach: float, workers: Workers) -> Ints:
+def link_cores(tree: BallTree, cores: Ints, reach: float, workers: Workers) -> Ints:
     """Each point's cluster, in the tree's order: from 0 for the cores, and -1 for all others.
 
     Two cores share a cluster if a chain of cores joins them, with no step over the chord `reach`.
+    `cores` is as `find_cores` returns it.
     """
     nodes = len(tree.ball)
     forest = _Forest(
-        np.empty(len(core), np.int32), np.empty(nodes, np.int32), np.empty(nodes, dtype=bool)
+        np.empty(len(tree.x), np.int32), np.empty(nodes, np.int32), np.empty(nodes, dtype=bool)
     )
+
+    def link(children_first: Ints) -> None:
+        """Make every link inside each of these nodes."""
+        pending = np.empty((2 * MAX_DEPTH, 2), np.int64)
+        _link_within(tree, children_first, cores, reach, forest, pending)
+
     # Inside a branch, links touch that branch's points only, so threads need no locks.
-    workers.map(
-        lambda top: _link_within(tree, branch_nodes(tree, top), core, reach, forest),
-        tree.branches.tolist(),
-    )
-    _link_within(tree, tree.trunk, core, reach, forest)
-    _number_sets(forest.parent)
+    workers.map(lambda top: link(branch_nodes(tree, top)), tree.branches.tolist())
+    link(tree.trunk)
+    _number_sets(tree.start, cores, forest.parent)
     return forest.parent
 
 
@@ -58,58 +57,60 @@ def _root(parent: Ints, point: int) -> int:
 def _unite(parent: Ints, a: int, b: int) -> None:
     """Merge the sets of two points, under the earlier of their roots."""
     a, b = _root(parent, a), _root(parent, b)
-    parent[max(a, b)] = min(a, b)
+    if a < b:
+        a, b = b, a
+    parent[a] = b
 
 
-@kernel
-def _link_within(tree: BallTree, nodes: Ints, core: Flags, reach: float, forest: _Forest) -> None:
+@lean_kernel
+def _link_within(
+    tree: BallTree, nodes: Ints, cores: Ints, reach: float, forest: _Forest, pending: Ints
+) -> None:
     """Make every link inside each of the nodes, which come children first."""
     parent, member, united = forest
-    pending = np.empty((2 * MAX_DEPTH, 2), np.int64)
     for node in nodes:
         if tree.after[node] == node + 1:
-            _link_in_leaf(tree, node, core, reach, forest)
+            member[node] = tree.start[node] + first_lane(cores[node]) if cores[node] else -1
+            united[node] = _link_in_leaf(tree, node, cores[node], reach, parent) <= 1
             continue
         a, b = node + 1, wide(tree.after[node + 1])
-        if member[a] < 0 or member[b] < 0:
-            member[node], united[node] = max(member[a], member[b]), united[a] and united[b]
-            continue
-        _link_across(tree, a, b, reach, forest, pending)
-        member[node] = member[a]
-        one_set = _root(parent, member[a]) == _root(parent, member[b])
-        united[node] = one_set and united[a] and united[b]
+        member[node] = member[b] if member[a] < 0 else member[a]
+        united[node] = united[a] & united[b]
+        if member[a] >= 0 and member[b] >= 0:
+            _link_across(tree, a, b, cores, reach, forest, pending)
+            united[node] &= _root(parent, wide(member[a])) == _root(parent, wide(member[b]))
 
 
-@kernel
-def _link_in_leaf(tree: BallTree, leaf: int, core: Flags, reach: float, forest: _Forest) -> None:
-    """Start the sets of one leaf's cores, and join those that are within reach of each other."""
-    x, y, z, parent = tree.x, tree.y, tree.z, forest.parent
-    all_in_reach = 2 * (tree.ball[leaf, 3] + PAD) <= reach
-    first, sets = -1, 0
-    for i in range(wide(tree.start[leaf]), wide(tree.stop[leaf])):
-        parent[i] = i if core[i] else -1
-        if not core[i]:
-            continue
+@inlined
+def _link_in_leaf(tree: BallTree, node: int, left: int, reach: float, parent: Ints) -> int:
+    """Start the sets of one leaf's cores, the bits `left`, and return how many there are."""
+    first, sets = wide(tree.start[node]), 0
+    store(parent, first, first_lanes(tree.stop[node] - first), -1)
+    if not left:
+        return sets
+    leaf = load_leaf(tree, node)
+    while left:  # Each round floods one set from its first point.
+        members = fresh = left & -left
+        left ^= members
+        while fresh and left:
+            near = within(tree, leaf, left, first + first_lane(fresh), reach)
+            fresh = fresh & (fresh - 1) | near
+            members |= near
+            left ^= near
+        store(parent, first, members, first + first_lane(members))
         sets += 1
-        if first < 0:
-            first = i
-        elif all_in_reach:
-            parent[i] = first
-            sets -= 1
-        else:
-            for j in range(i - 1, first - 1, -1):
-                near = squared(x[j] - x[i], y[j] - y[i], z[j] - z[i]) <= reach * reach
-                if near and core[j] and _root(parent, i) != _root(parent, j):
-                    _unite(parent, i, j)
-                    sets -= 1
-                    if sets == 1:
-                        break
-    forest.member[leaf], forest.united[leaf] = first, sets <= 1
+    return sets
 
 
-@kernel
+@inlined
 def _link_across(
-    tree: BallTree, left: int, right: int, reach: float, forest: _Forest, pending: Ints
+    tree: BallTree,
+    left: int,
+    right: int,
+    cores: Ints,
+    reach: float,
+    forest: _Forest,
+    pending: Ints,
 ) -> None:
     """Make the links between two nodes, skipping pairs of balls that are far or already joined."""
     ball, after = tree.ball, tree.after
@@ -119,58 +120,67 @@ def _link_across(
     while depth:
         depth -= 1
         a, b = pending[depth, 0], pending[depth, 1]
-        if member[a] < 0 or member[b] < 0:
-            continue
         apart = math.sqrt(to_centre_squared(ball, a, ball[b, 0], ball[b, 1], ball[b, 2]))
         slack = ball[a, 3] + ball[b, 3] + PAD
-        if apart - slack > reach:
+        if (member[a] < 0) | (member[b] < 0) | (apart - slack > reach):
             continue
-        if united[a] and united[b]:
+        both_united = united[a] & united[b]
+        if both_united:
+            root_a, root_b = _root(parent, wide(member[a])), _root(parent, wide(member[b]))
+            if root_a == root_b:
+                continue
             if apart + slack <= reach:
-                _unite(parent, member[a], member[b])
-            if _root(parent, member[a]) == _root(parent, member[b]):
+                _unite(parent, root_a, root_b)
                 continue
         if after[a] == a + 1 or (after[b] != b + 1 and ball[b, 3] > ball[a, 3]):
             a, b = b, a
         if after[a] == a + 1:
-            _link_leaves(tree, a, b, reach, forest)
+            _link_leaves(tree, a, b, cores, reach, parent, both_united)
             continue
         # The nearer child goes first: one link there may settle all the rest.
         near, far = a + 1, wide(after[a + 1])
-        centre = ball[b, 0], ball[b, 1], ball[b, 2]
-        if to_centre_squared(ball, far, *centre) < to_centre_squared(ball, near, *centre):
+        x, y, z = ball[b, 0], ball[b, 1], ball[b, 2]
+        if to_centre_squared(ball, far, x, y, z) < to_centre_squared(ball, near, x, y, z):
             near, far = far, near
         pending[depth, 0], pending[depth, 1] = far, b
         pending[depth + 1, 0], pending[depth + 1, 1] = near, b
         depth += 2
 
 
-@kernel
-def _link_leaves(tree: BallTree, a: int, b: int, reach: float, forest: _Forest) -> None:
+@inlined
+def _link_leaves(
+    tree: BallTree, a: int, b: int, cores: Ints, reach: float, parent: Ints, one_is_enough: bool
+) -> None:
     """Join each core of one leaf to the cores of another that are within its reach."""
-    x, y, z, parent, united = tree.x, tree.y, tree.z, forest.parent, forest.united
-    if tree.ball[a, 3] < tree.ball[b, 3]:
-        a, b = b, a
-    outside = (reach + tree.ball[b, 3] + PAD) ** 2
-    for i in range(tree.start[a], tree.stop[a]):
-        if parent[i] < 0 or to_centre_squared(tree.ball, b, x[i], y[i], z[i]) > outside:
-            continue
-        for j in range(tree.start[b], tree.stop[b]):
-            if squared(x[j] - x[i], y[j] - y[i], z[j] - z[i]) <= reach * reach and parent[j] >= 0:
-                _unite(parent, wide(i), wide(j))
-                if united[a] and united[b]:
-                    return
-                if united[b]:
-                    break
+    ours, theirs = load_leaf(tree, a), load_leaf(tree, b)
+    _, todo = roughly_within(ours, theirs.x, theirs.y, theirs.z, 0.0, reach + theirs.radius)
+    todo &= cores[a]
+    their_parents = load(parent, theirs.first, cores[b])
+    while todo:
+        i = ours.first + first_lane(todo)
+        todo &= todo - 1
+        near = within(tree, theirs, cores[b], i, reach)
+        while near:
+            j = theirs.first + first_lane(near)
+            near &= (near - 1) & ~(their_parents == parent[j])  # Those are in j's set already.
+            _unite(parent, i, j)
+            if one_is_enough:
+                return
 
 
-@kernel
-def _number_sets(parent: Ints) -> None:
+@lean_kernel
+def _number_sets(start: Ints, cores: Ints, parent: Ints) -> None:
     """Turn parents into labels. A parent always comes before its children."""
     sets = 0
-    for i in range(len(parent)):
-        if parent[i] == i:
-            parent[i] = sets
-            sets += 1
-        elif parent[i] >= 0:
-            parent[i] = parent[parent[i]]
+    for node in range(len(cores)):
+        first, left = start[node], cores[node]
+        if not left:
+            continue
+        parents = load(parent, first, left)
+        while left:
+            point = first + first_lane(left)
+            siblings = left & (parents == parent[point])
+            left ^= siblings
+            is_root = parent[point] == point
+            store(parent, first, siblings, sets if is_root else parent[parent[point]])
+            sets += is_root

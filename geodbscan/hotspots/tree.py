@@ -10,13 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan._core.compiled import inlined, kernel, wide
+from geodbscan._core.compiled import inlined, lean_kernel, wide
+from geodbscan._core.lanes import LANES, Lanes, add_up, first_lanes, greatest, least, load, where
 from geodbscan._core.ordering import z_order
+from geodbscan._core.unit_vectors import degrees_to_vectors
 from geodbscan._core.sphere import Points
 from geodbscan._core.workers import Workers
 
-#: The most points in a leaf. Smaller leaves cost memory for nodes; larger ones, pairs to test.
-LEAF_SIZE = 48
+#: The most points in a leaf: as many as are tested at once.
+LEAF_SIZE = LANES
 #: More than any tree needs: each split uses up one of the key's 62 bits, or halves a run of under
 #: 2**31 equal keys.
 MAX_DEPTH = 128
@@ -44,6 +46,7 @@ class BallTree(NamedTuple):
     # Subtrees that threads work on apart, and the nodes above them, children first:
     branches: Ints
     trunk: Ints
+    weighted: bool  # if not, every weight is 1
 
 
 def build_tree(points: Points, weights: Ints | None, workers: Workers) -> BallTree:
@@ -56,7 +59,7 @@ def build_tree(points: Points, weights: Ints | None, workers: Workers) -> BallTr
     room = 64 + 6 * count // LEAF_SIZE
     while nodes < 0:
         start, stop, after = (np.empty(room, np.uint32) for _ in range(3))
-        nodes = _split(keys, start, stop, after)
+        nodes = _split(keys, start, stop, after, np.empty((MAX_DEPTH, 2), np.int64))
         room *= 2
     branch_points = min(max(_BRANCH_POINTS, count // 64), 1 << 18)
     branches, trunk = _cut_branches(start, stop, after, branch_points)
@@ -64,13 +67,14 @@ def build_tree(points: Points, weights: Ints | None, workers: Workers) -> BallTr
     tree = BallTree(
         *(lat, lon, np.empty(count), keys, row, start[:nodes], stop[:nodes], after[:nodes]),
         *(np.empty((nodes, 4)), np.empty(nodes, np.int64), branches, trunk),
+        weighted=weights is not None,
     )
 
     def finish(branch: int) -> None:
         """Fill in one branch's weights, unit vectors and balls."""
         span = slice(start[branch], stop[branch])
         tree.weight[span] = 1 if weights is None else weights[row[span]]
-        _degrees_to_vectors(tree.x[span], tree.y[span], tree.z[span])
+        degrees_to_vectors(tree.x[span], tree.y[span], tree.z[span])
         _fit_balls(tree, branch_nodes(tree, branch))
 
     workers.map(finish, branches.tolist())
@@ -108,10 +112,9 @@ def to_centre_squared(ball: Floats, node: int, x: float, y: float, z: float) -> 
     return squared(ball[node, 0] - x, ball[node, 1] - y, ball[node, 2] - z)
 
 
-@kernel
-def _split(keys: Ints, start: Ints, stop: Ints, after: Ints) -> int:
+@lean_kernel
+def _split(keys: Ints, start: Ints, stop: Ints, after: Ints, pending: Ints) -> int:
     """Lay out the nodes and return their number, or -1 if the arrays are too short."""
-    pending = np.empty((MAX_DEPTH, 2), np.int64)
     pending[0, 0], pending[0, 1] = 0, len(keys)
     depth, nodes = 1, 0
     while depth:
@@ -142,35 +145,19 @@ def _split(keys: Ints, start: Ints, stop: Ints, after: Ints) -> int:
     return nodes
 
 
-@kernel
-def _degrees_to_vectors(lat_then_x: Floats, lon_then_y: Floats, z: Floats) -> None:
-    """Overwrite latitudes with x and longitudes with y, and fill in z."""
-    for i in range(len(z)):
-        lat, lon = math.radians(lat_then_x[i]), math.radians(lon_then_y[i])
-        across = math.cos(lat)
-        lat_then_x[i], lon_then_y[i] = across * math.cos(lon), across * math.sin(lon)
-        z[i] = math.sin(lat)
-
-
-@kernel
+@lean_kernel
 def _fit_balls(tree: BallTree, nodes: Ints) -> None:
     """Fit a leaf's ball to its points, and any other to its children's balls."""
-    x, y, z, ball = tree.x, tree.y, tree.z, tree.ball
+    ball = tree.ball
     for node in nodes:
         if tree.after[node] == node + 1:
-            first, last = tree.start[node], tree.stop[node]
-            low = high = (x[first], y[first], z[first])
-            total = 0
-            for i in range(first, last):
-                low = (min(low[0], x[i]), min(low[1], y[i]), min(low[2], z[i]))
-                high = (max(high[0], x[i]), max(high[1], y[i]), max(high[2], z[i]))
-                total += tree.weight[i]
-            for axis in range(3):
-                ball[node, axis] = (low[axis] + high[axis]) / 2
-            widest = 0.0
-            for i in range(first, last):
-                widest = max(widest, to_centre_squared(ball, node, x[i], y[i], z[i]))
-            ball[node, 3], tree.total[node] = math.sqrt(widest), total
+            first = wide(tree.start[node])
+            own = first_lanes(tree.stop[node] - first)
+            ball[node, 0], dx = _about_middle(tree.x, first, own)
+            ball[node, 1], dy = _about_middle(tree.y, first, own)
+            ball[node, 2], dz = _about_middle(tree.z, first, own)
+            ball[node, 3] = math.sqrt(greatest(dx * dx + dy * dy + dz * dz))
+            tree.total[node] = add_up(load(tree.weight, first, own))
             continue
         a, b = node + 1, wide(tree.after[node + 1])
         apart = math.sqrt(to_centre_squared(ball, a, ball[b, 0], ball[b, 1], ball[b, 2]))
@@ -178,9 +165,17 @@ def _fit_balls(tree: BallTree, nodes: Ints) -> None:
         towards_b = min(max(towards_b, 0.0), 1.0)
         for axis in range(3):
             ball[node, axis] = ball[a, axis] + towards_b * (ball[b, axis] - ball[a, axis])
-        centre = ball[node, 0], ball[node, 1], ball[node, 2]
+        x, y, z = ball[node, 0], ball[node, 1], ball[node, 2]
         ball[node, 3] = max(
-            math.sqrt(to_centre_squared(ball, a, *centre)) + ball[a, 3],
-            math.sqrt(to_centre_squared(ball, b, *centre)) + ball[b, 3],
+            math.sqrt(to_centre_squared(ball, a, x, y, z)) + ball[a, 3],
+            math.sqrt(to_centre_squared(ball, b, x, y, z)) + ball[b, 3],
         )
         tree.total[node] = tree.total[a] + tree.total[b]
+
+
+@inlined
+def _about_middle(axis: Floats, first: int, own: int) -> tuple[float, Lanes]:
+    """The middle of a leaf's range along one axis, and each point's offset from it."""
+    values = where(own, load(axis, first, own), axis[first])
+    middle = (least(values) + greatest(values)) / 2
+    return middle, values - middle
