@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan._core.compiled import inlined, kernel
+from geodbscan._core.compiled import inlined, lean_kernel
 from geodbscan._core.sphere import Points
 from geodbscan._core.workers import Workers, slices
 from geodbscan.errors import InputError
@@ -77,8 +77,7 @@ def z_order(points: Points, workers: Workers) -> ZOrder:
 
     def settle(piece: slice) -> None:
         """Unpack a piece of sorted keys into rows, positions and full keys, in final order."""
-        source = keys[piece] & row_mask
-        rows[piece], lat[piece], lon[piece] = source, points.lat[source], points.lon[source]
+        _gather(*points, keys[piece], row_mask, lat[piece], lon[piece], rows[piece])
         _settle_ties(lat[piece], lon[piece], frame, row_mask, keys[piece], rows[piece])
 
     cuts = np.searchsorted(keys, keys[[piece.start for piece in pieces]] & ~row_mask)
@@ -118,33 +117,67 @@ def _key(lat: float, lon: float, frame: Frame) -> int:
     return _spread_bits(up) << 2 | _spread_bits(across) << 1
 
 
-@kernel
+@lean_kernel
 def _pack(lat: Floats, lon: Floats, frame: Frame, row_mask: int, first: int, keys: Ints) -> None:
     """Fill `keys` with each position's key, its low bits replaced by its row, from `first` on."""
     for i in range(len(keys)):
         keys[i] = _key(lat[i], lon[i], frame) & ~row_mask | first + i
 
 
-@kernel
+@lean_kernel
+def _gather(
+    row_lat: Floats,
+    row_lon: Floats,
+    keys: Ints,
+    row_mask: int,
+    lat: Floats,
+    lon: Floats,
+    rows: Ints,
+) -> None:
+    """Fill in the row and the position that each packed key stands for."""
+    for i in range(len(keys)):
+        row = np.uint32(keys[i] & row_mask)
+        rows[i], lat[i], lon[i] = row, row_lat[row], row_lon[row]
+
+
+@lean_kernel
 def _settle_ties(
     lat: Floats, lon: Floats, frame: Frame, row_mask: int, keys: Ints, rows: Ints
 ) -> None:
-    """Restore the full keys, and Shell-sort each run that shares its top bits."""
+    """Restore the full keys, and sort each run that shares its top bits and is out of order."""
     for i in range(len(keys)):
         keys[i] = _key(lat[i], lon[i], frame)
-    start = 0
-    for stop in range(1, len(keys) + 1):
-        if stop < len(keys) and keys[stop] | row_mask == keys[start] | row_mask:
-            continue
-        gap = stop - start
-        while gap > 1:
-            gap = 1 if gap < 12 else gap * 3 // 8 | 1
-            for i in range(start + gap, stop):
-                held, row, j = (keys[i], lat[i], lon[i]), rows[i], i
-                while j - gap >= start and (keys[j - gap], lat[j - gap], lon[j - gap]) > held:
-                    keys[j], lat[j], lon[j] = keys[j - gap], lat[j - gap], lon[j - gap]
-                    rows[j] = rows[j - gap]
-                    j -= gap
-                keys[j], lat[j], lon[j] = held
-                rows[j] = row
-        start = stop
+    i = 1
+    while i < len(keys):
+        start, stop = i - 1, i + 1
+        if _is_before(keys[i], lat[i], lon[i], keys[start], lat[start], lon[start]):
+            run = keys[i] | row_mask
+            while start > 0 and keys[start - 1] | row_mask == run:
+                start -= 1
+            while stop < len(keys) and keys[stop] | row_mask == run:
+                stop += 1
+            _shell_sort(keys, lat, lon, rows, start, stop)
+        i = stop
+
+
+@inlined
+def _is_before(key: int, lat: float, lon: float, key_2: int, lat_2: float, lon_2: float) -> bool:
+    """Whether one position sorts before another. It does not branch, as ties come at random."""
+    return (key < key_2) | (key == key_2) & ((lat < lat_2) | (lat == lat_2) & (lon < lon_2))
+
+
+@inlined
+def _shell_sort(keys: Ints, lat: Floats, lon: Floats, rows: Ints, start: int, stop: int) -> None:
+    """Sort start:stop of the four columns in place."""
+    gap = stop - start
+    while gap > 1:
+        gap = 1 if gap < 12 else gap * 3 // 8 | 1
+        for i in range(start + gap, stop):
+            key, own_lat, own_lon, row, j = keys[i], lat[i], lon[i], rows[i], i
+            while j - gap >= start:
+                k = j - gap
+                if not _is_before(key, own_lat, own_lon, keys[k], lat[k], lon[k]):
+                    break
+                keys[j], lat[j], lon[j], rows[j] = keys[k], lat[k], lon[k], rows[k]
+                j = k
+            keys[j], lat[j], lon[j], rows[j] = key, own_lat, own_lon, row

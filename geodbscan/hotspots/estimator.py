@@ -11,10 +11,13 @@ from sklearn.utils.validation import validate_data
 
 from geodbscan._core.arrays import Ints
 from geodbscan._core.sphere import Points
-from geodbscan._core.workers import Workers, thread_count
+from geodbscan._core.workers import Workers, slices, thread_count
 from geodbscan.errors import InputError
 from geodbscan.hotspots.dbscan import dbscan
 from geodbscan.inputs.vocabulary import meaning
+
+#: Rows whose range is checked at once: few enough to stay in the cache.
+_CHECKED_AT_ONCE = 1 << 16
 
 
 class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -96,9 +99,9 @@ class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"eps_m must be a number of metres above 0, not {self.eps_m!r}.")
         if not isinstance(self.min_samples, Integral) or int(self.min_samples) < 1:
             raise InputError(f"min_samples must be a whole number from 1, not {self.min_samples}.")
-        points = self._points(X)
-        weights, unit = _whole_weights(sample_weight, points.size)
         workers = Workers(thread_count(self.n_jobs))
+        points = self._points(X, workers)
+        weights, unit = _whole_weights(sample_weight, points.size)
         found = dbscan(points, weights, float(self.eps_m), int(self.min_samples) * unit, workers)
         self.labels_ = found.labels.astype(np.intp)
         self.core_sample_indices_ = np.flatnonzero(found.core)
@@ -125,7 +128,7 @@ class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """
         return self.fit(X, sample_weight=sample_weight).labels_
 
-    def _points(self, X: ArrayLike) -> Points:
+    def _points(self, X: ArrayLike, workers: Workers) -> Points:
         """The rows of `X` as positions. Raises InputError for any that is not one in degrees."""
         try:
             degrees = validate_data(self, X, dtype=np.float64, ensure_all_finite=False)
@@ -139,7 +142,11 @@ class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if first & {"lon", "x"} or second & {"lat", "y"}:
             raise InputError("X has longitude first. Pass latitude, then longitude.")
         lat, lon = degrees.T
-        if not (np.abs(lat).max() <= 90 and np.abs(lon).max() <= 180):
+
+        def are_degrees(rows: slice) -> bool:
+            return bool(np.abs(lat[rows]).max() <= 90 and np.abs(lon[rows]).max() <= 180)
+
+        if not all(workers.map(are_degrees, slices(len(lat), _CHECKED_AT_ONCE))):
             row = np.flatnonzero(~((np.abs(lat) <= 90) & (np.abs(lon) <= 180)))[0]
             raise InputError(
                 f"Row {row} of X is ({lat[row]}, {lon[row]}), which is no latitude and longitude "
