@@ -24,9 +24,13 @@ def attach_borders(
     """
     node_labels = np.empty(len(tree.ball), np.int32)
     _label_nodes(tree.start, tree.after, cores, labels, node_labels)
-    workers.map(
-        lambda top: _attach(tree, top, cores, reach, node_labels, labels), tree.branches.tolist()
-    )
+
+    def attach(top: int) -> None:
+        """Label the border points of one branch."""
+        queue, nearby = np.empty((2, len(node_labels) + 2), np.uint32)
+        _attach(tree, top, cores, reach, node_labels, labels, queue, nearby)
+
+    workers.map(attach, tree.branches.tolist())
 
 
 @lean_kernel
@@ -46,7 +50,14 @@ def _label_nodes(start: Ints, after: Ints, cores: Ints, labels: Ints, node_label
 
 @lean_kernel
 def _attach(
-    tree: BallTree, top: int, cores: Ints, reach: float, node_labels: Ints, labels: Ints
+    tree: BallTree,
+    top: int,
+    cores: Ints,
+    reach: float,
+    node_labels: Ints,
+    labels: Ints,
+    queue: Ints,
+    nearby: Ints,
 ) -> None:
     """Label the border points under the node `top`, leaf by leaf.
 
@@ -57,66 +68,111 @@ def _attach(
         first = wide(tree.start[leaf])
         if tree.after[leaf] != leaf + 1 or cores[leaf] == first_lanes(tree.stop[leaf] - first):
             continue
-        contested = _label_by_any_core(tree, leaf, cores, reach, node_labels, labels)
+        listed = _list_nearby(tree, leaf, reach, node_labels, queue, nearby)
+        if not listed:
+            continue
+        contested = _label_by_any_core(
+            tree, leaf, cores, reach, node_labels, labels, nearby[:listed]
+        )
         while contested:
             point = first + first_lane(contested)
             contested &= contested - 1
-            nearest = _nearest_core(tree, point, cores, reach, node_labels, nearest)
+            nearest = _nearest_core(
+                tree, point, cores, reach, node_labels, nearby[:listed], nearest
+            )
             labels[point] = labels[nearest]
 
 
 @inlined
+def _list_nearby(
+    tree: BallTree, leaf: int, reach: float, node_labels: Ints, queue: Ints, nearby: Ints
+) -> int:
+    """Write into `nearby` the nodes whose cores may reach a leaf, and return how many there are.
+
+    It writes always and counts sometimes, as the processor cannot guess which way a test will go.
+    """
+    ball, after = tree.ball, tree.after
+    x, y, z, radius = ball[leaf, 0], ball[leaf, 1], ball[leaf, 2], ball[leaf, 3]
+    queue[0], head, tail, listed = 0, 0, 1, 0
+    while head < tail:
+        node = queue[head]
+        head += 1
+        outside = reach + radius + PAD + ball[node, 3]
+        near = to_centre_squared(ball, node, x, y, z) <= outside * outside
+        near &= node_labels[node] != _NO_CORES
+        inner = after[node] != node + 1
+        opened = near & inner & (ball[node, 3] > radius) & (ball[node, 3] > reach / 2)
+        nearby[listed] = node
+        listed += near ^ opened
+        queue[tail], queue[tail + 1] = node + 1, after[node + inner]
+        tail += 2 * opened
+    return listed
+
+
+@inlined
 def _label_by_any_core(
-    tree: BallTree, leaf: int, cores: Ints, reach: float, node_labels: Ints, labels: Ints
+    tree: BallTree,
+    leaf: int,
+    cores: Ints,
+    reach: float,
+    node_labels: Ints,
+    labels: Ints,
+    nearby: Ints,
 ) -> int:
     """Label a leaf's other points by a core in reach. Returns those that two clusters reach.
 
-    The points go through the tree together. Each passes over the nodes of its own cluster.
+    The points search the nodes `nearby` together. Each passes over those of its own cluster.
     """
     ball, after = tree.ball, tree.after
     points = load_leaf(tree, leaf)
     others = points.own & ~cores[leaf]
     found = load(labels, points.first, others)
     labelled = contested = 0
-    node, last = np.uint32(0), after[0]
-    while node < last:
-        outside = reach + points.radius + ball[node, 3] + PAD
-        apart = to_centre_squared(ball, node, points.x, points.y, points.z)
-        if (node_labels[node] == _NO_CORES) | (apart > outside * outside):
-            node = after[node]
-            continue
-        _, asking = roughly_within(
-            points, ball[node, 0], ball[node, 1], ball[node, 2], 0.0, reach + ball[node, 3]
-        )
-        asking &= others & ~contested & ~(found == node_labels[node])
-        if not asking or after[node] != node + 1:
-            node = np.uint32(node + 1) if asking else after[node]
-            continue
-        theirs, left = load_leaf(tree, node), cores[node]
-        while left:  # One round for each cluster that has cores in this leaf.
-            label = labels[theirs.first + first_lane(left)]
-            cluster = left & (load(labels, theirs.first, left) == label)
-            left ^= cluster
-            todo, reached = asking & ~(found == label), 0
-            while todo:
-                lane = first_lane(todo)
-                todo &= todo - 1
-                reached |= (within(tree, theirs, cluster, points.first + lane, reach) != 0) << lane
-            contested |= reached & labelled
-            labelled |= reached
-            found = where(reached, label, found)
-        node = after[node]
+    for top in nearby:
+        node, last = wide(top), after[top]
+        while node < last:
+            _, asking = roughly_within(
+                points, ball[node, 0], ball[node, 1], ball[node, 2], 0.0, reach + ball[node, 3]
+            )
+            asking &= others & ~contested & ~(found == node_labels[node])
+            if not asking or node_labels[node] == _NO_CORES:
+                node = wide(after[node])
+                continue
+            if after[node] != node + 1:
+                node += 1
+                continue
+            theirs, left = load_leaf(tree, node), cores[node]
+            while left:  # One round for each cluster that has cores in this leaf.
+                label = labels[theirs.first + first_lane(left)]
+                cluster = left & (load(labels, theirs.first, left) == label)
+                left ^= cluster
+                todo, reached = asking & ~(found == label), 0
+                while todo:
+                    lane = first_lane(todo)
+                    todo &= todo - 1
+                    near = within(tree, theirs, cluster, points.first + lane, reach)
+                    reached |= (near != 0) << lane
+                contested |= reached & labelled
+                labelled |= reached
+                found = where(reached, label, found)
+            node += 1
     store(labels, points.first, labelled, found)
     return contested
 
 
 @inlined
 def _nearest_core(
-    tree: BallTree, point: int, cores: Ints, reach: float, node_labels: Ints, guess: int
+    tree: BallTree,
+    point: int,
+    cores: Ints,
+    reach: float,
+    node_labels: Ints,
+    nearby: Ints,
+    guess: int,
 ) -> int:
-    """The core nearest to a point that has one in reach. A tie is broken by position.
+    """The nearest core to a point that has one in reach, under the nodes `nearby`.
 
-    `guess` is a core to try first, or -1.
+    A tie is broken by position. `guess` is a core to try first, or -1.
     """
     x, y, z, ball, after = tree.x, tree.y, tree.z, tree.ball, tree.after
     px, py, pz = x[point], y[point], z[point]
@@ -125,19 +181,18 @@ def _nearest_core(
         apart = squared(x[guess] - px, y[guess] - py, z[guess] - pz)
         if apart <= best_squared:
             best, best_squared = guess, apart
-    limit = math.sqrt(best_squared)
-    node, last = np.uint32(0), after[0]
-    while node < last:
-        outside = limit + ball[node, 3] + PAD
-        apart = to_centre_squared(ball, node, px, py, pz)
-        if (node_labels[node] != _NO_CORES) & (apart <= outside * outside):
-            if after[node] != node + 1 and ball[node, 3] > 0:
-                node = np.uint32(node + 1)
+    for top in nearby:
+        node, last = wide(top), after[top]
+        while node < last:
+            limit, radius = math.sqrt(best_squared), ball[node, 3]
+            outside = limit + radius + PAD
+            apart = to_centre_squared(ball, node, px, py, pz)
+            if (node_labels[node] == _NO_CORES) | (apart > outside * outside):
+                node = wide(after[node])
                 continue
-            near = 1  # Where all the points are the same, the first stands for them.
-            if ball[node, 3] > 0:
-                near = roughly_within(load_leaf(tree, node), px, py, pz, 0.0, limit)[1]
-                near &= cores[node]
+            near = cores[node] if radius else 1  # The first of identical points stands for all.
+            if near and radius:
+                near &= roughly_within(load_leaf(tree, node), px, py, pz, 0.0, limit)[1]
             while near:
                 j = tree.start[node] + first_lane(near)
                 near &= near - 1
@@ -147,6 +202,5 @@ def _nearest_core(
                     and (best < 0 or (z[j], y[j], x[j]) < (z[best], y[best], x[best]))
                 ):
                     best, best_squared = j, apart
-            limit = math.sqrt(best_squared)
-        node = after[node]
+            node = node + 1 if radius else wide(after[node])
     return best
