@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import TypeAlias, TypeVar
+from threading import Thread
+from typing import Generic, TypeAlias, TypeVar
 
 from geodbscan.errors import InputError
 
@@ -32,6 +33,32 @@ def thread_count(jobs: int | None) -> int:
     return max(1, (cores or 1) + 1 + (jobs or -1))
 
 
+class _Batch(Generic[Item, Result]):
+    """Items that threads take in turn. Futures would cost more than the shortest items do."""
+
+    def __init__(self, function: Callable[[Item], Result], items: Sequence[Item]) -> None:
+        self._function, self._count = function, len(items)
+        self.waiting = deque(enumerate(items))
+        self.results: dict[int, Result] = {}
+        self.faults: dict[int, BaseException] = {}
+
+    def work(self, report: Callable[[float], None] | None = None) -> None:
+        """Do items until none is left or one has failed."""
+        while not self.faults:
+            try:
+                index, item = self.waiting.popleft()
+            except IndexError:
+                return
+            try:
+                self.results[index] = self._function(item)
+            except BaseException as fault:
+                # Ctrl-C goes before any item's own fault.
+                self.faults[index if isinstance(fault, Exception) else -1] = fault
+                return
+            if report:
+                report(len(self.results) / self._count)
+
+
 @dataclass(frozen=True)
 class Workers:
     """Runs pieces of work on threads and reports how many are done."""
@@ -52,20 +79,35 @@ class Workers:
             self.progress(self.step, share_done)
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """The function's result for each item, in order. Progress is reported after each."""
-        results = []
-        stream = self.stream(function, items) if len(items) > 1 else map(function, items)
-        for result in stream:
-            results.append(result)
-            self.report(len(results) / len(items))
-        return results
+        """The function's result for each item, in order.
+
+        The calling thread works too, and reports progress after each of its items. If several
+        items fail, the fault of the first is raised.
+        """
+        batch = _Batch(function, items)
+        # Threads of its own for each call stay valid after a fork and among callers' threads.
+        others = []
+        try:
+            for _ in range(min(self.threads, len(items)) - 1):
+                thread = Thread(target=batch.work)
+                thread.start()
+                others.append(thread)
+            batch.work(self.report)
+        finally:
+            batch.waiting.clear()
+            for thread in others:
+                thread.join()
+        if batch.faults:
+            raise batch.faults[min(batch.faults)]
+        if others:
+            self.report(1.0)
+        return [batch.results[index] for index in range(len(items))]
 
     def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Results in order, with few in flight, so memory is bounded and Ctrl-C is prompt."""
         if self.threads == 1:
             yield from map(function, items)
             return
-        # A pool of its own for each call stays valid after a fork and among callers' threads.
         pool = ThreadPoolExecutor(self.threads)
         waiting: deque[Future[Result]] = deque()
         try:

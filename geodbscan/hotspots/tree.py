@@ -147,7 +147,7 @@ def _split(keys: Ints, start: Ints, stop: Ints, after: Ints, pending: Ints) -> i
 
 @lean_kernel
 def _fit_balls(tree: BallTree, nodes: Ints) -> None:
-    """Fit a leaf's ball to its points, and any other to its children's balls."""
+    """Fit a leaf's ball to its points, and any other to the balls of the leaves under it."""
     ball = tree.ball
     for node in nodes:
         if tree.after[node] == node + 1:
@@ -166,10 +166,13 @@ def _fit_balls(tree: BallTree, nodes: Ints) -> None:
         for axis in range(3):
             ball[node, axis] = ball[a, axis] + towards_b * (ball[b, axis] - ball[a, axis])
         x, y, z = ball[node, 0], ball[node, 1], ball[node, 2]
-        ball[node, 3] = max(
-            math.sqrt(to_centre_squared(ball, a, x, y, z)) + ball[a, 3],
-            math.sqrt(to_centre_squared(ball, b, x, y, z)) + ball[b, 3],
-        )
+        # A ball around the children's balls would grow looser with each level.
+        radius = 0.0
+        for below in range(np.uint32(a), tree.after[node]):
+            reaches = math.sqrt(to_centre_squared(ball, below, x, y, z)) + ball[below, 3]
+            reaches *= tree.after[below] == below + 1
+            radius = reaches if reaches > radius else radius
+        ball[node, 3] = radius
         tree.total[node] = tree.total[a] + tree.total[b]
 
 
