@@ -1,4 +1,11 @@
-"""GeoDBSCAN.fit against its peers, at scale, and on awkward shapes."""
+"""GeoDBSCAN.fit against its peers, at scale, and on awkward shapes.
+
+`dbscan-torch` is an optional peer, skipped where it cannot be imported. It builds from source, with
+a C++ compiler. `--no-deps` keeps pip from replacing PyTorch with an older release:
+
+    pip install torch==2.13.0 setuptools wheel ninja
+    pip install --no-deps --no-build-isolation dbscan-torch==0.2.0
+"""
 
 import tempfile
 from functools import partial
@@ -43,6 +50,42 @@ def _peer(points: Floats, eps_m: float, min_samples: int) -> Any:
     return DBSCAN(metres, 2 * EARTH_RADIUS_M * np.sin(eps_m / EARTH_RADIUS_M / 2), min_samples)
 
 
+def _against_torch(points: Floats, model: Any, ours: float, repeats: int) -> None:
+    """Show our speed over `dbscan-torch`. It is given metres in a plane, made outside its time."""
+    try:
+        import torch
+        from dbscan_torch import dbscan2d
+    except ImportError:
+        print("  over dbscan-torch: skipped, as it is not installed", flush=True)
+        return
+    metres = Plane(*np.median(points, axis=0)).to_xy(Points(*points.T))
+    tensor = torch.from_numpy(np.ascontiguousarray(metres, np.float32))
+    theirs, found = timed(partial(dbscan2d, tensor, model.eps_m, model.min_samples), repeats)
+    labels = found.numpy()
+    differing = np.count_nonzero((labels < 0) != (model.labels_ < 0))
+    detail = (
+        f"{ours:.3f} s, peer {theirs:.3f} s; its hotspots {labels.max() + 1}; "
+        f"{differing} of its outlier flags differ"
+    )
+    show(f"  over dbscan-torch, {_setting(model)}", theirs / ours, detail, least=1.25)
+
+
+def _against_dbscan(points: Floats, model: Any, ours: float, repeats: int) -> float:
+    """Show and return our speed over `dbscan`. It starts from degrees, as we do."""
+    theirs, (labels, core) = timed(partial(_peer, points, model.eps_m, model.min_samples), repeats)
+    differing = len(np.setxor1d(np.flatnonzero(core), model.core_sample_indices_))
+    detail = (
+        f"{ours:.3f} s, peer {theirs:.2f} s; its hotspots {labels.max() + 1}; "
+        f"{differing} of its core flags differ"
+    )
+    show(f"  over dbscan, {_setting(model)}", theirs / ours, detail, least=5)
+    return theirs / ours
+
+
+def _setting(model: Any) -> str:
+    return f"{len(model.labels_):,} points, {model.eps_m} m"
+
+
 def _cores_hold(points: Floats, model: Any) -> bool:
     """Count the neighbours of a sample of the points with scikit-learn's haversine ball tree."""
     from sklearn.neighbors import BallTree
@@ -56,29 +99,32 @@ def _cores_hold(points: Floats, model: Any) -> bool:
 
 
 def peers() -> None:
-    """Times faster than the `dbscan` package."""
-    ratios = []
-    for name, points, eps_m, min_samples, right in (
-        ("nyc-2015-12-01", degrees(DAY), 30, 100, (412, 192_035, 266_760)),
-        ("nyc-2015-12-01", degrees(DAY), 100, 100, (93, 370_494, 382_273)),
-        ("uber-2014", degrees(DATA / "uber-2014"), 50, 300, (196, 710_794, 875_126)),
-        ("shenzhen", degrees(DATA / "shenzhen.parquet"), 50, 200, (475, 1_232_940, 1_411_092)),
-        ("large set, 10 million", _large(10 * MILLION), 30, 2400, None),
+    """Times faster than the `dbscan-torch` and `dbscan` packages."""
+    ratios, large = [], _large(10 * MILLION)
+    for name, points, eps_m, min_samples, right, with_dbscan in (
+        ("nyc-2015-12-01", degrees(DAY), 30, 100, (412, 192_035, 266_760), True),
+        ("nyc-2015-12-01", degrees(DAY), 100, 100, (93, 370_494, 382_273), True),
+        ("uber-2014", degrees(DATA / "uber-2014"), 50, 300, (196, 710_794, 875_126), True),
+        (
+            "shenzhen",
+            degrees(DATA / "shenzhen.parquet"),
+            50,
+            200,
+            (475, 1_232_940, 1_411_092),
+            True,
+        ),
+        ("large set", large, 30, 2400, None, True),
+        ("large set", large, 3, 20, None, False),
     ):
         ours, model = _fit(points, eps_m, min_samples)
-        theirs, (labels, core) = timed(
-            partial(_peer, points, eps_m, min_samples), 5 if right else 1
-        )
-        ratios.append(theirs / ours)
         found = model.labels_.max() + 1, len(model.core_sample_indices_), (model.labels_ >= 0).sum()
+        print(f"{name}, {eps_m} m, {min_samples}: {found[0]} hotspots", flush=True)
         check(name, found == right if right else _cores_hold(points, model))
-        differing = len(np.setxor1d(np.flatnonzero(core), model.core_sample_indices_))
-        detail = (
-            f"{ours:.3f} s, peer {theirs:.2f} s; hotspots {found[0]}, peer {labels.max() + 1}; "
-            f"{differing} of its core flags differ"
-        )
-        show(f"{name}, {eps_m} m, {min_samples}", ratios[-1], detail, least=2)
-    show("geometric mean", float(np.exp(np.log(ratios).mean())), least=4)
+        repeats = 5 if right else 1
+        _against_torch(points, model, ours, repeats)
+        if with_dbscan:
+            ratios.append(_against_dbscan(points, model, ours, repeats))
+    show("geometric mean over dbscan", float(np.exp(np.log(ratios).mean())), least=8)
 
 
 def reference() -> None:

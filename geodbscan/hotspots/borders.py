@@ -13,6 +13,8 @@ from geodbscan.hotspots.tree import PAD, BallTree, squared, to_centre_squared
 
 #: A node's label where it has no core, or cores of several clusters. No point has either.
 _NO_CORES, _MIXED = -2, -3
+#: The leaves of a twig, a subtree of up to this many nodes, share one search from the root.
+_TWIG_NODES = 48
 
 
 def attach_borders(
@@ -27,8 +29,8 @@ def attach_borders(
 
     def attach(top: int) -> None:
         """Label the border points of one branch."""
-        queue, nearby = np.empty((2, len(node_labels) + 2), np.uint32)
-        _attach(tree, top, cores, reach, node_labels, labels, queue, nearby)
+        lists = np.empty((3, len(node_labels) + 2), np.uint32)
+        _attach(tree, top, cores, reach, node_labels, labels, *lists)
 
     workers.map(attach, tree.branches.tolist())
 
@@ -39,7 +41,10 @@ def _label_nodes(start: Ints, after: Ints, cores: Ints, labels: Ints, node_label
     for node in range(len(after) - 1, -1, -1):
         if after[node] != node + 1:
             a, b = node_labels[node + 1], node_labels[after[node + 1]]
-            node_labels[node] = b if a == _NO_CORES else a if b == _NO_CORES or b == a else _MIXED
+            if a == _NO_CORES:
+                node_labels[node] = b
+            else:
+                node_labels[node] = _MIXED if b != _NO_CORES and b != a else a
         elif cores[node]:
             label = labels[start[node] + first_lane(cores[node])]
             others = cores[node] & ~(load(labels, start[node], cores[node]) == label)
@@ -57,54 +62,72 @@ def _attach(
     node_labels: Ints,
     labels: Ints,
     queue: Ints,
-    nearby: Ints,
+    near_twig: Ints,
+    near_leaf: Ints,
 ) -> None:
     """Label the border points under the node `top`, leaf by leaf.
 
-    Most are in reach of one cluster only, so which of its cores is nearest does not matter.
+    Most are in reach of one cluster only, so which of its cores is nearest does not matter. The
+    last three arrays are working space, for lists of nodes.
     """
-    nearest = -1
-    for leaf in range(top, wide(tree.after[top])):
-        first = wide(tree.start[leaf])
-        if tree.after[leaf] != leaf + 1 or cores[leaf] == first_lanes(tree.stop[leaf] - first):
+    after, nearest = tree.after, -1
+    twig = twig_end = top
+    by_twig = -1
+    for node in range(top, wide(after[top])):
+        if node >= twig_end and after[node] - node <= _TWIG_NODES:
+            twig, twig_end, by_twig = node, wide(after[node]), -1
+        first = wide(tree.start[node])
+        if after[node] != node + 1 or cores[node] == first_lanes(tree.stop[node] - first):
             continue
-        listed = _list_nearby(tree, leaf, reach, node_labels, queue, nearby)
-        if not listed:
-            continue
-        contested = _label_by_any_core(
-            tree, leaf, cores, reach, node_labels, labels, nearby[:listed]
+        if by_twig < 0:
+            near_twig[0] = 0
+            by_twig = _list_nearby(tree, twig, reach, node_labels, near_twig[:1], queue, near_twig)
+        by_leaf = _list_nearby(
+            tree, node, reach, node_labels, near_twig[:by_twig], queue, near_leaf
         )
+        if not by_leaf:
+            continue
+        nearby = near_leaf[:by_leaf]
+        contested = _label_by_any_core(tree, node, cores, reach, node_labels, labels, nearby)
         while contested:
             point = first + first_lane(contested)
             contested &= contested - 1
-            nearest = _nearest_core(
-                tree, point, cores, reach, node_labels, nearby[:listed], nearest
-            )
+            nearest = _nearest_core(tree, point, cores, reach, node_labels, nearby, nearest)
             labels[point] = labels[nearest]
 
 
 @inlined
 def _list_nearby(
-    tree: BallTree, leaf: int, reach: float, node_labels: Ints, queue: Ints, nearby: Ints
+    tree: BallTree,
+    query: int,
+    reach: float,
+    node_labels: Ints,
+    tops: Ints,
+    queue: Ints,
+    nearby: Ints,
 ) -> int:
-    """Write into `nearby` the nodes whose cores may reach a leaf, and return how many there are.
+    """Write into `nearby` the nodes under `tops` whose cores may reach the node `query`.
 
-    It writes always and counts sometimes, as the processor cannot guess which way a test will go.
+    Returns how many there are.
     """
     ball, after = tree.ball, tree.after
-    x, y, z, radius = ball[leaf, 0], ball[leaf, 1], ball[leaf, 2], ball[leaf, 3]
-    queue[0], head, tail, listed = 0, 0, 1, 0
+    x, y, z, radius = ball[query, 0], ball[query, 1], ball[query, 2], ball[query, 3]
+    for slot in range(len(tops)):
+        queue[slot] = tops[slot]
+    head, tail, listed = 0, len(tops), 0
+    # It writes always and counts sometimes, as the processor cannot guess which way a test will go.
     while head < tail:
-        node = queue[head]
+        node = queue[np.uint32(head)]
         head += 1
         outside = reach + radius + PAD + ball[node, 3]
         near = to_centre_squared(ball, node, x, y, z) <= outside * outside
         near &= node_labels[node] != _NO_CORES
         inner = after[node] != node + 1
         opened = near & inner & (ball[node, 3] > radius) & (ball[node, 3] > reach / 2)
-        nearby[listed] = node
+        nearby[np.uint32(listed)] = node
         listed += near ^ opened
-        queue[tail], queue[tail + 1] = node + 1, after[node + inner]
+        queue[np.uint32(tail)] = node + 1
+        queue[np.uint32(tail + 1)] = after[np.uint32(node + inner)]
         tail += 2 * opened
     return listed
 

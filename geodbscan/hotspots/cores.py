@@ -18,35 +18,39 @@ from geodbscan._core.lanes import (
     where,
 )
 from geodbscan._core.workers import Workers
-from geodbscan.hotspots.leaves import load_leaf, roughly_within, within
+from geodbscan.hotspots.leaves import Leaf, load_leaf, roughly_within, within
 from geodbscan.hotspots.tree import MAX_DEPTH, PAD, BallTree, to_centre_squared
 
 
 class _Scratch(NamedTuple):
     """One thread's working space."""
 
-    lists: Ints
-    queue: Ints
-    crossed: Ints
-    pending: Ints
-    short: Ints
-    spare: Ints
+    pending: Ints  # nodes to settle: each with the two ends of its list, and the weight it misses
+    lists: Ints  # one after another, the nodes left undecided at each level down from the branch
+    queue: Ints  # nodes to test
+    crossed: Ints  # for each leaf in `queue`, the points whose circle may cut through it
+    short: Ints  # by point of a leaf: the weight it still needs. At 0 it is a core
+    spare: Ints  # and how much of the undecided weight it can do without. Under 0 it is none
 
 
 def find_cores(tree: BallTree, reach: float, needed: int, workers: Workers) -> Ints:
+    """By node: the bits of a leaf's points with `needed` weight within the chord `reach`.
+
+    Any other node has 0.
+    """
     nodes = len(tree.ball)
     cores = np.zeros(nodes, np.int64)
 
     def mark(top: int) -> None:
+        """Settle one branch, with more room for its lists if they overflow."""
         room, done = 2 * nodes + 2, False
         while not done:
             scratch = _Scratch(
+                np.empty((MAX_DEPTH, 4), np.int64),
                 np.empty(room, np.uint32),
                 np.empty(nodes + 2, np.uint32),
                 np.empty(nodes + 1, np.int64),
-                np.empty((MAX_DEPTH, 4), np.int64),
-                np.empty(LANES, np.int64),
-                np.empty(LANES, np.int64),
+                *np.empty((2, LANES), np.int64),
             )
             done = _mark_cores(tree, top, reach, needed, scratch, cores)
             room *= 2
@@ -59,6 +63,11 @@ def find_cores(tree: BallTree, reach: float, needed: int, workers: Workers) -> I
 def _mark_cores(
     tree: BallTree, top: int, reach: float, needed: int, scratch: _Scratch, cores: Ints
 ) -> bool:
+    """Fill in `cores` under the node `top`. Returns False if `scratch.lists` is too short.
+
+    Each node is handed the nodes that its parent left undecided, so whole balls are settled at once
+    where that is possible, and points are tested only in the leaves.
+    """
     after, lists, pending = tree.after, scratch.lists, scratch.pending
     lists[0] = 0
     pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = top, 0, 1, needed
@@ -78,7 +87,11 @@ def _mark_cores(
         elif missing > undecided:
             continue
         elif after[node] == node + 1:
-            cores[node] = _leaf_cores(tree, node, reach, missing, undecided, scratch, end, filled)
+            points = load_leaf(tree, node)
+            leaves, unsettled = _count_balls(
+                tree, points, reach, missing, undecided, scratch, end, filled
+            )
+            cores[node] = _count_points(tree, points, reach, unsettled, scratch, leaves)
         else:
             for child in (wide(after[node + 1]), node + 1):
                 pending[depth, 0], pending[depth, 1] = child, end
@@ -91,90 +104,101 @@ def _mark_cores(
 def _narrow(
     tree: BallTree, query: int, reach: float, missing: int, scratch: _Scratch, begin: int, end: int
 ) -> tuple[int, int, int]:
-    ball, after, total, lists, queue = (
-        tree.ball,
-        tree.after,
-        tree.total,
-        scratch.lists,
-        scratch.queue,
-    )
+    """Test the nodes in lists[begin:end] against the node `query`, opening those wider than it.
+
+    Nodes in reach of the whole query are taken off the `missing` weight. Those in reach of only
+    part of it are listed from `end` on. Returns the weight missing, the weight listed, and the
+    end of the new list.
+    """
+    ball, after, lists, queue = tree.ball, tree.after, scratch.lists, scratch.queue
     x, y, z, radius = ball[query, 0], ball[query, 1], ball[query, 2], ball[query, 3]
     for slot in range(end - begin):
         queue[slot] = lists[np.uint32(begin + slot)]
     head, tail, undecided, filled = 0, end - begin, 0, end
+    # It writes always and counts sometimes, as the processor cannot guess which way a test will
+    # go. An unsigned index is spared numba's test for a negative one.
     while head < tail and missing > 0:
         node = queue[np.uint32(head)]
         head += 1
         apart = to_centre_squared(ball, node, x, y, z)
-        slack = radius + ball[node, 3] + PAD
+        slack = radius + PAD + ball[node, 3]
         inside = apart <= (reach - slack) * abs(reach - slack)
         crossed = (apart <= (reach + slack) * (reach + slack)) ^ inside
         inner = after[node] != node + 1
         opened = crossed & inner & (ball[node, 3] > radius)
-        listed = crossed ^ opened
-        missing -= total[node] * inside
-        undecided += total[node] * listed
+        missing -= tree.total[node] * inside
+        undecided += tree.total[node] * (crossed ^ opened)
         lists[np.uint32(filled)] = node
-        filled += listed
-        queue[np.uint32(tail)], queue[np.uint32(tail + 1)] = (
-            node + 1,
-            after[np.uint32(node + inner)],
-        )
+        filled += crossed ^ opened
+        queue[np.uint32(tail)] = node + 1
+        queue[np.uint32(tail + 1)] = after[np.uint32(node + inner)]
         tail += 2 * opened
     return missing, undecided, filled
 
 
 @inlined
-def _leaf_cores(
+def _count_balls(
     tree: BallTree,
-    leaf: int,
+    points: Leaf,
     reach: float,
     missing: int,
     undecided: int,
     scratch: _Scratch,
     begin: int,
     end: int,
-) -> int:
+) -> tuple[int, int]:
+    """Count the balls under lists[begin:end] that are wholly in or out of each point's reach.
+
+    It fills in `short` and `spare`, and lists the leaves that are neither in `queue` and `crossed`.
+    Returns how many of those there are, and the points that are not settled yet.
+    """
     ball, after, total = tree.ball, tree.after, tree.total
-    lists, queue, crossed, _, short, spare = scratch
-    points = load_leaf(tree, leaf)
-    first, own = points.first, points.own
-    shorts, spares = where(own, missing, 0), where(own, undecided - missing, -1)
-    found = 0
+    short, spare = where(points.own, missing, 1), where(points.own, undecided - missing, -1)
+    leaves = 0
     for slot in range(begin, end):
-        node = lists[slot]
+        node = scratch.lists[slot]
         last = after[node]
         while node < last:
             radius = ball[node, 3]
             inside, touched = roughly_within(
                 points, ball[node, 0], ball[node, 1], ball[node, 2], reach - radius, reach + radius
             )
-            partly = touched & ~inside & own
-            if after[node] != node + 1 and partly:
+            crossed = touched & ~inside & points.own
+            if after[node] != node + 1 and crossed:
                 node = np.uint32(node + 1)
                 continue
-            shorts = where(inside, shorts - total[node], shorts)
-            spares = where(touched, spares, spares - total[node])
-            queue[found], crossed[found] = node, partly
-            found += partly != 0
+            short = where(inside, short - total[node], short)
+            spare = where(touched, spare, spare - total[node])
+            scratch.queue[leaves], scratch.crossed[leaves] = node, crossed
+            leaves += crossed != 0
             node = after[node]
-    store(short, 0, ALL_LANES, shorts)
-    store(spare, 0, ALL_LANES, spares)
-    unsettled = ~((shorts <= 0) | (spares <= -1))
-    for slot in range(found):
-        todo = crossed[slot] & unsettled
+    store(scratch.short, 0, ALL_LANES, short)
+    store(scratch.spare, 0, ALL_LANES, spare)
+    return leaves, ~((short <= 0) | (spare <= -1))
+
+
+@inlined
+def _count_points(
+    tree: BallTree, points: Leaf, reach: float, unsettled: int, scratch: _Scratch, leaves: int
+) -> int:
+    """Count the listed leaves point by point, until each point is settled. Returns the cores."""
+    short, spare = scratch.short, scratch.spare
+    for slot in range(leaves):
+        todo = scratch.crossed[slot] & unsettled
         if not todo:
             continue
-        other = queue[slot]
-        theirs = load_leaf(tree, other)
-        weights = load(tree.weight, theirs.first, theirs.own if tree.weighted else 0)
-        whole = total[other]
+        theirs, total = load_leaf(tree, wide(scratch.queue[slot])), tree.total[scratch.queue[slot]]
         while todo:
             lane = first_lane(todo)
             todo &= todo - 1
-            near = within(tree, theirs, theirs.own, first + lane, reach)
-            weight = add_up(where(near, weights, 0)) if tree.weighted else count_lanes(near)
+            near = within(tree, theirs, theirs.own, points.first + lane, reach)
+            weight = (
+                add_up(load(tree.weight, theirs.first, near))
+                if tree.weighted
+                else count_lanes(near)
+            )
             short[lane] -= weight
-            spare[lane] -= whole - weight
-        unsettled = ~((load(short, 0, ALL_LANES) <= 0) | (load(spare, 0, ALL_LANES) <= -1))
-    return own & (load(short, 0, ALL_LANES) <= 0)
+            spare[lane] -= total - weight
+            unsettled ^= ((short[lane] <= 0) | (spare[lane] < 0)) << lane
+    cores: int = load(short, 0, ALL_LANES) <= 0
+    return cores & points.own

@@ -13,8 +13,8 @@ from geodbscan._core.arrays import Floats, Ints
 from geodbscan._core.compiled import inlined, lean_kernel, wide
 from geodbscan._core.lanes import LANES, Lanes, add_up, first_lanes, greatest, least, load, where
 from geodbscan._core.ordering import z_order
-from geodbscan._core.unit_vectors import degrees_to_vectors
 from geodbscan._core.sphere import Points
+from geodbscan._core.unit_vectors import degrees_to_vectors
 from geodbscan._core.workers import Workers
 
 #: The most points in a leaf: as many as are tested at once.
@@ -26,6 +26,9 @@ MAX_DEPTH = 128
 PAD = 2e-15
 #: A subtree of up to this many points is too small to share among threads.
 _BRANCH_POINTS = 1 << 14
+#: A subtree of up to this many nodes has its ball fitted to all its leaves. Larger ones are too few
+#: to repay that.
+_FITTED_NODES = 1 << 10
 
 
 class BallTree(NamedTuple):
@@ -52,7 +55,7 @@ class BallTree(NamedTuple):
 def build_tree(points: Points, weights: Ints | None, workers: Workers) -> BallTree:
     """The tree over at least one point, each of weight 1 if `weights` is None.
 
-    It takes about 42 bytes a point.
+    It takes about 40 bytes a point.
     """
     (lat, lon), keys, row = z_order(points, workers)
     count, nodes = len(keys), -1
@@ -114,7 +117,10 @@ def to_centre_squared(ball: Floats, node: int, x: float, y: float, z: float) -> 
 
 @lean_kernel
 def _split(keys: Ints, start: Ints, stop: Ints, after: Ints, pending: Ints) -> int:
-    """Lay out the nodes and return their number, or -1 if the arrays are too short."""
+    """Lay out the nodes and return their number, or -1 if the arrays are too short.
+
+    `pending` is working space, for the runs of points that are still to split.
+    """
     pending[0, 0], pending[0, 1] = 0, len(keys)
     depth, nodes = 1, 0
     while depth:
@@ -132,10 +138,8 @@ def _split(keys: Ints, start: Ints, stop: Ints, after: Ints, pending: Ints) -> i
         else:  # Bisect for the place where the highest differing bit turns on.
             while high - low > 1:
                 middle = (low + high) // 2
-                if keys[middle] ^ keys[first] < keys[middle] ^ keys[last - 1]:
-                    low = middle
-                else:
-                    high = middle
+                is_low = keys[middle] ^ keys[first] < keys[middle] ^ keys[last - 1]
+                low, high = low + (middle - low) * is_low, middle + (high - middle) * is_low
         pending[depth, 0], pending[depth, 1] = high, last
         pending[depth + 1, 0], pending[depth + 1, 1] = first, high
         depth += 2
@@ -147,7 +151,7 @@ def _split(keys: Ints, start: Ints, stop: Ints, after: Ints, pending: Ints) -> i
 
 @lean_kernel
 def _fit_balls(tree: BallTree, nodes: Ints) -> None:
-    """Fit a leaf's ball to its points, and any other to the balls of the leaves under it."""
+    """Fit a leaf's ball to its points, and any other to the balls under it."""
     ball = tree.ball
     for node in nodes:
         if tree.after[node] == node + 1:
@@ -166,12 +170,13 @@ def _fit_balls(tree: BallTree, nodes: Ints) -> None:
         for axis in range(3):
             ball[node, axis] = ball[a, axis] + towards_b * (ball[b, axis] - ball[a, axis])
         x, y, z = ball[node, 0], ball[node, 1], ball[node, 2]
-        # A ball around the children's balls would grow looser with each level.
-        radius = 0.0
-        for below in range(np.uint32(a), tree.after[node]):
+        # A ball around the children's balls alone would grow looser with each level.
+        radius, below, by_leaves = 0.0, a, tree.after[node] - node <= _FITTED_NODES
+        while below < tree.after[node]:
             reaches = math.sqrt(to_centre_squared(ball, below, x, y, z)) + ball[below, 3]
-            reaches *= tree.after[below] == below + 1
+            reaches *= (tree.after[below] == below + 1) | (not by_leaves)
             radius = reaches if reaches > radius else radius
+            below = below + 1 if by_leaves else wide(tree.after[below])
         ball[node, 3] = radius
         tree.total[node] = tree.total[a] + tree.total[b]
 
