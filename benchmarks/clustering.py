@@ -100,7 +100,7 @@ def _cores_hold(points: Floats, model: Any) -> bool:
 
 def peers() -> None:
     """Times faster than the `dbscan-torch` and `dbscan` packages."""
-    ratios, large = [], _large(10 * MILLION)
+    ratios, large, shenzhen = [], _large(10 * MILLION), degrees(DATA / "shenzhen.parquet")
     for name, points, eps_m, min_samples, right, with_dbscan in (
         ("nyc-2015-12-01", degrees(DAY), 30, 100, (412, 192_035, 266_760), True),
         ("nyc-2015-12-01", degrees(DAY), 100, 100, (93, 370_494, 382_273), True),
