@@ -105,14 +105,7 @@ def peers() -> None:
         ("nyc-2015-12-01", degrees(DAY), 30, 100, (412, 192_035, 266_760), True),
         ("nyc-2015-12-01", degrees(DAY), 100, 100, (93, 370_494, 382_273), True),
         ("uber-2014", degrees(DATA / "uber-2014"), 50, 300, (196, 710_794, 875_126), True),
-        (
-            "shenzhen",
-            degrees(DATA / "shenzhen.parquet"),
-            50,
-            200,
-            (475, 1_232_940, 1_411_092),
-            True,
-        ),
+        ("shenzhen", shenzhen, 50, 200, (475, 1_232_940, 1_411_092), True),
         ("large set", large, 30, 2400, None, True),
         ("large set", large, 3, 20, None, False),
     ):

@@ -23,8 +23,7 @@ ALL_LANES = -1
 #: A row of `LANES` numbers. It has no Python class, since it never leaves a kernel.
 Lanes: TypeAlias = Any
 
-_FLAGS = ir.VectorType(ir.IntType(1), LANES)
-_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+_INT8, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -60,8 +59,14 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, dtype: Any) -> A
 
 
 def _flags(builder: Any, bits: Any) -> Any:
-    """Bits as a vector of flags."""
-    return builder.bitcast(bits, _FLAGS)
+    """Bits as a vector of flags. A plain cast would move them one by one, but for AVX-512."""
+    octets = builder.bitcast(bits, ir.VectorType(_INT8, LANES // 8))
+    lanes, each = range(LANES), ir.VectorType(_INT8, LANES)
+    spread = builder.shuffle_vector(
+        octets, octets, ir.VectorType(_INT32, LANES)([lane // 8 for lane in lanes])
+    )
+    own_bit = builder.and_(spread, each([1 << lane % 8 for lane in lanes]))
+    return builder.icmp_unsigned("!=", own_bit, each(None))
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:

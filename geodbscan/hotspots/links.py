@@ -88,6 +88,9 @@ def _link_in_leaf(tree: BallTree, node: int, left: int, reach: float, parent: In
     store(parent, first, first_lanes(tree.stop[node] - first), -1)
     if not left:
         return sets
+    if 2 * (tree.ball[node, 3] + PAD) <= reach:
+        store(parent, first, left, first + first_lane(left))
+        return 1
     leaf = load_leaf(tree, node)
     while left:  # Each round floods one set from its first point.
         members = fresh = left & -left
