@@ -59,7 +59,7 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, dtype: Any) -> A
 
 
 def _flags(builder: Any, bits: Any) -> Any:
-    """Bits as a vector of flags. A plain cast would move them one by one, but for AVX-512."""
+    """Bits as a vector of flags. Without AVX-512, a plain cast would move them one by one."""
     octets = builder.bitcast(bits, ir.VectorType(_INT8, LANES // 8))
     lanes, each = range(LANES), ir.VectorType(_INT8, LANES)
     spread = builder.shuffle_vector(

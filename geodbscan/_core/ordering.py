@@ -48,18 +48,18 @@ def frame_around(south: float, north: float, west: float, east: float) -> Frame:
     return Frame(float(south), float(west), float(steps), float(steps * shrink))
 
 
-def z_order(points: Points, workers: Workers) -> ZOrder:
-    """The points sorted by their key on the curve, then by latitude, then by longitude."""
+def z_order(points: Points, workers: Workers, room: Floats | None = None) -> ZOrder:
+    """The points sorted by their key on the curve, then by latitude, then by longitude.
+
+    `room`, if given, is three rows of doubles that will hold the latitudes, longitudes and keys.
+    """
     if (count := points.size) > MAX_POINTS:
         raise InputError(f"One process takes up to {MAX_POINTS:,} points. Use a Dask cluster.")
-    result = ZOrder(
-        Points(np.empty(count), np.empty(count)),
-        np.empty(count, np.int64),
-        np.empty(count, np.int32),
-    )
+    lat, lon, spare = (np.empty(count) for _ in range(3)) if room is None else room
+    keys, rows = spare.view(np.int64), np.empty(count, np.int32)
+    result = ZOrder(Points(lat, lon), keys, rows)
     if not count:
         return result
-    (lat, lon), keys, rows = result
     pieces = slices(count, max(_PIECE, count // 64))
 
     def bounds(piece: slice) -> tuple[float, ...]:

@@ -57,7 +57,9 @@ def build_tree(points: Points, weights: Ints | None, workers: Workers) -> BallTr
 
     It takes about 40 bytes a point.
     """
-    (lat, lon), keys, row = z_order(points, workers)
+    # One block is soon large enough for numpy to ask for huge pages, which spares most page faults.
+    columns = np.empty((4, points.size))
+    (lat, lon), keys, row = z_order(points, workers, columns[:3])
     count, nodes = len(keys), -1
     room = 64 + 6 * count // LEAF_SIZE
     while nodes < 0:
@@ -68,7 +70,7 @@ def build_tree(points: Points, weights: Ints | None, workers: Workers) -> BallTr
     branches, trunk = _cut_branches(start, stop, after, branch_points)
     # The sorted degrees and the keys are used up here, so their memory is taken over.
     tree = BallTree(
-        *(lat, lon, np.empty(count), keys, row, start[:nodes], stop[:nodes], after[:nodes]),
+        *(lat, lon, columns[3], keys, row, start[:nodes], stop[:nodes], after[:nodes]),
         *(np.empty((nodes, 4)), np.empty(nodes, np.int64), branches, trunk),
         weighted=weights is not None,
     )
