@@ -9,12 +9,13 @@ import pandas as pd
 from geodbscan.errors import InputError
 from geodbscan.evaluation.stations import NO_STATIONS, Stations
 from geodbscan.inputs.folders import listed_outputs
+from geodbscan.inputs.gis import split_layer
 from geodbscan.inputs.layers import Layer
 from geodbscan.options import kinds, settings_file
 from geodbscan.options.declared import HOTSPOTS, OPTIONS
 from geodbscan.options.settings import FILES, OFF, READ, Settings
 from geodbscan.plans.opening import damaged, read_summary, station_file
-from geodbscan.plans.summary import Lineage, PlanSummary
+from geodbscan.plans.summary import OSM_CREDIT, Lineage, PlanSummary
 from geodbscan.siting.base import read_base, read_stands, with_stands
 
 #: The key in a DataFrame's `attrs` under which `plan.stations` carries its plan's lineage.
@@ -31,6 +32,8 @@ class Start(NamedTuple):
     #: Of the plan that gave them their numbers, if any did and it is known.
     lineage: Lineage | None = None
     warnings: tuple[str, ...] = ()
+    #: Whether a base owes its places and names to OpenStreetMap.
+    from_osm: bool = False
 
     def warning_of(self, more: list[str]) -> "Start":
         """The same start, with more warnings."""
@@ -53,7 +56,7 @@ def inheriting(settings: Settings, base: Settings) -> Settings:
     names = [name for name in INHERITED if not (own_hotspots and name in _OF_HOTSPOTS)]
     brought = base.only(names if settings.has(FILES) else [*names, FILES, *READ])
     for name, value in brought.without(settings.given).given.items():
-        if name != FILES and isinstance(value, Path) and not value.exists():
+        if name != FILES and isinstance(value, Path) and not split_layer(value)[0].exists():
             flag = OPTIONS[name].flag
             raise InputError(
                 f"The earlier plan was made with {value} for {flag}, and that file is gone. "
@@ -112,7 +115,8 @@ def _read_base(settings: Settings) -> Start:
         summary = read_summary(folder)[0]
         stations, moved, misread = read_base(station_file(folder, summary), settings["encoding"])
         warnings = *moved, *misread, *spared_districts(summary, settings)
-        return _descended(stations, summary["lineage"], *warnings)
+        start = _descended(stations, summary["lineage"], *warnings)
+        return start._replace(from_osm=OSM_CREDIT in summary["credits"])
     stations, moved, misread = read_base(settings["base"], settings["encoding"])
     return _descended(stations, _lineage(settings["base"]), *moved, *misread)
 

@@ -42,11 +42,6 @@ class Streets:
         lat, lon = self.network.position(segment, along_m)
         return Points(lat.round(8), lon.round(8)), segment >= 0
 
-    def names(self, stations: Points) -> Any:
-        """The name of the street that each station stands on, or "" where there is none."""
-        segment = self.network.snap(stations, OFF_STREET_M, stopping=True).segment
-        return np.where(segment >= 0, self.network.names[segment], "")
-
     def finder(self, stations: Points) -> Callable[[Points], Nearest]:
         """A function that finds each point's nearest station by street.
 
@@ -184,7 +179,7 @@ class Walksheds:
         if len(vertices):
             xy = network.xy[vertices]
             _, near = network.segments_in(xy.min(axis=0)[None], xy.max(axis=0)[None])
-            near = near[network.can_walk[near]]
+            near = near[network.can_walk[near] & ~network.across_square[near]]
             at = pd.Index(vertices).get_indexer(network.ends[near].ravel()).reshape(-1, 2)
             from_a_m, from_b_m = np.append(spare_m, 0)[at].T
             length_m = network.length_m[near]
