@@ -24,13 +24,19 @@ from geodbscan.demand.spots import Spots
 from geodbscan.siting.candidates import Cells
 from geodbscan.siting.needs import Quota
 from geodbscan.siting.search import Sparse
-from geodbscan.walking.model import FULL_ACCESS, Catchments, goal_value
+from geodbscan.walking.model import FULL_ACCESS, Catchments
 
 STEP = "Proving a bound"
 #: Steps on the prices. Any number gives a true bound, and more give a tighter one more slowly.
 _ROUNDS = 240
 #: With thousands of stations nearly every site stays in play, so each step costs far more.
 _MANY_STATIONS, _FEWER_ROUNDS = 2000, 60
+#: A site with a smaller share of a station offers this much, in correspondingly fewer rounds.
+_LEAST_SHARE = 0.05
+#: Even a site far behind is valued in this share of the rounds, since its trips' prices may fall.
+_LEAST_RATE = 1 / 40
+#: A walk's value is counted down from this, so that rounding cannot make the bound untrue.
+_ROUNDED_UP = FULL_ACCESS + 1.5
 
 
 def find_prices(
@@ -51,29 +57,46 @@ def find_prices(
     price = ((base + now) * (top_value / 2)).astype(np.float32)
     floor, weights = (base * top_value).astype(np.float32), weight.astype(np.float32)
     best, least, velocity = price, np.inf, np.zeros_like(price)
-    active = sites
+    surplus, rate = np.zeros(len(sites)), np.ones(len(sites))
+    valuing, offering = _Rota(len(sites)), _Rota(len(sites))
     rounds = _ROUNDS if count < _MANY_STATIONS else _FEWER_ROUNDS
     for turn in range(rounds):
-        check = turn == 0 or turn % 20 == 19
-        active = sites if check else active
-        surplus = _surpluses(pairs, active, weights, price)
+        cooled = turn / rounds
+        check = turn == 0 or (turn % 20 == 19 and cooled > 0.5)
+        due = sites if check else valuing.due(rate)
+        surplus[due] = _surpluses(pairs, due, weights, price)
         top = (
             surplus[quota.best(surplus, count)] if quota else np.partition(surplus, -count)[-count:]
         )
         if check and (bound := float((weights * price).sum(dtype=float) + top.sum())) < least:
             best, least = price, bound
-        cooled = turn / rounds
-        softness = max(top.mean(), 1.0) * 0.06 * 0.05**cooled
-        share = _soft_choice(_lifted(surplus, count, quota) if quota else surplus, count, softness)
+        softness = max(top.mean(), 1.0) * 0.03 * 0.05**cooled
+        lead = _leads(_lifted(surplus, count, quota) if quota else surplus, count, softness)
+        share = expit(lead)
+        # Most pairs belong to sites with little chance, so those are visited only now and then.
+        due = offering.due(share / _LEAST_SHARE)
+        rate = np.maximum(np.maximum(-lead / 2, 1) ** -2, share / _LEAST_SHARE).clip(_LEAST_RATE)
         offers = np.zeros_like(price)
-        _add_offers(pairs, active[share > 1e-4], share[share > 1e-4], price, offers)
+        _add_offers(pairs, due, np.maximum(share[due], _LEAST_SHARE), price, offers)
         velocity = 0.8 * velocity + 0.2 * np.clip(offers - 1, -1, 2)
         step = np.float32(top_value * 0.08 * 0.05**cooled)
         price = np.clip(price + step * velocity, floor, np.float32(top_value))
-        if check and not quota:  # Until the next check, sites far from being chosen are left out.
-            active = sites[surplus >= top.min() * (0.1 + 0.6 * cooled)]
         workers.report(cooled)
     return np.asarray(best / top_value, np.float64)
+
+
+class _Rota:
+    """Gives each site its turns at its own rate, with the sites out of step with each other."""
+
+    def __init__(self, sites: int) -> None:
+        self._owed = np.random.default_rng(0).random(sites)
+
+    def due(self, rate: Floats) -> Ints:
+        """The sites whose turn it is. A `rate` of 1 or more is a turn in every round."""
+        self._owed += np.minimum(rate, 1)
+        due = np.flatnonzero(self._owed >= 1)
+        self._owed[due] -= 1
+        return due
 
 
 def _lifted(surplus: Floats, count: int, quota: Quota) -> Floats:
@@ -87,15 +110,15 @@ def _lifted(surplus: Floats, count: int, quota: Quota) -> Floats:
     return np.asarray(surplus + np.where(last < first_out.max(), line.max() - line, 0)[group])
 
 
-def _soft_choice(surplus: Floats, count: int, softness: float) -> Floats:
-    """Shares from 0 to 1 that add up to `count` and favour the largest surpluses."""
+def _leads(surplus: Floats, count: int, softness: float) -> Floats:
+    """The log-odds of shares that add up to `count` and favour the largest surpluses."""
     nth = np.partition(surplus, -count)[-count]
     near = surplus[surplus > nth - 12 * softness] / softness
     low, high = nth / softness - 12, nth / softness + 12
     for _ in range(12):
         middle = (low + high) / 2
         low, high = (middle, high) if expit(near - middle).sum() > count else (low, middle)
-    return np.asarray(expit(surplus / softness - low))
+    return np.asarray(surplus / softness - low)
 
 
 @kernel
@@ -134,10 +157,10 @@ class Market:
     goal: str
     limit_m: float
 
-    def values(self, walk_m: Floats) -> Ints:
-        """What walks are worth, rounded up so that rounding cannot make the bound untrue."""
-        worth = goal_value(self.goal, walk_m, self.limit_m)
-        return np.asarray(worth * np.float32(FULL_ACCESS) + np.float32(1.5), np.int32)
+    @property
+    def loss_a_metre(self) -> float:
+        """The value, out of FULL_ACCESS, that each metre of a walk within the limit takes away."""
+        return FULL_ACCESS / self.limit_m if self.goal == "access" else 0.0
 
 
 def true_bound(demand: Demand, market: Market, count: int, quotas: list[Quota]) -> float:
@@ -156,24 +179,25 @@ def whole_prices(cells: Cells, prices: Floats) -> tuple[float, Ints, Ints]:
 
 def _sums(market: Market, spots: Spots) -> tuple[int, int, Ints]:
     """One part's trips, the sum of their prices, and each candidate's surplus from them."""
-    spots = spots.take(spots.trips > 0)
-    trips = spots.trips.astype(np.int64)
-    price = market.prices[np.searchsorted(market.cells, cell_ids(spots.points, market.side_m))]
-    for _, _, point, walk_m in market.existing.reach(spots.points):
-        np.maximum.at(price, point, market.values(walk_m).astype(np.int64))
+    some, loss = spots.trips > 0, market.loss_a_metre
+    points, trips = spots.points.take(some), spots.trips[some].astype(np.int64)
+    price = market.prices[np.searchsorted(market.cells, cell_ids(points, market.side_m))]
+    for _, _, point, walk_m in market.existing.reach(points):
+        np.maximum.at(price, point, (_ROUNDED_UP - loss * walk_m.astype(float)).astype(np.int64))
     surplus = np.zeros(market.candidate_count, np.int64)
-    for sites, first, point, walk_m in market.candidates.reach(spots.points):
-        _real_surpluses(first, point, market.values(walk_m), trips, price, surplus[sites])
+    for sites, first, point, walk_m in market.candidates.reach(points):
+        _real_surpluses(first, point, walk_m, loss, trips, price, surplus[sites])
     return int(trips.sum()), int(trips @ price), surplus
 
 
 @kernel
 def _real_surpluses(
-    first: Ints, point: Ints, value: Ints, trips: Ints, price: Ints, surplus: Ints
+    first: Ints, point: Ints, walk_m: Floats, loss: float, trips: Ints, price: Ints, surplus: Ints
 ) -> None:
     """Fill `surplus` with the value that each site offers its trips above their prices."""
     for site in range(len(surplus)):
         total = 0
-        for slot in range(first[site], first[site + 1]):
-            total += trips[point[slot]] * max(value[slot] - price[point[slot]], 0)
+        for slot in range(np.uint64(first[site]), np.uint64(first[site + 1])):
+            at = np.uint32(point[slot])
+            total += trips[at] * max(int(_ROUNDED_UP - loss * walk_m[slot]) - price[at], 0)
         surplus[site] = total
