@@ -41,7 +41,6 @@ def make_plan(run: Run, request: Request, *, clustering: bool) -> tuple[Findings
         )
     placement = site(run.demand, problem, run.found, run.workers)
     stations, counts = placement.stations, run.trips.counts
-    measured = evaluate(run.demand, stations, measures, counts, run.sample.spots, run.doors)
     tests = Tests()
     if isinstance(problem.wanted, Budget) or (problem.wanted and not run.is_even):
         setting = run.found.setting if run.found else None
@@ -56,6 +55,8 @@ def make_plan(run: Run, request: Request, *, clustering: bool) -> tuple[Findings
         tests = tests._replace(
             without=plans_without(run.demand, problem.rules, problem.wanted, run.workers)
         )
+    # Last, so that each trip's results are not held while the tests cluster the trips again.
+    measured = evaluate(run.demand, stations, measures, counts, run.sample.spots, run.doors)
     return assemble(run, request, placement, measured, tests)
 
 
@@ -87,7 +88,8 @@ def with_hotspots(run: Run, request: Request, problem: SitingProblem) -> tuple[R
         run = run.with_routines_once() if discounts else run
         earning = Earning(run.contrast(walk_m), asked.max_stations)
     judge = judge_for(run.sample.spots, problem, earning)
-    found = find_hotspots(*run.for_hotspots(), asked, judge, walk_m, run.workers)
+    brief = not isinstance(problem.wanted, Centroids)
+    found = find_hotspots(*run.for_hotspots(), asked, judge, walk_m, run.workers, brief=brief)
     run = run.with_hotspots(within_limit(found))
     if isinstance(problem.wanted, Centroids):
         return run, replace(problem, wanted=problem.wanted._replace(earning=earning))

@@ -74,9 +74,19 @@ def cluster(demand: Demand, setting: Setting) -> tuple[Hotspots, Demand]:
 
 
 def find_hotspots(
-    demand: Demand, sample: Sample, asked: Clustering, judge: Judge, walk_m: float, workers: Workers
+    demand: Demand,
+    sample: Sample,
+    asked: Clustering,
+    judge: Judge,
+    walk_m: float,
+    workers: Workers,
+    *,
+    brief: bool = False,
 ) -> Found:
-    """Cluster with the parameters that were given, and search for those that were not."""
+    """Cluster with the parameters that were given, and search for those that were not.
+
+    A `brief` search is for hotspots that are only shown, and do not become the stations.
+    """
     eps_m = None if isinstance(asked.eps_m, str) else asked.eps_m
     if asked.eps_m == "knee":
         k = asked.min_samples or DEFAULT_K
@@ -93,8 +103,11 @@ def find_hotspots(
     most = search.most_hotspots(asked.max_stations, judge.fixed)
     if asked.method == "hdbscan":
         return _search_hdbscan(local(demand), asked, Trials(local(demand).spots, judge, most))
-    bench = Bench(search.search_sample(demand, sample, asked.min_samples), judge, most)
-    trials = search.search_dbscan(bench, eps_m, asked.min_samples, walk_m, workers)
+    # On few positions the whole search is quick.
+    brief &= sample.spots.points.size > search.BRIEF_POSITIONS
+    positions = search.BRIEF_POSITIONS if brief else search.SAMPLE_POSITIONS
+    bench = Bench(search.search_sample(demand, sample, asked.min_samples, positions), judge, most)
+    trials = search.search_dbscan(bench, eps_m, asked.min_samples, walk_m, workers, brief=brief)
     best = _best(trials, judge, lambda t: bench.run(t.eps_m or 0, t.min_samples, exactly=True))
     reason = _reason(trials, asked, bench.share)
 

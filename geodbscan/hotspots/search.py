@@ -7,7 +7,7 @@ import numpy as np
 
 from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand
-from geodbscan.demand.sampling import Sample, draw_sample
+from geodbscan.demand.sampling import Sample, draw_sample, evenly_thinned
 from geodbscan.hotspots.hdbscan import Hierarchy
 from geodbscan.hotspots.trials import Bench, Trial, Trials
 
@@ -15,6 +15,8 @@ from geodbscan.hotspots.trials import Bench, Trial, Trials
 WORTHWHILE_ACCESS = 0.005
 #: Enough to show a hundred hotspots, and few enough to try some hundreds of settings in seconds.
 SAMPLE_POSITIONS = 80_000
+#: Enough for hotspots that only describe the demand, while stations are sited another way.
+BRIEF_POSITIONS = 30_000
 STEP = "Choosing parameters"
 #: Ten values of eps, each 1.6 times the last. See `eps_ladder` for the two ends.
 _EPS_IN_WALKS = 2 * 1.6 ** np.arange(-9.0, 1)
@@ -84,17 +86,31 @@ def _between(run: Callable[[int], Trial], trials: list[Trial], least: int) -> li
     return trials
 
 
-def search_sample(demand: Demand, sample: Sample, min_samples: int | None) -> Sample:
-    """A given min_samples must still mean something in the sample, so it may need a larger one."""
-    if min_samples is None or sample.share * min_samples >= 8 or sample.share == 1:
+def search_sample(
+    demand: Demand, sample: Sample, min_samples: int | None, positions: int
+) -> Sample:
+    """A sample of so many positions, or more if a given min_samples would mean nothing in it."""
+    if min_samples is None:
+        spots, share = evenly_thinned(sample.spots, positions)
+        return Sample(spots, sample.share * share)
+    if sample.share * min_samples >= 8 or sample.share == 1:
         return sample
     return draw_sample(demand, int(SAMPLE_POSITIONS * min(8 / min_samples / sample.share, 10)))
 
 
 def search_dbscan(
-    bench: Bench, eps_m: float | None, min_samples: int | None, walk_m: float, workers: Workers
+    bench: Bench,
+    eps_m: float | None,
+    min_samples: int | None,
+    walk_m: float,
+    workers: Workers,
+    *,
+    brief: bool = False,
 ) -> list[Trial]:
-    """Every trial made. Whichever of the two parameters is None is searched."""
+    """Every trial made. Whichever of the two parameters is None is searched.
+
+    A `brief` search keeps to the ladder of eps, and refines only its best rung.
+    """
     least, most = least_min_samples(bench.counted, bench.share), bench.trials.most_scored
     workers = workers.doing(STEP)
 
@@ -117,8 +133,8 @@ def search_dbscan(
 
     rows: dict[float, list[Trial]] = {}
     explore(coarse, [eps_m] if eps_m else eps_ladder(walk_m))
-    explore(fine, leaders(3))
-    for ratio in [] if eps_m else [_COARSE**0.5, _FINE]:
+    explore(fine, leaders(1 if brief else 3))
+    for ratio in [] if eps_m or brief else [_COARSE**0.5, _FINE]:
         near = {_tidy(best * ratio**side) for best in leaders(1) for side in (-1, 1)}
         explore(fine, sorted(near - set(rows)))
     return [trial for row in rows.values() for trial in row]
