@@ -60,8 +60,13 @@ class _State(NamedTuple):
     weight: Ints
     base: Ints  # by cell: its value from existing stands
     best: Ints  # by cell: its value now
+    offers: Ints  # by cell: how many open sites reach it
     gain: Ints  # by site: what opening it would add
     is_open: Flags
+
+    def copy(self) -> "_State":
+        """The same, with its own copy of what changes."""
+        return _State(*self[:4], *(changing.copy() for changing in self[4:]))
 
 
 class Need(Protocol):
@@ -100,14 +105,11 @@ class Search:
         """
         sites = values.shape[0]
         first = _State(
-            Sparse.of(values), Sparse.of(values.tocsc()), weight.astype(np.int64), base,
-            base.copy(), np.zeros(sites, np.int64), np.zeros(sites, bool),
+            Sparse.of(values), Sparse.of(values.tocsc()), weight.astype(np.int64), base, base.copy(),
+            np.zeros(len(base), np.int32), np.zeros(sites, np.int64), np.zeros(sites, bool),
         )  # fmt: skip
         _first_gains(first)
-        self._states = [first] + [
-            first._replace(best=base.copy(), gain=first.gain.copy(), is_open=first.is_open.copy())
-            for _ in earlier
-        ]
+        self._states = [first, *(first.copy() for _ in earlier)]
         self._crowding, self._vectors = crowding, vectors
         self._blocked = np.zeros(sites, np.int32)
         self._random = np.random.default_rng(0)
@@ -169,6 +171,9 @@ class Search:
             change, visited = _switch(state, site, step > 0)
             self.value += change
             self.work += visited + len(self._blocked) + _MOVE_WORK
+        self._book(site, phase, step)
+
+    def _book(self, site: int, phase: int, step: int) -> None:
         self._room[phase] -= step
         if self._crowding:
             self._blocked[self._crowding(site)] += step
@@ -293,10 +298,22 @@ class Search:
         for _ in range(_SWAP_ROUNDS):
             value = self.value
             for site in self.chosen[kept:]:
-                self.close(site)
-                self._fill(len(self._phase) + 1, count)
+                self._swap(site, count)
             if self.value == value:
                 break
+
+    def _swap(self, site: int, count: int) -> None:
+        """Close a site and open the best. Mostly that is the same one, which copies bring back."""
+        states, value, work = [state.copy() for state in self._states], self.value, self.work
+        phase = self._phase[site]
+        self.close(site)
+        spent, best = self.work - work, self.best_site(count - len(self._phase))[0]
+        if (best, self._next_phase()) == (site, phase):
+            self._states, self.value, self._phase[site] = states, value, phase
+            self.work += spent
+            self._book(site, phase, 1)
+        elif best >= 0:
+            self.open(best)
 
 
 @kernel
@@ -334,12 +351,13 @@ def _switch(state: _State, site: int, opening: bool) -> tuple[int, int]:
     for slot in range(state.by_site.first[site], state.by_site.first[site + 1]):
         cell, new = state.by_site.other[slot], state.by_site.value[slot]
         old = best[cell]
+        state.offers[cell] += 1 if opening else -1
         if new < old:
             continue
         start, stop = np.uint64(first[cell]), np.uint64(first[cell + 1])
         if not opening:
             new = state.base[cell]
-            for other in range(start, stop):
+            for other in range(start, stop if state.offers[cell] else start):
                 new = max(new, value[other]) if is_open[np.uint32(rival[other])] else new
         weight, best[cell] = state.weight[cell], new
         change += weight * (new - old)
