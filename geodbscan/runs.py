@@ -14,7 +14,7 @@ from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import Points, cell_centres, cell_ids
 from geodbscan._core.workers import Workers
 from geodbscan.demand.areas import ZONES
-from geodbscan.demand.doors import NO_DOORS, Doors, find_doors
+from geodbscan.demand.doors import NO_DOORS, Doors, find_doors, with_tokens
 from geodbscan.demand.model import Demand, LocalDemand, local
 from geodbscan.demand.named_periods import period_parts
 from geodbscan.demand.reader import Loader, Trips, load_here, load_trips
@@ -99,8 +99,9 @@ class Run:
         """The same run, in which each routine counts as one trip for hotspots and siting."""
         if not self.doors.counts_once.any():
             return self
-        demand = self.demand.extended(self.doors.count_once, "Looking for routines")
-        spots = self.sample.spots._replace(**self.doors.count_once(self.sample.spots))
+        count_once = with_tokens(self.demand, self.doors).count_once
+        demand = self.demand.extended(count_once, "Looking for routines")
+        spots = self.sample.spots._replace(**count_once(self.sample.spots))
         return replace(self, demand=demand, sample=self.sample._replace(spots=spots))
 
     @property

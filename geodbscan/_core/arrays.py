@@ -38,6 +38,12 @@ def most(group: Ints, counts: Ints, groups: int) -> Ints:
 
 def sum_by_key(keys: Ints, counts: Ints) -> tuple[Ints, Ints]:
     """The distinct keys in order, and the sum of each one's counts or rows of counts."""
+    if counts.ndim == 1 and len(keys) and int(keys.max()) - int(low := keys.min()) < len(keys):
+        above = (keys - low).astype(np.intp, copy=False)  # So few values need no sorting.
+        seen = np.flatnonzero(np.bincount(above))
+        return seen.astype(keys.dtype) + low, tally(above, counts, 0)[seen]
+    if 2 * len(first := np.flatnonzero(run_starts(keys))) < len(keys):
+        keys, counts = keys[first], np.add.reduceat(counts, first, dtype=np.int64)
     order = np.argsort(keys)
     first = np.flatnonzero(run_starts(keys[order]))
     return keys[order[first]], np.add.reduceat(counts[order], first, dtype=np.int64)

@@ -21,6 +21,7 @@ from geodbscan._core.sphere import (
     from_vectors,
     position_hashes,
 )
+from geodbscan._core.strips import Strips
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
 
@@ -64,6 +65,7 @@ class Doors(NamedTuple):
     #: The trips at the busiest door.
     most_trips: int = 0
     #: The hash of one position at each door that counts once. That one counts for it.
+    #: See `with_tokens`.
     tokens: Ints = np.empty(0, np.uint64)
 
     def at(self, points: Points) -> Ints:
@@ -71,8 +73,10 @@ class Doors(NamedTuple):
         if not len(self.cells):
             return np.full(points.size, -1)
         cells = cell_ids(points, _CELL_M)
-        place = np.minimum(np.searchsorted(self.cells, cells), len(self.cells) - 1)
-        return np.where(self.cells[place] == cells, self.owner[place], -1)
+        first = np.flatnonzero(run_starts(cells))  # Neighbours in memory often share a cell.
+        place = np.minimum(np.searchsorted(self.cells, cells[first]), len(self.cells) - 1)
+        doors = np.where(self.cells[place] == cells[first], self.owner[place], -1)
+        return np.repeat(doors, np.diff(first, append=len(cells)))
 
     def are_near(self, points: Points, margin_m: float) -> Flags:
         """Which points lie within the margin of any trip that belongs to a door."""
@@ -110,39 +114,42 @@ def find_doors(demand: Demand, days: int, routine_days: float, heaviest: int) ->
     ids, trips = sum_parts(demand.each(_cell_sums, _STEP))
     cells = cell_centres(ids, _CELL_M)
     starts, near = _starts(cells, trips, PRIVATE.most_a_day * days / PRIVATE.least_share)
-    grid = _Grid(KDTree(cells.take(near).vectors(), balanced_tree=False), trips[near])
-    centres = cells.take(starts).vectors()
+    vectors, ids, trips = cells.take(near).vectors(), ids[near], trips[near]
+    grid, centres = Strips.of(vectors, trips, 2 * DOOR_M), cells.take(starts).vectors()
     for _ in range(2):  # Each step moves a centre to the middle of the trips at its door.
-        centres, own = grid.middles(centres)
+        centres, own = _middles(grid, centres)
         centres = centres[own >= private.least_trips]
-    own = grid.sums(centres, DOOR_M)
-    likely = private.passed_by(own, grid.sums(centres, 2 * DOOR_M), days)
-    centres = centres[likely]
+    own, around = (grid.sums(centres, radius_m)[0] for radius_m in (DOOR_M, 2 * DOOR_M))
+    centres = centres[private.passed_by(own, around, days)]
     for _ in range(3):  # One that is still on the flank of a busy place moves on into it.
-        centres = grid.middles(centres)[0]
-    own, around = grid.sums(centres, DOOR_M), grid.sums(centres, AROUND_M)
+        centres = _middles(grid, centres)[0]
+    own, around = (grid.sums(centres, radius_m)[0] for radius_m in (DOOR_M, AROUND_M))
     found = _distinct(centres, own, private.passed_by(own, around, days))
     if not len(found):
         return NO_DOORS
-    door, cell = grid.pairs(centres[found], 2 * DOOR_M)
-    cell, first = np.unique(cell, return_index=True)
+    cell, owner = _owners(centres[found], vectors)
     is_routine = routine.passed_by(own[found], around[found], routine_days)
-    counts_once, owner = own[found] <= ROUTINE.most_a_day * routine_days, door[first]
-    doors = Doors(
+    counts_once = own[found] <= ROUTINE.most_a_day * routine_days
+    return Doors(
         from_vectors(centres[found]),
         counts_once,
-        ids[near][cell],
+        ids[cell],
         owner,
         int(is_routine.sum()),
-        int(grid.trips[cell] @ is_routine[owner]),
-        int(tally(owner, grid.trips[cell], len(found)).max()),
+        int(trips[cell] @ is_routine[owner]),
+        int(tally(owner, trips[cell], len(found)).max()),
     )
-    return doors._replace(tokens=_tokens(demand, doors)) if counts_once.any() else doors
+
+
+def with_tokens(demand: Demand, doors: Doors) -> Doors:
+    """The doors of this demand, ready to `count_once`."""
+    least = np.min(list(demand.each(partial(_least_hashes, doors), _STEP)), axis=0)
+    return doors._replace(tokens=least[doors.counts_once])
 
 
 def _cell_sums(spots: Spots) -> tuple[Ints, Ints]:
-    spots = spots.cut(spots.trips)
-    return sum_by_key(cell_ids(spots.points, _CELL_M), spots.trips)
+    ids, trips = sum_by_key(cell_ids(spots.points, _CELL_M), spots.trips)
+    return ids[trips > 0], trips[trips > 0]
 
 
 def _starts(cells: Points, trips: Ints, most_around: float) -> tuple[Ints, Flags]:
@@ -163,30 +170,21 @@ def _starts(cells: Points, trips: Ints, most_around: float) -> tuple[Ints, Flags
     return starts, (gaps <= chord_within(AROUND_M + 2 * DOOR_M + 71))[block]
 
 
-class _Grid(NamedTuple):
-    """Cells as unit vectors in a tree, with their trips."""
+def _middles(grid: Strips, centres: Floats) -> tuple[Floats, Ints]:
+    """The mean position of the trips within `DOOR_M` of each centre, and their number."""
+    trips, sums = grid.sums(centres, DOOR_M)
+    return sums / np.linalg.norm(sums, axis=1, keepdims=True), trips
 
-    tree: Any
-    trips: Ints
 
-    def pairs(self, centres: Floats, radius_m: float) -> tuple[Ints, Ints]:
-        """Each centre with each cell within the radius of it, in order."""
-        found = KDTree(centres, balanced_tree=False).sparse_distance_matrix(
-            self.tree, chord_within(radius_m), output_type="ndarray"
-        )
-        return np.divmod(np.sort(found["i"] << 32 | found["j"]), 1 << 32)
-
-    def sums(self, centres: Floats, radius_m: float) -> Ints:
-        centre, cell = self.pairs(centres, radius_m)
-        return tally(centre, self.trips[cell], len(centres))
-
-    def middles(self, centres: Floats) -> tuple[Floats, Ints]:
-        """The mean position of the trips within `DOOR_M` of each centre, and their number."""
-        centre, cell = self.pairs(centres, DOOR_M)
-        weighted = self.tree.data[cell].T * self.trips[cell]
-        sums = np.column_stack([np.bincount(centre, axis, len(centres)) for axis in weighted])
-        middles = sums / np.linalg.norm(sums, axis=1, keepdims=True)
-        return middles, tally(centre, self.trips[cell], len(centres))
+def _owners(doors: Floats, cells: Floats) -> tuple[Ints, Ints]:
+    """Of two sets of unit vectors: the cells that belong to a door, and the first door of each."""
+    tree = KDTree(cells, balanced_tree=False, compact_nodes=False, leafsize=64)
+    pairs = KDTree(doors).sparse_distance_matrix(
+        tree, chord_within(2 * DOOR_M), output_type="ndarray"
+    )
+    cell, door = np.divmod(np.sort(pairs["j"] << 32 | pairs["i"]), 1 << 32)
+    first = run_starts(cell)
+    return cell[first], door[first]
 
 
 def _distinct(centres: Floats, trips: Ints, passed: Flags) -> Ints:
@@ -194,11 +192,6 @@ def _distinct(centres: Floats, trips: Ints, passed: Flags) -> Ints:
     order = np.flatnonzero(passed)[np.argsort(-trips[passed], kind="stable")]
     twins = KDTree(centres[order]).query_pairs(chord_within(DOOR_M), output_type="ndarray")
     return np.delete(order, twins.max(axis=1))
-
-
-def _tokens(demand: Demand, doors: Doors) -> Ints:
-    least = np.min(list(demand.each(partial(_least_hashes, doors), _STEP)), axis=0)
-    return np.asarray(least[doors.counts_once])
 
 
 def _least_hashes(doors: Doors, spots: Spots) -> Ints:

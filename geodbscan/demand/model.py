@@ -115,9 +115,12 @@ class LocalDemand:
 
     def outcomes(self) -> Parts[Outcome]:
         results = {n: c for n, c in self.spots.columns().items() if n in RESULTS}
-        return LocalParts(list(self.rows), self.workers).mapped(
-            lambda pair: Outcome(pair[0], **{n: c[pair[1]] for n, c in results.items()}), "Scoring"
-        )
+
+        def outcome(pair: tuple[Rows, Ints]) -> Outcome:
+            at = pair[1].astype(np.intp)
+            return Outcome(pair[0], **{name: own.take(at) for name, own in results.items()})
+
+        return LocalParts(list(self.rows), self.workers).mapped(outcome, "Scoring")
 
 
 def local(demand: Demand) -> LocalDemand:

@@ -140,13 +140,16 @@ def merge(parts: list[Spots], counting: Counting, workers: Workers) -> tuple[Spo
         starts = first[piece]
         stop = first[piece.stop] if piece.stop < len(first) else points.size
         rows = order[starts[0] : stop].astype(np.intp)
-        inverse[rows] = np.repeat(np.arange(piece.start, piece.stop), np.diff(starts, append=stop))
+        sizes = np.diff(starts, append=stop)
+        inverse[rows] = np.repeat(np.arange(piece.start, piece.stop, dtype=np.int32), sizes)
+        ends = starts + sizes - (starts[0] + 1)
         merged.lat[piece], merged.lon[piece] = points.take(starts)
         for name, column in given.items():
             if name in RESULTS:  # These depend on position alone, so any one row has them.
                 found[name][piece] = column[order[starts]]
             else:
-                found[name][piece] = np.add.reduceat(column[rows], starts - starts[0])
+                running = column.take(rows).cumsum(dtype=column.dtype)
+                found[name][piece] = np.diff(running[ends], prepend=0)
 
     workers.map(gather, slices(len(first), _PIECE) if len(first) else [])
     found |= merged._asdict() | {"counted": counting.cap(found["trips"])}

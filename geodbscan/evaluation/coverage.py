@@ -20,7 +20,6 @@ from geodbscan.walking.model import (
     Walking,
     goal_value,
     is_served,
-    whole_access,
 )
 from geodbscan.walking.straight import StraightLine
 
@@ -77,28 +76,42 @@ def _gain(at: Ints, value: Floats, trips: Ints, best: Floats) -> float:
 def _gains(catchments: Catchments, stations: int, walk_m: float, spots: Spots) -> Ints:
     """Three sums for each station: the trips and the access that it adds as it opens, by its
     turn, and the trips that only it serves, by its row in the table."""
-    spots = spots.take(is_served(spots.walk_m, walk_m))
-    trips = spots.trips.astype(np.int64)
+    served = is_served(spots.walk_m, walk_m)
+    trips = spots.trips[served].astype(np.int64)
     best, choices = np.full(len(trips), -1), np.zeros(len(trips), np.int32)
     gains = np.zeros((stations, 3), np.int64)
-    for sites, first, point, own_m in catchments.reach(spots.points):
-        _open_in_turn(first, point, whole_access(own_m, walk_m), trips, best, choices, gains[sites])
-    gains[:, 2] = tally(spots.station, trips * (choices == 1), stations)
+    for sites, first, point, own_m in catchments.reach(spots.points.take(served)):
+        _open_in_turn(first, point, own_m, float(walk_m), trips, best, choices, gains[sites])
+    gains[:, 2] = tally(spots.station[served], trips * (choices == 1), stations)
     return gains
 
 
 @kernel
 def _open_in_turn(
-    first: Ints, point: Ints, value: Ints, trips: Ints, best: Ints, choices: Ints, gains: Ints
+    first: Ints,
+    point: Ints,
+    walk_m: Floats,
+    limit_m: float,
+    trips: Ints,
+    best: Ints,
+    choices: Ints,
+    gains: Ints,
 ) -> None:
-    """Add to each station's `gains`, and keep each point's `best` value and number of `choices`."""
+    """Add to each station's `gains`, and keep each point's `best` value and number of `choices`.
+
+    A walk's value is its `whole_access`.
+    """
     for site in range(len(gains)):
-        for slot in range(first[site], first[site + 1]):
-            at = point[slot]
-            gains[site, 0] += trips[at] * (best[at] < 0)
-            gains[site, 1] += trips[at] * max(value[slot] - max(best[at], 0), 0)
-            best[at] = max(best[at], value[slot])
+        served = closeness = 0
+        for slot in range(np.uint64(first[site]), np.uint64(first[site + 1])):
+            at = np.uint32(point[slot])
+            value = int(np.rint(max(1 - walk_m[slot] / limit_m, 0.0) * FULL_ACCESS))
+            served += trips[at] * (best[at] < 0)
+            closeness += trips[at] * max(value - max(best[at], 0), 0)
+            best[at] = max(best[at], value)
             choices[at] += 1
+        gains[site, 0] += served
+        gains[site, 1] += closeness
 
 
 def measure_coverage(

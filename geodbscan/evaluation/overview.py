@@ -86,11 +86,11 @@ def _kinds(walk_m: float, spots: Spots) -> Ints:
 
 
 def _dot_sums(steps: Floats, kinds: Callable[[Spots], Ints], spots: Spots) -> tuple[Ints, Ints]:
-    spots = spots.take(spots.trips > 0)
     row, column = (
         np.floor(a / s).astype(np.int64) for a, s in zip(spots.points, steps, strict=True)
     )
-    return sum_by_key(_keys(row, column, kinds(spots)), spots.trips)
+    keys, trips = sum_by_key(_keys(row, column, kinds(spots)), spots.trips)
+    return keys[trips > 0], trips[trips > 0]
 
 
 def sum_dots(demand: Demand, kinds: Callable[[Spots], Ints], sample: Spots) -> Dots:

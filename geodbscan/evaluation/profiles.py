@@ -52,10 +52,12 @@ def _count(walk_m: float, stray_dates: Times, outcome: Outcome) -> tuple[tuple[I
     station = outcome.area
     if station is None:
         station = (outcome.station.astype(np.int64) + 1) * is_served(outcome.walk_m, walk_m)
-    dated = ~np.isnat(time) & ~np.isin(time.astype("datetime64[D]"), stray_dates)
-    day = np.where(dated, weekdays(time), _UNKNOWN_DAY)
+    date, dated = time.astype("datetime64[D]"), ~np.isnat(time)
+    if len(stray_dates):
+        dated &= ~np.isin(date, stray_dates)
+    day = np.where(dated, weekdays(date), _UNKNOWN_DAY)
     slot = (station * _SLOTS[0] + day) * _SLOTS[1] + np.where(hour < 0, _UNKNOWN_HOUR, hour)
-    active = station << 20 | time.astype("datetime64[D]").view(np.int64)
+    active = station << 20 | date.view(np.int64)
     return sum_by_key(slot, trips), pd.unique(active[dated & (trips > 0)])
 
 

@@ -4,10 +4,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import shapely
-from scipy.spatial.distance import pdist
 
-from geodbscan._core.arrays import Floats, Ints, most, run_starts, tally
+from geodbscan._core.arrays import Flags, Floats, Ints, most, run_starts, tally
 from geodbscan._core.sphere import (
     EARTH_RADIUS_M,
     Points,
@@ -50,11 +50,12 @@ def _sums(spots: Spots) -> tuple[Ints, Ints, Ints]:
 
     A row of sums holds the trips, the core trips, and the six columns of `vector_sums`.
     """
-    inside = spots.take(spots.hotspot >= 0)
-    labels, group = np.unique(inside.hotspot, return_inverse=True)
-    counts = [tally(group, w, len(labels)) for w in (inside.trips, inside.trips * inside.core)]
-    vectors = vector_sums(inside.points, inside.counted, group, len(labels))
-    return labels, np.column_stack([*counts, vectors]), most(group, inside.counted, len(labels))
+    inside = spots.hotspot >= 0
+    hotspot, trips, counted = spots.hotspot[inside], spots.trips[inside], spots.counted[inside]
+    group, labels = pd.factorize(hotspot)
+    counts = [tally(group, own, len(labels)) for own in (trips, trips * spots.core[inside])]
+    vectors = vector_sums(spots.points.take(inside), counted, group, len(labels))
+    return labels, np.column_stack([*counts, vectors]), most(group, counted, len(labels))
 
 
 def _renumber(numbers: Ints, spots: Spots) -> dict[str, Any]:
@@ -102,16 +103,46 @@ def _footprint(axes: Floats, cell_m: float, spots: Spots) -> tuple[Any, ...]:
     hotspot, vectors = spots.hotspot[inside], spots.points.take(inside).vectors()
     if not len(inside):
         return hotspot, np.empty(0, np.int64), hotspot, vectors
-    local = np.einsum("ijk,ik->ij", axes[hotspot], vectors)
-    x, y = np.floor(local[:, :2].T * (EARTH_RADIUS_M / cell_m)).astype(np.int64) + 2**30
-    cells = x << 31 | y
-    fresh = run_starts(hotspot, cells)
-    corners, owner = shapely.get_coordinates(
-        shapely.convex_hull(_lines(local, hotspot)), include_z=True, return_index=True
+    first = np.flatnonzero(run_starts(hotspot))
+    sizes = np.diff(first, append=len(hotspot))
+    east, north = (
+        sum(np.repeat(axes[hotspot[first], axis, k], sizes) * vectors[:, k] for k in range(3))
+        for axis in range(2)
     )
-    owner = hotspot[run_starts(hotspot)][owner]
-    on_sphere = np.einsum("ijk,ij->ik", axes[owner], corners)
-    return *_distinct(hotspot[fresh], cells[fresh]), owner, on_sphere
+    x, y = (np.floor(a * (EARTH_RADIUS_M / cell_m)).astype(np.int64) + 2**30 for a in (east, north))
+    cells = x << 31 | y
+    fresh = np.flatnonzero(run_starts(hotspot, cells))
+    is_rim = ~_surrounded(hotspot[fresh], cells[fresh])
+    rim = np.flatnonzero(np.repeat(is_rim, np.diff(fresh, append=len(cells))))
+    # Each point's row rides along as its height, which a hull keeps.
+    hulls = shapely.convex_hull(_lines(np.column_stack([east[rim], north[rim], rim]), hotspot[rim]))
+    corners = np.unique(shapely.get_coordinates(hulls, include_z=True)[:, 2].astype(np.intp))
+    return *_distinct(hotspot[fresh], cells[fresh]), hotspot[corners], vectors[corners]
+
+
+def _surrounded(hotspot: Ints, cells: Ints) -> Flags:
+    """Which cells have their hotspot's cells at all four corners, and so no corner of its hull."""
+    code, known = pd.factorize(cells)
+    index = pd.Index(known)
+    pairs = pd.Index(pd.unique(code << 32 | hotspot))
+    own, owner = np.divmod(pairs.to_numpy(), 1 << 32)
+    inner = np.ones(len(pairs), bool)
+    for step in (2**31 + 1, 2**31 - 1, -(2**31) + 1, -(2**31) - 1):
+        inner &= pairs.get_indexer(index.get_indexer(known[own] + step) << 32 | owner) >= 0
+    return np.asarray(inner[pairs.get_indexer(code << 32 | hotspot)])
+
+
+def _widest_chords(owner: Ints, vectors: Floats, count: int) -> Floats:
+    """For each of so many owners, the chord between its two farthest vectors."""
+    order = np.argsort(owner, kind="stable")
+    owner, vectors = np.append(owner[order], -1), vectors[order]
+    rows, widest, step = np.arange(len(vectors)), np.zeros(len(vectors)), 1
+    while len(rows := rows[owner[rows + step] == owner[rows]]):
+        squares = ((vectors[rows + step] - vectors[rows]) ** 2).sum(axis=1)
+        widest[rows], step = np.maximum(widest[rows], squares), step + 1
+    return np.asarray(
+        np.sqrt(np.maximum.reduceat(widest, np.searchsorted(owner[:-1], range(count))))
+    )
 
 
 def outline_hotspots(
@@ -126,11 +157,12 @@ def outline_hotspots(
     hotspot, cells, owner, corners = map(np.concatenate, found)
     hotspot, cells = _distinct(hotspot, cells)
     xy = (np.column_stack([cells >> 31, cells & 2**31 - 1]) - 2**30 + 0.5) * cell_m
-    shapes = workers.doing(_STEP).map(partial(_hull, cell_m=cell_m), _lines(xy, hotspot))
-    order = np.argsort(owner, kind="stable")
-    groups = np.split(corners[order], np.flatnonzero(run_starts(owner[order]))[1:])
-    chords = np.array([pdist(group).max(initial=0) for group in groups])
-    return Outlines(_in_degrees(shapes, axes, hotspots.centres), chord_to_m(chords).round(1))
+    lines = _lines(xy, hotspot)
+    # Small hotspots take up only a few patterns of cells, and each pattern is outlined once.
+    _, first, pattern = np.unique(shapely.to_wkb(lines), return_index=True, return_inverse=True)
+    hulls = np.array(workers.doing(_STEP).map(partial(_hull, cell_m=cell_m), lines[first]))
+    span_m = chord_to_m(_widest_chords(owner, corners, count)).round(1)
+    return Outlines(_in_degrees(hulls[pattern], axes, hotspots.centres), span_m)
 
 
 def _hull(line: Any, cell_m: float) -> Any:
@@ -152,7 +184,7 @@ def _hull(line: Any, cell_m: float) -> Any:
     return shapely.buffer(hull, cell_m, quad_segs=3).simplify(cell_m / 5)
 
 
-def _in_degrees(shapes: list[Any], axes: Floats, centres: Points) -> Any:
+def _in_degrees(shapes: Any, axes: Floats, centres: Points) -> Any:
     """Shapes drawn in metres around their centres, as valid polygons in longitude and latitude."""
     xy, owner = shapely.get_coordinates(shapes, return_index=True)
     xy /= EARTH_RADIUS_M
@@ -160,7 +192,8 @@ def _in_degrees(shapes: list[Any], axes: Floats, centres: Points) -> Any:
     lat, lon = from_vectors(np.einsum("ijk,ij->ik", axes[owner], local))
     lon = unwrap_lon(lon, centres.lon[owner])
     placed = shapely.set_coordinates(np.array(shapes), np.column_stack([lon, lat]).round(7))
-    placed = shapely.make_valid(placed, method="structure", keep_collapsed=False)
+    broken = ~shapely.is_valid(placed)
+    placed[broken] = shapely.make_valid(placed[broken], method="structure", keep_collapsed=False)
     west, _, east, _ = shapely.bounds(placed).T
     for i in np.flatnonzero((west < -180) | (east > 180)):  # GeoJSON wants these cut in two.
         copies = [

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import shapely
 
 from geodbscan._core.arrays import Floats, Ints
 from geodbscan.demand.model import Outcome
@@ -112,7 +113,13 @@ def _trips_table(columns: TripColumns, outcome: Outcome) -> pa.Table:
 
 def _parquet_writer(path: Path, table: pa.Table) -> pq.ParquetWriter:
     repeating = ["file", "weight", "rejected", "hotspot", "role", "station"]
-    writer = pq.ParquetWriter(path, table.schema, use_dictionary=repeating)
+    writer = pq.ParquetWriter(
+        path,
+        table.schema,
+        use_dictionary=repeating,
+        # The least and greatest of a few words tell a reader nothing, and are slow to find.
+        write_statistics=[n for n in table.column_names if n not in ("file", "rejected", "role")],
+    )
     writer.add_key_value_metadata({TRIPS_MARK: "yes"})
     return writer
 
@@ -181,8 +188,18 @@ def with_shapes(table: pd.DataFrame, shapes: Any) -> Any:
 
 
 def write_geojson(table: pd.DataFrame, shapes: Any, path: Path) -> None:
-    text = with_shapes(table, shapes).to_json(drop_id=True, ensure_ascii=False, default=str)
-    path.write_text(text + "\n", encoding="utf-8", errors="replace")
+    """A feature for each row and its shapely shape in degrees, which may be None."""
+    shapes = np.array(shapes, object)
+    shapes[shapely.is_empty(shapes)] = None
+    encode, names = json.JSONEncoder(ensure_ascii=False, default=str).encode, list(table)
+    rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    features = ", ".join(
+        f'{{"type": "Feature", "properties": {encode(dict(zip(names, row, strict=True)))}, '
+        f'"geometry": {geometry or "null"}}}'
+        for row, geometry in zip(rows, shapely.to_geojson(shapes), strict=True)
+    )
+    text = f'{{"type": "FeatureCollection", "features": [{features}]}}\n'
+    path.write_text(text, encoding="utf-8", errors="replace")
 
 
 def read_geojson(path: Path, types: Mapping[str, str]) -> tuple[pd.DataFrame, Any]:

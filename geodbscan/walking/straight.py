@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.compiled import kernel
+from geodbscan._core.nearest import nearest_places
 from geodbscan._core.sphere import EARTH_RADIUS_M, Points, chord_to_m, chord_within
 from geodbscan._core.workers import ONE_THREAD
 from geodbscan.hotspots.tree import PAD, BallTree, build_tree, squared, to_centre_squared
@@ -48,7 +49,7 @@ def _nearest(tree: Any, numbers: Ints, points: Points) -> Nearest:
 
     `numbers` maps the tree's order to the stations' own, and ends in -1 for "none".
     """
-    chords, found = tree.query(points.vectors())
+    chords, found = nearest_places(tree, points.vectors())
     return Nearest(numbers[found], np.where(np.isinf(chords), np.inf, chord_to_m(chords)))
 
 

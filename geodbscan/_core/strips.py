@@ -1,0 +1,82 @@
+"""Sum the weights within a radius of many centres, without listing the pairs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geodbscan._core.arrays import Floats, Ints
+from geodbscan._core.compiled import kernel
+from geodbscan._core.sphere import chord_within, from_vectors, local_axes
+
+#: A key holds a strip above so many bits, which count steps of about a centimetre along it.
+_ALONG_BITS = 31
+
+
+class Strips(NamedTuple):
+    """Weighted unit vectors, seen from above their middle and sorted along strips west to east.
+
+    That view never lengthens a distance, so a square around a centre holds all that is near it,
+    anywhere on the globe.
+    """
+
+    axes: Floats  # east and north
+    width: float  # of a strip, as a chord
+    keys: Ints
+    vectors: Floats
+    weights: Ints
+
+    @classmethod
+    def of(cls, vectors: Floats, weights: Ints, width_m: float) -> "Strips":
+        """Searches are quickest for a radius near the strips' width, which is a metre or more."""
+        axes = local_axes(from_vectors(vectors.sum(axis=0, keepdims=True)))[0, :2]
+        width, (east, north) = chord_within(width_m), np.einsum("ij,kj->ik", axes, vectors)
+        keys = _keys(np.floor(north / width), east)
+        order = np.argsort(keys, kind="stable")
+        return cls(axes, width, keys[order], vectors[order], weights[order].astype(np.int64))
+
+    def sums(self, centres: Floats, radius_m: float) -> tuple[Ints, Floats]:
+        """For each unit vector: the weight within the radius, and its vectors' weighted sum."""
+        chord, sums = chord_within(radius_m), np.zeros((len(centres), 4))
+        east, north = np.einsum("ij,kj->ik", self.axes, centres)
+        reach = 1.001 * chord  # So that rounding leaves nothing out.
+        order = np.argsort(_keys(np.floor(north / self.width), east))  # For nearby look-ups.
+        east, lowest = east[order], np.floor((north[order] - reach) / self.width)
+        for step in range(int(2 * reach / self.width) + 2):
+            start = np.searchsorted(self.keys, _keys(lowest + step, east - reach))
+            stop = np.searchsorted(self.keys, _keys(lowest + step, east + reach), "right")
+            _add_within(self.vectors, self.weights, centres, chord, order, start, stop, sums)
+        return sums[:, 3].astype(np.int64), sums[:, :3]
+
+
+def _keys(strip: Floats, east: Floats) -> Ints:
+    along = (np.clip(east, -1, 1) + 1) * 2.0 ** (_ALONG_BITS - 2)
+    return np.asarray(strip.astype(np.int64) << _ALONG_BITS | along.astype(np.int64))
+
+
+@kernel
+def _add_within(
+    vectors: Floats,
+    weights: Ints,
+    centres: Floats,
+    chord: float,
+    rows: Ints,
+    start: Ints,
+    stop: Ints,
+    sums: Floats,
+) -> None:
+    """To each of these `rows` of `sums`, add the vectors of its run that are near its centre."""
+    for i in range(len(rows)):
+        row, x, y, z, total = rows[i], 0.0, 0.0, 0.0, 0.0
+        for j in range(start[i], stop[i]):
+            dx = vectors[j, 0] - centres[row, 0]
+            dy = vectors[j, 1] - centres[row, 1]
+            dz = vectors[j, 2] - centres[row, 2]
+            weight = weights[j] * (dx * dx + dy * dy + dz * dz <= chord * chord)
+            x += weight * vectors[j, 0]
+            y += weight * vectors[j, 1]
+            z += weight * vectors[j, 2]
+            total += weight
+        sums[row, 0] += x
+        sums[row, 1] += y
+        sums[row, 2] += z
+        sums[row, 3] += total
