@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan._core.compiled import kernel
+from geodbscan._core.compiled import lean_kernel
 
 #: So many consecutive points share one look-up: first long runs, then short runs of what is left.
 _RUNS = (256, 24)
@@ -36,7 +36,7 @@ def nearest_places(tree: Any, vectors: Floats) -> tuple[Floats, Ints]:
     return chords, found
 
 
-@kernel
+@lean_kernel
 def _choose(
     vectors: Floats,
     rows: Ints,
@@ -54,7 +54,8 @@ def _choose(
     inequality, none is nearer to a point than its reach less the point's own chord to the middle.
     """
     for own in range(len(middles)):
-        for row in rows[own * run : (own + 1) * run]:
+        for i in range(own * run, min((own + 1) * run, len(rows))):
+            row = rows[i]
             x, y, z = vectors[row, 0], vectors[row, 1], vectors[row, 2]
             dx, dy, dz = x - middles[own, 0], y - middles[own, 1], z - middles[own, 2]
             slack = math.sqrt(dx * dx + dy * dy + dz * dz) + 2 * _TIE_CHORD

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodbscan._core.arrays import Flags, Floats, Ints, tally
+from geodbscan._core.arrays import Flags, Floats, Ints
+from geodbscan._core.compiled import lean_kernel
+from geodbscan._core.unit_vectors import degrees_to_vectors
 
 #: The mean radius of the WGS 84 ellipsoid.
 EARTH_RADIUS_M = 6_371_008.8
@@ -13,10 +15,13 @@ METRES_PER_DEGREE = EARTH_RADIUS_M * np.pi / 180
 #: Ten nanometres. Rounding in the unit vectors must not part two points at exactly the limit.
 _INCLUSIVE_CHORD = 1.5e-15
 #: `vector_sums` splits a coordinate into two 20-bit halves, leaving 33 of a float's 53 for trips.
-_LIMB = 2.0**20
+_LIMB_BITS = 20
+_LIMB = 2.0**_LIMB_BITS
 #: A degree of longitude as a share of one at the equator, for each quarter degree of latitude. The
 #: floor avoids a division by zero at the poles.
 _SHRINK_BY_QUARTER_DEGREE = np.maximum(np.cos(np.radians(np.arange(361) / 4)), 1e-3)
+#: The working arrays for so many points stay in the processor's cache.
+_CACHED_POINTS = 1 << 14
 
 
 class Points(NamedTuple):
@@ -35,9 +40,10 @@ class Points(NamedTuple):
 
     def vectors(self) -> Floats:
         """Unit vectors, one a row."""
-        lat, lon = np.radians(self.lat), np.radians(self.lon)
-        across = np.cos(lat)
-        return np.column_stack([across * np.cos(lon), across * np.sin(lon), np.sin(lat)])
+        axes = np.empty((3, self.size))
+        axes[0], axes[1] = self
+        degrees_to_vectors(axes[0], axes[1], axes[2])
+        return np.column_stack(tuple(axes))
 
 
 NO_POINTS = Points(np.empty(0), np.empty(0))
@@ -74,8 +80,18 @@ def vector_sums(points: Points, weights: Ints, group: Ints, groups: int) -> Ints
     Each axis is held to 6 micrometres as two whole numbers, so sums of up to 2**33 trips are
     exact: they are the same in any order and can be added across parts.
     """
-    high, low = np.divmod(np.rint(points.vectors().T * _LIMB**2), _LIMB)
-    return np.column_stack([tally(group, limb * weights, groups) for limb in (*high, *low)])
+    sums = np.zeros((groups, 6), np.int64)
+    _add_limbs(points.vectors(), weights.astype(np.int64), group.astype(np.int64), sums)
+    return sums
+
+
+@lean_kernel
+def _add_limbs(vectors: Floats, weights: Ints, group: Ints, sums: Ints) -> None:
+    for i in range(len(group)):
+        for axis in range(3):
+            whole = int(np.rint(vectors[i, axis] * _LIMB * _LIMB))
+            sums[group[i], axis] += (whole >> _LIMB_BITS) * weights[i]
+            sums[group[i], axis + 3] += (whole & (1 << _LIMB_BITS) - 1) * weights[i]
 
 
 def centroids(sums: Ints) -> Points:
@@ -89,10 +105,13 @@ def cell_ids(points: Points, side_m: float) -> Ints:
 
     An id holds the band of latitude in its high 32 bits and the column in its low 32.
     """
-    side = side_m / METRES_PER_DEGREE
-    band = np.floor(points.lat / side)
-    column = np.floor((points.lon + 180) * _band_shrink(band, side) / side)
-    return np.asarray((band.astype(np.int64) << 32) + column.astype(np.int64))
+    side, ids = side_m / METRES_PER_DEGREE, np.empty(points.size, np.int64)
+    for start in range(0, points.size, _CACHED_POINTS):
+        lat, lon = points.take(piece := slice(start, start + _CACHED_POINTS))
+        band = np.floor(lat / side)
+        column = np.floor((lon + 180) * _band_shrink(band, side) / side)
+        ids[piece] = (band.astype(np.int64) << 32) + column.astype(np.int64)
+    return ids
 
 
 def cell_centres(ids: Ints, side_m: float) -> Points:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan._core.compiled import kernel
+from geodbscan._core.compiled import lean_kernel
 from geodbscan._core.sphere import chord_within, from_vectors, local_axes
 
 #: A key holds a strip above so many bits, which count steps of about a centimetre along it.
@@ -53,7 +53,7 @@ def _keys(strip: Floats, east: Floats) -> Ints:
     return np.asarray(strip.astype(np.int64) << _ALONG_BITS | along.astype(np.int64))
 
 
-@kernel
+@lean_kernel
 def _add_within(
     vectors: Floats,
     weights: Ints,

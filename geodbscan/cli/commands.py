@@ -1,7 +1,5 @@
 """The commands. Heavy modules are imported inside them, so that --help answers at once."""
 
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Callable
@@ -12,6 +10,7 @@ import typer
 
 import geodbscan
 from geodbscan.cli.parsing import command, given
+from geodbscan.cli.process import prepare_process
 from geodbscan.cli.terminal import running, say
 from geodbscan.options.declared import (
     ClusterOption,
@@ -180,8 +179,5 @@ def _finish(summary: Any, out: str, page: str) -> None:
 
 def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-    # Imports make millions of objects that live on. Tracing them again and again, and once more at
-    # exit, slows a small plan.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    prepare_process()
     app(prog_name="geodbscan")

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Flags, Floats, Ints, sum_by_key
-from geodbscan._core.compiled import kernel
+from geodbscan._core.compiled import lean_kernel
 from geodbscan._core.sphere import Points, cell_centres, cell_ids, chord_within, join_points
 from geodbscan.demand import faults
 from geodbscan.demand.faults import PLACE_M, STRAY_M
@@ -62,7 +62,7 @@ def witnesses(points: Points, trips: Ints, cell: Ints) -> Witnesses:
     return Witnesses(points.take(chosen[chosen >= 0]), sums[chosen >= 0])
 
 
-@kernel
+@lean_kernel
 def _choose(
     lat: Floats,
     lon: Floats,

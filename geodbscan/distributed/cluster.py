@@ -15,6 +15,8 @@ from geodbscan.errors import InputError
 #: Seconds to wait for the scheduler, and for its first worker. A wrong address should fail soon,
 #: but workers take a while to start.
 _CONNECT_S, _WORKERS_S = 10, 30
+#: Dask has glibc give back freed memory at once, so every working array would be faulted in anew.
+_MALLOC = {"MALLOC_MMAP_THRESHOLD_": 16 << 20, "MALLOC_TRIM_THRESHOLD_": 64 << 20}
 
 
 def refuse_local_options(method: str | None, eps: float | str | None) -> None:
@@ -58,19 +60,23 @@ def local_cluster(workers: int, memory_limit: str = "auto") -> Any:
 
     Dask's defaults would listen on every interface.
     """
+    import dask
     from distributed import LocalCluster
 
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        processes=True,
-        memory_limit=memory_limit,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=logging.CRITICAL,
-    )
+    with dask.config.set(
+        {f"distributed.nanny.pre-spawn-environ.{n}": v for n, v in _MALLOC.items()}
+    ):
+        return LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            processes=True,
+            memory_limit=memory_limit,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        )
 
 
 def check_workers(client: Any, paths: list[str]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geodbscan._core.arrays import Floats, Ints, run_starts, tally
-from geodbscan._core.compiled import kernel
+from geodbscan._core.compiled import lean_kernel
 from geodbscan._core.sphere import Points
 from geodbscan.demand.model import Demand
 from geodbscan.demand.sampling import evenly_thinned
@@ -65,7 +65,7 @@ def opening_order(
     return np.array(order, np.int64)
 
 
-@kernel
+@lean_kernel
 def _gain(at: Ints, value: Floats, trips: Ints, best: Floats) -> float:
     total = 0.0
     for i in range(len(at)):
@@ -86,7 +86,7 @@ def _gains(catchments: Catchments, stations: int, walk_m: float, spots: Spots) -
     return gains
 
 
-@kernel
+@lean_kernel
 def _open_in_turn(
     first: Ints,
     point: Ints,

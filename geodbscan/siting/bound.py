@@ -16,7 +16,7 @@ import numpy as np
 from scipy.special import expit
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan._core.compiled import kernel
+from geodbscan._core.compiled import lean_kernel
 from geodbscan._core.sphere import cell_ids
 from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand
@@ -64,7 +64,7 @@ def find_prices(
         cooled = turn / rounds
         check = turn == 0 or (turn % 20 == 19 and cooled > 0.5)
         due = sites if check else valuing.due(rate)
-        surplus[due] = _surpluses(pairs, due, weights, price)
+        _revalue(pairs, due, weights, price, surplus)
         top = (
             surplus[quota.best(surplus, count)] if quota else np.partition(surplus, -count)[-count:]
         )
@@ -121,20 +121,19 @@ def _leads(surplus: Floats, count: int, softness: float) -> Floats:
     return np.asarray(surplus / softness - low)
 
 
-@kernel
-def _surpluses(pairs: Sparse, sites: Ints, weight: Floats, price: Floats) -> Floats:
-    surplus = np.zeros(len(sites))
+@lean_kernel
+def _revalue(pairs: Sparse, sites: Ints, weight: Floats, price: Floats, surplus: Floats) -> None:
+    """Work out the `surplus` of these sites anew."""
     for i in range(len(sites)):
         total = 0.0
         for slot in range(np.uint64(pairs.first[sites[i]]), np.uint64(pairs.first[sites[i] + 1])):
             cell = np.uint32(pairs.other[slot])
             above = np.float32(pairs.value[slot]) - price[cell]
             total += weight[cell] * (above + abs(above))
-        surplus[i] = total / 2
-    return surplus
+        surplus[sites[i]] = total / 2
 
 
-@kernel
+@lean_kernel
 def _add_offers(pairs: Sparse, sites: Ints, share: Floats, price: Floats, offers: Floats) -> None:
     """Add each site's share to every cell to which it is worth more than the price."""
     for i in range(len(sites)):
@@ -190,7 +189,7 @@ def _sums(market: Market, spots: Spots) -> tuple[int, int, Ints]:
     return int(trips.sum()), int(trips @ price), surplus
 
 
-@kernel
+@lean_kernel
 def _real_surpluses(
     first: Ints, point: Ints, walk_m: Floats, loss: float, trips: Ints, price: Ints, surplus: Ints
 ) -> None:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from geodbscan._core.arrays import Flags, Floats, Ints
-from geodbscan._core.compiled import kernel
+from geodbscan._core.compiled import lean_kernel
 from geodbscan._core.workers import Workers
 
 #: The work charged for Python's part in a move, so that a small problem also uses up its limit.
@@ -316,7 +316,7 @@ class Search:
             self.open(best)
 
 
-@kernel
+@lean_kernel
 def _add_reached(by_cell: Sparse, cells: Ints, trips: Ints, found: Ints) -> int:
     """Add each cell's trips to every site that reaches it. Returns the pairs that were visited."""
     visited = 0
@@ -327,7 +327,7 @@ def _add_reached(by_cell: Sparse, cells: Ints, trips: Ints, found: Ints) -> int:
     return visited
 
 
-@kernel
+@lean_kernel
 def _first_gains(state: _State) -> None:
     """Fill in each site's gain over the existing stands, while no site is open."""
     first, cell, value = state.by_site
@@ -338,7 +338,7 @@ def _first_gains(state: _State) -> None:
             )
 
 
-@kernel
+@lean_kernel
 def _switch(state: _State, site: int, opening: bool) -> tuple[int, int]:
     """Open or close a site, and update the cells' values and all sites' gains.
 
@@ -368,7 +368,7 @@ def _switch(state: _State, site: int, opening: bool) -> tuple[int, int]:
     return change, visited
 
 
-@kernel
+@lean_kernel
 def _best_free(gain: Ints, blocked: Ints) -> int:
     """The first site with the most gain among those not blocked, or -1 if all are."""
     best, most = -1, -1
