@@ -15,8 +15,12 @@ from geodbscan.errors import InputError
 #: Seconds to wait for the scheduler, and for its first worker. A wrong address should fail soon,
 #: but workers take a while to start.
 _CONNECT_S, _WORKERS_S = 10, 30
-#: Dask has glibc give back freed memory at once, so every working array would be faulted in anew.
-_MALLOC = {"MALLOC_MMAP_THRESHOLD_": 16 << 20, "MALLOC_TRIM_THRESHOLD_": 64 << 20}
+_LOCAL_CONFIG = {
+    # Dask has glibc give back freed memory at once, so every working array is faulted in anew.
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 16 << 20,
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 << 20,
+    "distributed.worker.profile.enabled": False,  # Only a dashboard would show it.
+}
 
 
 def refuse_local_options(method: str | None, eps: float | str | None) -> None:
@@ -63,9 +67,7 @@ def local_cluster(workers: int, memory_limit: str = "auto") -> Any:
     import dask
     from distributed import LocalCluster
 
-    with dask.config.set(
-        {f"distributed.nanny.pre-spawn-environ.{n}": v for n, v in _MALLOC.items()}
-    ):
+    with dask.config.set(_LOCAL_CONFIG):
         return LocalCluster(
             n_workers=workers,
             threads_per_worker=1,

@@ -50,11 +50,11 @@ def _halo(box: tuple[float, ...], spots: Spots) -> _Halo:
     return _Halo(index, Spots(spots.points.take(index), counted, counted))
 
 
-def _cluster(label: Labeller, eps_m: float, room: float, own: Spots, *halos: _Halo) -> _Local:
-    """Cluster one tile with its halos, if they have no more spots than there is `room` for."""
+def _cluster(label: Labeller, eps_m: float, most: float, own: Spots, *halos: _Halo) -> _Local:
+    """Cluster one tile with its halos, if they have no more spots than `most`."""
     parts = [own, *(halo.spots for halo in halos)]
     ends = np.cumsum([part.points.size for part in parts])
-    if ends[-1] > room:
+    if ends[-1] > most:
         raise InputError(
             f"With --eps {distance_text(eps_m)}, a tile and its halo hold {ends[-1]:,} positions, "
             "too many for a worker's memory. Use a smaller --eps, or give the workers more."
@@ -96,7 +96,7 @@ def cluster_tiles(tiles: ClusterParts, label: Labeller, eps_m: float) -> Cluster
         [j for j in np.flatnonzero(box.meets(*np.array(boxes).T)).tolist() if j != i]
         for i, box in enumerate(wide)
     ]
-    task = partial(_cluster, label, eps_m, _room(tiles.client))
+    task = partial(_cluster, label, eps_m, room(tiles.client))
     found = [
         submit(task, tile, *(submit(_halo, tuple(box), tiles.futures[j]) for j in others))
         for tile, box, others in zip(tiles.futures, wide, near, strict=True)
@@ -118,7 +118,7 @@ def cluster_tiles(tiles: ClusterParts, label: Labeller, eps_m: float) -> Cluster
     return tiles.zipped(_relabel, found, numbers)
 
 
-def _room(client: Any) -> float:
+def room(client: Any) -> float:
     """How many spots one task may cluster."""
     workers = client.scheduler_info(n_workers=-1)["workers"].values()
     shares = [w["memory_limit"] / w["nthreads"] for w in workers if w["memory_limit"]]

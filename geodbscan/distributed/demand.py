@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,10 +13,10 @@ import pandas as pd
 from geodbscan._core.arrays import Ints
 from geodbscan._core.sphere import Points, join_points
 from geodbscan._core.workers import ONE_THREAD
-from geodbscan.demand.model import Labeller, Outcome
+from geodbscan.demand.model import Labeller, LocalDemand, Outcome
 from geodbscan.demand.rows import Rows
 from geodbscan.demand.spots import RESULTS, Counting, Spots, merge, unmerged
-from geodbscan.distributed.clustering import cluster_tiles
+from geodbscan.distributed.clustering import cluster_tiles, room
 from geodbscan.distributed.parts import ClusterParts
 from geodbscan.distributed.tiles import Cut, cut_tiles, tile_of
 
@@ -23,6 +24,8 @@ Result = TypeVar("Result")
 _STEP = "Merging repeated positions"
 #: Positions sampled for each tile, which puts its size within about a tenth of the others'.
 _SAMPLED_A_TILE = 500
+#: Large tiles waste less on halos and tasks, but a worker holds many, and clusters one beside them.
+_TILES_IN_ROOM, _MOST_TILE_SPOTS = 8, 4_000_000
 
 
 class _Route(NamedTuple):
@@ -60,8 +63,13 @@ def _merge_tile(counting: Counting, table: pd.DataFrame) -> tuple[Spots, _Route]
     return spots, _Route(part, place, inverse)
 
 
+def _each(function: Callable[[Spots], Result], spots: Spots) -> list[Result]:
+    """A tile is worked on in small pieces, as all the spots of one process are."""
+    return list(LocalDemand(spots, ONE_THREAD).each(function, ""))
+
+
 def _extend(function: Callable[[Spots], dict[str, Any]], spots: Spots) -> Spots:
-    return spots._replace(**function(spots))
+    return LocalDemand(spots, ONE_THREAD).extended(function, "").spots
 
 
 def _cut(trips_of: Callable[[Spots], Ints], spots: Spots) -> Spots:
@@ -90,11 +98,12 @@ class TiledDemand:
     routes: list[Any]  # by tile
 
     @classmethod
-    def of(cls, part_rows: int, rows: Any, counting: Counting) -> "TiledDemand":
-        """Merge the kept rows by position, into tiles of about `part_rows` spots."""
+    def of(cls, tile_spots: int | None, rows: Any, counting: Counting) -> "TiledDemand":
+        """Merge the kept rows by position, into tiles of about so many spots, or as fit well."""
+        tile_spots = tile_spots or int(min(room(rows.client) / _TILES_IN_ROOM, _MOST_TILE_SPOTS))
         merged = rows.zipped(partial(_merge_part, counting))
         spots = sum(merged.each(_size, _STEP))
-        count = max(-(-spots // part_rows), 2 * sum(rows.client.nthreads().values()))
+        count = max(-(-spots // tile_spots), 2 * sum(rows.client.nthreads().values()))
         stride = max(spots // (count * _SAMPLED_A_TILE), 1)
         cut = cut_tiles(join_points(*merged.each(partial(_every, stride), _STEP)), range(count))
         inverses = merged.zipped(itemgetter(1)).futures
@@ -103,7 +112,7 @@ class TiledDemand:
         return cls(both.zipped(itemgetter(0)), rows, inverses, both.zipped(itemgetter(1)).futures)
 
     def each(self, function: Callable[[Spots], Result], step: str) -> Iterator[Result]:
-        return self.tiles.each(function, step)
+        return chain.from_iterable(self.tiles.each(partial(_each, function), step))
 
     def extended(self, function: Callable[[Spots], dict[str, Any]], step: str) -> "TiledDemand":
         return replace(self, tiles=self.tiles.zipped(partial(_extend, function)))

@@ -18,16 +18,16 @@ from geodbscan.inputs.sources import reading
 from geodbscan.inputs.table import BATCH_ROWS, Span
 from geodbscan.runs import Engine
 
-#: The rows in a part and the spots in a tile, unless Dask's geodbscan.part-rows says otherwise.
+#: The rows in a part, unless Dask's geodbscan.part-rows gives the size of parts and tiles.
 PART_ROWS = 1 << 19
 
 
 def cluster_engine(client: Any, workers: Workers) -> Engine:
     """An engine whose parts are held by this Dask client's cluster."""
-    part_rows = int(dask.config.get("geodbscan.part-rows", PART_ROWS))
+    part_rows = int(dask.config.get("geodbscan.part-rows", 0)) or None
     return Engine(
         workers,
-        partial(_load, client, workers, part_rows),
+        partial(_load, client, workers, part_rows or PART_ROWS),
         partial(TiledDemand.of, part_rows),
         lambda files: check_workers(client, list(map(os.path.abspath, files))),
         client,

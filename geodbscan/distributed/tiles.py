@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geodbscan._core.arrays import Flags, Floats, Ints
-from geodbscan._core.sphere import EARTH_RADIUS_M, Points
+from geodbscan._core.sphere import EARTH_RADIUS_M, Points, unwrap_lon
 
 
 class Cut(NamedTuple):
@@ -71,7 +71,7 @@ class Box(NamedTuple):
         self, lat: Floats, lon: Floats, half_lat: Floats | int = 0, half_lon: Floats | int = 0
     ) -> Flags:
         """Which of some positions, or of some boxes, touch this box."""
-        apart = np.abs((lon - self.lon + 180) % 360 - 180)
+        apart = np.abs(unwrap_lon(lon, self.lon) - self.lon)
         level = np.abs(lat - self.lat) <= self.half_lat + half_lat
         return np.asarray(level & (apart <= self.half_lon + half_lon))
 
