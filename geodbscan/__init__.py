@@ -7,7 +7,8 @@ from geodbscan.errors import InputError
 
 if TYPE_CHECKING:
     from geodbscan.api.diff import Diff, diff
-    from geodbscan.api.plans import Plan, open_plan, plan
+    from geodbscan.api.plan_object import Plan
+    from geodbscan.api.plans import open_plan, plan
     from geodbscan.api.studies import Comparison, Tuning, compare, tune
     from geodbscan.api.trips import read_trips
     from geodbscan.hotspots.estimator import GeoDBSCAN
@@ -29,7 +30,8 @@ __all__ = [
 
 _HOMES = {
     "api.diff": ("Diff", "diff"),
-    "api.plans": ("Plan", "open_plan", "plan"),
+    "api.plan_object": ("Plan",),
+    "api.plans": ("open_plan", "plan"),
     "api.studies": ("Comparison", "Tuning", "compare", "tune"),
     "api.trips": ("read_trips",),
     "hotspots.estimator": ("GeoDBSCAN",),

@@ -13,7 +13,8 @@ import pandas as pd
 
 from geodbscan import outputs
 from geodbscan._core.workers import Progress
-from geodbscan.api.plans import Plan, open_plan
+from geodbscan.api.plan_object import Plan
+from geodbscan.api.plans import open_plan
 from geodbscan.api.public import public, start_engine, warn
 from geodbscan.bases import inheriting
 from geodbscan.demand.model import LocalDemand
