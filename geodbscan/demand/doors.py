@@ -80,6 +80,8 @@ class Doors(NamedTuple):
 
     def are_near(self, points: Points, margin_m: float) -> Flags:
         """Which points lie within the margin of any trip that belongs to a door."""
+        if not self.points.size:
+            return np.zeros(points.size, bool)
         reach = chord_within(2 * DOOR_M + _CELL_M + margin_m)
         gaps = KDTree(self.points.vectors()).query(points.vectors(), distance_upper_bound=reach)[0]
         return np.asarray(np.isfinite(gaps))

@@ -53,7 +53,7 @@ def _outbound(cut: Cut | int, merged: tuple[Spots, Ints], part: int) -> pd.DataF
     spots = merged[0]
     columns = {name: column for name, column in spots.columns().items() if name != "counted"}
     origin = {"part": np.int32(part), "place": np.arange(spots.points.size, dtype=np.int32)}
-    return pd.DataFrame({"to": tile_of(spots.points, cut), **columns, **origin})
+    return pd.DataFrame({"to": tile_of(spots.points, cut), **columns, **origin}, copy=False)
 
 
 def _merge_tile(counting: Counting, table: pd.DataFrame) -> tuple[Spots, _Route]:
@@ -78,14 +78,16 @@ def _cut(trips_of: Callable[[Spots], Ints], spots: Spots) -> Spots:
 
 def _homebound(spots: Spots, route: _Route) -> pd.DataFrame:
     """A tile's results, each addressed to the part of the rows that sent its spot."""
-    columns = {n: c[route.spot] for n, c in spots.columns().items() if n in RESULTS}
-    return pd.DataFrame({"to": route.part, "place": route.place, **columns})
+    at = route.spot.astype(np.intp)
+    columns = {n: c.take(at) for n, c in spots.columns().items() if n in RESULTS}
+    return pd.DataFrame({"to": route.part, "place": route.place, **columns}, copy=False)
 
 
 def _outcome(rows: Rows, inverse: Ints, table: pd.DataFrame) -> Outcome:
     at = np.empty(len(table), np.int64)
     at[table["place"].to_numpy()] = np.arange(len(table))
-    return Outcome(rows, **{n: table[n].to_numpy()[at[inverse]] for n in RESULTS if n in table})
+    at = at.take(inverse)
+    return Outcome(rows, **{n: table[n].to_numpy().take(at) for n in RESULTS if n in table})
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Floats, Ints, sum_by_key, sum_parts, tally
 from geodbscan._core.sphere import METRES_PER_DEGREE, Points, chord_within, position_hashes
+from geodbscan._core.strips import Strips
 from geodbscan.demand.doors import Doors
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
@@ -166,9 +166,7 @@ def _busiest_spots(dots: Dots, doors: Doors) -> tuple[Points, Ints]:
     points, trips = points.take(public), trips[public]
     vectors = points.vectors()
     leading = np.argsort(-trips, kind="stable")[:2000]
-    tree = KDTree(vectors, balanced_tree=False, compact_nodes=False)
-    nearby = tree.query_ball_point(vectors[leading], chord_within(50))
-    around = np.array([trips[near].sum() for near in nearby], np.int64)
+    around = Strips.of(vectors, trips, 50).sums(vectors[leading], 50)[0]
     chosen: list[int] = []
     for i in np.argsort(-around, kind="stable"):
         if len(chosen) == _BUSIEST or around[i] < _LEAST_BUSY_TRIPS:

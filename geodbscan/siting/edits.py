@@ -77,8 +77,11 @@ def _moved(stations: Stations, rows: Ints, to: Points) -> Stations:
 
 
 def _refuse_far(demand: Demand, stations: Stations, by_hand: Flags) -> None:
-    gaps = demand.each(partial(_gaps_m, stations.points), "Checking the stations")
-    gap_m = np.min(list(gaps), axis=0)
+    gap_m = np.full(stations.size, np.inf)
+    for step in (256, 1):  # A few of the trips settle nearly every station.
+        if (open_ := gap_m > FAR_TYPED_M).any():
+            gaps = partial(_gaps_m, stations.points.take(open_), step)
+            gap_m[open_] = np.min(list(demand.each(gaps, "Checking the stations")), axis=0)
     if len(far := np.flatnonzero(gap_m > np.where(by_hand, FAR_TYPED_M, FAR_KEPT_M))):
         raise InputError(
             f"{_named(stations, far[0])} is far from the trips: {distance_text(gap_m[far[0]])} "
@@ -87,15 +90,11 @@ def _refuse_far(demand: Demand, stations: Stations, by_hand: Flags) -> None:
         )
 
 
-def _gaps_m(stations: Points, spots: Spots) -> Floats:
-    """From each station to the nearest of these trips, or to one that is near enough to do."""
-    vectors, trips = stations.vectors(), spots.points.take(spots.trips > 0)
-    gap_m = np.full(stations.size, np.inf)
-    for step in (256, 1):  # A few of the trips settle nearly every station.
-        if (open_ := gap_m > FAR_TYPED_M).any() and trips.size:
-            tree = KDTree(trips.take(slice(None, None, step)).vectors(), balanced_tree=False)
-            gap_m[open_] = chord_to_m(tree.query(vectors[open_])[0])
-    return gap_m
+def _gaps_m(stations: Points, step: int, spots: Spots) -> Floats:
+    """From each station to the nearest of every `step`-th of these trips, or infinity."""
+    trips = spots.points.take(np.flatnonzero(spots.trips)[::step])
+    chords = KDTree(trips.vectors(), balanced_tree=False).query(stations.vectors())[0]
+    return np.where(np.isinf(chords), np.inf, chord_to_m(chords))
 
 
 def _obeying(stations: Stations, by_hand: Flags, rules: Rules) -> Stations:
