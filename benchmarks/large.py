@@ -94,5 +94,5 @@ def cluster() -> None:
             pd.read_csv(here / "stations.csv").equals(pd.read_csv(there / "stations.csv")),
         )
     detail = f"{seconds:.0f} s, {embedded:.0f} s and {embedded_gb:.1f} GB"
-    show("cluster over embedded", seconds / embedded, detail, most=5)
+    show("cluster over embedded", seconds / embedded, detail, most=2)
     show("the driver's peak GB", driver_gb, most=2)

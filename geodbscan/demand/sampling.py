@@ -77,9 +77,11 @@ def in_fold(fold: int, heaviest: int, spots: Spots) -> Ints:
     """
     digits, lots = position_hashes(spots.points), -(-spots.trips // heaviest)
     drawn = (np.maximum(lots - _DRAWN_TRIPS, 0) + fold) // FOLDS
+    rows = np.arange(len(lots))
     for lot in range(min(lots.max(initial=0), _DRAWN_TRIPS)):
-        digits, digit = np.divmod(digits, FOLDS)
-        drawn += (digit == fold) & (lots > lot)
+        has_more = lots[rows] > lot
+        rows, (digits, digit) = rows[has_more], np.divmod(digits[has_more], FOLDS)
+        drawn[rows] += digit == fold
     return np.asarray(np.rint(spots.trips * (drawn / np.maximum(lots, 1))), spots.trips.dtype)
 
 

@@ -49,3 +49,15 @@ def test_max_repeats_stops_a_stuck_meter_but_still_counts_its_trips():
         capped = geodbscan.plan(trips, max_repeats=3, **FIXED, **options)
         assert (capped.summary["hotspots"], capped.summary["trips"]) == (1, 170)
         assert metres(capped.stations, at((0, 0))).item() < 30
+
+
+def test_the_span_of_a_filled_shape_and_of_one_inside_its_ring_is_exact():
+    random = np.random.default_rng(0)
+    square = random.uniform(-60, 60, (1500, 2))
+    angle = random.uniform(0, 2 * np.pi, 1500)
+    ring = random.uniform(190, 220, (1500, 1)) * np.column_stack([np.cos(angle), np.sin(angle)])
+    plan = geodbscan.plan(frame(np.vstack([square, ring])), **FIXED)
+    assert len(plan.hotspots) == 2
+    for hotspot in plan.hotspots.itertuples():
+        trips = plan.trips[plan.trips["hotspot"] == hotspot.hotspot]
+        assert hotspot.span_m == pytest.approx(metres(trips, trips).max(), abs=0.06)
