@@ -191,15 +191,15 @@ def write_geojson(table: pd.DataFrame, shapes: Any, path: Path) -> None:
     """A feature for each row and its shapely shape in degrees, which may be None."""
     shapes = np.array(shapes, object)
     shapes[shapely.is_empty(shapes)] = None
-    encode, names = json.JSONEncoder(ensure_ascii=False, default=str).encode, list(table)
-    rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
-    features = ", ".join(
-        f'{{"type": "Feature", "properties": {encode(dict(zip(names, row, strict=True)))}, '
-        f'"geometry": {geometry or "null"}}}'
-        for row, geometry in zip(rows, shapely.to_geojson(shapes), strict=True)
-    )
-    text = f'{{"type": "FeatureCollection", "features": [{features}]}}\n'
-    path.write_text(text, encoding="utf-8", errors="replace")
+    geometries = json.loads(f"[{','.join(text or 'null' for text in shapely.to_geojson(shapes))}]")
+    names, rows = list(table), table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    features = [
+        {"type": "Feature", "properties": dict(zip(names, row, strict=True)), "geometry": geometry}
+        for row, geometry in zip(rows, geometries, strict=True)
+    ]
+    whole = {"type": "FeatureCollection", "features": features}
+    text = json.dumps(whole, ensure_ascii=False, default=str)
+    path.write_text(text + "\n", encoding="utf-8", errors="replace")
 
 
 def read_geojson(path: Path, types: Mapping[str, str]) -> tuple[pd.DataFrame, Any]:
