@@ -105,17 +105,18 @@ def _footprint(axes: Floats, cell_m: float, spots: Spots) -> tuple[Any, ...]:
         return hotspot, np.empty(0, np.int64), hotspot, vectors
     first = np.flatnonzero(run_starts(hotspot))
     sizes = np.diff(first, append=len(hotspot))
-    east, north = (
-        sum(np.repeat(axes[hotspot[first], axis, k], sizes) * vectors[:, k] for k in range(3))
-        for axis in range(2)
-    )
+    east, north = np.zeros((2, len(hotspot)))
+    for k in range(3):
+        east += np.repeat(axes[hotspot[first], 0, k], sizes) * vectors[:, k]
+        north += np.repeat(axes[hotspot[first], 1, k], sizes) * vectors[:, k]
     x, y = (np.floor(a * (EARTH_RADIUS_M / cell_m)).astype(np.int64) + 2**30 for a in (east, north))
     cells = x << 31 | y
     fresh = np.flatnonzero(run_starts(hotspot, cells))
     is_rim = ~_surrounded(hotspot[fresh], cells[fresh])
     rim = np.flatnonzero(np.repeat(is_rim, np.diff(fresh, append=len(cells))))
     # Each point's row rides along as its height, which a hull keeps.
-    hulls = shapely.convex_hull(_lines(np.column_stack([east[rim], north[rim], rim]), hotspot[rim]))
+    xyz = np.column_stack([east[rim], north[rim], rim.astype(float)])
+    hulls = shapely.convex_hull(_lines(xyz, hotspot[rim]))
     corners = np.unique(shapely.get_coordinates(hulls, include_z=True)[:, 2].astype(np.intp))
     return *_distinct(hotspot[fresh], cells[fresh]), hotspot[corners], vectors[corners]
 

@@ -66,7 +66,8 @@ class _State(NamedTuple):
 
     def copy(self) -> "_State":
         """The same, with its own copy of what changes."""
-        return _State(*self[:4], *(changing.copy() for changing in self[4:]))
+        changing = "best", "offers", "gain", "is_open"
+        return self._replace(**{name: getattr(self, name).copy() for name in changing})
 
 
 class Need(Protocol):
@@ -105,8 +106,9 @@ class Search:
         """
         sites = values.shape[0]
         first = _State(
-            Sparse.of(values), Sparse.of(values.tocsc()), weight.astype(np.int64), base, base.copy(),
-            np.zeros(len(base), np.int32), np.zeros(sites, np.int64), np.zeros(sites, bool),
+            Sparse.of(values), Sparse.of(values.tocsc()), weight.astype(np.int64), base,
+            base.copy(), np.zeros(len(base), np.int32), np.zeros(sites, np.int64),
+            np.zeros(sites, bool),
         )  # fmt: skip
         _first_gains(first)
         self._states = [first, *(first.copy() for _ in earlier)]
