@@ -107,10 +107,10 @@ def _fit_the_report(rows: _Rows, folder: Path) -> bool:
     """Whether the stations that the report lists, if it is there, have these names and places."""
     report = folder / "report.html"
     page = report.read_text(encoding="utf-8", errors="replace") if report.is_file() else ""
-    listed = dict(re.findall(r'<tr data-station="(\d+)">(.*)</tr>', page))
+    listed = dict(re.findall(r"<tr data-station=[^>]*><td>(\d+)</td>(.*)</tr>", page))
     for row in rows:
         line = html.unescape(listed.get(row["station"], ""))
-        place = re.search(r'class="place">(\S+), (\S+)<', line)
+        place = re.search(r'class="place">(?:<span>)?([-.\d]+), ([-.\d]+)<', line)
         shown = [float(part) for part in place.groups()] if place else []
         # The report rounds to four decimals, and may shorten a long name.
         moved = any(
