@@ -58,6 +58,8 @@ def find_prices(
     floor, weights = (base * top_value).astype(np.float32), weight.astype(np.float32)
     best, least, velocity = price, np.inf, np.zeros_like(price)
     surplus, rate = np.zeros(len(sites)), np.ones(len(sites))
+    most = np.zeros(len(sites))  # Each site's surplus if all prices were 0.
+    _revalue(pairs, sites, weights, np.zeros_like(price), most)
     valuing, offering = _Rota(len(sites)), _Rota(len(sites))
     rounds = _ROUNDS if count < _MANY_STATIONS else _FEWER_ROUNDS
     for turn in range(rounds):
@@ -70,16 +72,20 @@ def find_prices(
         )
         if check and (bound := float((weights * price).sum(dtype=float) + top.sum())) < least:
             best, least = price, bound
-        softness = max(top.mean(), 1.0) * 0.03 * 0.05**cooled
+        softness = max(top.mean(), 1.0) * 0.06 * 0.05**cooled
         lead = _leads(_lifted(surplus, count, quota) if quota else surplus, count, softness)
         share = expit(lead)
-        # Most pairs belong to sites with little chance, so those are visited only now and then.
+        step = np.float32(top_value * 0.08 * 0.05**cooled)
+        # Most pairs belong to sites with little chance, so those are visited only now and then:
+        # the less often, the farther they are behind for what one step could bring them.
+        reach = 2 + most * (0.5 * step / top_value / softness)
+        rate = np.maximum(np.maximum(-lead / reach, 1) ** -2, share / _LEAST_SHARE).clip(
+            _LEAST_RATE
+        )
         due = offering.due(share / _LEAST_SHARE)
-        rate = np.maximum(np.maximum(-lead / 2, 1) ** -2, share / _LEAST_SHARE).clip(_LEAST_RATE)
         offers = np.zeros_like(price)
         _add_offers(pairs, due, np.maximum(share[due], _LEAST_SHARE), price, offers)
         velocity = 0.8 * velocity + 0.2 * np.clip(offers - 1, -1, 2)
-        step = np.float32(top_value * 0.08 * 0.05**cooled)
         price = np.clip(price + step * velocity, floor, np.float32(top_value))
         workers.report(cooled)
     return np.asarray(best / top_value, np.float64)
