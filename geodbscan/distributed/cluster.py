@@ -16,9 +16,10 @@ from geodbscan.errors import InputError
 #: but workers take a while to start.
 _CONNECT_S, _WORKERS_S = 10, 30
 _LOCAL_CONFIG = {
-    # Dask has glibc give back freed memory at once, so every working array is faulted in anew.
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 16 << 20,
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 << 20,
+    # Dask has glibc give back all freed memory at once, so every working array is faulted in anew.
+    # Those of a tile's pieces are reused. Larger ones must go back, or spilling frees nothing.
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1_200_000,
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 32_000_000,
     "distributed.worker.profile.enabled": False,  # Only a dashboard would show it.
 }
 
