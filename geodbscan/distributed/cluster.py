@@ -15,6 +15,13 @@ from geodbscan.errors import InputError
 #: Seconds to wait for the scheduler, and for its first worker. A wrong address should fail soon,
 #: but workers take a while to start.
 _CONNECT_S, _WORKERS_S = 10, 30
+_LOCAL_CONFIG = {
+    # Dask has glibc give back all freed memory at once, so every working array is faulted in anew.
+    # Those of a tile's pieces are reused. Larger ones must go back, or spilling frees nothing.
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1_200_000,
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 32_000_000,
+    "distributed.worker.profile.enabled": False,  # Only a dashboard would show it.
+}
 
 
 def refuse_local_options(method: str | None, eps: float | str | None) -> None:
@@ -58,19 +65,21 @@ def local_cluster(workers: int, memory_limit: str = "auto") -> Any:
 
     Dask's defaults would listen on every interface.
     """
+    import dask
     from distributed import LocalCluster
 
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        processes=True,
-        memory_limit=memory_limit,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=logging.CRITICAL,
-    )
+    with dask.config.set(_LOCAL_CONFIG):
+        return LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            processes=True,
+            memory_limit=memory_limit,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        )
 
 
 def check_workers(client: Any, paths: list[str]) -> None:
