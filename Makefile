@@ -2,9 +2,11 @@ PYTHON ?= python3
 # The newest that numba supports.
 NEWEST_PYTHON ?= python3.15
 BIN := .venv/bin
-DEMO := plan data/synthetic-pickups.csv.gz --districts data/synthetic-districts.geojson --tiles none
+DEMO := plan data/synthetic-pickups.csv.gz --existing data/synthetic-stands.csv --stations 20 \
+	--streets data/synthetic-streets.geojson --districts data/synthetic-districts.geojson \
+	--landmarks data/synthetic-landmarks.csv --dwell 4min --sample-share 1 --stand-share 0.5 --tiles none
 
-.PHONY: demo test lint bench example
+.PHONY: demo test lint bench docs
 
 demo: .venv/.has-core
 	$(BIN)/geodbscan $(DEMO) --out reports/demo
@@ -39,8 +41,11 @@ lint: .venv/.has-lint
 bench: .venv/.has-bench tests/browser/node_modules
 	$(BIN)/python -m benchmarks $(ONLY)
 
-example: demo
+docs: demo .venv/.has-test tests/browser/node_modules
 	cp reports/demo/report.html reports/example.html
+	$(BIN)/python -m docs.options_page
+	$(BIN)/python -m docs.run_notebooks
+	$(BIN)/python -m docs.take_pictures
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

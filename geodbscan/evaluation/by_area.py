@@ -7,7 +7,9 @@ import pandas as pd
 
 from geodbscan._core.arrays import Ints, sum_by_key, tally
 from geodbscan.demand.areas import ZONES
+from geodbscan.demand.model import Demand
 from geodbscan.demand.spreading import SpreadDemand
+from geodbscan.inputs.layers import Polygons
 from geodbscan.walking.model import is_served
 
 
@@ -19,6 +21,13 @@ class ByArea(NamedTuple):
     spread: pd.DataFrame
     #: `trips` by `area` and by `station`: its row from 1, or 0 for unserved trips.
     flows: pd.DataFrame
+
+
+def named_zones(demand: Demand) -> Polygons | None:
+    """The zones that the trips came in, if they did. They name places where no districts do."""
+    if isinstance(demand, SpreadDemand) and demand.areas.kind == ZONES:
+        return Polygons(demand.areas.shapes, demand.areas.names)
+    return None
 
 
 def measure_areas(demand: SpreadDemand, walk_m: float) -> ByArea:

@@ -17,7 +17,7 @@ from geodbscan.demand.named_periods import NamedPeriod
 from geodbscan.demand.spots import Spots
 from geodbscan.demand.spreading import SpreadDemand
 from geodbscan.evaluation.bays import BAY_M, Sizing
-from geodbscan.evaluation.by_area import ByArea, measure_areas
+from geodbscan.evaluation.by_area import ByArea, measure_areas, named_zones
 from geodbscan.evaluation.capacity import Capacity
 from geodbscan.evaluation.coverage import measure_coverage, opening_order
 from geodbscan.evaluation.districts import Districts, measure_districts
@@ -117,9 +117,11 @@ def evaluate(
     turns = np.where(stations.existing, -1, stations.table["phase"].fillna(0))
     order = opening_order(sample, walking, points, turns, measures.goal)
     coverage, lost = measure_coverage(demand, walking, stations, order, total.trips)
-    districts = homes = None
+    districts, homes, areas = None, None, measures.districts or named_zones(demand)
     if measures.districts:
         districts, homes = measure_districts(demand, measures.districts, points, walking.walk_m)
+    elif areas:
+        homes = [areas.names[home] if home >= 0 else "" for home in areas.locate(points)]
     outcomes = demand.outcomes()
     by_area = measure_areas(demand, walking.walk_m) if isinstance(demand, SpreadDemand) else None
     profiles = measure_profiles(outcomes, numbers, walking.walk_m, counts, measures.sizing, by_area)
@@ -127,7 +129,7 @@ def evaluate(
     if kerbs := measures.kerbs:
         sides = choose_sides(demand, kerbs, points, by_time.get("kerb_m", 0), measures.keeps_left)
         sides = sides[~stations.existing[sides.index]]
-    names = station_names(stations.table, sides, measures.namer, measures.districts)
+    names = station_names(stations.table, sides, measures.namer, areas)
     table = _station_table(stations, total, lost, names, by_time, homes)
     overview = take_overview(demand, walking.walk_m, sample, numbers, doors)
     streets = walking if isinstance(walking, Streets) else None
@@ -148,7 +150,7 @@ def evaluate(
             walking.walk_m,
             counts.heaviest,
             measures.namer,
-            measures.districts,
+            areas,
         ),
         demand,
         outcomes,

@@ -5,13 +5,14 @@ import re
 
 import pandas as pd
 import pytest
+import shapely
 import xyzservices
 
 import geodbscan
 from geodbscan.errors import InputError
 from geodbscan.report import charts, reader
 from geodbscan.report.basemap import choose_basemap
-from tests.builders import FIXED, blobs, frame
+from tests.builders import FIXED, blobs, frame, layer
 
 TRIPS = frame(blobs((0, 0, 500), (1000, 0, 300), (2000, 0, 150), (3000, 0, 50)))
 STANDS = frame([(0, 0), (9000, 0)], name=["Busy", "Idle"])
@@ -54,6 +55,17 @@ def test_filters_and_new_bays_are_named(tmp_path):
     new, existing = plan.stations.groupby("existing")["bays"].sum()
     assert f"1 new station, with {new} bays" in text
     assert f"2 existing stands stay, and need {existing} bays" in text
+
+
+def test_a_plan_by_zone_says_which_zones_get_stations(tmp_path):
+    boxes = [shapely.box(0, 0, 400, 400), shapely.box(2000, 0, 2400, 400)]
+    zones = layer(boxes, name=["Harbour", "Hill"])
+    trips = pd.DataFrame({"zone": ["Harbour"] * 90 + ["Hill"] * 40})
+    plan = geodbscan.plan(trips, zones=zones, stations=1)
+    text = first_screen(plan, tmp_path)
+    assert all(part in text for part in ("number 1 (Harbour)", "gap is at Hill", "not known"))
+    moved = plan.edit(move={1: zones.geometry[1].centroid.coords[0][::-1]})
+    assert moved.stations["name"].tolist() == ["Hill"]
 
 
 def test_warnings_reach_the_reader_without_flags_or_columns(tmp_path):
