@@ -151,6 +151,8 @@ def _split(piece: str) -> tuple[str, ...]:
     """The known words that make up the whole piece, or none."""
     if piece in _KIND:
         return (piece,)
+    if piece.isdecimal():  # Most of a row of data, which is tried as a header too.
+        return ()
     for word in _JOINABLE:
         if (
             piece.startswith(word)

@@ -156,6 +156,12 @@ def _week(found: Findings, week: pd.DataFrame) -> Chart:
     return chart
 
 
+def hours_path(hours: list[int]) -> str:
+    """A station's trips by hour, as bars in a box 24 wide and 20 high."""
+    most = max(hours)
+    return "M0 20" + "".join(f"V{19 - round(19 * trips / most)}h1" for trips in hours) + "V20"
+
+
 def _blues(count: int) -> list[str]:
     steps = np.linspace([238, 244, 249], [8, 69, 124], count).round().astype(np.uint8)
     return [f"#{bytes(rgb).hex()}" for rgb in steps]

@@ -91,13 +91,14 @@ class Scene:
         strength = np.log1p(dots.trips[seen]) / np.log1p(np.quantile(dots.trips[seen], 0.97))
         level = np.ceil(np.minimum(strength, 1) * _STRENGTHS).astype(np.uint8)
         ranks = np.zeros((self.image.height + 1, self.image.width + 1), np.uint8)
-        x, y = (xy[seen] * _SHARPNESS).astype(np.int64).T
+        least = 1 if len(level) > 100_000 else 2 if len(level) > 3000 else 5
+        side = int(np.clip(dots.cell_m / self.unit_m * _SHARPNESS, least, 12))
+        x, y = np.maximum((xy[seen] * _SHARPNESS).astype(np.int64) - side // 2, 0).T
         np.maximum.at(ranks, (y, x), level * _COLOURS + colour[seen].astype(np.uint8))
-        least = 1 if len(x) > 100_000 else 2 if len(x) > 3000 else 5
-        ranks = _widened(ranks, int(np.clip(dots.cell_m / self.unit_m * _SHARPNESS, least, 12)))
+        ranks = _widened(ranks, side)
         index, paper = np.zeros(256, np.uint8), np.array(ImageColor.getrgb(style.PAPER))
         assert self.image.palette
-        for rank in np.unique(level * _COLOURS + colour[seen]):
+        for rank in np.flatnonzero(np.bincount(level * _COLOURS + colour[seen])).tolist():
             cover = 0.35 + 0.65 * (rank // _COLOURS) / _STRENGTHS
             mixed = cover * np.array(ImageColor.getrgb(colours[rank % _COLOURS]))
             rgb = tuple(np.rint(mixed + (1 - cover) * paper).astype(int).tolist())
@@ -162,6 +163,7 @@ class Scene:
         middles = np.array([x, y]) + LINE * np.array(offsets)
         half, taken = np.array([across, up]), np.array([*self._taken, *avoid])
         low, high = middles - half, middles + half
+        taken = taken[((low.min(0) < taken[:, 2:]) & (high.max(0) > taken[:, :2])).all(1)]
         covers = ((low[:, None] < taken[:, 2:]) & (high[:, None] > taken[:, :2])).all(2).any(1)
         if not (free := ~covers & self.holds(low) & self.holds(high)).any():
             return None
@@ -185,11 +187,11 @@ class Scene:
 
 
 def _widened(ranks: Any, side: int) -> Any:
-    """Each pixel spread over a square of this side, with the largest on top."""
-    for _ in range(2):
-        padded = np.pad(ranks, [(side // 2, side), (0, 0)])
-        ranks = np.maximum.reduce([padded[step : step + len(ranks)] for step in range(side)]).T
-    return np.ascontiguousarray(ranks)
+    """Each pixel spread right and down over a square of this side, with the largest on top."""
+    for _ in range(side - 1):
+        ranks[1:] = np.maximum(ranks[1:], ranks[:-1])
+        ranks[:, 1:] = np.maximum(ranks[:, 1:], ranks[:, :-1])
+    return ranks
 
 
 class Inset(NamedTuple):

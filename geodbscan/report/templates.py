@@ -1,8 +1,10 @@
 """The templates and scripts. Jinja escapes every value, once, so users' text stays text."""
 
 import math
+import os
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -30,10 +32,17 @@ def _or_blank(show: Any) -> Any:
     return lambda value: show(value) if value is not None and math.isfinite(value) else ""
 
 
+def _compiled_templates() -> jinja2.BytecodeCache | None:
+    """They are kept beside Python's bytecode, since compiling is a tenth of a small plan's time."""
+    folder = Path(__file__).with_name("__pycache__")
+    return jinja2.FileSystemBytecodeCache(str(folder)) if os.access(folder, os.W_OK) else None
+
+
 @cache
 def _environment() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("geodbscan.report", "assets"),
+        bytecode_cache=_compiled_templates(),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -46,6 +55,7 @@ def _environment() -> jinja2.Environment:
         distance=_or_blank(units.distance_text),
         index=_or_blank("{:.3f}".format),
         counted=units.counted,
+        hours_path=charts.hours_path,
         tenth="{:.1f}".format,
     )
     templates.globals.update(
