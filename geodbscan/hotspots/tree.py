@@ -10,13 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan._core.compiled import inlined, kernel, wide
+from geodbscan._core.compiled import inlined, lean_kernel, wide
+from geodbscan._core.lanes import LANES, Lanes, add_up, first_lanes, greatest, least, load, where
 from geodbscan._core.ordering import z_order
 from geodbscan._core.sphere import Points
+from geodbscan._core.unit_vectors import degrees_to_vectors
 from geodbscan._core.workers import Workers
 
-#: The most points in a leaf. Smaller leaves cost memory for nodes; larger ones, pairs to test.
-LEAF_SIZE = 48
+#: The most points in a leaf: as many as are tested at once.
+LEAF_SIZE = LANES
 #: More than any tree needs: each split uses up one of the key's 62 bits, or halves a run of under
 #: 2**31 equal keys.
 MAX_DEPTH = 128
@@ -24,6 +26,9 @@ MAX_DEPTH = 128
 PAD = 2e-15
 #: A subtree of up to this many points is too small to share among threads.
 _BRANCH_POINTS = 1 << 14
+#: A subtree of up to this many nodes has its ball fitted to all its leaves. Larger ones are too few
+#: to repay that.
+_FITTED_NODES = 1 << 10
 
 
 class BallTree(NamedTuple):
@@ -44,33 +49,37 @@ class BallTree(NamedTuple):
     # Subtrees that threads work on apart, and the nodes above them, children first:
     branches: Ints
     trunk: Ints
+    weighted: bool  # if not, every weight is 1
 
 
 def build_tree(points: Points, weights: Ints | None, workers: Workers) -> BallTree:
     """The tree over at least one point, each of weight 1 if `weights` is None.
 
-    It takes about 42 bytes a point.
+    It takes about 40 bytes a point.
     """
-    (lat, lon), keys, row = z_order(points, workers)
+    # One block is soon large enough for numpy to ask for huge pages, which spares most page faults.
+    columns = np.empty((4, points.size))
+    (lat, lon), keys, row = z_order(points, workers, columns[:3])
     count, nodes = len(keys), -1
     room = 64 + 6 * count // LEAF_SIZE
     while nodes < 0:
         start, stop, after = (np.empty(room, np.uint32) for _ in range(3))
-        nodes = _split(keys, start, stop, after)
+        nodes = _split(keys, start, stop, after, np.empty((MAX_DEPTH, 2), np.int64))
         room *= 2
     branch_points = min(max(_BRANCH_POINTS, count // 64), 1 << 18)
     branches, trunk = _cut_branches(start, stop, after, branch_points)
     # The sorted degrees and the keys are used up here, so their memory is taken over.
     tree = BallTree(
-        *(lat, lon, np.empty(count), keys, row, start[:nodes], stop[:nodes], after[:nodes]),
+        *(lat, lon, columns[3], keys, row, start[:nodes], stop[:nodes], after[:nodes]),
         *(np.empty((nodes, 4)), np.empty(nodes, np.int64), branches, trunk),
+        weighted=weights is not None,
     )
 
     def finish(branch: int) -> None:
         """Fill in one branch's weights, unit vectors and balls."""
         span = slice(start[branch], stop[branch])
         tree.weight[span] = 1 if weights is None else weights[row[span]]
-        _degrees_to_vectors(tree.x[span], tree.y[span], tree.z[span])
+        degrees_to_vectors(tree.x[span], tree.y[span], tree.z[span])
         _fit_balls(tree, branch_nodes(tree, branch))
 
     workers.map(finish, branches.tolist())
@@ -108,10 +117,12 @@ def to_centre_squared(ball: Floats, node: int, x: float, y: float, z: float) -> 
     return squared(ball[node, 0] - x, ball[node, 1] - y, ball[node, 2] - z)
 
 
-@kernel
-def _split(keys: Ints, start: Ints, stop: Ints, after: Ints) -> int:
-    """Lay out the nodes and return their number, or -1 if the arrays are too short."""
-    pending = np.empty((MAX_DEPTH, 2), np.int64)
+@lean_kernel
+def _split(keys: Ints, start: Ints, stop: Ints, after: Ints, pending: Ints) -> int:
+    """Lay out the nodes and return their number, or -1 if the arrays are too short.
+
+    `pending` is working space, for the runs of points that are still to split.
+    """
     pending[0, 0], pending[0, 1] = 0, len(keys)
     depth, nodes = 1, 0
     while depth:
@@ -129,10 +140,8 @@ def _split(keys: Ints, start: Ints, stop: Ints, after: Ints) -> int:
         else:  # Bisect for the place where the highest differing bit turns on.
             while high - low > 1:
                 middle = (low + high) // 2
-                if keys[middle] ^ keys[first] < keys[middle] ^ keys[last - 1]:
-                    low = middle
-                else:
-                    high = middle
+                is_low = keys[middle] ^ keys[first] < keys[middle] ^ keys[last - 1]
+                low, high = low + (middle - low) * is_low, middle + (high - middle) * is_low
         pending[depth, 0], pending[depth, 1] = high, last
         pending[depth + 1, 0], pending[depth + 1, 1] = first, high
         depth += 2
@@ -142,35 +151,19 @@ def _split(keys: Ints, start: Ints, stop: Ints, after: Ints) -> int:
     return nodes
 
 
-@kernel
-def _degrees_to_vectors(lat_then_x: Floats, lon_then_y: Floats, z: Floats) -> None:
-    """Overwrite latitudes with x and longitudes with y, and fill in z."""
-    for i in range(len(z)):
-        lat, lon = math.radians(lat_then_x[i]), math.radians(lon_then_y[i])
-        across = math.cos(lat)
-        lat_then_x[i], lon_then_y[i] = across * math.cos(lon), across * math.sin(lon)
-        z[i] = math.sin(lat)
-
-
-@kernel
+@lean_kernel
 def _fit_balls(tree: BallTree, nodes: Ints) -> None:
-    """Fit a leaf's ball to its points, and any other to its children's balls."""
-    x, y, z, ball = tree.x, tree.y, tree.z, tree.ball
+    """Fit a leaf's ball to its points, and any other to the balls under it."""
+    ball = tree.ball
     for node in nodes:
         if tree.after[node] == node + 1:
-            first, last = tree.start[node], tree.stop[node]
-            low = high = (x[first], y[first], z[first])
-            total = 0
-            for i in range(first, last):
-                low = (min(low[0], x[i]), min(low[1], y[i]), min(low[2], z[i]))
-                high = (max(high[0], x[i]), max(high[1], y[i]), max(high[2], z[i]))
-                total += tree.weight[i]
-            for axis in range(3):
-                ball[node, axis] = (low[axis] + high[axis]) / 2
-            widest = 0.0
-            for i in range(first, last):
-                widest = max(widest, to_centre_squared(ball, node, x[i], y[i], z[i]))
-            ball[node, 3], tree.total[node] = math.sqrt(widest), total
+            first = wide(tree.start[node])
+            own = first_lanes(tree.stop[node] - first)
+            ball[node, 0], dx = _about_middle(tree.x, first, own)
+            ball[node, 1], dy = _about_middle(tree.y, first, own)
+            ball[node, 2], dz = _about_middle(tree.z, first, own)
+            ball[node, 3] = math.sqrt(greatest(dx * dx + dy * dy + dz * dz))
+            tree.total[node] = add_up(load(tree.weight, first, own))
             continue
         a, b = node + 1, wide(tree.after[node + 1])
         apart = math.sqrt(to_centre_squared(ball, a, ball[b, 0], ball[b, 1], ball[b, 2]))
@@ -178,9 +171,21 @@ def _fit_balls(tree: BallTree, nodes: Ints) -> None:
         towards_b = min(max(towards_b, 0.0), 1.0)
         for axis in range(3):
             ball[node, axis] = ball[a, axis] + towards_b * (ball[b, axis] - ball[a, axis])
-        centre = ball[node, 0], ball[node, 1], ball[node, 2]
-        ball[node, 3] = max(
-            math.sqrt(to_centre_squared(ball, a, *centre)) + ball[a, 3],
-            math.sqrt(to_centre_squared(ball, b, *centre)) + ball[b, 3],
-        )
+        x, y, z = ball[node, 0], ball[node, 1], ball[node, 2]
+        # A ball around the children's balls alone would grow looser with each level.
+        radius, below, by_leaves = 0.0, a, tree.after[node] - node <= _FITTED_NODES
+        while below < tree.after[node]:
+            reaches = math.sqrt(to_centre_squared(ball, below, x, y, z)) + ball[below, 3]
+            reaches *= (tree.after[below] == below + 1) | (not by_leaves)
+            radius = reaches if reaches > radius else radius
+            below = below + 1 if by_leaves else wide(tree.after[below])
+        ball[node, 3] = radius
         tree.total[node] = tree.total[a] + tree.total[b]
+
+
+@inlined
+def _about_middle(axis: Floats, first: int, own: int) -> tuple[float, Lanes]:
+    """The middle of a leaf's range along one axis, and each point's offset from it."""
+    values = where(own, load(axis, first, own), axis[first])
+    middle = (least(values) + greatest(values)) / 2
+    return middle, values - middle
