@@ -104,7 +104,8 @@ def streets() -> list[tuple[str, str, Any]]:
     lines = []
     for name, corners in ways:
         xy = np.array(corners, float)
-        wet = in_river((xy[1:] + xy[:-1]) / 2) & ~(np.ptp(xy[:, 1]) == 0 and xy[0, 1] in BRIDGES_M)
+        is_bridge = np.ptp(xy[:, 1]) == 0 and xy[0, 1] in BRIDGES_M
+        wet = in_river((xy[1:] + xy[:-1]) / 2) & (not is_bridge)
         pieces = [piece for piece in np.split(xy, np.flatnonzero(wet) + 1) if len(piece) > 1]
         lines.append((name, "MultiLineString", [degrees(piece).tolist() for piece in pieces]))
     return lines

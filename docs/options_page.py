@@ -16,7 +16,8 @@ takes `--out` and those for the map and for computing. A plan's folder passes on
 it is given as `--base`.
 
 Distances take m, km, ft or mi, and a bare number is metres. Shares are written as 80% or 0.8. The
-keyword is the option's name in [Python](python.md) and in [`settings.toml`](changing.md#repeating-a-plan).
+keyword is the option's name in [Python](python.md) and in
+[`settings.toml`](changing.md#repeating-a-plan).
 """
 #: These are not keywords of `geodbscan.plan`.
 _IN_PYTHON = {

@@ -4,20 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from geodbscan.assembly import assemble
 from geodbscan.evaluation.capacity import Capacity, measure_capacity
 from geodbscan.evaluation.evaluate import evaluate
 from geodbscan.evaluation.stations import Stations
 from geodbscan.hotspots.choice import find_hotspots, within_limit
 from geodbscan.plans.results import Findings
-from geodbscan.request import Request
-from geodbscan.runs import Run
 from geodbscan.siting.costs import plans_without
 from geodbscan.siting.edits import apply_edits
 from geodbscan.siting.problem import Budget, Centroids, Earning, SitingProblem
 from geodbscan.siting.replanning import Replanner, Tests
 from geodbscan.siting.screening import judge_for
 from geodbscan.siting.site import site
+from geodbscan.steps.assembly import assemble
+from geodbscan.steps.request import Request
+from geodbscan.steps.runs import Run
 
 
 def make_plan(run: Run, request: Request, *, clustering: bool) -> tuple[Findings, Run]:

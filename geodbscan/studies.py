@@ -11,12 +11,12 @@ from geodbscan.hotspots.sweep import sweep
 from geodbscan.pipeline import with_hotspots
 from geodbscan.plans.results import ComparisonFindings, TuningFindings
 from geodbscan.plans.summary import Rival, TuningSummary
-from geodbscan.request import Request
-from geodbscan.runs import Run
 from geodbscan.siting.centroids import place_centroids
 from geodbscan.siting.methods import compare_methods
 from geodbscan.siting.problem import Centroids, SitingProblem
 from geodbscan.siting.screening import CentroidJudge
+from geodbscan.steps.request import Request
+from geodbscan.steps.runs import Run
 
 
 def _as_plan_would(run: Run, request: Request) -> tuple[Run, Found, Centroids]:

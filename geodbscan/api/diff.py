@@ -16,7 +16,6 @@ from geodbscan._core.workers import Progress
 from geodbscan.api.plan_object import Plan
 from geodbscan.api.plans import open_plan
 from geodbscan.api.public import public, start_engine, warn
-from geodbscan.bases import inheriting
 from geodbscan.demand.model import LocalDemand
 from geodbscan.errors import InputError
 from geodbscan.evaluation.changes import measure_changes
@@ -32,7 +31,8 @@ from geodbscan.plans.differences import Differences, find_differences, refuse_ot
 from geodbscan.plans.matching import positions
 from geodbscan.report import diff_text, pages
 from geodbscan.report.basemap import choose_basemap
-from geodbscan.request import check_request
+from geodbscan.steps.bases import inheriting
+from geodbscan.steps.request import check_request
 from geodbscan.walking.model import Walking
 
 if TYPE_CHECKING:

@@ -11,13 +11,6 @@ import shapely
 
 from geodbscan import outputs, pipeline
 from geodbscan.api.public import public, start_engine, warn
-from geodbscan.bases import (
-    INHERITED,
-    LINEAGE_KEY,
-    Start,
-    inheriting,
-    spared_districts,
-)
 from geodbscan.errors import InputError
 from geodbscan.evaluation.stations import Stations
 from geodbscan.inputs.sources import File, Source
@@ -30,9 +23,16 @@ from geodbscan.plans.results import Findings
 from geodbscan.plans.summary import FORMAT
 from geodbscan.report import pages, text
 from geodbscan.report.basemap import choose_basemap
-from geodbscan.request import Request, check_edits, check_request, check_sizing, check_source
-from geodbscan.runs import Run, load
 from geodbscan.siting.base import POSITIONS_KEY, positions_note
+from geodbscan.steps.bases import (
+    INHERITED,
+    LINEAGE_KEY,
+    Start,
+    inheriting,
+    spared_districts,
+)
+from geodbscan.steps.request import Request, check_edits, check_request, check_sizing, check_source
+from geodbscan.steps.runs import Run, load
 
 if TYPE_CHECKING:
     import folium

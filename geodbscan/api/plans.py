@@ -7,13 +7,13 @@ from typing import Any, Unpack
 from geodbscan._core.workers import Progress
 from geodbscan.api.plan_object import Plan, made_plan
 from geodbscan.api.public import public, start_engine
-from geodbscan.bases import gather_settings, inheriting
 from geodbscan.inputs.sources import File, Source
 from geodbscan.options.declared import PlanOptions
 from geodbscan.options.settings import FILES, Settings
-from geodbscan.reopening import reopen
-from geodbscan.request import check_request, check_source
-from geodbscan.runs import load
+from geodbscan.steps.bases import gather_settings, inheriting
+from geodbscan.steps.reopening import reopen
+from geodbscan.steps.request import check_request, check_source
+from geodbscan.steps.runs import load
 
 
 @public

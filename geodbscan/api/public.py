@@ -11,7 +11,7 @@ from geodbscan._core.workers import Progress, Workers, thread_count
 from geodbscan.errors import InputError
 from geodbscan.options.declared import options_of
 from geodbscan.options.spelling import spelled
-from geodbscan.runs import Engine
+from geodbscan.steps.runs import Engine
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

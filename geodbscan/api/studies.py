@@ -12,8 +12,8 @@ from geodbscan.inputs.sources import File, Source
 from geodbscan.options.declared import HotspotOptions
 from geodbscan.options.settings import FILES, Settings
 from geodbscan.plans.results import ComparisonFindings, TuningFindings
-from geodbscan.request import Request, check_request, check_source
-from geodbscan.runs import Run, load
+from geodbscan.steps.request import Request, check_request, check_source
+from geodbscan.steps.runs import Run, load
 
 
 class Tuning:

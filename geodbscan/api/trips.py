@@ -11,7 +11,7 @@ from geodbscan.demand.reader import trips_table
 from geodbscan.inputs.sources import Source
 from geodbscan.options.declared import ReadOptions
 from geodbscan.options.settings import FILES, Settings
-from geodbscan.request import check_source
+from geodbscan.steps.request import check_source
 
 
 @public

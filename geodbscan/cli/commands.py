@@ -159,9 +159,9 @@ def _study(
 
 def _prepare(name: str, files: list[str] | None, options: dict[str, Any]) -> Settings:
     """A command's settings, once its output folder is known to be usable."""
-    from geodbscan.bases import gather_settings
     from geodbscan.outputs import check_folder
-    from geodbscan.request import input_paths
+    from geodbscan.steps.bases import gather_settings
+    from geodbscan.steps.request import input_paths
 
     settings = gather_settings({FILES: files or None, **given(options)})
     check_folder(name, settings["out"], input_paths(settings), settings)

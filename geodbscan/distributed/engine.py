@@ -16,7 +16,7 @@ from geodbscan.distributed.parts import ClusterParts, result
 from geodbscan.inputs.formats import FrameTable
 from geodbscan.inputs.sources import reading
 from geodbscan.inputs.table import BATCH_ROWS, Span
-from geodbscan.runs import Engine
+from geodbscan.steps.runs import Engine
 
 #: The rows in a part, unless Dask's geodbscan.part-rows gives the size of parts and tiles.
 PART_ROWS = 1 << 19

@@ -8,7 +8,7 @@ import shapely
 from geodbscan import InputError, read_trips
 from geodbscan._core import units
 from geodbscan.options.settings import FILES, Settings
-from geodbscan.request import check_source
+from geodbscan.steps.request import check_source
 from tests.builders import HOME, frame, layer
 
 TIME = pd.Series(pd.date_range("2016-03-01", periods=500, freq="47min"))

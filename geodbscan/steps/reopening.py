@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from geodbscan._core.sphere import Points
-from geodbscan.bases import saved_settings
 from geodbscan.demand.areas import ZONES, Areas
 from geodbscan.demand.counts import Origin
 from geodbscan.demand.model import Demand
@@ -30,8 +29,9 @@ from geodbscan.plans.exports import saved_results
 from geodbscan.plans.opening import damaged, read_spread, read_summary, read_tables
 from geodbscan.plans.results import Findings, Tables
 from geodbscan.plans.summary import PlanSummary
-from geodbscan.request import check_source
-from geodbscan.runs import Engine, Run, merged
+from geodbscan.steps.bases import saved_settings
+from geodbscan.steps.request import check_source
+from geodbscan.steps.runs import Engine, Run, merged
 
 
 def reopen(folder: Path, engine: Engine) -> tuple[Findings, Run, Settings, list[str]]:

@@ -15,9 +15,9 @@ from geodbscan.demand.spots import Spots
 from geodbscan.errors import InputError
 from geodbscan.inputs.layers import Polygons
 from geodbscan.options.declared import OPTIONS
-from geodbscan.request import Request
 from geodbscan.siting.problem import Budget
 from geodbscan.siting.rules import OutsideExclusions
+from geodbscan.steps.request import Request
 
 #: A whole city's file still fits the trips of any one of its districts.
 _NEAR_M = 50_000

@@ -16,8 +16,8 @@ from geodbscan.errors import InputError
 from geodbscan.evaluation.stations import Stations
 from geodbscan.inputs.places import Places
 from geodbscan.inputs.towns import keeps_left
-from geodbscan.request import Request
 from geodbscan.siting.base import with_stands
+from geodbscan.steps.request import Request
 from geodbscan.walking.kerbs import CLEARANCES_M, find_kerbs
 from geodbscan.walking.lines import read_lines
 from geodbscan.walking.names import Namer

@@ -25,21 +25,21 @@ from geodbscan.demand.spots import Counting, Spots
 from geodbscan.demand.spreading import SpreadDemand, lay_out
 from geodbscan.demand.trace_privacy import anonymous_record
 from geodbscan.errors import InputError
-from geodbscan.estimating import Recorded, find_areas, like_spots, with_unused_options
 from geodbscan.evaluation import holdout
 from geodbscan.evaluation.profiles import days_covered
 from geodbscan.hotspots import search
 from geodbscan.hotspots.choice import Found
 from geodbscan.hotspots.standing_out import Contrast
 from geodbscan.inputs.towns import town_near
-from geodbscan.nearness import check_nearness
-from geodbscan.on_streets import on_streets
 from geodbscan.options.settings import FILES, Settings
 from geodbscan.plans.summary import FORMAT, Estimated, Record
 from geodbscan.plans.warnings import trip_warnings, without_crs
-from geodbscan.request import Request, Source, check_source
 from geodbscan.siting.problem import Budget, Centroids
 from geodbscan.siting.worth import period_trips
+from geodbscan.steps.estimating import Recorded, find_areas, like_spots, with_unused_options
+from geodbscan.steps.nearness import check_nearness
+from geodbscan.steps.on_streets import on_streets
+from geodbscan.steps.request import Request, Source, check_source
 
 _CENTRE_M = 3000
 

@@ -10,7 +10,6 @@ from typing import Any
 
 import pandas as pd
 
-from geodbscan.bases import Start, read_start
 from geodbscan.demand import filters
 from geodbscan.demand.named_periods import parse_periods
 from geodbscan.demand.reading import Reading
@@ -36,6 +35,7 @@ from geodbscan.options.settings import FILES, Settings
 from geodbscan.siting.edits import Edits
 from geodbscan.siting.problem import Budget, Centroids
 from geodbscan.siting.rules import OutsideExclusions, Rules
+from geodbscan.steps.bases import Start, read_start
 from geodbscan.walking.names import Namer
 from geodbscan.walking.straight import StraightLine
 

@@ -11,10 +11,10 @@ from geodbscan._core.sphere import Points
 from geodbscan.evaluation.evaluate import Evaluation
 from geodbscan.evaluation.naming import place_names
 from geodbscan.plans.results import SITE_COLUMNS, SITE_HALF_WIDTH_M, Shapes
-from geodbscan.request import Request
-from geodbscan.runs import Run
 from geodbscan.siting.fallbacks import next_best
 from geodbscan.siting.site import Placement
+from geodbscan.steps.request import Request
+from geodbscan.steps.runs import Run
 from geodbscan.walking.kerbs import LEAST_KERB_M, Kerbs
 from geodbscan.walking.network import Network
 

@@ -21,13 +21,13 @@ from geodbscan.plans.opening import HOTSPOT_COLUMNS
 from geodbscan.plans.results import Findings, Tables
 from geodbscan.plans.summary import OSM_CREDIT, Closures, Lineage, Phase, PlanSummary, Rival
 from geodbscan.plans.warnings import plan_warnings
-from geodbscan.request import Request
-from geodbscan.runs import Run
-from geodbscan.site_maps import kerb_lines, site_maps
 from geodbscan.siting.covering import Sited
 from geodbscan.siting.problem import Centroids
 from geodbscan.siting.replanning import Tests
 from geodbscan.siting.site import Placement
+from geodbscan.steps.request import Request
+from geodbscan.steps.runs import Run
+from geodbscan.steps.site_maps import kerb_lines, site_maps
 
 #: Outlines are drawn around cells a quarter of eps wide, and no finer than a GPS fix's error.
 _LEAST_OUTLINE_CELL_M, _HDBSCAN_OUTLINE_CELL_M = 10.0, 15.0
