@@ -1,6 +1,7 @@
 PYTHON ?= python3
 # The newest that numba supports.
 NEWEST_PYTHON ?= python3.15
+DEMO_OUT ?= reports/demo
 BIN := .venv/bin
 DEMO := plan data/synthetic-pickups.csv.gz --existing data/synthetic-stands.csv --stations 20 \
 	--streets data/synthetic-streets.geojson --districts data/synthetic-districts.geojson \
@@ -9,10 +10,10 @@ DEMO := plan data/synthetic-pickups.csv.gz --existing data/synthetic-stands.csv 
 .PHONY: demo test lint bench docs
 
 demo: .venv/.has-core
-	$(BIN)/geodbscan $(DEMO) --out reports/demo
+	$(BIN)/geodbscan $(DEMO) --out $(DEMO_OUT)
 
 test: .venv/.has-test tests/browser/node_modules
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile --durations 15
 
 .PHONY: test-lowest test-newest
 test-lowest test-newest: test-%: build/%/.installed tests/browser/node_modules
@@ -42,7 +43,7 @@ bench: .venv/.has-bench tests/browser/node_modules
 	$(BIN)/python -m benchmarks $(ONLY)
 
 docs: demo .venv/.has-test tests/browser/node_modules
-	cp reports/demo/report.html reports/example.html
+	cp $(DEMO_OUT)/report.html reports/example.html
 	$(BIN)/python -m docs.options_page
 	$(BIN)/python -m docs.run_notebooks
 	$(BIN)/python -m docs.take_pictures
@@ -56,7 +57,7 @@ $(BIN)/python:
 
 .venv/.has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
-	touch $@
+	touch $@ .venv/.has-core
 
 # Without npm the browser tests skip, and say so.
 tests/browser/node_modules: tests/browser/package.json

@@ -35,7 +35,8 @@ def _or_blank(show: Any) -> Any:
 def _compiled_templates() -> jinja2.BytecodeCache | None:
     """They are kept beside Python's bytecode, since compiling is a tenth of a small plan's time."""
     folder = Path(__file__).with_name("__pycache__")
-    return jinja2.FileSystemBytecodeCache(str(folder)) if os.access(folder, os.W_OK) else None
+    is_usable = folder.is_dir() and os.access(folder, os.W_OK)
+    return jinja2.FileSystemBytecodeCache(str(folder)) if is_usable else None
 
 
 @cache

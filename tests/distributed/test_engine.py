@@ -68,13 +68,13 @@ def test_the_sample_with_chosen_parameters_and_saved_files(client, tmp_path):
 
 
 def test_routines_and_the_expected_figures(client):
-    here, _ = assert_same(client, rank_and_home(), 100)
+    here, _ = assert_same(client, rank_and_home(), 160)
     assert here.summary["routines"] == 1
 
 
 def test_every_constraint_at_once(client):
     case = Case(1)
-    assert_same(client, case.trips, 100, **together(case))
+    assert_same(client, case.trips, 340, **together(case))
 
 
 def test_zones(client):
