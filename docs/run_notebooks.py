@@ -3,6 +3,7 @@
 import base64
 import io
 from pathlib import Path
+from typing import Any
 
 import nbformat
 from nbclient import NotebookClient
@@ -20,11 +21,18 @@ def _small(png: str) -> str:
     return base64.b64encode(file.getvalue()).decode()
 
 
+def _is_compile_notice(output: Any) -> bool:
+    return bool(output.get("text", "").startswith("Compiling for this machine"))
+
+
 def run(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     metadata = notebook.metadata.copy()
     resources = {"metadata": {"path": FOLDER}}
     NotebookClient(notebook, resources=resources, record_timing=False).execute()
+    for cell in notebook.cells:
+        if "outputs" in cell:  # That this run had to compile is no result.
+            cell.outputs = [one for one in cell.outputs if not _is_compile_notice(one)]
     for output in (output for cell in notebook.cells for output in cell.get("outputs", ())):
         if "image/png" in output.get("data", ()):
             output.data["image/png"] = _small(output.data["image/png"])
