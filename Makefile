@@ -13,7 +13,7 @@ demo: .venv/.has-core
 	$(BIN)/geodbscan $(DEMO) --out $(DEMO_OUT)
 
 test: .venv/.has-test tests/browser/node_modules
-	$(BIN)/pytest -n 3 --dist loadfile --durations 15
+	$(BIN)/pytest -n 3 --dist loadfile --durations 15 $(ONLY)
 
 .PHONY: test-lowest test-newest
 test-lowest test-newest: test-%: build/%/.installed tests/browser/node_modules

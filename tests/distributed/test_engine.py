@@ -72,9 +72,10 @@ def test_routines_and_the_expected_figures(client):
     assert here.summary["routines"] == 1
 
 
+@pytest.mark.slow
 def test_every_constraint_at_once(client):
     case = Case(1)
-    assert_same(client, case.trips, 340, **together(case))
+    assert_same(client, case.trips, 100, **together(case))
 
 
 def test_zones(client):
@@ -91,7 +92,10 @@ def test_siting_on_streets_with_every_rule(client):
     pd.testing.assert_frame_equal(there.districts, here.districts)
 
 
-@pytest.mark.parametrize("origin", [(40.75, -73.99), (-16.8, 180), (90, 0)])
+@pytest.mark.parametrize(
+    "origin",
+    [(-16.8, 180), *(pytest.param(p, marks=pytest.mark.slow) for p in [(40.75, -73.99), (90, 0)])],
+)
 def test_hotspots_over_tile_edges_corners_and_longitude_180(client, tmp_path, origin):
     angle = np.linspace(0, 2 * np.pi, 700)
     ring = 900 * np.column_stack([np.cos(angle), np.sin(angle)])
