@@ -67,6 +67,7 @@ def test_the_sample_with_chosen_parameters_and_saved_files(client, tmp_path):
     assert contents(tmp_path / "there") == contents(tmp_path / "here")
 
 
+@pytest.mark.slow
 def test_routines_and_the_expected_figures(client):
     here, _ = assert_same(client, rank_and_home(), 160)
     assert here.summary["routines"] == 1
@@ -82,6 +83,7 @@ def test_zones(client):
     assert_same(client, TRIPS, 300, zones=ZONES, stations=3)
 
 
+@pytest.mark.slow
 def test_siting_on_streets_with_every_rule(client):
     layers = {
         name: SAMPLE.with_name(f"synthetic-{name}.geojson") for name in ("streets", "districts")
@@ -106,6 +108,7 @@ def test_hotspots_over_tile_edges_corners_and_longitude_180(client, tmp_path, or
     assert here.hotspots["span_m"].max() > 1790
 
 
+@pytest.mark.slow
 def test_tiny_dirty_files_and_dataframes(client):
     assert_same(
         client,
@@ -182,6 +185,7 @@ def test_the_command_starts_a_local_cluster(tmp_path):
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.slow
 def test_a_plan_is_edited_scored_saved_and_opened_on_the_cluster(client, tmp_path):
     streets = SAMPLE.with_name("synthetic-streets.geojson")
     plans = assert_same(

@@ -194,6 +194,7 @@ def together(case):
     }  # fmt: skip
 
 
+@pytest.mark.slow
 def test_every_constraint_at_once_is_saved_opened_edited_and_repeated(tmp_path):
     case = Case(1)
     plan = geodbscan.plan(case.trips, **together(case))
