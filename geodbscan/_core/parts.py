@@ -4,7 +4,7 @@ Stages combine with exact sums and with ties broken by position, so a result doe
 how the data is cut, or on whether the parts are in this process or on a cluster.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias, TypeVar
 
@@ -17,6 +17,21 @@ Part = TypeVar("Part", covariant=True)
 Result = TypeVar("Result")
 #: Arrays of one length, by name.
 Columns: TypeAlias = dict[str, Any]
+
+
+def joined_columns(pieces: Iterable[Columns], most_rows: int) -> Columns:
+    """Pieces end to end, copied as they come, so that they are never all held beside the whole.
+
+    Room that is left over is never written to, and so takes no memory.
+    """
+    whole: Columns = {}
+    stop = 0
+    for piece in pieces:
+        whole = whole or {name: np.empty(most_rows, own.dtype) for name, own in piece.items()}
+        start, stop = stop, stop + len(next(iter(piece.values())))
+        for name, own in piece.items():
+            whole[name][start:stop] = own
+    return {name: column[:stop] for name, column in whole.items()}
 
 
 class Parts(Protocol[Part]):

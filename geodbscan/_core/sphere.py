@@ -1,6 +1,6 @@
 """Metres, degrees and unit vectors. Positions are always latitude, then longitude."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,11 @@ class Points(NamedTuple):
 
     lat: Floats
     lon: Floats
+
+    @classmethod
+    def of(cls, table: Any) -> "Points":
+        """A copy of a table's `lat` and `lon` columns."""
+        return cls(np.array(table["lat"], float), np.array(table["lon"], float))
 
     @property
     def size(self) -> int:

@@ -4,6 +4,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from numbers import Integral
 from threading import Thread
@@ -102,6 +104,21 @@ class Workers:
         if others:
             self.report(1.0)
         return [batch.results[index] for index in range(len(items))]
+
+    @contextmanager
+    def meanwhile(self, function: Callable[[], object]) -> Iterator[None]:
+        """Call the function on a spare thread while the block runs, or else after the block.
+
+        It cannot be interrupted, so it should be short.
+        """
+        if self.threads == 1:
+            yield
+            function()
+            return
+        with ThreadPoolExecutor(1) as pool:
+            done = pool.submit(copy_context().run, function)
+            yield
+        done.result()
 
     def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Results in order, with few in flight, so memory is bounded and Ctrl-C is prompt."""

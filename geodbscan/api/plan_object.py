@@ -21,6 +21,7 @@ from geodbscan.plans import exports
 from geodbscan.plans.opening import relabelled
 from geodbscan.plans.results import Findings
 from geodbscan.plans.summary import FORMAT
+from geodbscan.plans.trips_file import TripColumns, trips_frame
 from geodbscan.report import pages, text
 from geodbscan.report.basemap import choose_basemap
 from geodbscan.siting.base import POSITIONS_KEY, positions_note
@@ -84,8 +85,8 @@ class Plan:
     @cached_property
     def trips(self) -> Any:
         """One row for each input row, as in trips.parquet. From a cluster, a Dask DataFrame."""
-        columns = exports.TripColumns.of(self._found)
-        table = self._found.outcomes.frame(partial(exports.trips_frame, columns))
+        columns = TripColumns.of(self._found)
+        table = self._found.outcomes.frame(partial(trips_frame, columns))
         if isinstance(table, pd.DataFrame):
             table.attrs["geodbscan"] = {"time_basis": self._found.summary["time_basis"]}
         return table
@@ -261,9 +262,8 @@ class Plan:
             "attribution": attribution,
         }
         settings = Settings.check(basemap).over(self._settings.without(basemap))
-        to.save(
-            outputs.plan_writers(found, settings, to.folder), {**found.summary, "format": FORMAT}
-        )
+        writers = outputs.plan_writers(found, settings, to.folder)
+        to.save(writers, {**found.summary, "format": FORMAT}, self._run.workers)
 
     def _current(self) -> Findings:
         """The plan, with the labels that `stations` has now. Any other change is an error."""

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Flags, Floats, Ints, run_starts, sum_by_key, sum_parts, tally
@@ -22,6 +23,7 @@ from geodbscan._core.sphere import (
     position_hashes,
 )
 from geodbscan._core.strips import Strips
+from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
 
@@ -101,7 +103,9 @@ class Doors(NamedTuple):
 NO_DOORS = Doors(NO_POINTS, np.empty(0, bool), np.empty(0, np.int64), np.empty(0, np.int64))
 
 
-def find_doors(demand: Demand, days: int, routine_days: float, heaviest: int) -> Doors:
+def find_doors(
+    demand: Demand, days: int, routine_days: float, heaviest: int, workers: Workers
+) -> Doors:
     """The doors in demand that spans so many `days`, or 0 if it has no dates.
 
     `routine_days` is how many days' worth of all the trips it holds: fewer, if it is a sample.
@@ -119,17 +123,17 @@ def find_doors(demand: Demand, days: int, routine_days: float, heaviest: int) ->
     vectors, ids, trips = cells.take(near).vectors(), ids[near], trips[near]
     grid, centres = Strips.of(vectors, trips, 2 * DOOR_M), cells.take(starts).vectors()
     for _ in range(2):  # Each step moves a centre to the middle of the trips at its door.
-        centres, own = _middles(grid, centres)
+        centres, own = _middles(grid, centres, workers)
         centres = centres[own >= private.least_trips]
-    own, around = (grid.sums(centres, radius_m)[0] for radius_m in (DOOR_M, 2 * DOOR_M))
+    own, around = (grid.sums(centres, r, workers)[0] for r in (DOOR_M, 2 * DOOR_M))
     centres = centres[private.passed_by(own, around, days)]
     for _ in range(3):  # One that is still on the flank of a busy place moves on into it.
-        centres = _middles(grid, centres)[0]
-    own, around = (grid.sums(centres, radius_m)[0] for radius_m in (DOOR_M, AROUND_M))
+        centres = _middles(grid, centres, workers)[0]
+    own, around = (grid.sums(centres, r, workers)[0] for r in (DOOR_M, AROUND_M))
     found = _distinct(centres, own, private.passed_by(own, around, days))
     if not len(found):
         return NO_DOORS
-    cell, owner = _owners(centres[found], vectors)
+    cell, owner = _owners(grid, centres[found])
     is_routine = routine.passed_by(own[found], around[found], routine_days)
     counts_once = own[found] <= ROUTINE.most_a_day * routine_days
     return Doors(
@@ -160,7 +164,7 @@ def _starts(cells: Points, trips: Ints, most_around: float) -> tuple[Ints, Flags
     A start is the busiest cell of its 25 m square, in a 50 m square that is quiet enough: all of
     that square lies within `AROUND_M` of it.
     """
-    blocks, block = np.unique(cell_ids(cells, 50.0), return_inverse=True)
+    block, blocks = pd.factorize(cell_ids(cells, 50.0))
     in_block = tally(block, trips, len(blocks))
     quiet = np.flatnonzero(((in_block >= 2) & (in_block <= most_around))[block])
     square = cell_ids(cells.take(quiet), 25.0)
@@ -168,23 +172,21 @@ def _starts(cells: Points, trips: Ints, most_around: float) -> tuple[Ints, Flags
     first = np.flatnonzero(run_starts(square[order]))
     starts = quiet[order[first]][np.add.reduceat(trips[quiet[order]], first) >= 2]
     middles = cell_centres(blocks, 50.0).vectors()
-    gaps = KDTree(middles[np.unique(block[starts])]).query(middles)[0]
-    return starts, (gaps <= chord_within(AROUND_M + 2 * DOOR_M + 71))[block]
+    reach = chord_within(AROUND_M + 2 * DOOR_M + 71)
+    gaps = KDTree(middles[np.unique(block[starts])]).query(middles, distance_upper_bound=reach)[0]
+    return starts, np.isfinite(gaps)[block]
 
 
-def _middles(grid: Strips, centres: Floats) -> tuple[Floats, Ints]:
+def _middles(grid: Strips, centres: Floats, workers: Workers) -> tuple[Floats, Ints]:
     """The mean position of the trips within `DOOR_M` of each centre, and their number."""
-    trips, sums = grid.sums(centres, DOOR_M)
+    trips, sums = grid.sums(centres, DOOR_M, workers)
     return sums / np.linalg.norm(sums, axis=1, keepdims=True), trips
 
 
-def _owners(doors: Floats, cells: Floats) -> tuple[Ints, Ints]:
-    """Of two sets of unit vectors: the cells that belong to a door, and the first door of each."""
-    tree = KDTree(cells, balanced_tree=False, compact_nodes=False, leafsize=64)
-    pairs = KDTree(doors).sparse_distance_matrix(
-        tree, chord_within(2 * DOOR_M), output_type="ndarray"
-    )
-    cell, door = np.divmod(np.sort(pairs["j"] << 32 | pairs["i"]), 1 << 32)
+def _owners(grid: Strips, doors: Floats) -> tuple[Ints, Ints]:
+    """The cells that belong to a door, and the first door of each."""
+    door, cell = grid.pairs(doors, 2 * DOOR_M)
+    cell, door = np.divmod(np.sort(cell << 32 | door), 1 << 32)
     first = run_starts(cell)
     return cell[first], door[first]
 

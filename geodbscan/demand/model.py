@@ -1,6 +1,6 @@
 """Demand: all of a run's spots, held in parts, in this process or on a cluster."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 import numpy as np
 
 from geodbscan._core.arrays import Ints
-from geodbscan._core.parts import LocalParts, Parts
+from geodbscan._core.parts import LocalParts, Parts, joined_columns
 from geodbscan._core.workers import Workers, slices
 from geodbscan.demand.rows import Rows
 from geodbscan.demand.spots import RESULTS, Clusters, Counting, Spots, merge, unmerged
@@ -40,8 +40,11 @@ class Demand(Protocol):
     def extended(self, function: Callable[[Spots], dict[str, Any]], step: str) -> "Demand":
         """The same spots, with the columns that the function returns."""
 
-    def cut(self, trips_of: Callable[[Spots], Ints]) -> "Demand":
-        """A part of the demand: as many of each spot's trips as the function says."""
+    def cut(self, trips_of: Callable[[Spots], Ints], kept_parts: Collection[str] = ()) -> "Demand":
+        """A part of the demand: as many of each spot's trips as the function says.
+
+        Of its named parts, it has only the `kept_parts`.
+        """
 
     def clustered(self, label: Labeller, eps_m: float) -> "Demand":
         """The same spots with `core` and `hotspot`, numbered from 0 in no set order.
@@ -53,9 +56,9 @@ class Demand(Protocol):
         """The rows that these spots were merged from, with their spots' results."""
 
 
-def named_part(demand: Demand, name: str) -> Demand:
+def named_part(demand: Demand, name: str, kept_parts: Collection[str] = ()) -> Demand:
     """The trips of one of the parts that `Counting` named when the demand was made."""
-    return demand.cut(partial(_part_trips, name))
+    return demand.cut(partial(_part_trips, name), kept_parts)
 
 
 def _part_trips(name: str, spots: Spots) -> Ints:
@@ -84,28 +87,26 @@ class LocalDemand:
     def of(cls, workers: Workers, rows: Parts[Rows], counting: Counting) -> "LocalDemand":
         """Merge the kept rows by position."""
         step = "Merging repeated positions"
-        parts = list(rows.each(partial(unmerged, counting=counting), step))
-        ends = np.cumsum([part.points.size for part in parts])
-        spots, inverse = merge(parts, counting, workers.doing(step))
-        pairs = zip(rows.each(lambda part: part, step), np.split(inverse, ends[:-1]), strict=True)
-        return cls(spots, workers, tuple(pairs))
+        parts = list(rows.each(lambda part: part, step))
+        ends = np.cumsum([np.count_nonzero(part.kept) for part in parts])
+        given = joined_columns(rows.each(partial(unmerged, counting=counting), step), ends[-1])
+        spots, inverse = merge(given, counting, workers.doing(step))
+        return cls(spots, workers, tuple(zip(parts, np.split(inverse, ends[:-1]), strict=True)))
 
     def each(self, function: Callable[[Spots], Result], step: str) -> Iterator[Result]:
         parts = [self.spots.take(piece) for piece in slices(self.spots.points.size, _PART_SPOTS)]
         return LocalParts(parts, self.workers).each(function, step)
 
     def extended(self, function: Callable[[Spots], dict[str, Any]], step: str) -> "LocalDemand":
-        count = self.spots.points.size
-        columns: dict[str, Any] = {}
-        for piece, found in zip(slices(count, _PART_SPOTS), self.each(function, step), strict=True):
-            for name, values in found.items():
-                if name not in columns:
-                    columns[name] = np.empty(count, values.dtype)
-                columns[name][piece] = values
+        columns = joined_columns(self.each(function, step), self.spots.points.size)
         return replace(self, spots=self.spots._replace(**columns))
 
-    def cut(self, trips_of: Callable[[Spots], Ints]) -> "LocalDemand":
-        return LocalDemand(self.spots.cut(trips_of(self.spots), with_parts=True), self.workers)
+    def cut(
+        self, trips_of: Callable[[Spots], Ints], kept_parts: Collection[str] = ()
+    ) -> "LocalDemand":
+        pieces = self.each(lambda own: own.cut(trips_of(own), kept_parts).columns(), "Counting")
+        columns = joined_columns(pieces, self.spots.points.size)
+        return LocalDemand(Spots.from_columns(columns), self.workers)
 
     def clustered(self, label: Labeller, eps_m: float) -> "LocalDemand":
         return self.labelled(label(self.spots, self.workers.doing("Finding hotspots")))

@@ -16,7 +16,7 @@ from geodbscan.demand.filters import FILTER_OPTIONS, time_filters
 from geodbscan.demand.joining import join_raw
 from geodbscan.demand.parsing import Job, RawRows, parse, plan_job
 from geodbscan.demand.reading import Reading
-from geodbscan.demand.rows import Rows, to_frame
+from geodbscan.demand.rows import Rows, to_frame, with_text
 from geodbscan.demand.shares import heaviest_trip, table_shares
 from geodbscan.demand.trace_detection import with_traces
 from geodbscan.demand.trace_privacy import anonymous_origin
@@ -102,10 +102,9 @@ def _file_warnings(jobs: list[Job]) -> Iterator[str]:
             yield from job.table.encoding_warnings()
 
 
-def trips_table(with_hour: bool, rows: Rows, **more: object) -> pd.DataFrame:
-    """The rows as users see them. `hour` is for times that have no date to hold it."""
-    hour = {"hour": pd.arrays.IntegerArray(rows.hour.copy(), rows.hour < 0)} if with_hour else {}
-    return to_frame(rows, **hour, **more)
+def trips_table(with_hour: bool, rows: Rows) -> pd.DataFrame:
+    """The rows as users see them."""
+    return with_text(to_frame(rows, with_hour))
 
 
 def load_here(workers: Workers, jobs: list[Job]) -> LocalParts[RawRows]:

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from geodbscan._core.arrays import Flags, Ints, Times
 from geodbscan._core.sphere import Points
@@ -20,6 +19,8 @@ NO_ZONE, NOT_PICKUP, CANCELLED, FILTERED = range(6, 10)
 FAR = 255
 COLUMNS = ("file", "row", "lat", "lon", "time", "weight", "rejected")
 PLAN_COLUMNS = ("hotspot", "role", "station", "walk_m", "served", "served_share")
+#: The columns that hold one of a few words.
+WORDS = ("file", "rejected", "role")
 #: The column that has each row's zone, where it has no position.
 ZONE = "zone"
 #: A plan's sums are exact up to this many trips.
@@ -47,24 +48,37 @@ class Rows(NamedTuple):
         return np.asarray(self.rejected == KEPT)
 
 
-def text_column(codes: Ints, words: tuple[str, ...]) -> Any:
+def word_column(codes: Ints, words: tuple[str, ...]) -> pd.Categorical:
     """Words by their number. A code of -1 is null."""
-    return pd.array(pa.array(words, pa.large_string()).take(pa.array(codes, mask=codes < 0)), "str")
+    return pd.Categorical.from_codes(codes, pd.Index(words, "str"), validate=False)
 
 
-def to_frame(rows: Rows, **more: object) -> pd.DataFrame:
-    """The trips table of these rows, with `more` columns."""
+def with_text(frame: pd.DataFrame) -> pd.DataFrame:
+    """A trips table as users see it: with text in place of each `word_column`."""
+    coded = {name: frame[name].array for name in frame.select_dtypes("category") if name in WORDS}
+    return frame.assign(
+        **{n: own.categories.array.take(own.codes, allow_fill=True) for n, own in coded.items()}
+    )
+
+
+def to_frame(rows: Rows, with_hour: bool, **more: object) -> pd.DataFrame:
+    """The trips table of these rows, with `more` columns, and with words by their numbers.
+
+    `hour` is for times that have no date to hold it.
+    """
+    hour = {"hour": pd.arrays.IntegerArray(rows.hour.copy(), rows.hour < 0)} if with_hour else {}
+    more = hour | more
     count = rows.points.size
     lat, lon = np.full((2, count), np.nan) if rows.are_zoned else rows.points
     frame = pd.DataFrame(
         {
-            "file": text_column(np.zeros(count, np.int8), (rows.file,)),
+            "file": word_column(np.zeros(count, np.int8), (rows.file,)),
             "row": np.arange(rows.first_row, rows.first_row + count),
             "lat": lat,
             "lon": lon,
             "time": rows.time,
             "weight": rows.weight,
-            "rejected": text_column(rows.rejected.astype(np.int8) - 1, REASONS),
+            "rejected": word_column(rows.rejected.astype(np.int8) - 1, REASONS),
             **more,
         },
         copy=False,  # Joining the parts copies them.

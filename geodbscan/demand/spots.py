@@ -1,20 +1,24 @@
 """Trips merged by position. Every stage after cleaning works on these."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from geodbscan._core.arrays import Flags, Ints, run_starts
 from geodbscan._core.ordering import z_order
+from geodbscan._core.parts import Columns
 from geodbscan._core.sphere import Points
-from geodbscan._core.workers import Workers, slices
+from geodbscan._core.workers import Workers
 from geodbscan.demand.rows import Rows
 
 #: Says which rows belong to a part of the demand, such as the night or the later days.
 RowTest: TypeAlias = Callable[[Rows], Flags]
 #: Spots merged at once: enough to outweigh the cost of a task, and few enough to share out.
 _PIECE = 1 << 18
+#: Merged positions that fill less of their arrays than this move to smaller ones.
+_FULL_ENOUGH = 0.9
 _PART = "part:"
 
 
@@ -47,8 +51,9 @@ class Spots(NamedTuple):
         )
 
     def columns(self) -> dict[str, Any]:
-        """Every array that is filled in, by name. `from_columns` turns them back into spots."""
+        """Every array that is filled in, once each, by name. `from_columns` turns them back."""
         own = {name: getattr(self, name) for name in ("trips", "counted", "worth", *RESULTS)}
+        own["counted"] = None if self.counted is self.trips else self.counted
         parts = {_PART + name: trips for name, trips in self.parts.items()}
         return self.points._asdict() | {n: c for n, c in own.items() if c is not None} | parts
 
@@ -68,22 +73,20 @@ class Spots(NamedTuple):
     def take(self, chosen: Ints | Flags | slice) -> "Spots":
         return Spots.from_columns({name: column[chosen] for name, column in self.columns().items()})
 
-    def cut(self, trips: Ints, *, with_parts: bool = False) -> "Spots":
+    def cut(self, trips: Ints, kept_parts: Collection[str] = ()) -> "Spots":
         """Only this many of each spot's trips, without the spots that are left with none.
 
-        `with_parts` keeps the named parts, each in its share of a spot's trips.
+        Each of the `kept_parts` stays, in its share of a spot's trips.
         """
-        some = np.flatnonzero(trips)
-        counted = np.minimum(trips[some], self.counted[some])
-        parts = (
-            {
-                n: np.rint(own[some] * (trips[some] / self.trips[some].clip(1))).astype(own.dtype)
-                for n, own in self.parts.items()
-            }
-            if with_parts
-            else {}
-        )
-        return Spots(self.points.take(some), trips[some], counted, parts)
+        some = np.flatnonzero(trips > 0)
+        trips = trips[some]
+        counted = trips if self.counted is self.trips else np.minimum(trips, self.counted[some])
+        parts = {
+            name: np.rint(own[some] * (trips / self.trips[some].clip(1))).astype(own.dtype)
+            for name, own in self.parts.items()
+            if name in kept_parts
+        }
+        return Spots(self.points.take(some), trips, counted, parts)
 
 
 #: What a plan finds out about a spot, and hands back to each of its rows.
@@ -111,46 +114,45 @@ class Counting(NamedTuple):
         return np.minimum(trips, most) if most else trips
 
 
-def unmerged(rows: Rows, counting: Counting) -> Spots:
-    """A spot for each kept row."""
+def unmerged(rows: Rows, counting: Counting) -> Columns:
+    """The columns of a spot for each kept row."""
     kept = rows.kept
-    # Adding 0 turns -0.0 into 0.0, which is the same place.
-    points = Points(rows.points.lat[kept] + 0.0, rows.points.lon[kept] + 0.0)
+    points = rows.points.take(kept)
+    for axis in points:
+        axis += 0.0  # This turns -0.0 into 0.0, which is the same place.
     trips: Ints = rows.weight[kept].astype(counting.dtype)
     parts = {name: trips * holds(rows)[kept] for name, holds in counting.parts.items()}
-    return Spots(points, trips, trips, parts, **counting.results(rows) if counting.results else {})
+    results = counting.results(rows) if counting.results else {}
+    return Spots(points, trips, trips, parts, **results).columns()
 
 
-def merge(parts: list[Spots], counting: Counting, workers: Workers) -> tuple[Spots, Ints]:
-    """Merge equal positions, and say which merged spot each one went to. Empties `parts`."""
-    names = [name for name in parts[0].columns() if name != "counted"]
-    pieces = [[columns[name] for name in names] for columns in map(Spots.columns, parts)]
-    parts.clear()  # Here and below, memory is given back as early as it can be.
-    joined = workers.map(np.concatenate, list(zip(*pieces, strict=True)))
-    given = dict(zip(names, joined, strict=True))
-    del pieces, joined
-    points, keys, order = z_order(Points(given.pop("lat"), given.pop("lon")), workers)
+def merge(given: Columns, counting: Counting, workers: Workers) -> tuple[Spots, Ints]:
+    """Merge equal positions, and say which merged spot each one went to. Uses up `given`."""
+    merged = Points(given.pop("lat"), given.pop("lon"))  # Once sorted, they are written over.
+    points, keys, order = z_order(merged, workers)
+    cuts = np.unique(np.searchsorted(keys, keys[::_PIECE]))  # Equal positions stay in one piece.
     del keys
-    first = np.flatnonzero(run_starts(*points))
-    merged = Points(np.empty(len(first)), np.empty(len(first)))
-    found: dict[str, Any] = {name: np.empty(len(first), own.dtype) for name, own in given.items()}
+    pieces = [slice(*ends) for ends in pairwise([*cuts, points.size])]
+    firsts = workers.map(lambda piece: run_starts(*points.take(piece)), pieces)
+    ends = np.cumsum([0, *map(np.count_nonzero, firsts)])
+    found: Columns = {name: np.empty(ends[-1], own.dtype) for name, own in given.items()}
     inverse = np.empty(points.size, np.int32)
 
-    def gather(piece: slice) -> None:
-        starts = first[piece]
-        stop = first[piece.stop] if piece.stop < len(first) else points.size
-        rows = order[starts[0] : stop].astype(np.intp)
-        sizes = np.diff(starts, append=stop)
-        inverse[rows] = np.repeat(np.arange(piece.start, piece.stop, dtype=np.int32), sizes)
-        ends = starts + sizes - (starts[0] + 1)
-        merged.lat[piece], merged.lon[piece] = points.take(starts)
+    def gather(number: int) -> None:
+        piece, own = pieces[number], slice(ends[number], ends[number + 1])
+        rows, first = order[piece].astype(np.intp), np.flatnonzero(firsts[number])
+        inverse[rows] = firsts[number].cumsum(dtype=np.int32) + np.int32(own.start - 1)
+        merged.lat[own], merged.lon[own] = points.take(piece).take(first)
+        last = np.append(first[1:], len(rows)) - 1
         for name, column in given.items():
             if name in RESULTS:  # These depend on position alone, so any one row has them.
-                found[name][piece] = column[order[starts]]
+                found[name][own] = column[rows[first]]
             else:
                 running = column.take(rows).cumsum(dtype=column.dtype)
-                found[name][piece] = np.diff(running[ends], prepend=0)
+                found[name][own] = np.diff(running[last], prepend=0)
 
-    workers.map(gather, slices(len(first), _PIECE) if len(first) else [])
-    found |= merged._asdict() | {"counted": counting.cap(found["trips"])}
-    return Spots.from_columns(found), inverse
+    workers.map(gather, range(len(pieces)))
+    given.clear()
+    for name, axis in merged.take(slice(ends[-1]))._asdict().items():
+        found[name] = axis.copy() if ends[-1] < _FULL_ENOUGH * points.size else axis
+    return Spots.from_columns(found | {"counted": counting.cap(found["trips"])}), inverse

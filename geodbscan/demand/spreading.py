@@ -3,7 +3,7 @@
 The positions that this makes up depend only on the areas and their totals, and never on a row.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
@@ -149,7 +149,9 @@ class SpreadDemand(LocalDemand):
     #: None in a plan that was opened, which is never sited again from its parts.
     layout: Layout | None = None
 
-    def cut(self, trips_of: Callable[[Spots], Ints]) -> LocalDemand:
+    def cut(
+        self, trips_of: Callable[[Spots], Ints], kept_parts: Collection[str] = ()
+    ) -> LocalDemand:
         """A part of the recorded trips, spread afresh."""
         assert self.layout is not None
         layout = self.layout.cut(trips_of, self.recorded.parts)
@@ -157,6 +159,7 @@ class SpreadDemand(LocalDemand):
         parts = {
             name: np.rint(own * (trips / whole.trips.clip(1))).astype(np.int64)
             for name, own in whole.parts.items()
+            if name in kept_parts
         }
         recorded = Spots(whole.points, trips, trips, parts)
         spots, area = layout.spread(recorded)

@@ -1,6 +1,6 @@
 """Spots in tiles on a cluster, and the way back from them to the rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -37,7 +37,7 @@ class _Route(NamedTuple):
 
 
 def _merge_part(counting: Counting, rows: Rows) -> tuple[Spots, Ints]:
-    return merge([unmerged(rows, counting)], counting, ONE_THREAD)
+    return merge(unmerged(rows, counting), counting, ONE_THREAD)
 
 
 def _size(merged: tuple[Spots, Ints]) -> int:
@@ -58,8 +58,8 @@ def _outbound(cut: Cut | int, merged: tuple[Spots, Ints], part: int) -> pd.DataF
 
 def _merge_tile(counting: Counting, table: pd.DataFrame) -> tuple[Spots, _Route]:
     columns = {name: table[name].to_numpy(copy=True) for name in table}
-    part, place = columns.pop("part"), columns.pop("place")
-    spots, inverse = merge([Spots.from_columns(columns)], counting, ONE_THREAD)
+    _, part, place = map(columns.pop, ("to", "part", "place"))
+    spots, inverse = merge(columns, counting, ONE_THREAD)
     return spots, _Route(part, place, inverse)
 
 
@@ -72,8 +72,8 @@ def _extend(function: Callable[[Spots], dict[str, Any]], spots: Spots) -> Spots:
     return LocalDemand(spots, ONE_THREAD).extended(function, "").spots
 
 
-def _cut(trips_of: Callable[[Spots], Ints], spots: Spots) -> Spots:
-    return spots.cut(trips_of(spots), with_parts=True)
+def _cut(trips_of: Callable[[Spots], Ints], kept_parts: Collection[str], spots: Spots) -> Spots:
+    return spots.cut(trips_of(spots), kept_parts)
 
 
 def _homebound(spots: Spots, route: _Route) -> pd.DataFrame:
@@ -119,8 +119,10 @@ class TiledDemand:
     def extended(self, function: Callable[[Spots], dict[str, Any]], step: str) -> "TiledDemand":
         return replace(self, tiles=self.tiles.zipped(partial(_extend, function)))
 
-    def cut(self, trips_of: Callable[[Spots], Ints]) -> "TiledDemand":
-        return replace(self, tiles=self.tiles.zipped(partial(_cut, trips_of)))
+    def cut(
+        self, trips_of: Callable[[Spots], Ints], kept_parts: Collection[str] = ()
+    ) -> "TiledDemand":
+        return replace(self, tiles=self.tiles.zipped(partial(_cut, trips_of, kept_parts)))
 
     def clustered(self, label: Labeller, eps_m: float) -> "TiledDemand":
         return replace(self, tiles=cluster_tiles(self.tiles, label, eps_m))

@@ -42,7 +42,7 @@ def station_names(
 
     A name that a person gave stays. So does one that was made from streets which are now unknown.
     """
-    points = Points(stations["lat"].to_numpy(), stations["lon"].to_numpy())
+    points = Points.of(stations)
     table = namer.parts(points) if namer else pd.DataFrame(index=stations.index)
     if sides is not None:
         table = table.join(sides[["side", "side_from"]].astype("str")).fillna("")
@@ -60,7 +60,7 @@ def station_names(
 def are_made(table: pd.DataFrame) -> Any:
     """Which names in a plan's own table geodbscan made, and so follow their stations."""
     parts = table.reindex(columns=[*PARTS, "side", "district"]).astype("str").fillna("")
-    areas = _areas(Points(table["lat"].to_numpy(), table["lon"].to_numpy()), None)
+    areas = _areas(Points.of(table), None)
     rows = zip(table["name"], parts.to_dict("records"), areas, strict=True)
     return np.array(
         [name in (compose(own), own["district"], town) for name, own, town in rows], bool

@@ -88,7 +88,7 @@ class Stations:
 
     @property
     def points(self) -> Points:
-        return Points(self.table["lat"].to_numpy(copy=True), self.table["lon"].to_numpy(copy=True))
+        return Points.of(self.table)
 
     @property
     def places(self) -> Places:

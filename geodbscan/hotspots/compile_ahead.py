@@ -51,7 +51,7 @@ def compile_stages() -> None:
         total=np.ones(1, np.int64),
         branches=np.zeros(1, np.int64),
         trunk=np.empty(0, np.int64),
-        weighted=False,
+        has_weightless=False,
     )
     found = cores.find_cores(tree, 1.0, 1, ONE_THREAD)
     # The links come last: if the first process catches up, it compiles those meanwhile.

@@ -188,14 +188,15 @@ def _count_points(
         if not todo:
             continue
         theirs, total = load_leaf(tree, wide(scratch.queue[slot])), tree.total[scratch.queue[slot]]
+        each_weighs_one = (total == count_lanes(theirs.own)) & (not tree.has_weightless)
         while todo:
             lane = first_lane(todo)
             todo &= todo - 1
             near = within(tree, theirs, theirs.own, points.first + lane, reach)
             weight = (
-                add_up(load(tree.weight, theirs.first, near))
-                if tree.weighted
-                else count_lanes(near)
+                count_lanes(near)
+                if each_weighs_one
+                else add_up(load(tree.weight, theirs.first, near))
             )
             short[lane] -= weight
             spare[lane] -= total - weight

@@ -49,7 +49,7 @@ class BallTree(NamedTuple):
     # Subtrees that threads work on apart, and the nodes above them, children first:
     branches: Ints
     trunk: Ints
-    weighted: bool  # if not, every weight is 1
+    has_weightless: bool  # whether any weight is 0
 
 
 def build_tree(points: Points, weights: Ints | None, workers: Workers) -> BallTree:
@@ -72,7 +72,7 @@ def build_tree(points: Points, weights: Ints | None, workers: Workers) -> BallTr
     tree = BallTree(
         *(lat, lon, columns[3], keys, row, start[:nodes], stop[:nodes], after[:nodes]),
         *(np.empty((nodes, 4)), np.empty(nodes, np.int64), branches, trunk),
-        weighted=weights is not None,
+        has_weightless=weights is not None and not weights.all(),
     )
 
     def finish(branch: int) -> None:

@@ -43,7 +43,7 @@ class _Towns(NamedTuple):
 @cache
 def _towns() -> _Towns:
     table = pyarrow.csv.read_csv(Path(__file__).with_name("towns.csv.gz"))
-    points = Points(table["lat"].to_numpy(), table["lon"].to_numpy())
+    points = Points.of(table)
     return _Towns(table, KDTree(points.vectors(), balanced_tree=False, compact_nodes=False))
 
 

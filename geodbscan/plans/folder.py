@@ -4,13 +4,14 @@ import io
 import json
 import os
 import shutil
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from geodbscan._core.workers import ONE_THREAD, Workers
 from geodbscan.errors import InputError
 from geodbscan.inputs.folders import listed_outputs
 from geodbscan.plans import checksums
@@ -95,7 +96,10 @@ class Destination:
         return [*names, *[CHECKSUMS] * (CHECKSUMS in self.known), self.record]
 
     def save(
-        self, writers: Mapping[str, Callable[[Path], Any]], summary: Mapping[str, Any]
+        self,
+        writers: Mapping[str, Callable[[Path], Any]],
+        summary: Mapping[str, Any],
+        workers: Workers = ONE_THREAD,
     ) -> None:
         """Write the files in a hidden folder, and move them into place if all goes well."""
         names = self.files(writers)
@@ -104,7 +108,7 @@ class Destination:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with _new_stage(self.folder) as stage:
-                self._write(stage, writers, self.described(writers, summary))
+                self._write(stage, writers, self.described(writers, summary), workers)
                 self.check(names)
                 self._move_in(stage, names)
         except OSError as fault:
@@ -120,12 +124,21 @@ class Destination:
             shutil.rmtree(stage, ignore_errors=True)
 
     def _write(
-        self, stage: Path, writers: Mapping[str, Callable[[Path], Any]], summary: dict[str, Any]
+        self,
+        stage: Path,
+        writers: Mapping[str, Callable[[Path], Any]],
+        summary: dict[str, Any],
+        workers: Workers,
     ) -> None:
-        for name, write in writers.items():
-            write(stage / name)
-            if name.endswith(".html") and CHECKSUMS not in self.known:
-                checksums.seal(stage / name)
+        def write(names: Iterable[str]) -> None:
+            for name in names:
+                writers[name](stage / name)
+                if name.endswith(".html") and CHECKSUMS not in self.known:
+                    checksums.seal(stage / name)
+
+        # Only the trips can take long, so this thread writes them, and reports their progress.
+        with workers.meanwhile(lambda: write(n for n in writers if n != checksums.TRIPS)):
+            write({checksums.TRIPS} & {*writers})
         if CHECKSUMS in self.known:
             checksums.write_checksums(stage, writers, self.record, summary)
         record = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)

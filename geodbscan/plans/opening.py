@@ -125,7 +125,7 @@ def relabelled(measured: pd.DataFrame, edited: Layer) -> pd.DataFrame | None:
     copy = base.stations.take(np.argsort(base.stations.numbers))
     if base.warnings or copy.numbers.tolist() != measured["station"].tolist():
         return None
-    apart_m = distance_m(copy.points, Points(*measured[["lat", "lon"]].to_numpy().T))
+    apart_m = distance_m(copy.points, Points.of(measured))
     if (apart_m > SAME_PLACE_M).any() or (copy.existing != measured["existing"]).any():
         return None
     table = measured.drop(columns=own_columns(measured))

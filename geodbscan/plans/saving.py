@@ -12,6 +12,7 @@ import shapely
 from geodbscan.plans import exports
 from geodbscan.plans.phone_map import write_kml
 from geodbscan.plans.results import Findings, Tables
+from geodbscan.plans.trips_file import write_trips
 
 #: Each file's name, and a function that writes it at a path.
 Writers: TypeAlias = dict[str, Callable[[Path], Any]]
@@ -49,7 +50,7 @@ def table_writers(found: Findings) -> Writers:
         "stations.kml": partial(write_kml, stations),
         "hotspots.geojson": partial(exports.write_geojson, tables.hotspots, tables.outlines),
         "coverage.csv": partial(exports.write_csv, tables.coverage),
-        "trips.parquet": partial(exports.write_trips, found),
+        "trips.parquet": partial(write_trips, found),
     }
     if len(found.profiles.table) or len(tables.station_hours):
         writers["station_hours.csv"] = partial(exports.write_csv, tables.station_hours)

@@ -28,7 +28,7 @@ class Framing(NamedTuple):
 def frame_plan(found: Findings) -> Framing:
     """Views that between them hold every station."""
     dots, walk_m = found.overview.dots, found.summary["walk_m"]
-    stations = Points(*found.tables.stations[["lat", "lon"]].to_numpy(float).T)
+    stations = Points.of(found.tables.stations)
     main = style.first_view(dots.points, dots.trips, walk_m, _CORE_SHARE)
     most_m = max(_MOST_GROWTH * max(main.size_m), 2 * _INSET_WALKS * walk_m)
     nearest = np.argsort(np.abs(main.to_metres(stations)).max(axis=1), kind="stable")

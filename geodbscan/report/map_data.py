@@ -4,10 +4,10 @@ No template can act on it, and the scripts show its text only through `textConte
 """
 
 import base64
-import json
 import zlib
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 import shapely
 
@@ -18,12 +18,12 @@ from geodbscan.report.basemap import Basemap
 
 #: For each layer of polygons. It adds about 150 kB to a page.
 _MOST_VERTICES = 80_000
-_SHARED_SCRIPTS = ("elements.js", "basemap.js", "dots.js", "map.js")
+_SHARED_SCRIPTS = ("basemap.js", "dots.js", "map.js")
 
 
 class LiveMap(NamedTuple):
     view: style.View
-    #: The function that draws it, and the scripts that this needs.
+    #: The function that draws it, and the scripts that this needs after elements.js.
     draw: str
     scripts: tuple[str, ...]
     payload: str
@@ -33,14 +33,18 @@ def live_map(
     view: style.View, basemap: Basemap, layers: dict[str, Any], draw: str, *scripts: str
 ) -> LiveMap:
     """A map on which `draw`, a function of these scripts, puts the layers."""
-    data = json.dumps({"view": view, "basemap": basemap, **layers}, separators=(",", ":"))
-    payload = base64.b64encode(zlib.compress(data.encode(), 4)).decode()
+    # Ten times as quick as `json` with the dots. The hook is for numpy's numbers.
+    data = msgspec.json.encode(
+        {"view": view, "basemap": basemap, **layers}, enc_hook=np.generic.item
+    )
+    payload = base64.b64encode(zlib.compress(data, 4)).decode()
     return LiveMap(view, draw, (*_SHARED_SCRIPTS, *scripts), payload)
 
 
 def _steps(values: Any) -> list[int]:
     """Differences, which deflate far better than the values."""
-    return list(np.diff(values, prepend=0).tolist())
+    steps: list[int] = np.diff(values, prepend=0).tolist()
+    return steps
 
 
 def packed_line(points: Points) -> list[list[int]]:

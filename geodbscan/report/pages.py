@@ -16,7 +16,7 @@ from geodbscan.report.diff_scene import diff_still
 from geodbscan.report.framing import frame_plan
 from geodbscan.report.plan_map import plan_map
 from geodbscan.report.plan_scene import plan_still
-from geodbscan.report.station_rows import closed_stands, shown_stations
+from geodbscan.report.station_rows import shown_stations
 from geodbscan.report.templates import render
 from geodbscan.report.trial import trial_data
 from geodbscan.walking.model import is_served
@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 
 def plan_page(found: Findings, basemap: Basemap, commands: list[tuple[str, str]]) -> str:
     """report.html. `commands` repeat the plan, and each comes after the folder to run it in."""
-    framing, shown, trial = frame_plan(found), shown_stations(found), trial_data(found)
+    framing, shown = frame_plan(found), shown_stations(found)
+    trial = trial_data(found, shown.times)
     return render(
         "plan.html",
         summary=found.summary,
@@ -38,12 +39,12 @@ def plan_page(found: Findings, basemap: Basemap, commands: list[tuple[str, str]]
         shares=decision.shares(found.summary),
         answers=decision.answers(found),
         commands=commands,
-        still=plan_still(found, framing),
+        still=plan_still(found, shown, framing),
         live=plan_map(found, shown, framing, basemap, trial),
         trial=trial,
         charts=charts.plan_charts(found),
         shown=shown,
-        closed=closed_stands(found),
+        closed=shown.closed,
         outside=OUTSIDE,
         busiest=_busiest(found),
         least_count=privacy.least_count(found),
@@ -65,16 +66,17 @@ def _busiest(found: Findings) -> list[Any]:
 def plan_folium(found: Findings, basemap: Basemap) -> "folium.Map":
     from geodbscan.report.webmap import folium_map
 
-    framing = frame_plan(found)
-    live = plan_map(found, shown_stations(found), framing, basemap, trial=None)
-    return folium_map(live, plan_still(found, framing))
+    framing, shown = frame_plan(found), shown_stations(found)
+    live = plan_map(found, shown, framing, basemap, trial=None)
+    return folium_map(live, plan_still(found, shown, framing))
 
 
 def plan_picture(found: Findings) -> "Figure":
     from geodbscan.report import figures, picture
 
+    still = plan_still(found, shown_stations(found), frame_plan(found))
     with figures.styled():
-        return picture.draw_still(plan_still(found, frame_plan(found)), found.summary["credits"])
+        return picture.draw_still(still, found.summary["credits"])
 
 
 def sites_page(found: Findings) -> str:

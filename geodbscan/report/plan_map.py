@@ -6,14 +6,13 @@ import numpy as np
 
 from geodbscan._core.sphere import Points
 from geodbscan._core.units import counted, share_text
-from geodbscan.evaluation.by_area import ByArea
 from geodbscan.evaluation.overview import MOST_STATIONS
 from geodbscan.plans.results import Findings
 from geodbscan.report import map_data, privacy, style, text
 from geodbscan.report.basemap import Basemap
 from geodbscan.report.framing import Framing
-from geodbscan.report.station_rows import Shown, closed_stands
-from geodbscan.report.zone_shapes import SHADES, shown_zones
+from geodbscan.report.station_rows import Shown
+from geodbscan.report.zone_shapes import SHADES, ShownZones
 
 _SCRIPTS = ("trips.js", "zones.js", "stations.js", "hours.js", "places.js", "plan.js")
 _TRIAL_SCRIPTS = ("trial-figures.js", "trial-files.js", "trial.js")
@@ -23,9 +22,9 @@ def plan_map(
     found: Findings, shown: Shown, framing: Framing, basemap: Basemap, trial: dict[str, Any] | None
 ) -> map_data.LiveMap:
     """With a `trial`, its reader can change the stations."""
-    summary, tables, zones = found.summary, found.tables, found.tables.by_area
-    dots = map_data.packed_dots(found.overview.dots)
-    stations = Points(*tables.stations[["lat", "lon"]].to_numpy(float).T)
+    summary, tables, zones = found.summary, found.tables, shown.zones
+    dots = map_data.packed_dots(found.overview.dots) if trial or not zones else None
+    stations = Points.of(tables.stations)
     reach = [
         map_data.packed_line(Points(*(np.column_stack(a).ravel() for a in zip(*ends, strict=True))))
         for ends in tables.street_reach or []
@@ -41,11 +40,11 @@ def plan_map(
         "walkText": text.walk_text(summary),
         "clustered": summary["hotspots"] is not None,
         # Positions that were made up are never drawn. A trial is measured on them.
-        **({"zones": _zones(zones), "spread": trial and dots} if zones else {"dots": dots}),
+        **({"zones": _zones(zones), "spread": dots} if zones else {"dots": dots}),
         "stations": shown.stations,
-        "closed": closed_stands(found),
+        "closed": shown.closed,
         "unserved": summary["unserved"],
-        "hours": privacy.service_by_hour(found),
+        "hours": privacy.service_by_hour(found, shown.times),
         "streetReach": None if tables.street_reach is None else reach,
         "hotspots": map_data.polygon_rings(tables.outlines[: 0 if zones else MOST_STATIONS]),
         "districts": [_district(*one) for one in map_data.outlined_rows(tables.districts)],
@@ -55,8 +54,7 @@ def plan_map(
     return map_data.live_map(framing.main, basemap, layers, "drawPlan", *scripts)
 
 
-def _zones(zones: ByArea) -> dict[str, Any]:
-    shown = shown_zones(zones)
+def _zones(shown: ShownZones) -> dict[str, Any]:
     outlines = map_data.polygon_rings(shown.shapes)
     rows = zip(shown.labels, shown.shade.tolist(), outlines, strict=True)
     shapes = [{**label, "shade": shade, "rings": rings} for label, shade, rings in rows]

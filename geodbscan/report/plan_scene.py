@@ -15,8 +15,8 @@ from geodbscan.plans.results import Findings
 from geodbscan.report import privacy, style, text
 from geodbscan.report.framing import Framing
 from geodbscan.report.scene import Inset, Scene, Still, fitted_scene
-from geodbscan.report.station_rows import closed_stands
-from geodbscan.report.zone_shapes import SHADES, ShownZones, shown_zones
+from geodbscan.report.station_rows import Shown
+from geodbscan.report.zone_shapes import SHADES, ShownZones
 
 #: More numbers than this would cover the map.
 _MOST_NUMBERS = 300
@@ -28,12 +28,11 @@ _PALETTE = (style.GREY, style.INK, *style.STATION_COLOURS)
 
 
 def _points(table: pd.DataFrame) -> Points:
-    return Points(*table[["lat", "lon"]].to_numpy(float).T.round(privacy.DECIMALS))
+    return Points(*np.round(Points.of(table), privacy.DECIMALS))
 
 
-def plan_still(found: Findings, framing: Framing) -> Still:
-    zones = found.tables.by_area and shown_zones(found.tables.by_area)
-    colours = style.station_colours(_points(found.tables.stations[:MOST_STATIONS]))
+def plan_still(found: Findings, shown: Shown, framing: Framing) -> Still:
+    zones, colours = shown.zones, np.array([one["colour"] for one in shown.stations], np.int64)
     main = fitted_scene(framing.main)
     insets = [
         Inset(_caption(found.tables.stations.iloc[rows], framing.main), Scene(view, *_INSET_SIZE))
@@ -41,7 +40,7 @@ def plan_still(found: Findings, framing: Framing) -> Still:
     ]
     for scene in (main, *(inset.scene for inset in insets)):
         _draw_ground(scene, found, zones, colours)
-        _add_marks(scene, found)
+        _add_marks(scene, found, shown)
         _add_names(scene, found)
     kinds = {mark.kind for scene in (main, *(one.scene for one in insets)) for mark in scene.marks}
     key = [(kind, mark.meaning) for kind, mark in style.MARKS.items() if kind in kinds]
@@ -80,11 +79,11 @@ def _draw_ground(scene: Scene, found: Findings, zones: ShownZones | None, colour
         scene.draw_lines(*ends, colour)
 
 
-def _add_marks(scene: Scene, found: Findings) -> None:
+def _add_marks(scene: Scene, found: Findings, shown: Shown) -> None:
     """New stations have their numbers. So do existing ones, where nothing changes."""
     table = found.tables.stations[:MOST_STATIONS].rename(columns={"station": "label"})
     new, existing = table[~table["existing"]], table[table["existing"]]
-    closed = pd.DataFrame(closed_stands(found), columns=["lat", "lon", "label"])
+    closed = pd.DataFrame(shown.closed, columns=["lat", "lon", "label"])
     for kind, some in (("existing", existing), ("new", new), ("closed", closed)):
         is_main = kind != "existing" or not (len(new) or len(closed))
         labelled = some[: _MOST_NUMBERS * is_main]

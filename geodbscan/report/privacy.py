@@ -4,7 +4,7 @@ Trips at a door that may be one person's are taken out of every count by time. W
 of the trips, or what is left is too few, no time is shown at all.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,13 @@ LEAST_PROFILE_TRIPS = 30
 LEAST_DAILY_TRIPS = 10
 #: A smaller count for an hour or a day is shown as none, so that no single trip's time shows.
 LEAST_COUNT = 3
+
+
+class StationHours(NamedTuple):
+    #: By station and hour of the day, as far as they may be shown.
+    trips: Ints
+    #: Which stations' times may be shown.
+    shown: Flags
 
 
 def least_count(found: Findings) -> int:
@@ -48,22 +55,21 @@ def _by_hour(found: Findings, table: pd.DataFrame) -> Ints:
     return tally(slot, table["trips"].to_numpy(), 25 * len(rows) + 25).reshape(-1, 25)
 
 
-def station_hours(found: Findings) -> tuple[Ints, Flags]:
-    """Trips by station and hour of the day, and which stations' times may be shown."""
+def station_hours(found: Findings) -> StationHours:
     hours, at_doors = (_by_hour(found, t)[1:] for t in (found.profiles.table, found.private_trips))
     timed = hours[:, :24].sum(axis=1) if hours[:, :24].any() else hours.sum(axis=1)
     top_share = found.tables.stations["top_spot_share"].to_numpy()
     shown = _is_crowd(found, timed, at_doors.sum(axis=1), top_share)
-    return _blur(found, hours - at_doors)[:, :24] * shown[:, None], shown
+    return StationHours(_blur(found, hours - at_doors)[:, :24] * shown[:, None], shown)
 
 
-def service_by_hour(found: Findings) -> dict[str, list[int]] | None:
+def service_by_hour(found: Findings, times: StationHours) -> dict[str, list[int]] | None:
     """The trips of each hour that are `served` and `unserved`, or None if no time may show.
 
     Stations whose times are withheld are left out, or subtraction would give them away. So are
     the unserved trips, if they are few.
     """
-    hours, shown = station_hours(found)
+    hours, shown = times
     if not (shows_times(found) and hours.any()):
         return None
     trips, at_doors = (_by_hour(found, t) for t in (found.profiles.table, found.private_trips))
@@ -74,14 +80,14 @@ def service_by_hour(found: Findings) -> dict[str, list[int]] | None:
     return {"served": served.tolist(), "unserved": unserved.tolist()}
 
 
-def saved_positions(found: Findings) -> Floats:
+def saved_positions(found: Findings, times: StationHours) -> Floats:
     """Each station's latitude and longitude, for the table that a page saves.
 
     To a metre, a station counts as unmoved. One that may be at a person's door is given to 10 m.
     """
     stations = found.tables.stations
     exact = stations[["lat", "lon"]].to_numpy(float)
-    is_public = stations["existing"].to_numpy(bool) | station_hours(found)[1]
+    is_public = stations["existing"].to_numpy(bool) | times.shown
     return np.asarray(
         np.where(is_public[:, None], exact.round(DECIMALS + 1), exact.round(DECIMALS))
     )

@@ -75,7 +75,10 @@ class Scene:
         return np.asarray(east_north * [1, -1] + [self.width / 2, self.height / 2])
 
     def holds(self, xy: Floats, margin: float = 0) -> Any:
-        return ((xy >= margin) & (xy < [self.width - margin, self.height - margin])).all(axis=-1)
+        x, y = xy[..., 0], xy[..., 1]
+        return (
+            (x >= margin) & (y >= margin) & (x < self.width - margin) & (y < self.height - margin)
+        )
 
     def _pen(self) -> ImageDraw.ImageDraw:
         return ImageDraw.Draw(self.image)

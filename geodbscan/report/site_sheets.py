@@ -34,7 +34,7 @@ def sheets(found: Findings) -> Iterator[dict[str, Any]]:
     stations, (features, shapes) = found.tables.stations, found.tables.sites
     kerbs = found.tables.kerbs.table.assign(shape=found.tables.kerbs.shapes).set_index("station")
     hours, may_show = privacy.station_hours(found)
-    points = Points(stations["lat"].to_numpy(), stations["lon"].to_numpy())
+    points = Points.of(stations)
     features = features.assign(shape=shapes)
     for number, own in features.groupby("station"):
         row = int(np.flatnonzero(stations["station"] == number)[0])

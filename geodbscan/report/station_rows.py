@@ -11,6 +11,7 @@ from geodbscan._core.units import distance_text
 from geodbscan.evaluation.overview import MOST_STATIONS
 from geodbscan.plans.results import Findings
 from geodbscan.report import privacy, style, text
+from geodbscan.report.zone_shapes import ShownZones, shown_zones
 
 #: A longer name would push the table's other columns off the page.
 _LONGEST_TEXT = 140
@@ -57,16 +58,21 @@ def _heading(name: str) -> Heading:
 
 
 class Shown(NamedTuple):
+    """What a page's table and both its maps draw on."""
+
     headings: list[Heading]
     #: For the map: `slot` (the row that its dots name), position, colour, facts and hours.
     stations: list[dict[str, Any]]
     #: How many stations' times are withheld.
     withheld: int
+    times: privacy.StationHours
+    closed: list[dict[str, Any]]
+    zones: ShownZones | None
 
 
 def shown_stations(found: Findings) -> Shown:
     """The first stations, with the columns that say anything and only the times that may show."""
-    hours, has_crowd = privacy.station_hours(found)
+    hours, has_crowd = times = privacy.station_hours(found)
     table = found.tables.stations[:MOST_STATIONS].astype(object)
     if found.profiles.days == 1:
         table = table.drop(columns=["trips_per_day", "days_active"], errors="ignore")
@@ -82,7 +88,7 @@ def shown_stations(found: Findings) -> Shown:
         for name in _COLUMNS
         if name in table and table[name].notna().any() and (name not in _TEXT or table[name].any())
     ]
-    colours = style.station_colours(Points(*table[["lat", "lon"]].to_numpy(float).T))
+    colours = style.station_colours(Points.of(table))
     stations = [
         {
             "slot": slot,
@@ -99,10 +105,13 @@ def shown_stations(found: Findings) -> Shown:
         for slot, row, colour, own in zip(count(1), table.to_dict("records"), colours, hours)
     ]
     withheld = int((~has_crowd).sum()) if timed else 0
-    return Shown(list(map(_heading, names)), stations, withheld)
+    zones = found.tables.by_area and shown_zones(found.tables.by_area)
+    return Shown(
+        list(map(_heading, names)), stations, withheld, times, _closed_stands(found), zones
+    )
 
 
-def closed_stands(found: Findings) -> list[dict[str, Any]]:
+def _closed_stands(found: Findings) -> list[dict[str, Any]]:
     """The stands that close, with what each loses and where its trips go. Not all have a
     number, so each is labelled by its row."""
     table = found.tables.closed

@@ -18,7 +18,7 @@ from geodbscan.walking.straight import StraightLine
 _USUAL_DETOUR, _DETOURS = 4 / np.pi, (1.0, 1.7)
 
 
-def trial_data(found: Findings) -> dict[str, Any] | None:
+def trial_data(found: Findings, times: privacy.StationHours) -> dict[str, Any] | None:
     """None where the page does not hold every station."""
     summary = found.summary
     if summary["stations"] > MOST_STATIONS:
@@ -31,7 +31,7 @@ def trial_data(found: Findings) -> dict[str, Any] | None:
         "lastStation": summary["lineage"]["last_station"],
         "detour": round(_detour(found), 3) if by_street else 1,
         "isEstimate": by_street or bool(summary["estimated"]),
-        "table": _table(found),
+        "table": _table(found, times),
     }
 
 
@@ -40,17 +40,17 @@ def _detour(found: Findings) -> float:
     summary, dots = found.summary, found.overview.dots
     if not 0 < summary["served_share"] < 1:
         return _USUAL_DETOUR
-    stations = Points(*found.tables.stations[["lat", "lon"]].to_numpy(float).T)
+    stations = Points.of(found.tables.stations)
     straight_m = StraightLine(summary["walk_m"]).finder(stations)(dots.points).walk_m
     reach_m = weighted_quantile(straight_m, dots.trips, summary["served_share"])
     return float(np.clip(summary["walk_m"] / max(reach_m, 1), *_DETOURS))
 
 
-def _table(found: Findings) -> dict[str, list[Any]]:
+def _table(found: Findings, times: privacy.StationHours) -> dict[str, list[Any]]:
     """The columns that `--base` reads. A name that was made is left blank, to be made again."""
     stations = found.tables.stations
     table = stations.reindex(columns=["station", "lat", "lon", "name", "ref", "existing"])
-    table[["lat", "lon"]] = privacy.saved_positions(found)
+    table[["lat", "lon"]] = privacy.saved_positions(found, times)
     table["name"] = table["name"].mask(are_made(stations), "")
     for name in ("fixed", "phase", "max_bays"):
         if name in stations and stations[name].notna().any():

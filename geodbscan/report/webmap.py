@@ -32,7 +32,7 @@ class _PlanLayers(MacroElement):
         super().__init__()  # type: ignore[no-untyped-call]
         self._name, self._id, self.live = "PlanLayers", "plan", live
         self.style = templates.asset("still.css") + templates.asset("map.css")
-        self.code = templates.script(*live.scripts)
+        self.code = templates.script("elements.js", *live.scripts)
         # folium runs its output through Jinja again, which must find no braces in users' text.
         self.still = templates.render("stand-in.html", still=still).replace("{", "&#123;")
 

@@ -75,9 +75,15 @@ class Replanner:
         wanted = self.problem.wanted
         return self.new.size + (wanted.close if isinstance(wanted, Budget) else 0)
 
+    @property
+    def _periods(self) -> list[str]:
+        """The named parts of the demand that siting weighs."""
+        wanted = self.problem.wanted
+        return [period.part for period in wanted.periods] if isinstance(wanted, Budget) else []
+
     def _holdout(self, split: np.datetime64, stations: Points) -> Holdout:
         """Plan from the days before the split, and score that plan on the days from it."""
-        earlier = self._stations(named_part(self.demand, EARLIER))
+        earlier = self._stations(named_part(self.demand, EARLIER, self._periods))
         return hold_out(self.demand, self.problem.rules.walking, split, earlier, stations)
 
     def _optimism(self, real: Points) -> Figures:
@@ -90,7 +96,7 @@ class Replanner:
         gaps, weights = [], []
         for fold in range(min(-(-_TESTED_POSITIONS * FOLDS // positions), FOLDS)):
             seen, unseen = (
-                self.demand.cut(partial(cut, fold, self.heaviest))
+                self.demand.cut(partial(cut, fold, self.heaviest), self._periods)
                 for cut in (outside_fold, in_fold)
             )
             if 0 < (tested := totals(unseen)[0]) < trips:

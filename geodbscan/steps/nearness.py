@@ -38,7 +38,7 @@ def check_nearness(request: Request, demand: Demand, sample: Spots) -> None:
     within = f"within {distance_text(_NEAR_M)} of"
     require("streets", request.rules.walking.covers, "near any street")
     if request.settings.has("landmarks") and (namer := request.measures.namer):
-        known = Points(namer.landmarks["lat"].to_numpy(), namer.landmarks["lon"].to_numpy())
+        known = Points.of(namer.landmarks)
         require("landmarks", _near_any(known), f"{within} a landmark")
     if request.measures.districts:
         require("districts", request.measures.districts.hold, "in any district")

@@ -75,7 +75,7 @@ def _ids(side_m: float, spots: Spots) -> Ints:
 def _with_mapped_stands(request: Request, stands: pd.DataFrame) -> Request:
     if not len(stands):
         raise InputError("--osm-stands found no taxi stand near the trips in the street file.")
-    points = Points(stands["lat"].to_numpy(), stands["lon"].to_numpy())
+    points = Points.of(stands)
     places = Places(points, *(stands[name].to_numpy() for name in ("name", "ref", "bays")))
     stations = with_stands(request.start.stations, Stations.at(places, existing=True))
     return replace(request, start=request.start._replace(stations=stations))

@@ -25,10 +25,10 @@ from geodbscan.hotspots.choice import Found, Setting
 from geodbscan.hotspots.outlines import Outlines, number_hotspots
 from geodbscan.options import settings_file
 from geodbscan.options.settings import FILES, Settings
-from geodbscan.plans.exports import saved_results
 from geodbscan.plans.opening import damaged, read_spread, read_summary, read_tables
 from geodbscan.plans.results import Findings, Tables
 from geodbscan.plans.summary import PlanSummary
+from geodbscan.plans.trips_file import saved_results
 from geodbscan.steps.bases import saved_settings
 from geodbscan.steps.request import check_source
 from geodbscan.steps.runs import Engine, Run, merged
@@ -98,7 +98,7 @@ def _spread(folder: Path, kind: str, trips: Trips, engine: Engine) -> SpreadDema
         anchors = trips.zones.anchors.take(trips.zones.field.find(ids))
     else:
         ids = names = [""] * len(table)
-        anchors = Points(table["lat"].to_numpy(), table["lon"].to_numpy())
+        anchors = Points.of(table)
     totals = table["trips"].to_numpy()
     return SpreadDemand(
         Spots.from_columns({name: spread[name].to_numpy(copy=True) for name in spread}),
@@ -112,7 +112,7 @@ def _spread(folder: Path, kind: str, trips: Trips, engine: Engine) -> SpreadDema
 
 def _hotspots(run: Run, summary: PlanSummary, tables: Tables) -> Found:
     table, counted = tables.hotspots, number_hotspots(run.demand)[0]
-    hotspots = counted._replace(centres=Points(*table[["lat", "lon"]].to_numpy().T))
+    hotspots = counted._replace(centres=Points.of(table))
     outlines = Outlines(tables.outlines, np.asarray(table["span_m"]))
     setting = Setting(summary["eps_m"], summary["min_samples"] or 1)
     return Found(setting, summary["reason"] or "", hotspots, run.demand, outlines)

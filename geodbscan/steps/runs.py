@@ -91,7 +91,8 @@ class Run:
                 days_covered(trips.counts.by_date),
                 overall_share(settings["sample_share"]),
             )
-            doors = find_doors(demand, days, days * (share or 1), trips.counts.heaviest)
+            heaviest = trips.counts.heaviest
+            doors = find_doors(demand, days, days * (share or 1), heaviest, engine.workers)
             demand = demand.extended(doors.mark, "Looking for routines")
         return cls(engine, source, trips, demand, sample, doors)
 

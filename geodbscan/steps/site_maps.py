@@ -50,7 +50,7 @@ def site_maps(run: Run, request: Request, placement: Placement, measured: Evalua
     assert marks is not None
     network, stations = kerbs.network, placement.stations.points
     new = np.flatnonzero(~table["existing"])[:MOST_SHEETS]
-    mark_xy = network.plane.to_xy(Points(marks["lat"].to_numpy(), marks["lon"].to_numpy()))
+    mark_xy = network.plane.to_xy(Points.of(marks))
     rows: list[dict[str, Any]] = []
     for number, centre in zip(
         table["station"][new], network.plane.to_xy(stations.take(new)), strict=True
@@ -71,7 +71,7 @@ def site_maps(run: Run, request: Request, placement: Placement, measured: Evalua
         dict(zip(new, _kerb_m(table)[new], strict=True)),
         sited.candidates.points if sited else None,
     )
-    places = Points(others["lat"].to_numpy(float), others["lon"].to_numpy(float))
+    places = Points.of(others)
     others = others.assign(
         station=table["station"].to_numpy()[others["row"].to_numpy(int)],
         kind="fallback",

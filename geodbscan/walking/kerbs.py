@@ -127,7 +127,7 @@ def find_kerbs(
     _close_at_marks(
         free,
         steps,
-        network.plane.to_xy(Points(marks["lat"].to_numpy(), marks["lon"].to_numpy())),
+        network.plane.to_xy(Points.of(marks)),
         marks["kind"],
         clearances_m,
     )

@@ -41,7 +41,7 @@ class Namer:
     def _landmarks(self, points: Points) -> Iterator[str]:
         """The one that is likeliest to explain the demand: large, and near."""
         table = self.landmarks
-        known = Points(table["lat"].to_numpy(float), table["lon"].to_numpy(float)).vectors()
+        known = Points.of(table).vectors()
         names, size, reach_m = (table[name].to_numpy() for name in ("name", "size", "reach_m"))
         vectors = points.vectors()
         around = KDTree(known).query_ball_point(
