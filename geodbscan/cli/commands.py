@@ -79,7 +79,7 @@ def plan(files: Annotated[list[str] | None, _FILES] = None, **options: Any) -> N
     """Place stations, or change a plan's, and write a report with a map."""
     with running() as progress:
         if options["n_jobs"] is None:  # Every core may be used.
-            from geodbscan.hotspots.compile_ahead import compile_ahead
+            from geodbscan.cli.compile_ahead import compile_ahead
 
             compile_ahead()
         from geodbscan.api.plans import plan_from

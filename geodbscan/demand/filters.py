@@ -25,7 +25,8 @@ FILTER_OPTIONS = ("hours", "days", "start", "end", "area", "where")
 
 def weekdays(times: Times) -> Ints:
     """Each time's day of the week, with Monday as 0. Day 0 of the epoch was a Thursday, or 3."""
-    return np.asarray((times.astype("datetime64[D]").view(np.int64) + 3) % 7)
+    days = times.astype("datetime64[D]", copy=False).view(np.int64) + 3
+    return np.asarray(days - days // 7 * 7)  # numpy's remainder is several times slower.
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from geodbscan.walking.model import is_served
 #: One past the last weekday and the last hour, so that unknowns are counted in the same grid.
 _UNKNOWN_DAY, _UNKNOWN_HOUR = 7, 24
 _SLOTS = (8, 25)
+_DAY_US = 86_400_000_000
 
 
 class Profiles(NamedTuple):
@@ -52,13 +53,14 @@ def _count(walk_m: float, stray_dates: Times, outcome: Outcome) -> tuple[tuple[I
     station = outcome.area
     if station is None:
         station = (outcome.station.astype(np.int64) + 1) * is_served(outcome.walk_m, walk_m)
-    date, dated = time.astype("datetime64[D]"), ~np.isnat(time)
+    date, dated = time.view(np.int64) // _DAY_US, ~np.isnat(time)
     if len(stray_dates):
-        dated &= ~np.isin(date, stray_dates)
-    day = np.where(dated, weekdays(date), _UNKNOWN_DAY)
+        dated &= ~np.isin(date, stray_dates.view(np.int64))
+    day = np.where(dated, weekdays(date.view("datetime64[D]")), _UNKNOWN_DAY)
     slot = (station * _SLOTS[0] + day) * _SLOTS[1] + np.where(hour < 0, _UNKNOWN_HOUR, hour)
-    active = station << 20 | date.view(np.int64)
-    return sum_by_key(slot, trips), pd.unique(active[dated & (trips > 0)])
+    active, width = dated & (trips > 0), int(station.max(initial=0)) + 1
+    date, station = np.divmod(sum_by_key((date * width + station)[active], trips[active])[0], width)
+    return sum_by_key(slot, trips), station << 20 | date
 
 
 def measure_profiles(

@@ -16,7 +16,7 @@ from scipy.spatial import KDTree
 from scipy.special import betainc, gammainc
 
 from geodbscan._core.arrays import Floats, weighted_quantile
-from geodbscan._core.compiled import kernel
+from geodbscan._core.compiled import lean_kernel
 from geodbscan._core.sphere import EARTH_RADIUS_M, Points, chord_to_m, local_axes
 from geodbscan._core.workers import ONE_THREAD
 from geodbscan.demand.sampling import evenly_thinned
@@ -101,7 +101,7 @@ def _densities(sample: Spots, walk_m: float) -> tuple[float, float]:
     return float(quiet) if neighbours == _NEIGHBOURS else math.inf, mean
 
 
-@kernel
+@lean_kernel
 def _count_around(tree: BallTree, axes: Floats, radii: Floats, trips: Floats) -> None:
     """Add the tree's weights to `trips`: by centre, the first radius to hold them, and sector.
 

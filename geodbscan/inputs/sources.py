@@ -39,7 +39,7 @@ def reading(name: str) -> Iterator[None]:
         library = type(fault).__module__.partition(".")[0]
         if isinstance(fault, MemoryError) or not (
             isinstance(fault, (*broken, pa.ArrowException))
-            or library in ("pyogrio", "python_calamine", "shapely")
+            or library in ("pyogrio", "python_calamine", "shapely", "zlib_ng")
         ):
             raise
         cause = str(getattr(fault, "strerror", None) or fault).rstrip(".")

@@ -2,7 +2,6 @@
 
 import bz2
 import csv
-import gzip
 import io
 import lzma
 import os
@@ -18,6 +17,7 @@ from typing import IO, Any
 
 import charset_normalizer
 import pyarrow as pa
+from zlib_ng import gzip_ng
 
 from geodbscan.errors import InputError
 from geodbscan.inputs.blocks import (
@@ -34,7 +34,7 @@ from geodbscan.inputs.table import SAMPLE_ROWS, Batch, Pending, Span, Table, poi
 
 #: How to unpack a file, by its first three bytes.
 _COMPRESSED: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b\x08": gzip.open,
+    b"\x1f\x8b\x08": gzip_ng.open,  # Three times as fast as Python's own.
     b"BZh": bz2.open,
     b"\xfd7z": lzma.open,
 }

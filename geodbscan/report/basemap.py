@@ -66,7 +66,9 @@ def choose_basemap(tiles: str | None, attribution: str | None = None) -> Basemap
                 "A --tiles URL needs {z}, {x} and {y}, and no other blanks but {s}, {r}."
             )
         credit = attribution or f"Tiles from {urlsplit(tiles).hostname}"
-        return {"url": tiles, "attribution": html.escape(credit), "maxNativeZoom": 19}
+        # A terminal in another encoding passes on bytes that are no characters.
+        url, credit = (typed.encode(errors="replace").decode() for typed in (tiles, credit))
+        return {"url": url, "attribution": html.escape(credit), "maxNativeZoom": 19}
     import xyzservices
 
     try:

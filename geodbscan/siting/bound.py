@@ -35,6 +35,8 @@ _MANY_STATIONS, _FEWER_ROUNDS = 2000, 60
 _LEAST_SHARE = 0.05
 #: Even a site far behind is valued in this share of the rounds, since its trips' prices may fall.
 _LEAST_RATE = 1 / 40
+#: Fewer sites than this are valued before another thread has started.
+_SITES_A_THREAD = 500
 #: A walk's value is counted down from this, so that rounding cannot make the bound untrue.
 _ROUNDED_UP = FULL_ACCESS + 1.5
 
@@ -59,14 +61,16 @@ def find_prices(
     best, least, velocity = price, np.inf, np.zeros_like(price)
     surplus, rate = np.zeros(len(sites)), np.ones(len(sites))
     most = np.zeros(len(sites))  # Each site's surplus if all prices were 0.
-    _revalue(pairs, sites, weights, np.zeros_like(price), most)
+    _revalue(pairs, weights, np.zeros_like(price), most, sites)
+    quiet = Workers(workers.threads)
     valuing, offering = _Rota(len(sites)), _Rota(len(sites))
     rounds = _ROUNDS if count < _MANY_STATIONS else _FEWER_ROUNDS
     for turn in range(rounds):
         cooled = turn / rounds
         check = turn == 0 or (turn % 20 == 19 and cooled > 0.5)
         due = sites if check else valuing.due(rate)
-        _revalue(pairs, due, weights, price, surplus)
+        shared_out = np.array_split(due, min(workers.threads, len(due) // _SITES_A_THREAD + 1))
+        quiet.map(partial(_revalue, pairs, weights, price, surplus), shared_out)
         top = (
             surplus[quota.best(surplus, count)] if quota else np.partition(surplus, -count)[-count:]
         )
@@ -119,16 +123,17 @@ def _lifted(surplus: Floats, count: int, quota: Quota) -> Floats:
 def _leads(surplus: Floats, count: int, softness: float) -> Floats:
     """The log-odds of shares that add up to `count` and favour the largest surpluses."""
     nth = np.partition(surplus, -count)[-count]
-    near = surplus[surplus > nth - 12 * softness] / softness
-    low, high = nth / softness - 12, nth / softness + 12
+    against = np.exp((nth - surplus[surplus > nth - 12 * softness]) / softness)
+    low, high = -12.0, 12.0
     for _ in range(12):
         middle = (low + high) / 2
-        low, high = (middle, high) if expit(near - middle).sum() > count else (low, middle)
-    return np.asarray(surplus / softness - low)
+        shares = 1 / (1 + against * np.exp(middle))
+        low, high = (middle, high) if shares.sum() > count else (low, middle)
+    return np.asarray((surplus - nth) / softness - low)
 
 
 @lean_kernel
-def _revalue(pairs: Sparse, sites: Ints, weight: Floats, price: Floats, surplus: Floats) -> None:
+def _revalue(pairs: Sparse, weight: Floats, price: Floats, surplus: Floats, sites: Ints) -> None:
     """Work out the `surplus` of these sites anew."""
     for i in range(len(sites)):
         total = 0.0

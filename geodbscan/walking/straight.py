@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Flags, Floats, Ints
-from geodbscan._core.compiled import kernel
+from geodbscan._core.compiled import lean_kernel
 from geodbscan._core.nearest import nearest_places
 from geodbscan._core.sphere import EARTH_RADIUS_M, Points, chord_to_m, chord_within
 from geodbscan._core.workers import ONE_THREAD
@@ -84,7 +84,7 @@ class Circles:
             yield Reach(slice(start, stop), own, point, walk_m)
 
 
-@kernel
+@lean_kernel
 def _pairs(
     tree: BallTree, centres: Floats, chord: float, first: Ints, point: Ints, walk_m: Floats
 ) -> None:
