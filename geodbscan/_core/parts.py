@@ -19,7 +19,32 @@ Result = TypeVar("Result")
 Columns: TypeAlias = dict[str, Any]
 
 
-def joined_columns(pieces: Iterable[Columns], most_rows: int) -> Columns:
+def join_columns(pieces: Sequence[Columns]) -> Columns:
+    """At least one piece, end to end."""
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+
+
+def by_group(columns: Columns, groups: int) -> Columns:
+    """Rows in the order of their column `to`, which numbers each one's group from 0."""
+    to = columns["to"].astype(np.min_scalar_type(groups))  # Narrow keys sort fastest.
+    order = slice(None) if (to[:-1] <= to[1:]).all() else np.argsort(to, kind="stable")
+    return {name: cells[order] for name, cells in (columns | {"to": to}).items()}
+
+
+def in_groups(columns: Columns, groups: range) -> Columns:
+    """Of rows that are `by_group`, those of some consecutive groups."""
+    ends = np.array([groups.start, groups.stop], columns["to"].dtype)
+    rows = slice(*np.searchsorted(columns["to"], ends))
+    return {name: cells[rows] for name, cells in columns.items()}
+
+
+def one_group(columns: Columns, group: int) -> Columns:
+    """The same for one group, as a copy without `to`."""
+    own = in_groups(columns, range(group, group + 1))
+    return {name: cells.copy() for name, cells in own.items() if name != "to"}
+
+
+def collect_columns(pieces: Iterable[Columns], most_rows: int) -> Columns:
     """Pieces end to end, copied as they come, so that they are never all held beside the whole.
 
     Room that is left over is never written to, and so takes no memory.
@@ -91,17 +116,10 @@ class LocalParts(Parts[Part]):
         function: Callable[[Columns], Result],
         step: str,
     ) -> Iterator[Result]:
-        def by_group(columns: Columns) -> tuple[Columns, Any]:
-            to = columns.pop("to").astype(np.min_scalar_type(groups))  # Narrow keys sort fastest.
-            order = np.argsort(to, kind="stable")
-            bounds = np.searchsorted(to[order], np.arange(groups + 1))
-            return {name: cells[order] for name, cells in columns.items()}, bounds
-
         def of_group(group: int) -> Result:
-            pieces = [(columns, slice(*bounds[group : group + 2])) for columns, bounds in sent]
-            return function({n: np.concatenate([c[n][at] for c, at in pieces]) for n in sent[0][0]})
+            return function(join_columns([one_group(columns, group) for columns in sent]))
 
-        sent = list(self.each(lambda part: by_group(address(part)), step))
+        sent = list(self.each(lambda part: by_group(address(part), groups), step))
         return LocalParts(range(groups), self.workers).each(of_group, step)
 
     def frame(self, function: Callable[[Part], pd.DataFrame]) -> pd.DataFrame:

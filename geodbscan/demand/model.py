@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 import numpy as np
 
 from geodbscan._core.arrays import Ints
-from geodbscan._core.parts import LocalParts, Parts, joined_columns
+from geodbscan._core.parts import LocalParts, Parts, collect_columns
 from geodbscan._core.workers import Workers, slices
 from geodbscan.demand.rows import Rows
 from geodbscan.demand.spots import RESULTS, Clusters, Counting, Spots, merge, unmerged
@@ -89,7 +89,7 @@ class LocalDemand:
         step = "Merging repeated positions"
         parts = list(rows.each(lambda part: part, step))
         ends = np.cumsum([np.count_nonzero(part.kept) for part in parts])
-        given = joined_columns(rows.each(partial(unmerged, counting=counting), step), ends[-1])
+        given = collect_columns(rows.each(partial(unmerged, counting=counting), step), ends[-1])
         spots, inverse = merge(given, counting, workers.doing(step))
         return cls(spots, workers, tuple(zip(parts, np.split(inverse, ends[:-1]), strict=True)))
 
@@ -98,14 +98,14 @@ class LocalDemand:
         return LocalParts(parts, self.workers).each(function, step)
 
     def extended(self, function: Callable[[Spots], dict[str, Any]], step: str) -> "LocalDemand":
-        columns = joined_columns(self.each(function, step), self.spots.points.size)
+        columns = collect_columns(self.each(function, step), self.spots.points.size)
         return replace(self, spots=self.spots._replace(**columns))
 
     def cut(
         self, trips_of: Callable[[Spots], Ints], kept_parts: Collection[str] = ()
     ) -> "LocalDemand":
         pieces = self.each(lambda own: own.cut(trips_of(own), kept_parts).columns(), "Counting")
-        columns = joined_columns(pieces, self.spots.points.size)
+        columns = collect_columns(pieces, self.spots.points.size)
         return LocalDemand(Spots.from_columns(columns), self.workers)
 
     def clustered(self, label: Labeller, eps_m: float) -> "LocalDemand":

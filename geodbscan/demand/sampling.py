@@ -8,6 +8,7 @@ import numpy as np
 
 from geodbscan._core.arrays import Ints
 from geodbscan._core.ordering import z_order
+from geodbscan._core.parts import join_columns
 from geodbscan._core.sphere import position_hashes, position_noise
 from geodbscan._core.workers import ONE_THREAD
 from geodbscan.demand.model import Demand, totals
@@ -37,8 +38,7 @@ def draw_sample(demand: Demand, most_positions: int) -> Sample:
 
 def join_spots(parts: Iterable[Spots]) -> Spots:
     """A few spots from many parts, in an order that does not depend on the parts."""
-    tables = [part.columns() for part in parts]
-    joined = Spots.from_columns({n: np.concatenate([t[n] for t in tables]) for n in tables[0]})
+    joined = Spots.from_columns(join_columns([part.columns() for part in parts]))
     return joined.take(z_order(joined.points, ONE_THREAD).rows)
 
 

@@ -17,9 +17,10 @@ from geodbscan.errors import InputError
 _CONNECT_S, _WORKERS_S = 10, 30
 _LOCAL_CONFIG = {
     # Dask has glibc give back all freed memory at once, so every working array is faulted in anew.
-    # Those of a tile's pieces are reused. Larger ones must go back, or spilling frees nothing.
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1_200_000,
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 32_000_000,
+    # With these it reuses them, as the command's own process does.
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 16_000_000,
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64_000_000,
+    "distributed.admin.tick.interval": "1s",  # It only checks for a stalled event loop.
     "distributed.worker.profile.enabled": False,  # Only a dashboard would show it.
 }
 

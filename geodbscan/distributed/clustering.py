@@ -6,6 +6,7 @@ that a tile finds is real. Hotspots that share a core spot are then one hotspot.
 """
 
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,16 +16,19 @@ from scipy.sparse.csgraph import connected_components
 from geodbscan._core.arrays import Ints
 from geodbscan._core.sphere import join_points
 from geodbscan._core.units import distance_text
-from geodbscan._core.workers import ONE_THREAD
+from geodbscan._core.workers import ONE_THREAD, slices
 from geodbscan.demand.model import Labeller
 from geodbscan.demand.spots import Clusters, Spots
-from geodbscan.distributed.parts import ClusterParts, result
+from geodbscan.distributed.futures import result
+from geodbscan.distributed.parts import ClusterParts
 from geodbscan.distributed.tiles import Box, box_around
 from geodbscan.errors import InputError
 
 _STEP = "Finding hotspots"
 #: Twice what clustering alone takes, since a worker also holds the tile and its halos.
 _BYTES_PER_SPOT = 130
+#: So many consecutive spots lie close together, and most such runs are wholly outside a halo.
+_RUN_SPOTS = 1 << 16
 
 
 class _Halo(NamedTuple):
@@ -43,14 +47,18 @@ def _box(spots: Spots) -> Box:
     return box_around(spots.points)
 
 
-def _halo(box: tuple[float, ...], spots: Spots) -> _Halo:
+def _halo(spots: Spots, box: tuple[float, ...]) -> _Halo:
     """Those of a tile's spots that lie in another tile's widened box."""
-    index = np.flatnonzero(Box(*box).meets(*spots.points)).astype(np.int32)
+    wide, found = Box(*box), [np.empty(0, np.intp)]
+    for run in slices(spots.points.size, _RUN_SPOTS):
+        if wide.meets(*box_around(points := spots.points.take(run))):
+            found.append(run.start + np.flatnonzero(wide.meets(*points)))
+    index = np.concatenate(found).astype(np.int32)
     counted = spots.counted[index]
     return _Halo(index, Spots(spots.points.take(index), counted, counted))
 
 
-def _cluster(label: Labeller, eps_m: float, most: float, own: Spots, *halos: _Halo) -> _Local:
+def _cluster(label: Labeller, eps_m: float, most: float, own: Spots, halos: list[_Halo]) -> _Local:
     """Cluster one tile with its halos, if they have no more spots than `most`."""
     parts = [own, *(halo.spots for halo in halos)]
     ends = np.cumsum([part.points.size for part in parts])
@@ -69,13 +77,13 @@ def _cluster(label: Labeller, eps_m: float, most: float, own: Spots, *halos: _Ha
     )
 
 
-def _links(shared: tuple[Ints, Ints], owner: _Local) -> Ints:
+def _links(owner: _Local, shared: tuple[Ints, Ints]) -> Ints:
     """The pairs of labels, one from each of two tiles, that share a core spot."""
     index, labels = shared
     return np.unique(labels.astype(np.int64) << 32 | owner.own.labels[index])
 
 
-def _shared(halo: int, local: _Local) -> tuple[Ints, Ints]:
+def _shared(local: _Local, halo: int) -> tuple[Ints, Ints]:
     return local.shared[halo]
 
 
@@ -89,33 +97,30 @@ def _relabel(spots: Spots, local: _Local, numbers: Ints) -> Spots:
 
 def cluster_tiles(tiles: ClusterParts, label: Labeller, eps_m: float) -> ClusterParts:
     """The same tiles, with `core` and with `hotspot` numbered across them all."""
-    submit = partial(tiles.client.submit, pure=False)
     boxes = list(tiles.each(_box, _STEP))
     wide = [box.widened(2 * eps_m) for box in boxes]
     near = [
         [j for j in np.flatnonzero(box.meets(*np.array(boxes).T)).tolist() if j != i]
         for i, box in enumerate(wide)
     ]
+    # Each pair is a tile, a neighbour that gives it a halo, and that halo's place among its own.
+    pairs = [(i, j, place) for i, others in enumerate(near) for place, j in enumerate(others)]
+    takers, givers, places = ([pair[k] for pair in pairs] for k in range(3))
+    halos = iter(tiles.only(givers).submitted(_halo, [tuple(wide[i]) for i in takers], priority=0))
     task = partial(_cluster, label, eps_m, room(tiles.client))
-    found = [
-        submit(task, tile, *(submit(_halo, tuple(box), tiles.futures[j]) for j in others))
-        for tile, box, others in zip(tiles.futures, wide, near, strict=True)
-    ]
-    counts = list(ClusterParts(tiles.client, found, tiles.workers).each(_hotspot_count, _STEP))
-    first = np.append(0, np.cumsum(counts))
-    links = {
-        (i, j): submit(_links, submit(_shared, halo, found[i]), found[j])
-        for i, others in enumerate(near)
-        for halo, j in enumerate(others)
-    }
+    found = tiles.mapped(task, _STEP, [list(islice(halos, len(others))) for others in near])
+    del halos
+    first = np.append(0, np.cumsum(list(found.each(_hotspot_count, _STEP))))
+    links = found.only(givers).submitted(_links, found.only(takers).submitted(_shared, places))
     edges = [np.empty((0, 2), np.int64)]
     edges += [
-        np.column_stack(np.divmod(result(f), 2**32)) + first[[*ij]] for ij, f in links.items()
+        np.column_stack(np.divmod(result(link), 2**32)) + first[[i, j]]
+        for link, i, j in zip(links, takers, givers, strict=True)
     ]
     a, b = np.concatenate(edges).T
     _, joined = connected_components(coo_array((np.ones(len(a)), (a, b)), (first[-1], first[-1])))
     numbers = [np.append(own, -1).astype(np.int32) for own in np.split(joined, first[1:-1])]
-    return tiles.zipped(_relabel, found, numbers)
+    return tiles.mapped(_relabel, _STEP, found.futures, numbers)
 
 
 def room(client: Any) -> float:

@@ -1,6 +1,6 @@
 """Spots in tiles on a cluster, and the way back from them to the rows."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -8,9 +8,9 @@ from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from geodbscan._core.arrays import Ints
+from geodbscan._core.parts import Columns, one_group
 from geodbscan._core.sphere import Points, join_points
 from geodbscan._core.workers import ONE_THREAD
 from geodbscan.demand.model import Labeller, LocalDemand, Outcome
@@ -48,17 +48,17 @@ def _every(stride: int, merged: tuple[Spots, Ints]) -> Points:
     return merged[0].points.take(np.arange(0, _size(merged), stride))
 
 
-def _outbound(cut: Cut | int, merged: tuple[Spots, Ints], part: int) -> pd.DataFrame:
-    """A part's spots as a table, each with the tile that it goes `to` and where it came from."""
-    spots = merged[0]
+def _outbound(cut: Cut | int, merged: tuple[Spots, Ints], part: int) -> Columns:
+    """A part's spots, each with the tile that it goes `to` and where it came from."""
+    spots, size = merged[0], _size(merged)
     columns = {name: column for name, column in spots.columns().items() if name != "counted"}
-    origin = {"part": np.int32(part), "place": np.arange(spots.points.size, dtype=np.int32)}
-    return pd.DataFrame({"to": tile_of(spots.points, cut), **columns, **origin}, copy=False)
+    origin = {"part": np.full(size, part, np.int32), "place": np.arange(size, dtype=np.int32)}
+    return {"to": tile_of(spots.points, cut), **columns, **origin}
 
 
-def _merge_tile(counting: Counting, table: pd.DataFrame) -> tuple[Spots, _Route]:
-    columns = {name: table[name].to_numpy(copy=True) for name in table}
-    _, part, place = map(columns.pop, ("to", "part", "place"))
+def _merge_tile(counting: Counting, sent: Columns, tile: int) -> tuple[Spots, _Route]:
+    columns = one_group(sent, tile)
+    part, place = columns.pop("part"), columns.pop("place")
     spots, inverse = merge(columns, counting, ONE_THREAD)
     return spots, _Route(part, place, inverse)
 
@@ -76,18 +76,18 @@ def _cut(trips_of: Callable[[Spots], Ints], kept_parts: Collection[str], spots: 
     return spots.cut(trips_of(spots), kept_parts)
 
 
-def _homebound(spots: Spots, route: _Route) -> pd.DataFrame:
+def _homebound(spots: Spots, route: _Route) -> Columns:
     """A tile's results, each addressed to the part of the rows that sent its spot."""
     at = route.spot.astype(np.intp)
     columns = {n: c.take(at) for n, c in spots.columns().items() if n in RESULTS}
-    return pd.DataFrame({"to": route.part, "place": route.place, **columns}, copy=False)
+    return {"to": route.part, "place": route.place, **columns}
 
 
-def _outcome(rows: Rows, inverse: Ints, table: pd.DataFrame) -> Outcome:
-    at = np.empty(len(table), np.int64)
-    at[table["place"].to_numpy()] = np.arange(len(table))
+def _outcome(rows: Rows, inverse: Ints, returned: Columns) -> Outcome:
+    at = np.empty(len(returned["place"]), np.intp)
+    at[returned["place"]] = np.arange(len(at))
     at = at.take(inverse)
-    return Outcome(rows, **{n: table[n].to_numpy().take(at) for n in RESULTS if n in table})
+    return Outcome(rows, **{n: returned[n].take(at) for n in RESULTS if n in returned})
 
 
 @dataclass(frozen=True)
@@ -96,37 +96,42 @@ class TiledDemand:
 
     tiles: ClusterParts
     rows: ClusterParts
-    inverses: list[Any]  # by part of the rows
-    routes: list[Any]  # by tile
+    inverses: Sequence[Any]  # by part of the rows
+    routes: Sequence[Any]  # by tile
 
     @classmethod
     def of(cls, tile_spots: int | None, rows: Any, counting: Counting) -> "TiledDemand":
         """Merge the kept rows by position, into tiles of about so many spots, or as fit well."""
         tile_spots = tile_spots or int(min(room(rows.client) / _TILES_IN_ROOM, _MOST_TILE_SPOTS))
-        merged = rows.zipped(partial(_merge_part, counting))
+        merged = rows.mapped(partial(_merge_part, counting), _STEP)
         spots = sum(merged.each(_size, _STEP))
         count = max(-(-spots // tile_spots), 2 * sum(rows.client.nthreads().values()))
         stride = max(spots // (count * _SAMPLED_A_TILE), 1)
         cut = cut_tiles(join_points(*merged.each(partial(_every, stride), _STEP)), range(count))
-        inverses = merged.zipped(itemgetter(1)).futures
-        sent = merged.zipped(partial(_outbound, cut), range(len(inverses))).shuffled(count)
-        both = sent.zipped(partial(_merge_tile, counting))
-        return cls(both.zipped(itemgetter(0)), rows, inverses, both.zipped(itemgetter(1)).futures)
+        inverses = merged.mapped(itemgetter(1), _STEP).futures
+        sent = merged.shuffled(partial(_outbound, cut), count, _STEP, range(len(inverses)))
+        both = sent.mapped(partial(_merge_tile, counting), _STEP, range(count))
+        tiles, routes = (both.mapped(itemgetter(half), _STEP) for half in range(2))
+        return cls(tiles, rows, inverses, routes.futures)
 
     def each(self, function: Callable[[Spots], Result], step: str) -> Iterator[Result]:
         return chain.from_iterable(self.tiles.each(partial(_each, function), step))
 
     def extended(self, function: Callable[[Spots], dict[str, Any]], step: str) -> "TiledDemand":
-        return replace(self, tiles=self.tiles.zipped(partial(_extend, function)))
+        return replace(self, tiles=self.tiles.mapped(partial(_extend, function), step))
 
     def cut(
         self, trips_of: Callable[[Spots], Ints], kept_parts: Collection[str] = ()
     ) -> "TiledDemand":
-        return replace(self, tiles=self.tiles.zipped(partial(_cut, trips_of, kept_parts)))
+        return replace(
+            self, tiles=self.tiles.mapped(partial(_cut, trips_of, kept_parts), "Counting")
+        )
 
     def clustered(self, label: Labeller, eps_m: float) -> "TiledDemand":
         return replace(self, tiles=cluster_tiles(self.tiles, label, eps_m))
 
     def outcomes(self) -> ClusterParts:
-        returned = self.tiles.zipped(_homebound, self.routes).shuffled(len(self.inverses))
-        return self.rows.zipped(_outcome, self.inverses, returned.futures)
+        parts = range(len(self.inverses))
+        sent = self.tiles.shuffled(_homebound, len(parts), "Scoring", self.routes)
+        returned = sent.submitted(one_group, parts, priority=0)
+        return self.rows.mapped(_outcome, "Scoring", self.inverses, returned)

@@ -12,7 +12,9 @@ from geodbscan.demand.joining import join_raw
 from geodbscan.demand.parsing import Job, RawRows, parse
 from geodbscan.distributed.cluster import check_workers
 from geodbscan.distributed.demand import TiledDemand
-from geodbscan.distributed.parts import ClusterParts, result
+from geodbscan.distributed.futures import result
+from geodbscan.distributed.held import Keeper, call
+from geodbscan.distributed.parts import ClusterParts
 from geodbscan.inputs.formats import FrameTable
 from geodbscan.inputs.sources import reading
 from geodbscan.inputs.table import BATCH_ROWS, Span
@@ -24,6 +26,7 @@ PART_ROWS = 1 << 19
 
 def cluster_engine(client: Any, workers: Workers) -> Engine:
     """An engine whose parts are held by this Dask client's cluster."""
+    client.register_plugin(Keeper())
     part_rows = int(dask.config.get("geodbscan.part-rows", 0)) or None
     return Engine(
         workers,
@@ -50,7 +53,7 @@ def _has_rows(raw: RawRows | None) -> bool:
 
 def _load(client: Any, workers: Workers, part_rows: int, jobs: list[Job]) -> ClusterParts:
     """Have the workers read the tables, in parts of about `part_rows` rows."""
-    workers.doing("Reading")
+    workers = workers.doing("Reading")
     first = jobs[0].table
     if isinstance(first, FrameTable):
         pieces = [first.frame.iloc[s] for s in slices(len(first.frame), min(part_rows, BATCH_ROWS))]
@@ -62,6 +65,8 @@ def _load(client: Any, workers: Workers, part_rows: int, jobs: list[Job]) -> Clu
         for job, spans in zip(jobs, map(result, found), strict=True):
             job.table.learn_from(spans)
             tasks += [partial(_read, job, part, span) for part, span in enumerate(spans)]
-    parts = ClusterParts(client, [client.submit(task, pure=False) for task in tasks], workers)
-    filled = zip(parts.futures, parts.each(_has_rows, "Reading"), strict=True)
-    return replace(parts, futures=[future for future, has_rows in filled if has_rows])
+    futures = client.map(partial(call, True), tasks, pure=False)
+    parts = ClusterParts(client, workers).once_done(futures)
+    return parts.only(
+        [i for i, has_rows in enumerate(parts.each(_has_rows, "Reading")) if has_rows]
+    )

@@ -1,78 +1,52 @@
-"""Parts as Dask futures."""
+"""`Parts` on a cluster."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
-import cloudpickle
 import dask
-import dask.dataframe as dd
 import pandas as pd
-from distributed import KilledWorker
 
-from geodbscan._core.parts import Columns
-from geodbscan._core.workers import Workers
-from geodbscan.errors import InputError
+from geodbscan._core.parts import Columns, by_group, one_group
+from geodbscan.distributed.futures import Futures, result
+from geodbscan.distributed.shuffle import shuffle
 
 Result = TypeVar("Result")
 
 
-def _call(function: Callable[..., Result], *parts: Any) -> Result:
-    """Apply a function that reaches the worker as a future, like its arguments."""
-    return function(*parts)
+def _addressed(address: Callable[..., Columns], groups: int, *parts: Any) -> Columns:
+    return by_group(address(*parts), groups)
 
 
-def _as_rows(address: Callable[[Any], Columns], part: Any) -> pd.DataFrame:
-    return pd.DataFrame(address(part))
+def _on_group(function: Callable[[Columns], Result], columns: Columns, group: int) -> Result:
+    return function(one_group(columns, group))
 
 
-def _on_columns(function: Callable[[Columns], Result], table: pd.DataFrame) -> Result:
-    return function({name: table[name].to_numpy(copy=True) for name in table})
+class ClusterParts(Futures):
+    """Parts that a cluster's workers hold. A function also gets its item of any `others`."""
 
-
-def result(future: Any) -> Any:
-    """Wait for a future's value. Dying workers or a stopped cluster raise InputError."""
-    try:
-        return future.result()
-    except KilledWorker:
-        raise InputError(
-            "Workers died again and again on one part, most likely for lack of memory. "
-            "Give each more, or lower Dask's geodbscan.part-rows setting."
-        ) from None
-    except CancelledError:
-        raise InputError("The cluster stopped before the work was done. Start it again.") from None
-
-
-@dataclass(frozen=True)
-class ClusterParts:
-    """`Parts` held by a cluster's workers, one future each. `workers` only reports progress."""
-
-    client: Any
-    futures: list[Any]
-    workers: Workers
     remote = True
 
-    def zipped(self, function: Callable[..., Any], *others: Sequence[Any]) -> "ClusterParts":
-        """New parts: the function's result for each of these and its item in every other list."""
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            # As a task and not scattered, the function can be rebuilt if its worker dies.
-            sent = self.client.submit(cloudpickle.loads, cloudpickle.dumps(function), pure=False)
-        functions = [sent] * len(self.futures)
-        futures = self.client.map(_call, functions, self.futures, *others, pure=False)
-        return replace(self, futures=futures)
+    def mapped(self, function: Callable[..., Any], step: str, *others: Sequence[Any]) -> Self:
+        futures = self.submitted(function, *others, holding=True)
+        return replace(self, workers=self.workers.doing(step)).once_done(futures)
 
-    def mapped(self, function: Callable[[Any], Any], step: str) -> "ClusterParts":
-        return self.zipped(function)
-
-    def each(self, function: Callable[[Any], Result], step: str) -> Iterator[Result]:
-        workers, waiting = self.workers.doing(step), self.zipped(function).futures[::-1]
+    def each(
+        self, function: Callable[..., Result], step: str, *others: Sequence[Any]
+    ) -> Iterator[Result]:
+        workers, waiting = self.workers.doing(step), self.submitted(function, *others)[::-1]
         while waiting:
             yield result(waiting.pop())
             workers.report(1 - len(waiting) / len(self.futures))
+
+    def shuffled(
+        self, address: Callable[..., Columns], groups: int, step: str, *others: Sequence[Any]
+    ) -> Self:
+        """For each group, a part that `one_group` gives its rows from. See `regrouped`."""
+        return shuffle(
+            self.mapped(partial(_addressed, address, groups), step, *others), range(groups)
+        )
 
     def regrouped(
         self,
@@ -81,19 +55,13 @@ class ClusterParts:
         function: Callable[[Columns], Result],
         step: str,
     ) -> Iterator[Result]:
-        sent = self.zipped(partial(_as_rows, address)).shuffled(groups)
-        return sent.each(partial(_on_columns, function), step)
+        sent = self.shuffled(address, groups, step)
+        return sent.each(partial(_on_group, function), step, range(groups))
 
     def frame(self, function: Callable[[Any], pd.DataFrame]) -> Any:
-        return self.zipped(function)._as_table()
+        import dask.dataframe as dd
 
-    def _as_table(self) -> Any:
-        """These parts, each a pandas DataFrame, as one Dask DataFrame with the same dtypes."""
-        empty = result(self.client.submit(pd.DataFrame.head, self.futures[0], 0))
+        tables = self.submitted(function)
+        empty = result(self.client.submit(pd.DataFrame.head, tables[0], 0, priority=1))
         with dask.config.set({"dataframe.convert-string": False}):
-            return dd.from_delayed(self.futures, meta=empty, verify_meta=False)
-
-    def shuffled(self, count: int) -> "ClusterParts":
-        """`count` new parts, from tables whose `to` column numbers the one that each row joins."""
-        table = self._as_table().set_index("to", divisions=list(range(count + 1)))
-        return replace(self, futures=self.client.compute(table.to_delayed()))
+            return dd.from_delayed(tables, meta=empty, verify_meta=False)

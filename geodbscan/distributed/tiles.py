@@ -1,11 +1,13 @@
 """Cut the globe into boxes with about as many positions each, and find what lies near a box."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from geodbscan._core.arrays import Flags, Floats, Ints
-from geodbscan._core.sphere import EARTH_RADIUS_M, Points, unwrap_lon
+from geodbscan._core.sphere import EARTH_RADIUS_M, Points
+
+_Degrees: TypeAlias = Floats | float
 
 
 class Cut(NamedTuple):
@@ -68,12 +70,12 @@ class Box(NamedTuple):
         return Box(self.lat, self.lon, self.half_lat + np.degrees(angle), self.half_lon + across)
 
     def meets(
-        self, lat: Floats, lon: Floats, half_lat: Floats | int = 0, half_lon: Floats | int = 0
+        self, lat: _Degrees, lon: _Degrees, half_lat: _Degrees = 0, half_lon: _Degrees = 0
     ) -> Flags:
         """Which of some positions, or of some boxes, touch this box."""
-        apart = np.abs(unwrap_lon(lon, self.lon) - self.lon)
+        apart, reach = np.abs(lon - self.lon), self.half_lon + half_lon
         level = np.abs(lat - self.lat) <= self.half_lat + half_lat
-        return np.asarray(level & (apart <= self.half_lon + half_lon))
+        return np.asarray(level & ((apart <= reach) | (apart >= 360 - reach)))
 
 
 def box_around(points: Points) -> Box:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,15 @@ class ParquetTable(Table):
         return Batch(columns)
 
     def spans(self, rows: int) -> list[Span]:
-        return [(piece.start, piece.stop) for piece in slices(self.rows or 0, rows)]
+        """A group of rows is read from its start, so spans end with the groups where they can."""
+        with _parquet_file(self.path) as file:
+            sizes = _group_rows(file)
+        cuts, end = [0], 0
+        for size in sizes:
+            if end + size - cuts[-1] > rows:
+                cuts += range(end, end + size, rows)[end == cuts[-1] :]
+            end += size
+        return list(pairwise([*cuts, end]))
 
 
 def _parquet_file(path: Path) -> pq.ParquetFile:
