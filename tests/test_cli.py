@@ -132,3 +132,8 @@ def test_a_study_gives_the_command_to_run_next(tmp_path, monkeypatch, command):
         summary = geodbscan.open_plan("next-plan").summary
         assert summary["walk_m"] == 200
         assert summary["served_share"] >= 0.95
+
+
+def test_a_credit_typed_in_another_encoding_does_not_stop_the_plan(tmp_path):
+    tiles = "--tiles", "https://tiles.example/{z}/{x}/{y}.png", "--attribution", "caf\udce9"
+    assert run("plan", CLEAN, *tiles, "--out", tmp_path).exit_code == 0

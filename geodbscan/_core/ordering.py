@@ -93,6 +93,9 @@ def _sort_in_place(keys: Ints, workers: Workers) -> None:
         part.partition(middle)
         return [part[:middle], part[middle:]]
 
+    runs = (keys[run.start : run.stop + 1] for run in slices(len(keys), _PIECE))
+    if all((run[:-1] <= run[1:]).all() for run in runs):  # As merged positions are.
+        return
     parts = [keys]
     while len(parts[0]) > (_MOST_SORTED_AT_ONCE if len(parts) >= workers.threads else 2 * _PIECE):
         parts = [half for halves in workers.map(halve, parts) for half in halves]

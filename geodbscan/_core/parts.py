@@ -4,7 +4,7 @@ Stages combine with exact sums and with ties broken by position, so a result doe
 how the data is cut, or on whether the parts are in this process or on a cluster.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias, TypeVar
 
@@ -14,6 +14,7 @@ import pandas as pd
 from geodbscan._core.workers import Workers
 
 Part = TypeVar("Part", covariant=True)
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 #: Arrays of one length, by name.
 Columns: TypeAlias = dict[str, Any]
@@ -44,19 +45,27 @@ def one_group(columns: Columns, group: int) -> Columns:
     return {name: cells.copy() for name, cells in own.items() if name != "to"}
 
 
-def collect_columns(pieces: Iterable[Columns], most_rows: int) -> Columns:
-    """Pieces end to end, copied as they come, so that they are never all held beside the whole.
+def fill_columns(
+    function: Callable[[Item], Columns],
+    items: Sequence[Item],
+    sizes: Sequence[Any],
+    workers: Workers,
+) -> Columns:
+    """The function's results for the items, end to end, where their `sizes` are known beforehand.
 
-    Room that is left over is never written to, and so takes no memory.
+    Each is copied in as it is made, so that they are never all held beside the whole.
     """
     whole: Columns = {}
-    stop = 0
-    for piece in pieces:
-        whole = whole or {name: np.empty(most_rows, own.dtype) for name, own in piece.items()}
-        start, stop = stop, stop + len(next(iter(piece.values())))
-        for name, own in piece.items():
-            whole[name][start:stop] = own
-    return {name: column[:stop] for name, column in whole.items()}
+    ends = np.cumsum([0, *sizes])
+
+    def fill(place: int) -> None:
+        for name, own in function(items[place]).items():
+            if name not in whole:  # Of two threads that get here at once, the first one's stays.
+                whole.setdefault(name, np.empty(ends[-1], own.dtype))
+            whole[name][ends[place] : ends[place + 1]] = own
+
+    workers.map(fill, range(len(items)))
+    return whole
 
 
 class Parts(Protocol[Part]):
@@ -102,7 +111,8 @@ class LocalParts(Parts[Part]):
 
     def each(self, function: Callable[[Part], Result], step: str) -> Iterator[Result]:
         workers = self.workers.doing(step)
-        for done, result in enumerate(workers.stream(function, self.items), 1):
+        results = (workers.stream if len(self.items) > 1 else map)(function, self.items)
+        for done, result in enumerate(results, 1):
             workers.report(done / len(self.items))
             yield result
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from geodbscan._core.arrays import Flags, Floats, Ints
-from geodbscan._core.compiled import lean_kernel
+from geodbscan._core.compiled import inlined, lean_kernel
 from geodbscan._core.unit_vectors import degrees_to_vectors
 
 #: The mean radius of the WGS 84 ellipsoid.
@@ -20,8 +20,6 @@ _LIMB = 2.0**_LIMB_BITS
 #: A degree of longitude as a share of one at the equator, for each quarter degree of latitude. The
 #: floor avoids a division by zero at the poles.
 _SHRINK_BY_QUARTER_DEGREE = np.maximum(np.cos(np.radians(np.arange(361) / 4)), 1e-3)
-#: The working arrays for so many points stay in the processor's cache.
-_CACHED_POINTS = 1 << 14
 
 
 class Points(NamedTuple):
@@ -110,31 +108,41 @@ def cell_ids(points: Points, side_m: float) -> Ints:
 
     An id holds the band of latitude in its high 32 bits and the column in its low 32.
     """
-    side, ids = side_m / METRES_PER_DEGREE, np.empty(points.size, np.int64)
-    for start in range(0, points.size, _CACHED_POINTS):
-        lat, lon = points.take(piece := slice(start, start + _CACHED_POINTS))
-        band = np.floor(lat / side)
-        column = np.floor((lon + 180) * _band_shrink(band, side) / side)
-        ids[piece] = (band.astype(np.int64) << 32) + column.astype(np.int64)
+    ids = np.empty(points.size, np.int64)
+    _number_cells(*_doubles(points), side_m / METRES_PER_DEGREE, ids)
     return ids
+
+
+def _doubles(points: Points) -> Points:
+    """The two axes as one type of array, so that a kernel is compiled only once."""
+    return Points(*(np.require(axis, float, ["C", "W", "E"]) for axis in points))
+
+
+@lean_kernel
+def _number_cells(lat: Floats, lon: Floats, side: float, ids: Ints) -> None:
+    for i in range(len(ids)):
+        band = np.floor(lat[i] / side)
+        quarter = min(np.uint32(_quarter_degrees(band, side)), np.uint32(360))
+        column = np.floor((lon[i] + 180) * _SHRINK_BY_QUARTER_DEGREE[quarter] / side)
+        ids[i] = (int(band) << 32) + int(column)
 
 
 def cell_centres(ids: Ints, side_m: float) -> Points:
     """The middle of each cell that `cell_ids` numbered with the same `side_m`."""
     side = side_m / METRES_PER_DEGREE
     band, column = ids >> 32, ids & 0xFFFFFFFF
-    lon = (column + 0.5) * side / _band_shrink(band, side) - 180
+    shrink = _SHRINK_BY_QUARTER_DEGREE[_quarter_degrees(band, side).astype(np.intp)]
+    lon = (column + 0.5) * side / shrink - 180
     return Points(np.clip((band + 0.5) * side, -90, 90), np.minimum(lon, 180))
 
 
-def _band_shrink(band: Floats | Ints, side: float) -> Floats:
-    """A degree of longitude in each band of cells, as a share of one at the equator.
+@inlined
+def _quarter_degrees(band: Any, side: float) -> Any:
+    """How far from the equator a band of cells starts. `side` is its height in degrees.
 
-    `side` is a band's height in degrees. The share changes only every quarter degree, so that the
-    columns of neighbouring bands line up.
+    A column's width changes only every quarter degree, so that neighbouring bands line up.
     """
-    nearest_equator = np.abs(band + 0.5) - 0.5
-    return np.asarray(_SHRINK_BY_QUARTER_DEGREE[(nearest_equator * (side * 4)).astype(np.intp)])
+    return (abs(band + 0.5) - 0.5) * (side * 4)
 
 
 def unwrap_lon(lon: Floats, around: Floats | float) -> Floats:
@@ -171,12 +179,22 @@ class Plane:
 
 def position_hashes(points: Points) -> Ints:
     """64 bits that look random but depend on position alone (SplitMix64's mixer)."""
-    state = np.ones(points.size, np.uint64)
-    for axis in points:
-        state += np.ascontiguousarray(axis + 0.0, np.float64).view(np.uint64)
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            state = (state ^ state >> np.uint64(shift)) * np.uint64(factor)
-    return state
+    hashes = np.empty(points.size, np.uint64)
+    lat, lon = (axis.view(np.uint64) for axis in _doubles(points))
+    _hash_bits(lat, lon, hashes)
+    return hashes
+
+
+@lean_kernel
+def _hash_bits(lat: Ints, lon: Ints, hashes: Ints) -> None:
+    for i in range(len(hashes)):
+        state = np.uint64(1)
+        for bits in (lat[i], lon[i]):
+            state += bits if bits << np.uint64(1) else np.uint64(0)  # -0.0 is the same as 0.0.
+            state = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+            state = (state ^ state >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+            state ^= state >> np.uint64(31)
+        hashes[i] = state
 
 
 def position_noise(points: Points) -> Floats:

@@ -33,7 +33,7 @@ class Strips(NamedTuple):
     @classmethod
     def of(cls, vectors: Floats, weights: Ints, width_m: float) -> "Strips":
         """Searches are quickest for a radius near the strips' width, which is a metre or more."""
-        axes = local_axes(from_vectors(vectors.sum(axis=0, keepdims=True)))[0, :2]
+        axes = local_axes(from_vectors(np.einsum("ij->j", vectors)[None]))[0, :2]
         width, (east, north) = chord_within(width_m), np.einsum("ij,kj->ik", axes, vectors)
         keys = _keys(np.floor(north / width), east)
         order = np.argsort(keys, kind="stable")

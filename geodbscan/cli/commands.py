@@ -11,7 +11,7 @@ import typer
 
 import geodbscan
 from geodbscan.cli.parsing import command, given
-from geodbscan.cli.process import prepare_process
+from geodbscan.cli.process import end_process, prepare_process
 from geodbscan.cli.terminal import running, say
 from geodbscan.options.declared import (
     ClusterOption,
@@ -189,4 +189,9 @@ def _finish(summary: Any, out: str, page: str) -> None:
 def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     prepare_process()
-    app(prog_name="geodbscan")
+    try:
+        app(prog_name="geodbscan")
+    except SystemExit as stop:
+        if not stop.code:
+            end_process()
+        raise

@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 import typer
 
@@ -25,19 +25,27 @@ class _Notes(logging.Handler):
 
 
 @contextmanager
-def running() -> Iterator[Callable[[str, float], None]]:
-    """Give a progress callback, and turn a fault in the input into one message and status 2."""
+def _progress_bar() -> Iterator[Callable[[str, float], None]]:
+    """A callback that moves a bar, where there is a terminal to show one."""
+    if not sys.stderr.isatty():
+        yield lambda step, share: None
+        return
     from rich.console import Console
     from rich.progress import Progress
 
-    console, notes = Console(stderr=True), _Notes()
-    bar = Progress(console=console, transient=True, disable=not console.is_terminal)
-    task = bar.add_task("Starting", total=1)
-    logging.getLogger("geodbscan").addHandler(notes)
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=1)
+        yield lambda step, share: bar.update(task, description=step, completed=min(share, 0.99))
+
+
+@contextmanager
+def running() -> Iterator[Callable[[str, float], None]]:
+    """Give a progress callback, and turn a fault in the input into one message and status 2."""
+    logging.getLogger("geodbscan").addHandler(notes := _Notes())
     speaking = in_terminal.set(True)
     try:
-        with bar if console.is_terminal else nullcontext():
-            yield lambda step, share: bar.update(task, description=step, completed=min(share, 0.99))
+        with _progress_bar() as progress:
+            yield progress
     except (InputError, MemoryError) as fault:
         no_room = "This run needs more memory than is free. Pass fewer files, or use --scheduler."
         say([f"Error: {fault if isinstance(fault, InputError) else no_room}"], err=True)

@@ -98,8 +98,8 @@ def _count(
     dated = kept & timed
 
     def by_slot(chosen: Any) -> tuple[Ints, Ints]:
-        minutes = rows.time[chosen].astype("datetime64[m]").view(np.int64)
-        return sum_by_key(minutes // SLOT_MINUTES, rows.weight[chosen])
+        slots = rows.time.view(np.int64)[chosen] // (SLOT_MINUTES * 60_000_000)
+        return sum_by_key(slots, rows.weight[chosen])
 
     sums = rows.weight[kept].sum(), rows.weight[kept & (rows.hour >= 0)].sum(), dated.sum()
     counts = np.append(np.bincount(rows.rejected, minlength=len(REASONS) + 1), sums)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 import numpy as np
 
 from geodbscan._core.arrays import Ints
-from geodbscan._core.parts import LocalParts, Parts, collect_columns
+from geodbscan._core.parts import Columns, LocalParts, Parts, fill_columns
 from geodbscan._core.workers import Workers, slices
 from geodbscan.demand.rows import Rows
 from geodbscan.demand.spots import RESULTS, Clusters, Counting, Spots, merge, unmerged
@@ -86,26 +86,34 @@ class LocalDemand:
     @classmethod
     def of(cls, workers: Workers, rows: Parts[Rows], counting: Counting) -> "LocalDemand":
         """Merge the kept rows by position."""
-        step = "Merging repeated positions"
+        merging = workers.doing(step := "Merging repeated positions")
         parts = list(rows.each(lambda part: part, step))
-        ends = np.cumsum([np.count_nonzero(part.kept) for part in parts])
-        given = collect_columns(rows.each(partial(unmerged, counting=counting), step), ends[-1])
-        spots, inverse = merge(given, counting, workers.doing(step))
-        return cls(spots, workers, tuple(zip(parts, np.split(inverse, ends[:-1]), strict=True)))
+        sizes = [np.count_nonzero(part.kept) for part in parts]
+        given = fill_columns(partial(unmerged, counting=counting), parts, sizes, merging)
+        spots, inverse = merge(given, counting, merging)
+        inverses = np.split(inverse, np.cumsum(sizes)[:-1])
+        return cls(spots, workers, tuple(zip(parts, inverses, strict=True)))
+
+    def _parts(self) -> list[Spots]:
+        return [self.spots.take(piece) for piece in slices(self.spots.points.size, _PART_SPOTS)]
 
     def each(self, function: Callable[[Spots], Result], step: str) -> Iterator[Result]:
-        parts = [self.spots.take(piece) for piece in slices(self.spots.points.size, _PART_SPOTS)]
-        return LocalParts(parts, self.workers).each(function, step)
+        return LocalParts(self._parts(), self.workers).each(function, step)
 
     def extended(self, function: Callable[[Spots], dict[str, Any]], step: str) -> "LocalDemand":
-        columns = collect_columns(self.each(function, step), self.spots.points.size)
+        sizes = [part.points.size for part in self._parts()]
+        columns = fill_columns(function, self._parts(), sizes, self.workers.doing(step))
         return replace(self, spots=self.spots._replace(**columns))
 
     def cut(
         self, trips_of: Callable[[Spots], Ints], kept_parts: Collection[str] = ()
     ) -> "LocalDemand":
-        pieces = self.each(lambda own: own.cut(trips_of(own), kept_parts).columns(), "Counting")
-        columns = collect_columns(pieces, self.spots.points.size)
+        def cut_part(pair: tuple[Spots, Ints]) -> Columns:
+            return pair[0].cut(pair[1], kept_parts).columns()
+
+        pairs = list(zip(self._parts(), self.each(trips_of, "Counting"), strict=True))
+        sizes = [np.count_nonzero(trips) for _, trips in pairs]
+        columns = fill_columns(cut_part, pairs, sizes, self.workers.doing("Counting"))
         return LocalDemand(Spots.from_columns(columns), self.workers)
 
     def clustered(self, label: Labeller, eps_m: float) -> "LocalDemand":

@@ -78,7 +78,7 @@ class Spots(NamedTuple):
 
         Each of the `kept_parts` stays, in its share of a spot's trips.
         """
-        some = np.flatnonzero(trips > 0)
+        some = np.flatnonzero(trips != 0)
         trips = trips[some]
         counted = trips if self.counted is self.trips else np.minimum(trips, self.counted[some])
         parts = {

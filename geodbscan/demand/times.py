@@ -271,4 +271,6 @@ def _plausible(times: Times) -> Times:
 
 def hours_of(times: Times) -> Ints:
     """Each time's hour of the day, or -1 where there is no time."""
-    return np.where(np.isnat(times), -1, times.view(np.int64) // 3_600_000_000 % 24).astype(np.int8)
+    hours = (times.view(np.int64) // 3_600_000_000).astype(np.int32)
+    # numpy's remainder is several times slower.
+    return np.where(np.isnat(times), np.int8(-1), (hours - hours // 24 * 24).astype(np.int8))

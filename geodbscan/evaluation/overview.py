@@ -136,18 +136,22 @@ def take_overview(
 
 
 def _nearest_trips(points: Points, margin: float, spots: Spots) -> pd.DataFrame:
-    """For each point, indexed by its place, the nearest of these spots, unless they all lie
-    over a margin of degrees to one side of it."""
+    """For each point, indexed by its place, the nearest of these spots.
+
+    The nearest of all lies within a margin of degrees, so those farther off may be passed over.
+    """
     lat, lon = spots.points
     rows, places, gaps = [], [], []
     beside = np.ones(points.size, bool)
     for own, axis in zip(points, spots.points, strict=True):
         beside &= (own > axis.min(initial=360) - margin) & (own < axis.max(initial=-360) + margin)
     for place in np.flatnonzero(beside):
-        gap = (lat - points.lat[place]) ** 2 + (lon - points.lon[place]) ** 2
-        nearest = np.flatnonzero(gap == gap.min())
-        rows += nearest.tolist()
-        places += [place] * len(nearest)
+        own_lat, own_lon = points.lat[place], points.lon[place]
+        level = np.flatnonzero((lat > own_lat - margin) & (lat < own_lat + margin))
+        gap = (lat[level] - own_lat) ** 2 + (lon[level] - own_lon) ** 2
+        nearest = gap == gap.min(initial=np.inf)
+        rows += level[nearest].tolist()
+        places += [place] * int(nearest.sum())
         gaps += gap[nearest].tolist()
     near = spots.take(np.array(rows, np.int64))
     columns = {"station": near.station, "walk_m": near.walk_m}

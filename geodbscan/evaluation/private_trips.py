@@ -24,7 +24,7 @@ def _count(numbers: Ints, walk_m: float, outcome: Outcome) -> pd.DataFrame:
     if outcome.area is not None:  # An area is nobody's door.
         none = np.empty(0, np.int64)
         outcome = outcome._replace(private=none, station=none, walk_m=none)
-    private = outcome.private
+    private = np.flatnonzero(outcome.private)
     rows = np.flatnonzero(outcome.rows.kept)[private]
     served = is_served(outcome.walk_m[private], walk_m)
     columns = {
@@ -37,4 +37,4 @@ def _count(numbers: Ints, walk_m: float, outcome: Outcome) -> pd.DataFrame:
 
 
 def _summed(table: pd.DataFrame) -> pd.DataFrame:
-    return table.groupby(_KEYS, as_index=False, dropna=False).sum()
+    return table.groupby(_KEYS, as_index=False, dropna=False).sum() if len(table) else table

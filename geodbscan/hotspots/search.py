@@ -1,6 +1,7 @@
 """Search for the setting whose stations give the best access."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,6 +18,8 @@ WORTHWHILE_ACCESS = 0.005
 SAMPLE_POSITIONS = 80_000
 #: Enough for hotspots that only describe the demand, while stations are sited another way.
 BRIEF_POSITIONS = 30_000
+#: With fewer, a trial is nearly all Python, and threads only wait for each other.
+_THREADED_POSITIONS = 2000
 STEP = "Choosing parameters"
 #: Ten values of eps, each 1.6 times the last. See `eps_ladder` for the two ends.
 _EPS_IN_WALKS = 2 * 1.6 ** np.arange(-9.0, 1)
@@ -112,7 +115,8 @@ def search_dbscan(
     A `brief` search keeps to the ladder of eps, and refines only its best rung.
     """
     least, most = least_min_samples(bench.counted, bench.share), bench.trials.most_scored
-    workers = workers.doing(STEP)
+    is_small = bench.trials.spots.points.size < _THREADED_POSITIONS
+    workers = (replace(workers, threads=1) if is_small else workers).doing(STEP)
 
     def coarse(eps_m: float) -> list[Trial]:
         if min_samples is not None:

@@ -41,8 +41,7 @@ class _Towns(NamedTuple):
 
 
 @cache
-def load_towns() -> _Towns:
-    """The table and a tree over it, read once."""
+def _towns() -> _Towns:
     table = pyarrow.csv.read_csv(Path(__file__).with_name("towns.csv.gz"))
     points = Points.of(table)
     return _Towns(table, KDTree(points.vectors(), balanced_tree=False, compact_nodes=False))
@@ -52,13 +51,13 @@ def to_town_m(points: Points) -> Floats:
     """How far each point is from the nearest town: infinitely, if it is not on the globe."""
     found = np.full(points.size, np.inf)
     valid = (np.abs(points.lat) <= 90) & (np.abs(points.lon) <= 180)
-    found[valid] = chord_to_m(load_towns().tree.query(points.take(valid).vectors())[0])
+    found[valid] = chord_to_m(_towns().tree.query(points.take(valid).vectors())[0])
     return found
 
 
 def _towns_near(points: Points) -> Ints:
     """The row of the town that people would say each point is near, or -1."""
-    table, tree = load_towns()
+    table, tree = _towns()
     chords, near = tree.query(
         points.vectors(), _RIVALS, distance_upper_bound=chord_within(_NAMING_M)
     )
@@ -71,7 +70,7 @@ def _towns_near(points: Points) -> Ints:
 def towns_near(points: Points) -> list[str]:
     """For each point, a town such as "Paris, France", or "" if none is near."""
     ids, cell = np.unique(cell_ids(points, _SAME_TOWN_M), return_inverse=True)
-    table, rows = load_towns().table, _towns_near(cell_centres(ids, _SAME_TOWN_M))
+    table, rows = _towns().table, _towns_near(cell_centres(ids, _SAME_TOWN_M))
     names = [f"{table['name'][row]}, {table['country'][row]}" if row >= 0 else "" for row in rows]
     return [names[own] for own in cell]
 
@@ -83,7 +82,7 @@ def town_near(point: Points) -> str | None:
 
 def keeps_left(points: Points) -> bool:
     """Whether traffic keeps left where most of these points are."""
-    table, tree = load_towns()
+    table, tree = _towns()
     countries = table["country"].take(tree.query(points.vectors())[1]).to_pylist()
     left = {name.strip() for name in _KEEPS_LEFT.split(",")}
     return 2 * sum(country in left for country in countries) > len(countries)

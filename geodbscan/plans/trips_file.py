@@ -126,6 +126,7 @@ def _parquet_writer(path: Path, part: _Part) -> pq.ParquetWriter:
         column_encoding=dict.fromkeys(["row", "time"], "DELTA_BINARY_PACKED"),
         # The least and greatest of a few words tell a reader nothing, and are slow to find.
         write_statistics=[name for name in part.table.column_names if name not in WORDS],
+        write_batch_size=1 << 14,
         store_schema=False,
     )
     stored = {"ARROW:schema": base64.b64encode(part.schema.serialize()), **part.schema.metadata}

@@ -30,7 +30,7 @@ from geodbscan.evaluation.profiles import days_covered
 from geodbscan.hotspots import search
 from geodbscan.hotspots.choice import Found
 from geodbscan.hotspots.standing_out import Contrast
-from geodbscan.inputs.towns import load_towns, town_near
+from geodbscan.inputs.towns import town_near
 from geodbscan.options.settings import FILES, Settings
 from geodbscan.plans.summary import FORMAT, Estimated, Record
 from geodbscan.plans.warnings import trip_warnings, without_crs
@@ -60,9 +60,7 @@ class Engine(NamedTuple):
 
     def read(self, source: Source) -> Trips:
         self.check_files(source.trips if isinstance(source.trips, list) else [])
-        # Cleaning needs the towns. They also start numba, which takes as long as a day's file.
-        with self.workers.meanwhile(load_towns):
-            return load_trips(source.trips, source.reading, self.load)
+        return load_trips(source.trips, source.reading, self.load)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,15 @@ from scipy.spatial.distance import cdist
 from geodbscan._core.arrays import sum_by_key
 from geodbscan._core.nearest import nearest_places
 from geodbscan._core.ordering import z_order
-from geodbscan._core.sphere import Plane, Points, chord_within
+from geodbscan._core.sphere import (
+    Plane,
+    Points,
+    cell_centres,
+    cell_ids,
+    chord_within,
+    distance_m,
+    position_hashes,
+)
 from geodbscan._core.strips import Strips
 from geodbscan._core.workers import ONE_THREAD
 
@@ -57,6 +65,8 @@ def test_strips_sum_what_brute_force_finds(origins, radius_m):
     near = (cdist(centres, vectors) <= chord_within(radius_m)) * weights
     assert (totals == near.sum(axis=1)).all()
     assert sums == pytest.approx(near @ vectors, abs=1e-9)
+    pairs = np.transpose(Strips.of(vectors, weights, 30).pairs(centres, radius_m)).tolist()
+    assert sorted(pairs) == np.argwhere(cdist(centres, vectors) <= chord_within(radius_m)).tolist()
 
 
 @pytest.mark.parametrize(("step", "repeats"), [(1, 1), (2**55, 1), (2**55, 5)])
@@ -67,3 +77,24 @@ def test_sums_by_key_are_the_same_for_dense_sparse_and_repeated_keys(step, repea
     for key, count in zip(keys, counts, strict=True):
         expected[key] += count
     assert list(zip(*sum_by_key(keys, counts), strict=True)) == sorted(expected.items())
+
+
+@pytest.mark.parametrize("origin", [*ORIGINS, (0, 0), (-90, 0)])
+def test_a_point_lies_within_its_cell(origin):
+    points = scatter(0, 2000, origin)
+    assert distance_m(points, cell_centres(cell_ids(points, 10), 10)).max() <= 10 / 2**0.5
+
+
+def test_a_positions_hash_is_splitmix64_of_its_bits():
+    """Saved plans know their trips by the sum of these, so they may never change."""
+
+    def mixed(state):
+        state = (state ^ state >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        state = (state ^ state >> 27) * 0x94D049BB133111EB % 2**64
+        return state ^ state >> 31
+
+    table = np.array([[40.75, -73.99], [-0.0, 5], [0.0, 5], [-90, -0.0]])
+    expected = [
+        mixed((mixed(1 + lat) + lon) % 2**64) for lat, lon in (table + 0.0).view("u8").tolist()
+    ]
+    assert position_hashes(Points(*table.T)).tolist() == expected

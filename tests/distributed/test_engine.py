@@ -15,7 +15,7 @@ from distributed import Client
 
 import geodbscan
 from geodbscan import InputError
-from geodbscan.distributed import cluster
+from geodbscan.distributed import cluster, held
 from tests.builders import (
     CASES,
     DAY,
@@ -34,9 +34,14 @@ from tests.demand.test_zones import TRIPS, ZONES
 from tests.siting.test_constraints import Case, together
 
 
+def hold_small_arrays_in_files():
+    held.LEAST_FILE_BYTES = 256
+
+
 @pytest.fixture(scope="module")
 def client():
     with cluster.local_cluster(2) as local, Client(local) as connected:
+        connected.run(hold_small_arrays_in_files)
         yield connected
 
 

@@ -141,3 +141,9 @@ def test_fits_from_threads_forks_and_joblib_workers():
 def test_bad_input_is_named(settings, points, weights, message):
     with pytest.raises(InputError, match=message):
         GeoDBSCAN(**settings).fit(points, sample_weight=weights)
+
+
+@pytest.mark.parametrize("weights", [[0, 2], [1] * 40 + [3]])
+def test_weights_that_are_one_on_average_or_nearly_all_one(weights):
+    points = np.random.default_rng(0).normal([40.75, -73.99], 0.001, (1500, 2))
+    assert_matches_oracle(points, 20, 12, np.resize(weights, len(points)))

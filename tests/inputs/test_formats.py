@@ -10,6 +10,7 @@ import pytest
 import shapely
 
 from geodbscan import InputError, read_trips
+from geodbscan.inputs.formats import open_parquet
 from tests.builders import CASES, blobs, frame
 
 TRIPS = frame(blobs((0, 0, 30)), time=pd.date_range("2016-03-01 06:00", periods=30, freq="7h"))
@@ -135,3 +136,16 @@ def test_int96_times_are_utc(tmp_path):
     table = pa.Table.from_pandas(TRIPS.assign(time=TRIPS["time"] + pd.Timedelta(hours=5)))
     pq.write_table(table, tmp_path / "a.parquet", use_deprecated_int96_timestamps=True)
     assert_same(read_trips(tmp_path / "a.parquet", timezone="America/New_York"))
+
+
+@pytest.mark.parametrize(
+    ("groups", "ends"),
+    [([9, 9, 9], [9, 18, 27]), ([3, 3, 3, 3], [9, 12]), ([2, 25, 3], [2, 12, 22, 30]), ([0], [0])],
+)
+def test_spans_of_parquet_end_with_its_groups_of_rows(tmp_path, groups, ends):
+    table = pa.Table.from_pandas(TRIPS)
+    with pq.ParquetWriter(tmp_path / "a.parquet", table.schema) as writer:
+        for rows in groups:
+            writer.write_table(table[:rows])
+    spans = open_parquet(tmp_path / "a.parquet", "a").spans(10)
+    assert spans == list(zip([0, *ends], ends, strict=False))

@@ -215,3 +215,13 @@ def test_weights_with_grouped_thousands(tmp_path, position, counts, expected):
     else:
         with pytest.raises(InputError, match="thousands"):
             read(tmp_path, content, weight="n")
+
+
+def test_gzip_files_that_were_joined_or_padded_are_whole_and_damaged_ones_are_refused(tmp_path):
+    first, second = (gzip.compress(half.encode()) for half in (CLEAN[:30], CLEAN[30:]))
+    assert_clean(read(tmp_path, first + second + bytes(512), "a.csv.gz"))
+    for at in (10, -6):  # in the packed data, and in its checksum
+        damaged = bytearray(first + second)
+        damaged[at] ^= 0xFF
+        with pytest.raises(InputError, match=r"Cannot read a\.csv\.gz"):
+            read(tmp_path, bytes(damaged), "a.csv.gz")
