@@ -59,8 +59,15 @@ def sum_parts(parts: Iterable[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:
     return sum_by_key(*map(np.concatenate, zip(*held, strict=True)))
 
 
+def largest_first(counts: Ints, most_rows: int) -> Ints:
+    """The rows of up to so many of the largest counts. Of equal ones, the earlier goes first."""
+    least = np.partition(counts, -most_rows)[-most_rows] if len(counts) > most_rows else 0
+    rows = np.flatnonzero(counts >= least)
+    return rows[np.argsort(-counts[rows], kind="stable")[:most_rows]]
+
+
 def weighted_quantile(values: Floats, weights: Ints, share: float | Floats) -> Any:
     """The least value with `share` of the weight at or below it, for one share or an array."""
-    order = np.argsort(values, kind="stable")
+    order = np.argsort(values)
     running = np.cumsum(weights[order])
     return values[order[np.searchsorted(running, share * running[-1])]]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from geodbscan._core.arrays import Floats, Ints, sum_by_key, sum_parts, tally
+from geodbscan._core.arrays import Floats, Ints, largest_first, sum_by_key, sum_parts, tally
 from geodbscan._core.sphere import METRES_PER_DEGREE, Points, chord_within, position_hashes
 from geodbscan._core.strips import Strips
 from geodbscan.demand.doors import Doors
@@ -169,7 +169,7 @@ def _busiest_spots(dots: Dots, doors: Doors) -> tuple[Points, Ints]:
     public = ~doors.are_near(points, CELL_M)
     points, trips = points.take(public), trips[public]
     vectors = points.vectors()
-    leading = np.argsort(-trips, kind="stable")[:2000]
+    leading = largest_first(trips, 2000)
     around = Strips.of(vectors, trips, 50).sums(vectors[leading], 50)[0]
     chosen: list[int] = []
     for i in np.argsort(-around, kind="stable"):

@@ -5,7 +5,7 @@ from typing import TypedDict
 import numpy as np
 from scipy.spatial import KDTree
 
-from geodbscan._core.arrays import sum_by_key
+from geodbscan._core.arrays import largest_first, sum_by_key
 from geodbscan._core.sphere import cell_centres, cell_ids, chord_within
 from geodbscan.demand.doors import Doors
 from geodbscan.evaluation.naming import place_names
@@ -43,7 +43,7 @@ def largest_unserved(
         cell_ids(points.take(public), side_m), dots.trips[dots.station == 0][public]
     )
     cells = cell_centres(ids, side_m)
-    tried, vectors = np.argsort(-trips, kind="stable")[:_TRIED], cells.vectors()
+    tried, vectors = largest_first(trips, _TRIED), cells.vectors()
     pairs = KDTree(vectors[tried]).sparse_distance_matrix(
         KDTree(vectors), chord_within(walk_m), output_type="ndarray"
     )

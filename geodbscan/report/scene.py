@@ -25,11 +25,14 @@ _STRENGTHS, _COLOURS = 6, 16
 #: About the width of a letter and the height of a line, in the map's units.
 LETTER, LINE = 7.4, 16.0
 #: Where a number is tried, in steps from its station: on it, and then in ever wider rings.
-_OFFSETS = [(0.0, 0.0)] + [
-    (ring * np.cos(angle), ring * np.sin(angle))
-    for ring in (1.3, 2.2, 3.2, 4.2)
-    for angle in np.arange(12) * np.pi / 6
-]
+_OFFSETS = np.array(
+    [(0.0, 0.0)]
+    + [
+        (ring * np.cos(angle), ring * np.sin(angle))
+        for ring in (1.3, 2.2, 3.2, 4.2)
+        for angle in np.arange(12) * np.pi / 6
+    ]
+)
 
 
 class Mark(NamedTuple):
@@ -68,11 +71,11 @@ class Scene:
         self.names: list[Name] = []
         size = round(width * _SHARPNESS), round(height * _SHARPNESS)
         self.image = Image.new("P", size, ImageColor.getrgb(style.PAPER))
-        self._taken = [(0.0, height - 40.0, 0.25 * width, float(height))]  # by the scale
+        self._taken = np.array([[0, height - 40, 0.25 * width, height]])  # by the scale
 
     def xy(self, points: Points) -> Floats:
-        east_north = self.view.to_metres(points) / self.unit_m
-        return np.asarray(east_north * [1, -1] + [self.width / 2, self.height / 2])
+        east, north = self.view.to_metres(points).T / self.unit_m
+        return np.column_stack([east + self.width / 2, self.height / 2 - north])
 
     def holds(self, xy: Floats, margin: float = 0) -> Any:
         x, y = xy[..., 0], xy[..., 1]
@@ -129,8 +132,9 @@ class Scene:
 
     def draw_circles(self, centres: Points, radius_m: float, colours: Iterable[str]) -> None:
         radius, pen = radius_m / self.unit_m, self._pen()
-        for xy, colour in zip(self.xy(centres), colours, strict=True):
-            if self.holds(xy, -radius):
+        places = self.xy(centres)
+        for xy, is_seen, colour in zip(places, self.holds(places, -radius), colours, strict=True):
+            if is_seen:
                 pen.ellipse(self._pixels(np.array([xy - radius, xy + radius])), outline=colour)
 
     def add_marks(self, kind: str, points: Points, labels: Iterable[Any] | None = None) -> None:
@@ -147,7 +151,7 @@ class Scene:
         """Write a name at or beside a place. Returns whether there was room."""
         half = len(text) * LETTER / 2 + 4
         beside = (half + 10) / LINE
-        offsets = [(0.0, 0.0), (0.0, 1.2), (0.0, -1.2), (beside, 0.0), (-beside, 0.0)]
+        offsets = np.array([(0, 0), (0, 1.2), (0, -1.2), (beside, 0), (-beside, 0)])
         small = [(m.x - 4, m.y - 4, m.x + 4, m.y + 4) for m in self.marks if not m.label]
         if free := self._claim(x, y, half, LINE / 2, offsets, small):
             self.names.append(Name(text, *free))
@@ -159,19 +163,19 @@ class Scene:
         y: float,
         across: float,
         up: float,
-        offsets: list[tuple[float, float]],
+        offsets: Floats,
         avoid: Sequence[tuple[float, ...]] = (),
     ) -> tuple[float, float] | None:
         """Take the first free box, of these half sizes, among the offsets from a place."""
-        middles = np.array([x, y]) + LINE * np.array(offsets)
-        half, taken = np.array([across, up]), np.array([*self._taken, *avoid])
+        middles = np.array([x, y]) + LINE * offsets
+        half, taken = np.array([across, up]), np.vstack([self._taken, np.reshape(avoid, (-1, 4))])
         low, high = middles - half, middles + half
         taken = taken[((low.min(0) < taken[:, 2:]) & (high.max(0) > taken[:, :2])).all(1)]
         covers = ((low[:, None] < taken[:, 2:]) & (high[:, None] > taken[:, :2])).all(2).any(1)
         if not (free := ~covers & self.holds(low) & self.holds(high)).any():
             return None
         first = free.argmax()
-        self._taken.append((*low[first], *high[first]))
+        self._taken = np.vstack([self._taken, [*low[first], *high[first]]])
         return float(middles[first, 0]), float(middles[first, 1])
 
     @property

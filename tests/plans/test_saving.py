@@ -9,7 +9,7 @@ import pytest
 
 import geodbscan
 from geodbscan import InputError
-from geodbscan.plans import exports
+from geodbscan.plans import saving
 from tests.builders import CASES, FIXED, SAMPLE, contents, frame, run, town
 
 CLEAN = CASES / "clean.csv"
@@ -108,7 +108,7 @@ def test_a_failed_save_changes_nothing(tmp_path, monkeypatch, plan, broken):
         replace(source, target)
 
     monkeypatch.setattr(
-        *((exports, "write_trips") if broken == "writing" else (os, "replace")), fail
+        *((saving, "write_trips") if broken == "writing" else (os, "replace")), fail
     )
     for folder in (tmp_path, tmp_path / "new" / "deeper"):
         with pytest.raises(InputError, match="No space left"):
