@@ -10,6 +10,7 @@ import numpy as np
 
 from geodbscan._core.arrays import Floats, Ints
 from geodbscan._core.compiled import inlined, lean_kernel
+from geodbscan._core.sorting import sort_keys
 from geodbscan._core.sphere import Points
 from geodbscan._core.workers import Workers, slices
 from geodbscan.errors import InputError
@@ -20,8 +21,6 @@ MAX_POINTS = 2**31 - 1
 _AXIS_STEPS = 2**31 - 1
 #: The fewest points that are worth a task on a thread.
 _PIECE = 1 << 16
-#: One call to sort cannot be interrupted or report progress, so it gets at most this many keys.
-_MOST_SORTED_AT_ONCE = 1 << 24
 
 
 class Frame(NamedTuple):
@@ -69,11 +68,13 @@ def z_order(points: Points, workers: Workers, room: Floats | None = None) -> ZOr
 
     box = np.array(workers.map(bounds, pieces))
     frame = frame_around(box[:, 0].min(), box[:, 1].max(), box[:, 2].min(), box[:, 3].max())
-    # A key's top bits and its row share one number: numpy sorts several times faster than it
-    # argsorts. Ties in those top bits are settled afterwards.
+    # A key's top bits and its row share one number, so that the sort has less to move.
+    # Ties in those top bits are settled afterwards.
     row_mask = (1 << count.bit_length()) - 1
     workers.map(lambda p: _pack(lat[p], lon[p], frame, row_mask, p.start, keys[p]), pieces)
-    _sort_in_place(keys, workers)
+    runs = (keys[run.start : run.stop + 1] for run in slices(count, _PIECE))
+    if not all((run[:-1] <= run[1:]).all() for run in runs):  # Merged positions are in order.
+        sort_keys(keys, row_mask, lat, workers)
 
     def settle(piece: slice) -> None:
         """Unpack a piece of sorted keys into rows, positions and full keys, in final order."""
@@ -83,23 +84,6 @@ def z_order(points: Points, workers: Workers, room: Floats | None = None) -> ZOr
     cuts = np.searchsorted(keys, keys[[piece.start for piece in pieces]] & ~row_mask)
     workers.map(settle, [slice(*ends) for ends in pairwise([*np.unique(cuts), count])])
     return result
-
-
-def _sort_in_place(keys: Ints, workers: Workers) -> None:
-    """Split the keys at their medians until each thread has a part, then sort the parts."""
-
-    def halve(part: Ints) -> list[Ints]:
-        middle = len(part) // 2
-        part.partition(middle)
-        return [part[:middle], part[middle:]]
-
-    runs = (keys[run.start : run.stop + 1] for run in slices(len(keys), _PIECE))
-    if all((run[:-1] <= run[1:]).all() for run in runs):  # As merged positions are.
-        return
-    parts = [keys]
-    while len(parts[0]) > (_MOST_SORTED_AT_ONCE if len(parts) >= workers.threads else 2 * _PIECE):
-        parts = [half for halves in workers.map(halve, parts) for half in halves]
-    workers.map(np.ndarray.sort, parts)
 
 
 @inlined
