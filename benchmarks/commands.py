@@ -162,7 +162,7 @@ def report() -> None:
 def edit() -> None:
     """Moving one station, over making the plan, on the day's file."""
     for name, options in (("50 stations", {"stations": 50}), ("default", {})):
-        whole, made = timed(partial(geodbscan.plan, DAY, **options), 2)
+        whole, made = timed(partial(geodbscan.plan, DAY, **options))
         ours, _ = timed(partial(made.edit, move={2: (40.75, -73.99)}))
         show(f"edit over plan: {name}", ours / whole, f"{ours:.2f} s, {whole:.1f} s", most=0.1)
 
@@ -178,12 +178,12 @@ def against(older: Path, runs: list[str]) -> None:
         cost(checkout, [FILES["nyc-yellow-2016-01"], "--stations", 2])
     for run, name, arguments, repeats, most in (
         ("small", "130 rows", [CASE], 5, 0.6),
-        ("day", "the day, 30 m and 100", [DAY, "--eps", 30, "--min-samples", 100], 3, 0.6),
+        ("day", "the day, 30 m and 100", [DAY, "--eps", 30, "--min-samples", 100], 5, 0.6),
         ("stations", "the day, --stations 50", [DAY, "--stations", 50], 3, 0.5),
     ):
         if run in runs:
             _show_ratio(name, *best_costs(older, arguments, repeats), most)
-    for millions, repeats in ((10, 2), (100, 1)):
+    for millions, repeats in ((10, 3), (100, 1)):
         if f"{millions}m" in runs:
             with tempfile.TemporaryDirectory() as folder:
                 file = write_large_set(Path(folder, "large.parquet"), millions * 1_000_000)
@@ -196,7 +196,7 @@ def against(older: Path, runs: list[str]) -> None:
                 f"{millions} million rows: memory", ours.peak_gb / theirs.peak_gb, detail, most=most
             )
     if "compile" in runs:
-        _show_ratio("compiling", compile_cost(HERE, [CASE]), compile_cost(older, [CASE]), 0.5)
+        _show_ratio("compiling", *best_costs(older, [CASE], 3, compile_cost), 0.5)
     if "edit" in runs:
         edit()
 

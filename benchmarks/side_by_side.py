@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,9 +34,14 @@ def cost(checkout: Path, arguments: Sequence[Any], **environment: str) -> Cost:
     return Cost(seconds, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e9)
 
 
-def best_costs(older: Path, arguments: Sequence[Any], repeats: int) -> tuple[Cost, Cost]:
+def best_costs(
+    older: Path,
+    arguments: Sequence[Any],
+    repeats: int,
+    measure: Callable[[Path, Sequence[Any]], Cost] = cost,
+) -> tuple[Cost, Cost]:
     """This checkout's least costs over so many turns each, and the older one's."""
-    turns = [(cost(HERE, arguments), cost(older, arguments)) for _ in range(repeats)]
+    turns = [(measure(HERE, arguments), measure(older, arguments)) for _ in range(repeats)]
     ours, theirs = (Cost(*map(min, zip(*own, strict=True))) for own in zip(*turns, strict=True))
     return ours, theirs
 
