@@ -6,7 +6,7 @@ from benchmarks import clustering, commands, covering, large, traces
 from benchmarks.common import DATA, MISSES
 
 USUAL = [
-    clustering.peers, clustering.reference, clustering.scaling, clustering.cliffs,
+    clustering.peers, clustering.easy, clustering.reference, clustering.scaling, clustering.cliffs,
     commands.start_up, commands.reading, commands.planning, commands.methods, commands.spopt,
     commands.report, covering.covering,
 ]  # fmt: skip

@@ -50,7 +50,9 @@ def _peer(points: Floats, eps_m: float, min_samples: int) -> Any:
     return DBSCAN(metres, 2 * EARTH_RADIUS_M * np.sin(eps_m / EARTH_RADIUS_M / 2), min_samples)
 
 
-def _against_torch(points: Floats, model: Any, ours: float, repeats: int) -> None:
+def _against_torch(
+    points: Floats, model: Any, ours: float, repeats: int, least: float = 1.25
+) -> None:
     """Show our speed over `dbscan-torch`. It is given metres in a plane, made outside its time."""
     try:
         import torch
@@ -67,7 +69,7 @@ def _against_torch(points: Floats, model: Any, ours: float, repeats: int) -> Non
         f"{ours:.3f} s, peer {theirs:.3f} s; its hotspots {labels.max() + 1}; "
         f"{differing} of its outlier flags differ"
     )
-    show(f"  over dbscan-torch, {_setting(model)}", theirs / ours, detail, least=1.25)
+    show(f"  over dbscan-torch, {_setting(model)}", theirs / ours, detail, least=least)
 
 
 def _against_dbscan(points: Floats, model: Any, ours: float, repeats: int) -> float:
@@ -118,6 +120,17 @@ def peers() -> None:
         if with_dbscan:
             ratios.append(_against_dbscan(points, model, ours, repeats))
     show("geometric mean over dbscan", float(np.exp(np.log(ratios).mean())), least=8)
+
+
+def easy() -> None:
+    """Times faster than `dbscan-torch` where a grid has least to do. These have no target."""
+    day = degrees(DAY)
+    few = day[:: len(day) // 1000][:1000]
+    for points, eps_m, min_samples in ((day, 100, 5), (day, 300, 100), (few, 100, 5)):
+        ours, model = _fit(points, eps_m, min_samples)
+        share = len(model.core_sample_indices_) / len(points)
+        print(f"{eps_m} m, {min_samples}: {share:.1%} are cores", flush=True)
+        _against_torch(points, model, ours, 5, least=0)
 
 
 def reference() -> None:
