@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
@@ -80,7 +81,13 @@ def local_cluster(workers: int, memory_limit: str = "auto") -> Any:
             worker_dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,
+            preload=[__name__],
         )
+
+
+def dask_setup(worker: Any) -> None:
+    """Dask calls this in each local worker. Ctrl-C is left to the command, which closes them."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def check_workers(client: Any, paths: list[str]) -> None:

@@ -173,6 +173,10 @@ def test_faults_are_named_and_leave_an_earlier_plan_whole(client, tmp_path, monk
         geodbscan.plan(SAMPLE, eps_m="knee", client=client)
 
 
+def test_local_workers_leave_ctrl_c_to_the_command(client):
+    assert set(client.run(signal.getsignal, signal.SIGINT).values()) == {signal.SIG_IGN}
+
+
 def test_the_command_starts_a_local_cluster(tmp_path):
     options = ["--eps", "50", "--min-samples", "10", "--scheduler", "local", "--jobs", "1"]
     command = [
