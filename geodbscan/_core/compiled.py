@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
@@ -45,16 +45,15 @@ def inlined(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, no_cfunc_wrapper=True)(function))
 
 
-def awaits_caching(module: ModuleType) -> bool:
-    """Whether a module has a kernel that can be cached on disk, and is not since it was edited."""
+def uncached_kernels(module: ModuleType) -> Iterator[Any]:
+    """A module's kernels that can be cached on disk, and have not been since it was edited."""
     source = Path(str(module.__file__))
     for name, value in vars(module).items():
         is_own = isinstance(value, Dispatcher) and value.py_func.__module__ == module.__name__
         if is_own and (folder := value.stats.cache_path):
             indexes = Path(folder).glob(f"{source.stem}.{name}-*.nbi")
             if not any(index.stat().st_mtime >= source.stat().st_mtime for index in indexes):
-                return True
-    return False
+                yield value
 
 
 #: Widens an index inside a kernel, where `int` would leave an unsigned one as it is.

@@ -40,6 +40,9 @@ def sort_keys(keys: _Numbers, low_mask: int, spare: NDArray[Any], workers: Worke
 
     `spare` is as large as the keys, and is written over.
     """
+    if len(keys) < _FEW_KEYS:
+        keys.sort()
+        return
     given, other = (_Keyed(array.view(np.uint64), _NO_ROWS) for array in (keys, spare))
     _sort(given, other, False, _ALL_BITS & ~low_mask, workers)
 

@@ -1,26 +1,31 @@
-"""On a first run, compile half of the kernels in a second process while this one works.
+"""On a first run, compile DBSCAN's kernels in a second process while this one works.
 
 A thread would not help, as numba holds the GIL. The two processes share only numba's cache on
-disk, and neither waits for the other: a kernel that is not there in time is compiled as usual.
+disk. If the second one fails, its kernels are compiled here as usual.
 """
 
 import atexit
 import os
 import subprocess
 import sys
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
-from geodbscan._core.compiled import awaits_caching
+from geodbscan._core.compiled import uncached_kernels
 from geodbscan._core.sphere import Points, vector_sums
 from geodbscan._core.workers import ONE_THREAD, thread_count
-from geodbscan.hotspots import borders, cores
+from geodbscan.cli.process import end_process, prepare_process
+from geodbscan.hotspots import borders, cores, links
 from geodbscan.hotspots.tree import BallTree
 
 
 def compile_ahead() -> None:
     """Start the second process, if there is a core and work for it. It ends with this one."""
-    if thread_count(None) == 1 or not any(map(awaits_caching, (cores, borders))):
+    kernels = [kernel for module in (cores, links, borders) for kernel in uncached_kernels(module)]
+    if thread_count(None) == 1 or not kernels:
         return
     try:
         child = subprocess.Popen(
@@ -34,10 +39,21 @@ def compile_ahead() -> None:
         return
     atexit.register(child.wait)
     atexit.register(child.kill)
+    for kernel in kernels:
+        kernel.compile = partial(_compile_after, child, kernel.compile)
+
+
+def _compile_after(
+    child: subprocess.Popen[bytes], compile: Callable[[Any], Any], types: Any
+) -> Any:
+    """Take a kernel from the cache once the child has ended. Meanwhile, compile later ones."""
+    _compile_measuring()
+    child.wait()
+    return compile(types)
 
 
 def _compile_clustering() -> None:
-    """Find the cores and borders in a tree of one point, which is made by hand, with no kernel."""
+    """Cluster a tree of one point, which is made by hand, with no kernel."""
     zero, one = np.zeros(1, np.uint32), np.ones(1, np.uint32)
     tree = BallTree(
         x=np.ones(1),
@@ -55,11 +71,13 @@ def _compile_clustering() -> None:
         has_weightless=False,
     )
     found = cores.find_cores(tree, 1.0, 1, ONE_THREAD)
-    borders.attach_borders(tree, found, 1.0, np.zeros(1, np.int32), ONE_THREAD)
+    labels = links.link_cores(tree, found, 1.0, ONE_THREAD)
+    borders.attach_borders(tree, found, 1.0, labels, ONE_THREAD)
 
 
+@cache
 def _compile_measuring() -> None:
-    """Measure one station on one trip. A plan's last kernels go first, so as to meet the other."""
+    """Measure one station on one trip."""
     from geodbscan.demand.model import LocalDemand
     from geodbscan.demand.spots import Spots
     from geodbscan.evaluation.coverage import measure_coverage, opening_order
@@ -78,6 +96,6 @@ def _compile_measuring() -> None:
 
 
 if __name__ == "__main__":
-    # Meanwhile the first process compiles what reads, sorts and links, which takes about as long.
+    prepare_process()
     _compile_clustering()
-    _compile_measuring()
+    end_process()

@@ -25,7 +25,7 @@ def cached_keys(request, monkeypatch):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_keys_are_sorted_but_for_the_ignored_bits(shape):
     rng = np.random.default_rng(1)
-    for size in (0, 1, 2, 300, 301, 9000):
+    for size in (0, 1, 4095, 4096, 9000):
         given = SHAPES[shape](rng, size)
         for ignored, threads in ((0, 1), (0, 3), (2**20 - 1, 2)):
             keys = given.copy()

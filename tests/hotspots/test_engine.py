@@ -91,20 +91,28 @@ def test_workers_keep_the_order_report_to_the_end_and_raise_the_first_fault(thre
 @pytest.mark.slow
 def test_a_plan_finds_the_kernels_that_were_compiled_ahead(tmp_path):
     script = """
+import os
+os.sched_getaffinity = lambda process: {0, 1}
 from geodbscan import GeoDBSCAN, plan
 from geodbscan._core import nearest
-from geodbscan._core.compiled import awaits_caching
+from geodbscan._core.compiled import uncached_kernels
+from geodbscan.cli.compile_ahead import compile_ahead
 from geodbscan.evaluation import coverage
 from geodbscan.hotspots import borders, cores, links
 from geodbscan.walking import straight
-assert [awaits_caching(m) for m in (borders, cores, coverage, links)] == [False, False, False, True]
+def waiting():
+    return [kernel for module in (borders, cores, links) for kernel in uncached_kernels(module)]
+ahead = waiting()
+assert cores._mark_cores in ahead
+compile_ahead()
 assert GeoDBSCAN(50, 2).fit_predict([[1, 2], [1, 2], [3, 4]]).tolist() == [0, 0, -1]
-plan("tests/cases/clean.csv")
 measuring = coverage._open_in_turn, coverage._gain, straight._pairs, nearest._choose
-for kernel in (borders._attach, cores._mark_cores, *measuring):
-    assert kernel.stats.cache_hits and not kernel.stats.cache_misses
+assert [len(kernel.signatures) for kernel in measuring] == [1, 1, 1, 1]
+plan("tests/cases/clean.csv")
+assert [len(kernel.signatures) for kernel in measuring] == [1, 1, 1, 1]
+assert all(kernel.stats.cache_hits and not kernel.stats.cache_misses for kernel in ahead)
+assert not waiting()
 """
     # The plainest processor, which also shows that the kernels need no particular instructions.
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_CPU_NAME": "generic"}
-    for arguments in (["-m", "geodbscan.cli.compile_ahead"], ["-c", script]):
-        subprocess.run([sys.executable, *arguments], cwd=ROOT, env=environment, check=True)
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=environment, check=True)
