@@ -66,7 +66,7 @@ def _against_torch(
     labels = found.numpy()
     differing = np.count_nonzero((labels < 0) != (model.labels_ < 0))
     detail = (
-        f"{ours:.3f} s, peer {theirs:.3f} s; its hotspots {labels.max() + 1}; "
+        f"{ours:.3g} s, peer {theirs:.3g} s; its hotspots {labels.max() + 1}; "
         f"{differing} of its outlier flags differ"
     )
     show(f"  over dbscan-torch, {_setting(model)}", theirs / ours, detail, least=least)
@@ -126,7 +126,7 @@ def easy() -> None:
     """Times faster than `dbscan-torch` where a grid has least to do. These have no target."""
     day = degrees(DAY)
     few = day[:: len(day) // 1000][:1000]
-    for points, eps_m, min_samples in ((day, 100, 5), (day, 300, 100), (few, 100, 5)):
+    for points, eps_m, min_samples in ((day, 100, 5), (day, 1000, 100), (few, 100, 5)):
         ours, model = _fit(points, eps_m, min_samples)
         share = len(model.core_sample_indices_) / len(points)
         print(f"{eps_m} m, {min_samples}: {share:.1%} are cores", flush=True)
