@@ -65,9 +65,12 @@ class Visit:
         elif re.search(self._fail, url):
             route.abort()
         elif script and (MODULES / script[1]).exists():
-            installed = json.loads((MODULES / script[1] / "package.json").read_text())["version"]
+            # The oldest folium asks for an older Leaflet, which is installed under its number.
+            numbered = MODULES / f"{script[1]}-{script[2]}"
+            folder = numbered if numbered.exists() else MODULES / script[1]
+            installed = json.loads((folder / "package.json").read_text())["version"]
             assert installed == script[2], f"the page pins {url}, and the tests have {installed}"
-            route.fulfill(path=MODULES / script[1] / script[3])
+            route.fulfill(path=folder / script[3])
         elif url.startswith("https://tiles.openfreemap.org/"):
             route.fulfill(**openfreemap.answer(url))
         elif url.startswith("https://tiles.example/"):
