@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from geodbscan._core.arrays import Ints, tally
+from geodbscan._core.arrays import Ints, largest_first, tally
 from geodbscan._core.compiled import kernel
 from geodbscan.siting.annealing import Cover
 
@@ -101,7 +101,7 @@ def promising(cover: Cover, count: int, per_place: int, work: int) -> Ints:
             opened[top] = True
         turn += 1
         spent += min(int(sizes[valued].sum()) + 4 * cells, work // _LEAST_ROUNDS + 1)
-    opened[np.argsort(-total, kind="stable")[: per_place * count]] = True
+    opened[largest_first(total, per_place * count)] = True
     return np.flatnonzero(opened)
 
 
