@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,24 +19,44 @@ from geodbscan.plans.checksums import CHECKSUMS
 from geodbscan.plans.unmarked import looks_as_written
 
 _STAGE = ".geodbscan-"
+_LOCK = ".geodbscan.lock"
 #: The folder in a stage where the earlier run's files wait.
 _EARLIER = "earlier"
 
 
 @contextmanager
-def _new_stage(folder: Path) -> Iterator[Path]:
+def _alone_in(folder: Path) -> Iterator[None]:
+    """Wait until no other run is saving in the folder, and keep the others waiting meanwhile."""
+    from filelock import FileLock
+
+    with FileLock(folder / _LOCK):
+        try:
+            yield
+        finally:
+            # A run that is waiting sees that the file has gone, and makes a new one. Windows
+            # refuses to remove an open file, and there filelock removes it on release.
+            with suppress(OSError):
+                (folder / _LOCK).unlink()
+
+
+@contextmanager
+def _new_stage(folder: Path, record: str) -> Iterator[Path]:
     """A hidden folder to write in, with the rights of the one that it lies in.
+
+    It is removed at the end, unless it holds earlier files that have been neither replaced, which
+    is done once the `record` has left it, nor put back.
 
     `tempfile` would make it with mode 0o700. On Windows that sets an access list for the owner
     alone, which `chmod` does not undo and which the files keep when they are moved out.
     """
     stage = folder.absolute() / f"{_STAGE}{uuid4().hex[:8]}"
-    stage.mkdir()
     try:
+        stage.mkdir()
         stage.chmod(folder.stat().st_mode)  # A cluster's workers may be other users.
         yield stage
     finally:
-        shutil.rmtree(stage, ignore_errors=True)
+        if not ((stage / record).exists() and any((stage / _EARLIER).glob("*"))):
+            shutil.rmtree(stage, ignore_errors=True)
 
 
 @dataclass(frozen=True)
@@ -55,11 +75,17 @@ class Destination:
 
     def check(self, names: Collection[str]) -> None:
         """Refuse if writing these files would replace an input, or lose anything of the user's."""
+        self._check_writable()
+        self._check_files(names)
+
+    def _check_writable(self) -> None:
         nearest = next(
             path for path in (self.folder, *self.folder.parents) if os.path.lexists(path)
         )
         if not nearest.is_dir() or not os.access(nearest, os.W_OK):
             raise InputError(f"{nearest} is not a folder that can be written to. Change --out.")
+
+    def _check_files(self, names: Collection[str]) -> None:
         ours = self._ours()
         for name in [*names, self.record]:
             path = self.folder / name
@@ -101,16 +127,23 @@ class Destination:
         summary: Mapping[str, Any],
         workers: Workers = ONE_THREAD,
     ) -> None:
-        """Write the files in a hidden folder, and move them into place if all goes well."""
+        """Write the files in a hidden folder, and move them into place if all goes well.
+
+        Two saves into one folder take turns, so it ends with the whole of the later one.
+        """
         names = self.files(writers)
-        self.check(names)
+        self._check_writable()
         made = [path for path in (self.folder, *self.folder.parents) if not path.exists()]
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with _new_stage(self.folder) as stage:
-                self._write(stage, writers, self.described(writers, summary), workers)
-                self.check(names)
-                self._move_in(stage, names)
+            with _alone_in(self.folder):
+                self._check_files(names)
+                with _new_stage(self.folder, self.record) as stage:
+                    self._write(stage, writers, self.described(writers, summary), workers)
+                    self._check_files(names)
+                    self._move_in(stage, names)
+                for stage in self._stages():  # Left by runs that were killed.
+                    shutil.rmtree(stage, ignore_errors=True)
         except OSError as fault:
             raise InputError(
                 f"Cannot write to {self.folder}: {fault.strerror or fault}. Make room, close any "
@@ -120,8 +153,6 @@ class Destination:
             with suppress(OSError):  # Only folders that are still empty go.
                 for path in made:
                     path.rmdir()
-        for stage in self._stages():  # Left by runs that were killed.
-            shutil.rmtree(stage, ignore_errors=True)
 
     def _write(
         self,
@@ -198,8 +229,14 @@ class Destination:
         earlier.mkdir()
         old = [self.folder / name for name in sorted(self._ours() - {self.record})]
         moves = [(p, earlier / p.name) for p in old if os.path.lexists(p) and not self._is_input(p)]
-        with ExitStack() as undo:
-            for source, target in moves + [(stage / name, self.folder / name) for name in names]:
+        moves += [(stage / name, self.folder / name) for name in names]
+        begun = []
+        try:
+            for source, target in moves:
+                begun.append((source, target))  # First, since Ctrl-C may come as the rename ends.
                 os.replace(source, target)
-                undo.callback(os.replace, target, source)
-            undo.pop_all()
+        finally:
+            if (stage / self.record).exists():
+                for source, target in reversed(begun):
+                    if not os.path.lexists(source):
+                        os.replace(target, source)

@@ -1,7 +1,10 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import geopandas
 import pandas as pd
@@ -117,6 +120,56 @@ def test_a_failed_save_changes_nothing(tmp_path, monkeypatch, plan, broken):
     assert not any(path.is_dir() for path in tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("presses", [1, 2])
+def test_ctrl_c_after_any_rename_loses_no_file(tmp_path, monkeypatch, plan, presses):
+    earlier, replace = geodbscan.plan(frame(town(0)), stations=2, **FIXED), os.replace
+    plan.save(tmp_path / "later")
+    earlier.save(tmp_path / "earlier")
+    later, before = contents(tmp_path / "later"), contents(tmp_path / "earlier")
+    renames = len(before) - 1 + len(later)
+    for first_press in range(1, renames + 1):
+        folder, done = shutil.copytree(tmp_path / "earlier", tmp_path / str(first_press)), []
+
+        def interrupted(source, target, done=done, first_press=first_press):
+            replace(source, target)
+            done.append(target)
+            if first_press <= len(done) < first_press + presses:
+                raise KeyboardInterrupt
+
+        with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+            patched.setattr(os, "replace", interrupted)
+            plan.save(folder)
+        if first_press == renames:
+            assert contents(folder) == later
+        elif presses == 1:
+            assert contents(folder) == before
+        else:  # The second press stopped the undoing, so some files wait in the hidden folder.
+            assert set(before.values()) <= set(contents(folder).values())
+            plan.save(folder)
+            assert contents(folder) == later
+
+
+def test_two_saves_into_one_folder_take_turns(tmp_path, monkeypatch, plan):
+    other, write_trips = geodbscan.plan(frame(town(0)), stations=2, **FIXED), saving.write_trips
+    other.save(tmp_path / "alone")
+    first_is_writing, second_is_done = threading.Event(), threading.Event()
+
+    def slowly(found, path):
+        if not first_is_writing.is_set():
+            first_is_writing.set()
+            second_is_done.wait(1)
+        write_trips(found, path)
+
+    monkeypatch.setattr(saving, "write_trips", slowly)
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(plan.save, tmp_path / "both")
+        first_is_writing.wait()
+        other.save(tmp_path / "both")
+        second_is_done.set()
+        first.result()
+    assert contents(tmp_path / "both") == contents(tmp_path / "alone")
+
+
 def test_a_run_killed_between_renames_leaves_whole_files_and_can_be_run_again(tmp_path):
     killer = (
         "import os, geodbscan.cli; replace = os.replace\n"
@@ -125,7 +178,7 @@ def test_a_run_killed_between_renames_leaves_whole_files_and_can_be_run_again(tm
     )
     command = [sys.executable, "-c", killer, "plan", CLEAN, *OPTIONS, "--out", tmp_path]
     assert subprocess.run(command).returncode == 9
-    left = {path.name: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}
+    left = {path.name: path.read_bytes() for path in tmp_path.glob("[!.]*")}
     assert "report.html" in left
     assert "summary.json" not in left
     assert run("plan", CLEAN, *OPTIONS, "--out", tmp_path).exit_code == 0
