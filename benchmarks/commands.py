@@ -89,7 +89,7 @@ def planning() -> None:
         )
         show(f"{name}: auto over fixed", default / fixed, detail, most=2)
         for goal, figure in (("access", "access"), ("served", "served_share")):
-            seconds, found = plan(file, "--stations", 50, "--goal", goal, "--count-routines")
+            seconds, found = plan(file, "--stations", 50, "--goal", goal)
             value, bound = found[figure], found["upper_bound"]
             check(f"{name}: {goal}", max(LEAST[name][goal], 0.9 * bound) <= value <= bound)
             detail = f"{seconds:.1f} s; {value:.4f} of bound {bound:.4f}: {value / bound:.1%}"

@@ -61,13 +61,13 @@ def page_writer(render: Callable[[], str]) -> Callable[[Path], int]:
     return lambda path: path.write_bytes(render().encode(errors="replace"))
 
 
-def _are_traces(summary: Record) -> bool:
+def are_traces(summary: Record) -> bool:
     return bool(summary["rejected"].get("not_pickup"))
 
 
 def plan_writers(found: Findings, settings: Settings, folder: Path) -> saving.Writers:
     basemap = choose_basemap(settings["tiles"], settings["attribution"])
-    commands = command_lines.repeat_commands(settings, _are_traces(found.summary))
+    commands = command_lines.repeat_commands(settings, are_traces(found.summary))
     return {
         "report.html": page_writer(partial(pages.plan_page, found, basemap, commands)),
         **(
@@ -89,18 +89,14 @@ def diff_writers(found: Differences, basemap: Basemap) -> saving.Writers:
     }
 
 
-def tuning_writers(found: TuningFindings, settings: Settings, advice: Settings) -> saving.Writers:
-    step = command_lines.next_step(settings, advice, are_traces=_are_traces(found.summary))
+def tuning_writers(found: TuningFindings, step: tuple[str, str] | None) -> saving.Writers:
     return {
         "tune.html": page_writer(partial(pages.tuning_page, found, step)),
         "sweep.csv": partial(write_csv, found.sweep),
     }
 
 
-def comparison_writers(
-    found: ComparisonFindings, settings: Settings, advice: Settings
-) -> saving.Writers:
-    step = command_lines.next_step(settings, advice, are_traces=_are_traces(found.summary))
+def comparison_writers(found: ComparisonFindings, step: tuple[str, str] | None) -> saving.Writers:
     return {
         "compare.html": page_writer(partial(pages.comparison_page, found, step)),
         "compare.csv": partial(write_csv, found.compared.table),

@@ -5,36 +5,32 @@ from dataclasses import replace
 from geodbscan._core.sphere import Points
 from geodbscan.demand.model import local
 from geodbscan.evaluation.scoring import score
-from geodbscan.hotspots.choice import Found, Setting, cluster
+from geodbscan.hotspots.choice import Setting, cluster
 from geodbscan.hotspots.knee import DEFAULT_K, MAX_K, k_distances
 from geodbscan.hotspots.sweep import sweep
-from geodbscan.pipeline import with_hotspots
+from geodbscan.pipeline import choose_stations, earning_for
 from geodbscan.plans.results import ComparisonFindings, TuningFindings
 from geodbscan.plans.summary import Rival, TuningSummary
-from geodbscan.siting.centroids import place_centroids
+from geodbscan.siting.candidates import pickup_candidates
+from geodbscan.siting.covering import site_stations
 from geodbscan.siting.methods import compare_methods
-from geodbscan.siting.problem import Centroids, SitingProblem
+from geodbscan.siting.problem import Budget, Centroids
 from geodbscan.siting.screening import CentroidJudge
 from geodbscan.steps.request import Request
 from geodbscan.steps.runs import Run
 
 
-def _as_plan_would(run: Run, request: Request) -> tuple[Run, Found, Centroids]:
-    """The hotspots of a plan with these options, and what they must do for a station."""
-    run, problem = with_hotspots(run, request, SitingProblem(request.rules, Centroids()))
-    assert run.found is not None
-    assert isinstance(problem.wanted, Centroids)
-    return run, run.found, problem.wanted
-
-
 def make_tuning(run: Run, request: Request) -> TuningFindings:
     """Choose the parameters, and set them beside the knee's and a sweep of others."""
-    every_trip, rules = run.for_hotspots()[0], request.rules
-    run, found, wanted = _as_plan_would(run, request)
+    every_trip, rules = run.in_trips(request.clustering).for_hotspots()[0], request.rules
+    chosen, _, placement = choose_stations(run, request, clustering=True)
+    earning = earning_for(chosen, request)
+    run = chosen.in_trips(request.clustering)
+    assert run.found is not None
     k = min(request.clustering.min_samples or DEFAULT_K, MAX_K)
     curve = k_distances(local(every_trip).spots, k, run.workers)
-    judge = CentroidJudge(run.sample.spots, rules, wanted.earning)
-    table = sweep(run.for_hotspots()[1], found.setting, judge, rules.walking.walk_m, run.workers)
+    judge, walk_m = CentroidJudge(run.sample.spots, rules, earning), rules.walking.walk_m
+    table = sweep(run.for_hotspots()[1], run.found.setting, judge, walk_m, run.workers)
 
     def figures(stations: Points) -> Rival:
         return {"stations": stations.size, **score(run.demand, rules.walking, stations).figures()}
@@ -45,9 +41,7 @@ def make_tuning(run: Run, request: Request) -> TuningFindings:
         "k": k,
         "knee_m": curve.knee_m,
         "sample_share": run.sample.share,
-        "chosen": figures(
-            place_centroids(run.demand, found.hotspots.centres, rules, wanted).points
-        ),
+        "chosen": figures(placement.new),
         "knee": figures(at_knee.centres) if at_knee else None,
     }
     return TuningFindings(summary, table, curve)
@@ -55,10 +49,19 @@ def make_tuning(run: Run, request: Request) -> TuningFindings:
 
 def make_comparison(run: Run, request: Request) -> ComparisonFindings:
     """Score other methods against DBSCAN with the parameters that `plan` would choose."""
-    run, found, wanted = _as_plan_would(run, request)
-    fixed = replace(request.clustering, **found.setting._asdict())
-    demand, sample = run.for_hotspots()
+    chosen, _, placement = choose_stations(run, request, clustering=True)
+    rules, for_siting = request.rules, run.discounted(request.settings).demand
+    count = min(placement.new.size, pickup_candidates(for_siting, rules).size)
+
+    def site_as_plan_would() -> Points:
+        return site_stations(for_siting, rules, Budget(count), run.workers).points
+
+    wanted = Centroids(earning=earning_for(chosen, request))
+    chosen = chosen.in_trips(request.clustering)
+    assert chosen.found is not None
+    fixed = replace(request.clustering, **chosen.found.setting._asdict())
+    demand, sample = chosen.for_hotspots()
     compared = compare_methods(
-        local(demand), sample, fixed, request.rules, wanted, local(run.demand)
+        local(demand), sample, fixed, rules, wanted, local(chosen.demand), site_as_plan_would
     )
-    return ComparisonFindings(run.record(request), compared)
+    return ComparisonFindings(chosen.record(request), compared, count)

@@ -1,4 +1,5 @@
 import html
+import json
 import os
 import pty
 import re
@@ -10,10 +11,12 @@ import sys
 from contextlib import suppress
 from functools import partial
 
+import pandas as pd
 import pytest
 
 import geodbscan
-from tests.builders import CASES, SAMPLE, blobs, frame, run
+from tests.builders import CASES, SAMPLE, run
+from tests.test_advice import tricky_town
 
 CLEAN = CASES / "clean.csv"
 
@@ -59,7 +62,7 @@ def test_the_result_goes_to_standard_output_and_warnings_to_standard_error(tmp_p
         "plan", CASES / "corridor.csv", "--eps", "50m", "--min-samples", 10, "--out", tmp_path
     )
     assert done.stdout.startswith(
-        "1 station can be expected to put 12.0% of trips within a 300 m walk, by straight"
+        "1 station can be expected to put 12% of trips within a 300 m walk, by straight"
     )
     assert "random pickups" in done.stdout
     assert "lat = lat, lon = lon" in done.stdout
@@ -118,20 +121,28 @@ def test_ctrl_c_stops_a_run_and_writes_nothing(tmp_path):
 
 
 @pytest.mark.parametrize("command", ["tune", "compare"])
-def test_a_study_gives_the_command_to_run_next(tmp_path, monkeypatch, command):
+def test_a_study_gives_the_command_that_makes_the_plan_it_scored(tmp_path, monkeypatch, command):
     (inputs := tmp_path / "my trips").mkdir()
-    frame(blobs((0, 0, 500), (1000, 0, 300), (2000, 0, 150))).to_csv(inputs / "a.csv", index=False)
+    tricky_town().to_csv(inputs / "a.csv", index=False)
     monkeypatch.chdir(tmp_path)
     said = run(command, "my trips/a.csv", "--walk", "200m", "--out", "study").stdout
     page = (tmp_path / "study" / f"{command}.html").read_text()
     assert "my trips" not in page
+    if command == "tune":
+        scored = json.loads((tmp_path / "study" / "tune.json").read_text())["chosen"]
+    else:
+        table = pd.read_csv(tmp_path / "study" / "compare.csv").iloc[[0, -1]]
+        scored = table.nlargest(1, "access").iloc[0]
     in_page = html.unescape(re.search("<code>(.*?)</code>", page)[1])
     for folder, line in ((tmp_path, re.search("geodbscan plan .*", said)[0]), (inputs, in_page)):
         monkeypatch.chdir(folder)
         run(*shlex.split(line)[1:])
         summary = geodbscan.open_plan("next-plan").summary
         assert summary["walk_m"] == 200
-        assert summary["served_share"] >= 0.95
+        assert (summary["stations"], summary["access"]) == (
+            scored["stations"],
+            pytest.approx(scored["access"], abs=1e-9),
+        )
 
 
 def test_a_credit_typed_in_another_encoding_does_not_stop_the_plan(tmp_path):

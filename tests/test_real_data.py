@@ -133,6 +133,10 @@ def test_buenos_aires_has_next_to_no_station_at_one_customers_door(options):
     door, around = (apart_m <= 15).sum(axis=1), (apart_m <= 75).sum(axis=1)
     assert len(plan.stations) >= 15
     assert ((door >= 8) & (2 * door >= around) & (door <= 2 * plan.summary["days"])).sum() <= 3
+    # A routine can lie beside a station by chance: a fifth of the trips are at such addresses.
+    is_repeated = plan.trips.groupby(["lat", "lon"])["row"].transform("size").to_numpy() >= 8
+    near = apart_m <= 50
+    assert (2 * (near & is_repeated).sum(axis=1) > near.sum(axis=1)).mean() <= 1 / 8
 
 
 @pytest.mark.parametrize(("like", "share", "access"), [(None, 0.53, 0.21), (DAY, 0.555, 0.265)])
@@ -144,6 +148,35 @@ def test_a_plan_from_zones_holds_on_the_true_points(like, share, access):
     assert true["served_share"] >= share
     assert true["access"] >= access
     assert plan.summary["expected_share"] == pytest.approx(true["served_share"], abs=0.04)
+
+
+def test_fifty_stations_come_near_their_bound_where_routines_are_many():
+    sited = geodbscan.plan(BUENOS_AIRES, stations=50, holdout=False).summary
+    assert sited["access"] >= 0.97 * sited["upper_bound"]
+
+
+@pytest.fixture(scope="module")
+def uber():
+    return geodbscan.read_trips(REAL / "uber-2014")
+
+
+def test_the_range_from_april_holds_may(uber):
+    april = geodbscan.plan(uber, end="2014-04-30", stations=50, holdout=False)
+    low, high = april.summary["expected_share_range"]
+    assert low <= april.score(uber, start="2014-05-01").summary["served_share"] <= high < low + 0.05
+
+
+def test_a_five_day_fair_gets_no_station(uber):
+    plan = geodbscan.plan(uber, start="2014-05-05", end="2014-05-18", holdout=False)
+    assert metres(plan.stations, [(40.7923, -73.9262)]).min() > 1000
+
+
+def test_a_thin_sample_needs_about_as_many_bays_as_all_the_trips(uber):
+    sizing = {"dwell_s": "5min", "stand_share": 1, "holdout": False, "eps_m": 50}
+    whole = geodbscan.plan(uber, stations=50, sample_share=1, min_samples=300, **sizing)
+    sample = whole.score(uber.sample(frac=0.025, random_state=0), sample_share=0.025)
+    peaks = [plan.stations["peak_taxis_per_hour"].sum() for plan in (sample, whole)]
+    assert peaks[0] == pytest.approx(peaks[1], rel=0.1)
 
 
 def test_a_night_belongs_to_the_day_on_which_it_starts():

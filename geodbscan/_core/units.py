@@ -80,6 +80,12 @@ def share_text(fraction: float) -> str:
     return "over 99.9%" if 0.9995 <= fraction < 1 else f"{fraction:.1%}"
 
 
+def percent(fraction: float) -> str:
+    """A whole percentage, unless that would read as none or all."""
+    is_plain = 0.01 <= fraction <= 0.99 or fraction in (0, 1)
+    return f"{fraction:.0%}" if is_plain else share_text(fraction)
+
+
 def counted(number: int, noun: str) -> str:
     """A number with its noun, such as "1 trip" or "1,200 trips"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

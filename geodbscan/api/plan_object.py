@@ -11,6 +11,7 @@ import shapely
 
 from geodbscan import outputs, pipeline
 from geodbscan.api.public import public, start_engine, warn
+from geodbscan.demand.shares import overall_share
 from geodbscan.errors import InputError
 from geodbscan.evaluation.stations import Stations
 from geodbscan.inputs.sources import File, Source
@@ -297,7 +298,11 @@ class Plan:
         return replace(
             self._request,
             settings=Settings({"base": OWN_STATIONS}).over(settings),
-            measures=self._request.measures._replace(goal="access", sizing=check_sizing(settings)),
+            measures=self._request.measures._replace(
+                goal="access",
+                sizing=check_sizing(settings),
+                sample_share=overall_share(settings["sample_share"]) or 1.0,
+            ),
             wanted=None,
             start=Start(stations, lineage, spared_districts(found.summary, settings)),
             edits=check_edits(Settings({})),
@@ -307,7 +312,7 @@ class Plan:
         return f"<Plan: {text.answer(self._found.summary)}>"
 
     def _repr_html_(self) -> str:
-        return pages.plan_card(self._found.summary)
+        return pages.plan_card(self._found)
 
 
 def _with_points(table: pd.DataFrame) -> Any:

@@ -1,6 +1,7 @@
 """`tune` and `compare`: the evidence for a plan's parameters and for its method."""
 
 import copy
+from pathlib import Path
 from typing import Any, Unpack
 
 import pandas as pd
@@ -9,23 +10,46 @@ from geodbscan import outputs, studies
 from geodbscan._core.workers import Progress
 from geodbscan.api.public import public, start_engine, warn
 from geodbscan.inputs.sources import File, Source
+from geodbscan.options.command_lines import next_step
 from geodbscan.options.declared import HotspotOptions
 from geodbscan.options.settings import FILES, Settings
 from geodbscan.plans.results import ComparisonFindings, TuningFindings
+from geodbscan.plans.summary import Record
+from geodbscan.report import text
 from geodbscan.steps.request import Request, check_request, check_source
 from geodbscan.steps.runs import Run, load
 
 
-class Tuning:
+class _Advising:
+    """What `tune` and `compare` share: the options of the plan that they scored."""
+
+    def __init__(self, settings: Settings, own: dict[str, Any] | None) -> None:
+        self._settings = settings.without(["holdout"])
+        self._own = None if own is None else Settings.check(own)
+        given = self._settings.without([FILES, "n_jobs"]).given
+        #: The options with which `plan` makes the plan that was scored, on the same trips. None if
+        #: no setting found anything.
+        self.advice: dict[str, Any] | None = None if own is None else {**given, **own}
+
+    def _next_step(self, summary: Record, folder: Path | None = None) -> tuple[str, str] | None:
+        """Words that lead in, and what to type. Paths start from the `folder`, or name none."""
+        are_traces = folder is None and outputs.are_traces(summary)
+        if self._own is None:
+            return None
+        return next_step(self._settings, self._own, are_traces=are_traces, folder=folder)
+
+
+class Tuning(_Advising):
     """The chosen `eps_m` and `min_samples`, with the evidence for them."""
 
     def __init__(self, found: TuningFindings, inputs: list[str], settings: Settings) -> None:
-        self._found, self._inputs, self._settings = found, inputs, settings
+        super().__init__(
+            settings, _as_asked(settings) if found.summary["chosen"]["stations"] else None
+        )
+        self._found, self._inputs = found, inputs
         self.summary: dict[str, Any] = copy.deepcopy(dict(found.summary))
         self.eps_m: float = self.summary["eps_m"]
         self.min_samples: int = self.summary["min_samples"]
-        #: The options to give `plan`.
-        self.advice: dict[str, Any] = {"eps_m": self.eps_m, "min_samples": self.min_samples}
         #: One row for each setting, as in sweep.csv.
         self.sweep: pd.DataFrame = found.sweep.copy()
         #: The k-distance curve, ascending, and its knee if it has one.
@@ -35,44 +59,45 @@ class Tuning:
     @public
     def save(self, folder: File) -> None:
         """Write tune.html, sweep.csv and tune.json."""
-        to = outputs.destination("tune", folder, self._inputs)
-        writers = outputs.tuning_writers(self._found, self._settings, Settings.check(self.advice))
-        to.save(writers, self._found.summary)
+        found, to = self._found, outputs.destination("tune", folder, self._inputs)
+        to.save(outputs.tuning_writers(found, self._next_step(found.summary)), found.summary)
 
     def __repr__(self) -> str:
-        return f"<Tuning: eps_m={self.eps_m:g}, min_samples={self.min_samples}>"
+        return f"<Tuning: {text.tuning_answer(self._found.summary)}>"
 
 
-class Comparison:
-    """Several methods, scored on the same trips."""
+class Comparison(_Advising):
+    """Several methods, scored on the same trips. The advice is for DBSCAN or for siting, whichever
+    gave more access."""
 
     def __init__(self, found: ComparisonFindings, inputs: list[str], settings: Settings) -> None:
-        self._found, self._inputs, self._settings = found, inputs, settings
+        super().__init__(settings, _best_options(found, settings))
+        self._found, self._inputs = found, inputs
         self.summary: dict[str, Any] = copy.deepcopy(dict(found.summary))
         #: One row for each method, as in compare.csv.
         self.table: pd.DataFrame = found.compared.table.copy()
-        #: The options to give `plan`, for DBSCAN or siting, whichever gave more access.
-        self.advice: dict[str, Any] = _best_options(found)
 
     @public
     def save(self, folder: File) -> None:
         """Write compare.html, compare.csv and compare.json."""
-        to = outputs.destination("compare", folder, self._inputs)
-        writers = outputs.comparison_writers(
-            self._found, self._settings, Settings.check(self.advice)
-        )
-        to.save(writers, self._found.summary)
+        found, to = self._found, outputs.destination("compare", folder, self._inputs)
+        to.save(outputs.comparison_writers(found, self._next_step(found.summary)), found.summary)
 
     def __repr__(self) -> str:
         return str(self.table.drop(columns="note").round(3).to_string(index=False))
 
 
-def _best_options(found: ComparisonFindings) -> dict[str, Any]:
-    table, summary = found.compared.table.set_index("method"), found.summary
-    dbscan, sited = table.iloc[0], table.iloc[-1]
-    if sited["access"] > dbscan["access"]:
-        return {"stations": int(sited["stations"])}
-    return {"eps_m": summary["eps_m"], "min_samples": summary["min_samples"]}
+def _as_asked(settings: Settings) -> dict[str, Any]:
+    """Leave the search to `plan`. With both values given, it would skip the tests of a hotspot."""
+    return {"eps_m": settings["eps_m"]}
+
+
+def _best_options(found: ComparisonFindings, settings: Settings) -> dict[str, Any] | None:
+    dbscan, sited = (found.compared.table.iloc[row] for row in (0, -1))
+    if not found.sited_stations:
+        return None
+    is_better = sited["access"] > dbscan["access"]
+    return {"stations": found.sited_stations} if is_better else _as_asked(settings)
 
 
 @public
@@ -100,7 +125,7 @@ def tune(
     run, request = _start(trips, options, progress)
     found = studies.make_tuning(run, request)
     warn(found.summary["warnings"])
-    return Tuning(found, run.source.paths, request.settings.without(["holdout"]))
+    return Tuning(found, run.source.paths, request.settings)
 
 
 @public
@@ -128,7 +153,7 @@ def compare(
     run, request = _start(trips, options, progress)
     found = studies.make_comparison(run, request)
     warn(found.summary["warnings"])
-    return Comparison(found, run.source.paths, request.settings.without(["holdout"]))
+    return Comparison(found, run.source.paths, request.settings)
 
 
 def _start(

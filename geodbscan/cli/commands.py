@@ -131,8 +131,9 @@ def diff(
 def tune(files: Annotated[list[str], _FILES], **options: Any) -> None:
     """Choose eps and min_samples, and show the evidence."""
     result, next_step = _study(geodbscan.tune, files, options)
-    advice = f"Use --eps {result.eps_m:g}m --min-samples {result.min_samples}."
-    say([advice, result.summary["reason"], *next_step])
+    from geodbscan.report import text
+
+    say([text.tuning_answer(result.summary), result.summary["reason"], *next_step])
     _finish(result.summary, options["out"], "tune.html")
 
 
@@ -146,15 +147,13 @@ def compare(files: Annotated[list[str], _FILES], **options: Any) -> None:
 
 def _study(
     function: Callable[..., Any], files: list[str], options: dict[str, Any]
-) -> tuple[Any, tuple[str, str]]:
-    """Run `tune` or `compare`, and save what it finds. Returns that, and what to do next."""
+) -> tuple[Any, tuple[str, ...]]:
+    """Run `tune` or `compare`, and save what it finds. Returns that, and any next step."""
     with running() as progress:
-        from geodbscan.options.command_lines import next_step
-
         settings = _prepare(function.__name__, files, options)
         result = function(files, progress=progress, **given(options | {"out": None}))
         result.save(settings["out"])
-    return result, next_step(settings, Settings.check(result.advice), folder=Path.cwd())
+    return result, result._next_step(result.summary, Path.cwd()) or ()
 
 
 def _prepare(name: str, files: list[str] | None, options: dict[str, Any]) -> Settings:

@@ -19,6 +19,7 @@ from geodbscan.demand.rows import FAR, FILTERED, KEPT, STRAY, UNREADABLE, ZERO, 
 from geodbscan.demand.shares import scaled_weights
 from geodbscan.demand.time_checks import TimeVerdict, settle_times, time_evidence
 from geodbscan.demand.traces import keep_pickups, ping_evidence
+from geodbscan.demand.weights import Weights, measure_weights, rows_by_weight
 from geodbscan.errors import InputError
 
 #: Bad fixes are rare, so past this share of far trips the file is taken to be spread out.
@@ -32,6 +33,8 @@ class _Evidence(NamedTuple):
     place: tuple[int, int]
     counts: Counter[str]
     types: dict[str, str]
+    #: The `rows_by_weight` of the placed rows that have an hour, and of those that have none.
+    weights: tuple[dict[int, int], dict[int, int]]
 
 
 class _Spread(NamedTuple):
@@ -97,7 +100,8 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters, shares: list[f
         offsets = {place: offset for place, (_, offset) in starts.items()}
         raw, doubts = keep_pickups(raw, jobs, counts, times, offsets)
         warnings += doubts
-    raw, spread_out = _with_far_rows(raw, jobs)
+    timed, untimed = zip(*(part.weights for part in evidence), strict=True)
+    raw, spread_out = _with_far_rows(raw, jobs, measure_weights(timed, untimed))
     verdict = _Verdict(
         [job.table.name for job in jobs],
         times,
@@ -118,12 +122,16 @@ def _gather(raw: RawRows) -> _Evidence:
     counts += misplaced.position_evidence(raw.points, raw.rejected)
     counts += time_evidence(raw.clock, (raw.rejected != UNREADABLE) & (raw.rejected != ZERO))
     types = {name: kept_columns.type_of(cells, raw.untyped) for name, cells in raw.extra.items()}
-    return _Evidence(raw.place, counts, types)
+    kept, timed = raw.rejected == KEPT, raw.clock.hour >= 0
+    weights = rows_by_weight(raw.weight[kept & timed]), rows_by_weight(raw.weight[kept & ~timed])
+    return _Evidence(raw.place, counts, types, weights)
 
 
-def _spread(raw: RawRows) -> _Spread:
+def _spread(weights: Weights, raw: RawRows) -> _Spread:
+    """Places are judged by their records, so that one heavy row with a bad fix makes none."""
     kept = raw.rejected == KEPT
-    points, trips = raw.points.take(kept), raw.weight[kept]
+    points = raw.points.take(kept)
+    trips = weights.records_of(raw.weight[kept], raw.clock.hour[kept])
     cell, cells = pd.factorize(cell_ids(points, strays.CELL_M))
     by_cell = cells, tally(cell, trips, len(cells))
     return _Spread(raw.place[0], by_cell, strays.witnesses(points, trips, cell))
@@ -133,12 +141,14 @@ def _has_raw_positions(job: Job) -> bool:
     return not (job.cleaned or job.position.zones)
 
 
-def _with_far_rows(raw: Parts[RawRows], jobs: list[Job]) -> tuple[Parts[RawRows], bool]:
+def _with_far_rows(
+    raw: Parts[RawRows], jobs: list[Job], weights: Weights
+) -> tuple[Parts[RawRows], bool]:
     """The rows with the far ones marked, and whether those are too many to be strays.
 
     Raises an InputError for the first table whose trips lie where none can.
     """
-    spread = list(raw.each(_spread, _STEP))
+    spread = list(raw.each(partial(_spread, weights), _STEP))
     for number, parts in groupby(spread, lambda part: part.table):
         if _has_raw_positions(job := jobs[number]):
             ids, trips = sum_parts([part.cells for part in parts])
@@ -149,16 +159,17 @@ def _with_far_rows(raw: Parts[RawRows], jobs: list[Job]) -> tuple[Parts[RawRows]
     if not (_has_raw_positions(jobs[0]) and (places := strays.find_places(seen, cells, trips))):
         return raw, False
     raw = raw.mapped(partial(_mark_far, places), _STEP)
-    far_trips = sum(raw.each(_far_trips, _STEP))
-    return raw, far_trips > MOST_STRAYS * trips.sum() or not places.are_firm
+    far_records = sum(raw.each(partial(_far_records, weights), _STEP))
+    return raw, far_records > MOST_STRAYS * trips.sum() or not places.are_firm
 
 
 def _mark_far(places: strays.Places, raw: RawRows) -> RawRows:
     return raw._replace(rejected=strays.mark_far_rows(raw.points, raw.rejected, places))
 
 
-def _far_trips(raw: RawRows) -> int:
-    return int(raw.weight[raw.rejected == FAR].sum())
+def _far_records(weights: Weights, raw: RawRows) -> int:
+    far = raw.rejected == FAR
+    return int(weights.records_of(raw.weight[far], raw.clock.hour[far]).sum())
 
 
 def _finish(verdict: _Verdict, raw: RawRows) -> Rows:

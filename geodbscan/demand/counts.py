@@ -1,9 +1,10 @@
 """Count what was read, and record where it came from."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from geodbscan.demand.period import (
     measure_covered,
 )
 from geodbscan.demand.rows import FILTERED, MAX_TRIPS, REASONS, Rows
+from geodbscan.demand.weights import Weights, measure_weights, rows_by_weight
 from geodbscan.errors import InputError
 
 
@@ -57,8 +59,13 @@ class Counts:
     dated_rows: int
     #: The same for the same trips at the same positions, in any order and from any files.
     fingerprint: str
-    #: The most trips that one recorded trip stands for, where files are sampled at different rates.
-    heaviest: int = 1
+    weights: Weights
+    #: The hours of the day that have any trip.
+    hours_seen: frozenset[int]
+
+    @property
+    def trips_per_record(self) -> float:
+        return self.trips / self.weights.records
 
     @property
     def hours_without_dates(self) -> bool:
@@ -90,10 +97,20 @@ class Counts:
             raise InputError(f"The weights add up to over the limit of {MAX_TRIPS:,} trips.")
 
 
-def _count(
-    with_filtered: bool, rows: Rows
-) -> tuple[Any, tuple[Ints, Ints], tuple[Ints, Ints], int]:
-    """One part's counts, its kept and its filtered trips by slot of time, and its hashes' sum."""
+class _PartCounts(NamedTuple):
+    #: The rows by fate, then the trips, those with an hour, and the dated rows.
+    totals: Ints
+    #: The trips by slot of time.
+    kept_slots: tuple[Ints, Ints]
+    filtered_slots: tuple[Ints, Ints]
+    hash_sum: int
+    #: The `rows_by_weight` of the kept rows that have an hour, and of those that have none.
+    timed_weights: dict[int, int]
+    untimed_weights: dict[int, int]
+    hours: set[int]
+
+
+def _count(with_filtered: bool, rows: Rows) -> _PartCounts:
     kept, timed = rows.kept, ~np.isnat(rows.time) & (rows.weight > 0)
     dated = kept & timed
 
@@ -101,11 +118,20 @@ def _count(
         slots = rows.time.view(np.int64)[chosen] // (SLOT_MINUTES * 60_000_000)
         return sum_by_key(slots, rows.weight[chosen])
 
-    sums = rows.weight[kept].sum(), rows.weight[kept & (rows.hour >= 0)].sum(), dated.sum()
+    has_hour = kept & (rows.hour >= 0) & (rows.weight > 0)
+    sums = rows.weight[kept].sum(), rows.weight[has_hour].sum(), dated.sum()
     counts = np.append(np.bincount(rows.rejected, minlength=len(REASONS) + 1), sums)
     hashes = position_hashes(rows.points.take(kept)) * rows.weight[kept].astype(np.uint64)
     filtered = timed & (rows.rejected == FILTERED) & with_filtered
-    return counts, by_slot(dated), by_slot(filtered), int(hashes.sum())
+    return _PartCounts(
+        counts,
+        by_slot(dated),
+        by_slot(filtered),
+        int(hashes.sum()),
+        rows_by_weight(rows.weight[has_hour]),
+        rows_by_weight(rows.weight[kept & ~has_hour]),
+        set(np.flatnonzero(np.bincount(rows.hour[has_hour])).tolist()),
+    )
 
 
 def _by_slot(parts: Sequence[tuple[Ints, Ints]]) -> pd.Series:
@@ -117,18 +143,24 @@ def _by_day(by_slot: pd.Series) -> pd.Series:
     return by_slot.groupby(by_slot.index // DAY_SLOTS).sum()
 
 
-def count_rows(rows: Parts[Rows], filters: Sequence[Filters], with_filtered: bool) -> Counts:
+def count_rows(
+    rows: Parts[Rows], filters: Sequence[Filters], with_filtered: bool, least_share: float
+) -> Counts:
     """Count the rows by fate and the kept trips by date, and measure the time that they cover.
 
     `filters` have been applied to the rows. `with_filtered` says that no other has, so that
-    filtered rows too show when trips were being recorded.
+    filtered rows too show when trips were being recorded. `least_share` is the share of all
+    trips in the most thinly sampled file, where files have been weighted by theirs.
     """
     parts = rows.each(partial(_count, with_filtered), "Counting")
-    counts, kept_slots, filtered_slots, hashes = zip(*parts, strict=True)
+    counts, kept_slots, filtered_slots, hashes, timed, untimed, hours = zip(*parts, strict=True)
     kept, *rejected, trips, with_hour, dated_rows = np.sum(counts, axis=0).tolist()
+    weights = measure_weights(timed, untimed, math.ceil(1 / least_share - 1e-9))
     dated, seen = _by_slot(kept_slots), _by_slot(kept_slots + filtered_slots)
-    by_date = _by_day(dated)
-    days = np.union1d(believable_days(by_date), believable_days(_by_day(seen)))
+    by_date, per_record = _by_day(dated), trips / max(weights.records, 1)
+    days = np.union1d(
+        *(believable_days(own / (per_record or 1)) for own in (by_date, _by_day(seen)))
+    )
     dated, seen = (slots[(slots.index // DAY_SLOTS).isin(days)] for slots in (dated, seen))
     believed = by_date.index.isin(days)
     by_date.index = pd.to_datetime(by_date.index, unit="D")
@@ -142,4 +174,6 @@ def count_rows(rows: Parts[Rows], filters: Sequence[Filters], with_filtered: boo
         trips_with_hour=with_hour,
         dated_rows=dated_rows,
         fingerprint=f"{sum(hashes) % 2**64:016x}",
+        weights=weights,
+        hours_seen=frozenset().union(*hours),
     )

@@ -28,7 +28,7 @@ class Outcome(NamedTuple):
     core: Any = None
     station: Any = None
     walk_m: Any = None
-    private: Any = None
+    door: Any = None
     #: Where rows are known only by area, they have that and none of the rest.
     area: Any = None
 
@@ -103,7 +103,7 @@ class LocalDemand:
     def extended(self, function: Callable[[Spots], dict[str, Any]], step: str) -> "LocalDemand":
         sizes = [part.points.size for part in self._parts()]
         columns = fill_columns(function, self._parts(), sizes, self.workers.doing(step))
-        return replace(self, spots=self.spots._replace(**columns))
+        return replace(self, spots=self.spots.with_columns(columns))
 
     def cut(
         self, trips_of: Callable[[Spots], Ints], kept_parts: Collection[str] = ()

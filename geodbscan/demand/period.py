@@ -9,6 +9,9 @@ import pandas as pd
 from geodbscan._core.arrays import Flags, Floats, Ints, weighted_quantile
 from geodbscan.demand.filters import Filters
 
+#: A kerb that is empty all morning may be full at night. To say when a station is not needed, the
+#: trips must span this many of the day's hours.
+LEAST_HOURS_SEEN = 18
 #: Time is cut into slots this long: short enough that a part of one hardly changes an hour's rate.
 SLOT_MINUTES = 5
 _HOUR_SLOTS = 60 // SLOT_MINUTES
@@ -35,13 +38,18 @@ class Covered(NamedTuple):
     by_hour: Floats
     #: The days that are covered in full or in part, by weekday and hour.
     by_weekday: Floats
-    #: How much of each hour of the day any day covers. It turns an hour's trips into a rate.
-    hour_shares: Floats
+    #: For each hour of the week from Monday 00:00, how many such hours' worth. Divide a count by it
+    #: for trips an hour.
+    by_week_hour: Floats
+    #: The hours of the epoch that are covered in full or in part, in order.
+    hours: Ints
+    #: The hours of the day that the user's filters let through on any of the days.
+    chosen_hours: frozenset[int]
 
 
-def believable_days(trips_by_day: pd.Series) -> Ints:
+def believable_days(records_by_day: pd.Series) -> Ints:
     """The days of the epoch, from the sorted index, that are not the work of wrong clocks."""
-    days, trips = np.asarray(trips_by_day.index, np.int64), trips_by_day.to_numpy()
+    days, trips = np.asarray(records_by_day.index, np.int64), records_by_day.to_numpy()
     if len(days) < 2:
         return np.asarray(days)
     usual = weighted_quantile(trips, trips, 0.5)
@@ -76,23 +84,39 @@ def measure_covered(seen: Ints, kept: pd.Series, filters: Sequence[Filters]) -> 
     by slot. Both are sorted, and hold believable dates only.
     """
     if not len(kept):
-        return Covered(0.0, np.ones(24), np.zeros((7, 24)), np.ones(24))
+        chosen = set(range(24)).intersection(
+            *({hour % 24 for hour in own.hours} for own in filters if own.hours)
+        )
+        no_week, no_hours = np.zeros((7, 24)), np.empty(0, np.int64)
+        return Covered(0.0, np.ones(24), no_week, no_week.ravel(), no_hours, frozenset(chosen))
     days, covered = _recorded(seen)
     slots = days[:, None] * DAY_SLOTS + np.arange(DAY_SLOTS)
     times = (slots.ravel() * SLOT_MINUTES).astype("datetime64[m]")
-    for chosen in filters:
-        hour = slots.ravel() // _HOUR_SLOTS % 24
-        covered &= chosen.keep_times(times, hour).reshape(slots.shape)
+    hour, let_through = slots // _HOUR_SLOTS % 24, np.ones(slots.shape, bool)
+    for own in filters:
+        let_through &= own.keep_times(times, hour.ravel()).reshape(slots.shape)
+    covered &= let_through
     day, slot = np.divmod(kept.index.to_numpy(np.int64), DAY_SLOTS)
     covered[np.searchsorted(days, day), slot] = True
     # Each slot has its own divisor, which also suits times that are rounded to the hour.
     trips = np.bincount(slot, kept.to_numpy(), DAY_SLOTS)
     daily = (trips / np.maximum(covered.sum(axis=0), 1)).reshape(24, -1).sum(axis=1)
     by_hour = np.divide(trips.reshape(24, -1).sum(axis=1), daily, np.ones(24), where=daily > 0)
-    by_weekday = np.zeros((7, 24))
-    np.add.at(by_weekday, (days + 3) % 7, covered.reshape(len(days), 24, -1).any(axis=2))
+    slots_of_hours = covered.reshape(len(days), 24, _HOUR_SLOTS)
+    within_hour = trips.reshape(24, _HOUR_SLOTS).any(axis=0)  # Rounded times use only some slots.
+    parts = slots_of_hours[:, :, within_hour].mean(axis=2)
+    by_weekday, in_parts = np.zeros((2, 7, 24))
+    np.add.at(by_weekday, (days + 3) % 7, parts > 0)
+    np.add.at(in_parts, (days + 3) % 7, parts)
     shares = _share_of_each_hour(kept.index.to_numpy(np.int64))
-    return Covered(float(trips.sum() / daily.sum()), by_hour, by_weekday, shares)
+    return Covered(
+        float(trips.sum() / daily.sum()),
+        by_hour,
+        by_weekday,
+        (in_parts * shares).ravel(),
+        (days[:, None] * 24 + np.arange(24))[parts > 0],
+        frozenset(np.unique(hour[let_through]).tolist()),
+    )
 
 
 def _recorded(seen: Ints) -> tuple[Ints, Flags]:

@@ -17,7 +17,7 @@ from geodbscan.demand.joining import join_raw
 from geodbscan.demand.parsing import Job, RawRows, parse, plan_job
 from geodbscan.demand.reading import Reading
 from geodbscan.demand.rows import Rows, to_frame, with_text
-from geodbscan.demand.shares import heaviest_trip, table_shares
+from geodbscan.demand.shares import least_share, table_shares
 from geodbscan.demand.trace_detection import with_traces
 from geodbscan.demand.trace_privacy import anonymous_origin
 from geodbscan.errors import InputError
@@ -51,8 +51,8 @@ def load_trips(source: list[Path] | pd.DataFrame, reading: Reading, load: Loader
     typed = earlier.get("options") or {}
     # A cleaned table may have been filtered in ways that nothing records.
     knows_filters = not jobs[0].cleaned or bool({*typed} & {*FILTER_OPTIONS})
-    counts = count_rows(cleaned.rows, [reading.filters, time_filters(typed)], knows_filters)
-    counts = replace(counts, heaviest=heaviest_trip(reading.shares))
+    filters = [reading.filters, time_filters(typed)]
+    counts = count_rows(cleaned.rows, filters, knows_filters, least_share(reading.shares))
     basis = earlier.get("time_basis", "as written")
     if cleaned.utc_rows:
         every_row = cleaned.utc_rows >= counts.dated_rows

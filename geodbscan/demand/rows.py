@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from geodbscan._core.arrays import Flags, Ints, Times
-from geodbscan._core.sphere import Points
+from geodbscan._core.arrays import Flags, Floats, Ints, Times
+from geodbscan._core.sphere import Points, position_noise
 
 #: Why a row is left out. A row's code is its reason's place here, from 1; 0 is a kept row.
 REASONS = (
@@ -46,6 +46,11 @@ class Rows(NamedTuple):
     @property
     def kept(self) -> Flags:
         return np.asarray(self.rejected == KEPT)
+
+
+def row_noise(points: Points, time: Times) -> Floats:
+    """Numbers from 0 to 1 that look random, but depend on each row's place and time alone."""
+    return position_noise(Points(position_noise(points), time.view(np.int64).astype(float)))
 
 
 def word_column(codes: Ints, words: tuple[str, ...]) -> pd.Categorical:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -70,12 +71,17 @@ def evenly_thinned(spots: Spots, most_positions: int) -> Sample:
     return Sample(Spots(spots.points, trips, counted).take((trips > 0) | (counted > 0)), share)
 
 
-def in_fold(fold: int, heaviest: int, spots: Spots) -> Ints:
+def record_sample(demand: Demand, most_positions: int) -> Sample:
+    """A sample that counts records in place of trips, for tests of chance."""
+    return draw_sample(demand.cut(attrgetter("records")), most_positions)
+
+
+def in_fold(fold: int, spots: Spots) -> Ints:
     """Each spot's trips in one of the folds, by chance that depends on its position alone.
 
-    They go in lots of up to `heaviest`, the most that one recorded trip stands for.
+    The trips of one record go together.
     """
-    digits, lots = position_hashes(spots.points), -(-spots.trips // heaviest)
+    digits, lots = position_hashes(spots.points), spots.records
     drawn = (np.maximum(lots - _DRAWN_TRIPS, 0) + fold) // FOLDS
     rows = np.arange(len(lots))
     for lot in range(min(lots.max(initial=0), _DRAWN_TRIPS)):
@@ -85,5 +91,5 @@ def in_fold(fold: int, heaviest: int, spots: Spots) -> Ints:
     return np.asarray(np.rint(spots.trips * (drawn / np.maximum(lots, 1))), spots.trips.dtype)
 
 
-def outside_fold(fold: int, heaviest: int, spots: Spots) -> Ints:
-    return spots.trips - in_fold(fold, heaviest, spots)
+def outside_fold(fold: int, spots: Spots) -> Ints:
+    return spots.trips - in_fold(fold, spots)

@@ -1,6 +1,5 @@
 """Weight files that are samples at different rates, by the trips that each row stands for."""
 
-import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from geodbscan._core.arrays import Ints, Times
-from geodbscan._core.sphere import Points, position_noise
+from geodbscan._core.sphere import Points
+from geodbscan.demand.rows import row_noise
 from geodbscan.errors import InputError
 from geodbscan.inputs.table import Table
 
@@ -21,9 +21,9 @@ def overall_share(given: Any) -> float | None:
     return 1.0 if isinstance(given, Mapping) else given
 
 
-def heaviest_trip(shares: Mapping[str, float]) -> int:
-    """The most trips that one recorded trip stands for."""
-    return math.ceil(1 / min(shares.values(), default=1) - 1e-9)
+def least_share(given: Any) -> float:
+    """The share of all trips in the most thinly sampled file, from the value of --sample-share."""
+    return float(min(given.values(), default=1) if isinstance(given, Mapping) else given or 1)
 
 
 def table_shares(tables: list[Table], shares: Mapping[str, float]) -> list[float]:
@@ -55,5 +55,4 @@ def scaled_weights(weight: Ints, share: float, points: Points, time: Times) -> I
     """Whole numbers of trips. A fraction is rounded up or down by a row's place and time alone."""
     if share == 1:
         return weight
-    noise = position_noise(Points(position_noise(points), time.view(np.int64).astype(float)))
-    return np.asarray(np.floor((weight / share).round(6) + noise), np.int64)
+    return np.asarray(np.floor((weight / share).round(6) + row_noise(points, time)), np.int64)

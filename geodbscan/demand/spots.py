@@ -12,6 +12,7 @@ from geodbscan._core.parts import Columns
 from geodbscan._core.sphere import Points
 from geodbscan._core.workers import Workers
 from geodbscan.demand.rows import Rows
+from geodbscan.demand.weights import Weights
 
 #: Says which rows belong to a part of the demand, such as the night or the later days.
 RowTest: TypeAlias = Callable[[Rows], Flags]
@@ -20,6 +21,10 @@ _PIECE = 1 << 18
 #: Merged positions that fill less of their arrays than this move to smaller ones.
 _FULL_ENOUGH = 0.9
 _PART = "part:"
+#: The part that holds each spot's records, where those are not its trips.
+RECORDS = "records"
+#: The part that holds the trips which events bring, above the usual level.
+EVENT_TRIPS = "event trips"
 
 
 class Spots(NamedTuple):
@@ -27,8 +32,8 @@ class Spots(NamedTuple):
 
     points: Points
     trips: Ints
-    #: The trips that count when finding hotspots and siting: fewer at a routine, or with
-    #: --max-repeats.
+    #: The trips that count when finding hotspots and siting: fewer at a routine or an event, or
+    #: with --max-repeats.
     counted: Ints
     #: The trips in each named part of the demand.
     parts: Mapping[str, Ints] = {}
@@ -38,8 +43,12 @@ class Spots(NamedTuple):
     core: Any = None
     station: Any = None  # its row in the station table; -1 where none can be reached
     walk_m: Any = None
-    #: Whether it is at a door that may be one person's, whose times no page may show.
-    private: Any = None
+    door: Any = None  # the household's door that it is at, from 0; -1 for none
+
+    @property
+    def records(self) -> Ints:
+        """How many observations its trips are. See `demand.weights`."""
+        return self.parts.get(RECORDS, self.trips)
 
     @property
     def weights(self) -> Ints:
@@ -70,13 +79,24 @@ class Spots(NamedTuple):
             *(columns.get(name) for name in RESULTS),
         )
 
+    def with_columns(self, columns: Mapping[str, Any]) -> "Spots":
+        """The same spots, with these columns added or in place of their own."""
+        return Spots.from_columns(self.columns() | dict(columns))
+
+    def times(self, factor: int) -> dict[str, Any]:
+        """The columns that change if each trip stands for so many. The records stay the same."""
+        counts = {"trips": self.trips, "counted": self.counted}
+        counts |= {_PART + name: trips for name, trips in self.parts.items()}
+        scaled = {name: column.astype(np.int64) * factor for name, column in counts.items()}
+        return scaled | {_PART + RECORDS: self.records}
+
     def take(self, chosen: Ints | Flags | slice) -> "Spots":
         return Spots.from_columns({name: column[chosen] for name, column in self.columns().items()})
 
     def cut(self, trips: Ints, kept_parts: Collection[str] = ()) -> "Spots":
         """Only this many of each spot's trips, without the spots that are left with none.
 
-        Each of the `kept_parts` stays, in its share of a spot's trips.
+        Each of the `kept_parts` stays, in its share of a spot's trips, and so do the records.
         """
         some = np.flatnonzero(trips != 0)
         trips = trips[some]
@@ -84,8 +104,10 @@ class Spots(NamedTuple):
         parts = {
             name: np.rint(own[some] * (trips / self.trips[some].clip(1))).astype(own.dtype)
             for name, own in self.parts.items()
-            if name in kept_parts
+            if name in kept_parts or name == RECORDS
         }
+        if RECORDS in parts:
+            parts[RECORDS] = parts[RECORDS].clip(1)
         return Spots(self.points.take(some), trips, counted, parts)
 
 
@@ -105,6 +127,10 @@ class Counting(NamedTuple):
 
     dtype: type = np.int64  # wide enough for all trips
     max_repeats: int | None = None
+    #: What the rows' weights come to, if their records are to be a part.
+    weights: Weights | None = None
+    #: A factor of every weight. The spots count in these, and so does `max_repeats`.
+    unit: int = 1
     parts: Mapping[str, RowTest] = {}
     #: Reads the results that rows already have, where they come from a saved plan.
     results: Callable[[Rows], dict[str, Any]] | None = None
@@ -120,8 +146,12 @@ def unmerged(rows: Rows, counting: Counting) -> Columns:
     points = rows.points.take(kept)
     for axis in points:
         axis += 0.0  # This turns -0.0 into 0.0, which is the same place.
-    trips: Ints = rows.weight[kept].astype(counting.dtype)
+    trips: Ints = rows.weight[kept]
+    trips = (trips // counting.unit if counting.unit > 1 else trips).astype(counting.dtype)
     parts = {name: trips * holds(rows)[kept] for name, holds in counting.parts.items()}
+    if counting.weights:
+        records = counting.weights.records_of(rows.weight[kept], rows.hour[kept])
+        parts[RECORDS] = records.astype(counting.dtype)
     results = counting.results(rows) if counting.results else {}
     return Spots(points, trips, trips, parts, **results).columns()
 

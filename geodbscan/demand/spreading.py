@@ -19,7 +19,7 @@ from geodbscan._core.workers import ONE_THREAD
 from geodbscan.demand.areas import Areas
 from geodbscan.demand.model import LocalDemand, Outcome
 from geodbscan.demand.rows import Rows
-from geodbscan.demand.spots import Clusters, Spots
+from geodbscan.demand.spots import RECORDS, Clusters, Spots
 from geodbscan.inputs.layers import Polygons
 
 #: Moves points onto the nearest street, and says which have one near.
@@ -60,9 +60,8 @@ class Layout(NamedTuple):
         running = np.cumsum(weight) - np.cumsum(np.append(0, exact + _EVEN_TRIPS))[self.area]
         running = np.clip(running / (exact + _EVEN_TRIPS)[self.area], 0, 1)
         whole = _dealt(running, self.area, trips)
-        pieces = (
-            _dealt(running, self.area, trips * _pieces_a_trip(trips)) if self.in_pieces else whole
-        )
+        counted = recorded.counted * (_pieces_a_trip(trips) if self.in_pieces else np.int64(1))
+        pieces = _dealt(running, self.area, counted.astype(np.int64))
         so_far = (np.cumsum(whole) - np.cumsum(np.append(0, trips))[self.area]) / trips.clip(1)[
             self.area
         ]
@@ -159,11 +158,18 @@ class SpreadDemand(LocalDemand):
         parts = {
             name: np.rint(own * (trips / whole.trips.clip(1))).astype(np.int64)
             for name, own in whole.parts.items()
-            if name in kept_parts
+            if name in kept_parts or name == RECORDS
         }
-        recorded = Spots(whole.points, trips, trips, parts)
+        recorded = Spots(whole.points, trips, np.minimum(trips, whole.counted), parts)
         spots, area = layout.spread(recorded)
         return replace(self, spots=spots, area=area, recorded=recorded, layout=layout)
+
+    def recounted(self, function: Callable[[Spots], dict[str, Any]]) -> "SpreadDemand":
+        """The recorded trips with the function's `counted` column, spread afresh."""
+        assert self.layout is not None
+        recorded = self.recorded.with_columns(function(self.recorded))
+        spots, area = self.layout.spread(recorded)
+        return replace(self, spots=spots, area=area, recorded=recorded)
 
     def labelled_by_area(self, recorded: Spots) -> "SpreadDemand":
         """The same spots, each in the hotspot that its area's anchor is in."""

@@ -27,6 +27,14 @@ def anonymous_origin(origin: Origin) -> Origin:
     return replace(origin, inputs=inputs, warnings=warnings)
 
 
+def anonymous_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """A summary's `settings`, without the names of the files that have shares of their own."""
+    if not isinstance(shares := settings["sample_share"], dict):
+        return settings
+    hidden = {f"(hidden {number})": share for number, share in enumerate(shares.values(), 1)}
+    return settings | {"sample_share": hidden}
+
+
 def anonymous_record(record: dict[str, Any] | None) -> dict[str, Any] | None:
     """A summary's `reading`, without the files' names and the values of --where."""
     if record is None:

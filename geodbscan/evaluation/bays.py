@@ -28,6 +28,24 @@ class Sizing:
     dwell_s: float
     sample_share: float  # how much of all trips the file holds
     stand_share: float  # how many riders would use a stand
+    #: The most bays at a station that has no number of its own.
+    max_bays: float = np.inf
+
+    def taxis(self, trips: Floats) -> Floats:
+        """The taxis that come to a stand, for so many of the file's trips."""
+        return trips / self.sample_share * self.stand_share
+
+    def load(self, taxis_an_hour: Floats) -> Floats:
+        """The arrivals times the dwell."""
+        return taxis_an_hour * self.dwell_s / 3600
+
+    def limits(self, own_bays: Floats) -> Floats:
+        """Each station's most bays, given its own number or NaN. Infinite if it has no limit."""
+        return np.where(np.isnan(own_bays), self.max_bays, own_bays)
+
+    def room(self, own_bays: Floats) -> Floats:
+        """The taxis an hour that each station can take, given its own number of bays or NaN."""
+        return most_load(self.limits(own_bays)) * 3600 / self.dwell_s
 
 
 def most_load(bays: Floats) -> Floats:
@@ -36,13 +54,16 @@ def most_load(bays: Floats) -> Floats:
     return np.asarray(_most_loads()[listed.astype(int)] + (bays - listed) / (1 - MOST_TURNED_AWAY))
 
 
-def bays_needed(load: Floats) -> Ints:
-    """The fewest bays that turn away few enough taxis. `load` is arrivals times the dwell."""
+def refuse_overload(load: Floats) -> None:
     if load.max(initial=0) > MAX_LOAD:
         raise InputError(
             f"A station would hold over the limit of {MAX_LOAD:,} taxis at once. "
             "Check --dwell, --sample-share and --stand-share."
         )
+
+
+def bays_needed(load: Floats) -> Ints:
+    """The fewest bays that turn away few enough taxis. `load` is arrivals times the dwell."""
     most = _most_loads()
     further = np.ceil(np.maximum(load - most[-1], 0) * (1 - MOST_TURNED_AWAY))
     return np.asarray(np.searchsorted(most[:-1], load) + further, np.int64)

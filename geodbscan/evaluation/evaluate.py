@@ -14,21 +14,23 @@ from geodbscan.demand.counts import Counts
 from geodbscan.demand.doors import Doors
 from geodbscan.demand.model import Demand, Outcome
 from geodbscan.demand.named_periods import NamedPeriod
+from geodbscan.demand.period import LEAST_HOURS_SEEN
 from geodbscan.demand.spots import Spots
 from geodbscan.demand.spreading import SpreadDemand
-from geodbscan.evaluation.bays import BAY_M, Sizing
+from geodbscan.evaluation.bays import Sizing
 from geodbscan.evaluation.by_area import ByArea, measure_areas, named_zones
-from geodbscan.evaluation.capacity import Capacity
 from geodbscan.evaluation.coverage import measure_coverage, opening_order
 from geodbscan.evaluation.districts import Districts, measure_districts
 from geodbscan.evaluation.naming import station_names
 from geodbscan.evaluation.overview import MOST_STATIONS, Overview, take_overview
-from geodbscan.evaluation.periods import LEAST_HOURS_SEEN, PeriodFigures, measure_periods
-from geodbscan.evaluation.private_trips import count_private_trips
-from geodbscan.evaluation.profiles import Profiles, bay_columns, measure_profiles
+from geodbscan.evaluation.peaks import weekly_rates
+from geodbscan.evaluation.periods import PeriodFigures, measure_periods
+from geodbscan.evaluation.profiles import time_columns
 from geodbscan.evaluation.scoring import Figures, Score, assign, score
 from geodbscan.evaluation.sides import choose_sides
+from geodbscan.evaluation.sizing import Sizes, size_stations
 from geodbscan.evaluation.stations import PLANNED, Stations, own_columns
+from geodbscan.evaluation.timeline import Timeline, measure_timeline
 from geodbscan.evaluation.unserved import Unserved, largest_unserved
 from geodbscan.inputs.layers import Polygons
 from geodbscan.walking.kerbs import Kerbs
@@ -52,8 +54,8 @@ class Measures(NamedTuple):
     #: "access" or "served": what decides the order in which `coverage` opens the stations.
     goal: str = "access"
     periods: tuple[NamedPeriod, ...] = ()
-    #: Where any station has room for only so many bays.
-    capacity: Capacity | None = None
+    #: The share of all trips that the input holds, if it is known.
+    sample_share: float = 1.0
     namer: Namer | None = None
     kerbs: Kerbs | None = None
     keeps_left: bool = False
@@ -85,8 +87,8 @@ class Evaluation:
     coverage: pd.DataFrame
     districts: Districts | None
     by_area: ByArea | None
-    profiles: Profiles
-    private_trips: pd.DataFrame
+    timeline: Timeline
+    sizes: Sizes | None
     overview: Overview
     stands: Stands | None
     periods: dict[str, PeriodFigures] | None
@@ -124,14 +126,20 @@ def evaluate(
         homes = [areas.names[home] if home >= 0 else "" for home in areas.locate(points)]
     outcomes = demand.outcomes()
     by_area = measure_areas(demand, walking.walk_m) if isinstance(demand, SpreadDemand) else None
-    profiles = measure_profiles(outcomes, numbers, walking.walk_m, counts, measures.sizing, by_area)
-    sides, by_time = None, profiles.columns | _bays(stations, profiles, measures)
+    timeline = measure_timeline(outcomes, counts, walking.walk_m, by_area)
+    by_time = time_columns(timeline, stations.size, counts, measures.sample_share, bool(by_area))
+    sides = sizes = None
+    if measures.sizing:
+        served = timeline.counts.query("place > 0")
+        rates = weekly_rates(served, stations.size + 1, counts.covered)[1:]
+        sizes = size_stations(demand, stations, rates, measures.sizing, walking, measures.kerbs)
+        by_time |= sizes.columns
     if kerbs := measures.kerbs:
         sides = choose_sides(demand, kerbs, points, by_time.get("kerb_m", 0), measures.keeps_left)
         sides = sides[~stations.existing[sides.index]]
     names = station_names(stations.table, sides, measures.namer, areas)
     table = _station_table(stations, total, lost, names, by_time, homes)
-    overview = take_overview(demand, walking.walk_m, sample, numbers, doors)
+    overview = take_overview(demand, walking.walk_m, sample, numbers, doors, counts)
     streets = walking if isinstance(walking, Streets) else None
     return Evaluation(
         total,
@@ -139,16 +147,16 @@ def evaluate(
         coverage,
         districts,
         by_area,
-        profiles,
-        count_private_trips(outcomes, numbers, walking.walk_m),
+        timeline,
+        sizes,
         overview,
-        _stands(demand, walking, stations, total, profiles),
+        _stands(demand, walking, stations, total, counts),
         measure_periods(demand, measures.periods, walking.walk_m) if measures.periods else None,
         largest_unserved(
             overview.dots,
             doors,
             walking.walk_m,
-            counts.heaviest,
+            counts.trips_per_record,
             measures.namer,
             areas,
         ),
@@ -186,32 +194,16 @@ def _station_table(
     return table.join(names.drop(columns="name")).join(given[own_columns(given)])
 
 
-def _bays(stations: Stations, profiles: Profiles, measures: Measures) -> dict[str, Any]:
-    """The columns of each station's size. One that is full sends taxis on to its neighbours."""
-    if not measures.sizing or profiles.taxis is None:
-        return {}
-    if not (capacity := measures.capacity):
-        return bay_columns(profiles.taxis, measures.sizing.dwell_s)
-    own = capacity.bays(stations.places.bays)
-    if measures.kerbs:  # A new station has no more bays than its kerb holds.
-        held = np.fmin(own, measures.kerbs.room_m(stations.points) // BAY_M)
-        own = np.where(stations.existing, own, held)
-    fit = capacity.fit(capacity.pairs(measures.walking, stations.points), capacity.room(own))
-    taxis = np.clip(profiles.taxis + (fit.taken - fit.nearest).T, 0, capacity.room(own)[:, None])
-    sized = bay_columns(taxis, capacity.dwell_s, own)
-    return sized | {"over_capacity": fit.over_capacity.round(2)}
-
-
 def _stands(
-    demand: Demand, walking: Walking, stations: Stations, total: Score, profiles: Profiles
+    demand: Demand, walking: Walking, stations: Stations, total: Score, counts: Counts
 ) -> Stands | None:
     """What the existing stands serve alone, and which of them serve almost nobody in this plan."""
     if not stations.existing.any():
         return None
     alone = score(demand, walking, stations.points.take(stations.existing))
-    hours = profiles.table["hour"].nunique()
-    can_tell = not 0 < hours < LEAST_HOURS_SEEN
-    few = (total.by_station + 1 <= IDLE_SHARE * total.served / stations.size) & can_tell
+    can_tell = not 0 < len(counts.hours_seen) < LEAST_HOURS_SEEN
+    with_one_more = total.by_station + counts.trips_per_record
+    few = (with_one_more <= IDLE_SHARE * total.served / stations.size) & can_tell
     return {
         "stations": int(stations.existing.sum()),
         "served": alone.served,

@@ -11,19 +11,21 @@ from geodbscan._core.sphere import Points
 from geodbscan.demand.model import Demand, named_part
 from geodbscan.demand.rows import Rows
 from geodbscan.demand.spots import RowTest
-from geodbscan.evaluation.scoring import Score, score
+from geodbscan.evaluation.scoring import Figures, score
 from geodbscan.walking.model import Walking
 from geodbscan.walking.straight import StraightLine
 
 #: A station is stable if the plan from the earlier days had one this near: about one block.
 STABLE_M = 100.0
+#: And if its share of the later days' trips is at least this much of its share of them all.
+_LEAST_LATER_USE = 0.25
 EARLIER, LATER = "earlier days", "later days"
 
 
 class Holdout(NamedTuple):
     first_late_day: str
     stations: int  # in the earlier days' plan
-    late: Score  # of the earlier days' plan, on the later days
+    late: Figures  # of the earlier days' plan, on the later days
     stable: Flags  # by station of the real plan
 
 
@@ -49,7 +51,14 @@ def _compared(compare: np.ufunc, split: np.datetime64, rows: Rows) -> Flags:
 def hold_out(
     demand: Demand, walking: Walking, split: np.datetime64, earlier: Points, stations: Points
 ) -> Holdout:
-    """Score the `earlier` days' stations on the later days, and compare them with the real ones."""
+    """Score the `earlier` days' stations on the later days, and compare them with the real ones.
+
+    A real station is stable if the earlier days gave one near it, and the later days still use it.
+    """
     apart_m = StraightLine(STABLE_M).finder(earlier)(stations).walk_m
-    late = score(named_part(demand, LATER), walking, earlier)
-    return Holdout(str(split.astype("datetime64[D]")), earlier.size, late, apart_m <= STABLE_M)
+    later = named_part(demand, LATER)
+    late, own_late = (score(later, walking, points) for points in (earlier, stations))
+    own = score(demand, walking, stations)
+    is_used = own_late.by_station / own_late.trips >= _LEAST_LATER_USE * own.by_station / own.trips
+    stable = (apart_m <= STABLE_M) & is_used
+    return Holdout(str(split.astype("datetime64[D]")), earlier.size, late.figures(), stable)

@@ -10,6 +10,7 @@ import pandas as pd
 from geodbscan._core.arrays import Floats, Ints, largest_first, sum_by_key, sum_parts, tally
 from geodbscan._core.sphere import METRES_PER_DEGREE, Points, chord_within, position_hashes
 from geodbscan._core.strips import Strips
+from geodbscan.demand.counts import Counts
 from geodbscan.demand.doors import Doors
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
@@ -25,7 +26,7 @@ MOST_STATIONS = 2000
 #: The chart of walks goes on to four times the limit, in steps too fine to see.
 WALK_BINS_PER_WALK, WALK_BINS = 30, 120
 #: A table that can be read at a glance, of spots with more trips than one person's few.
-_BUSIEST, _LEAST_BUSY_TRIPS = 15, 5
+_BUSIEST, _LEAST_BUSY_RECORDS = 15, 5
 _STEP = "Summing up for the map"
 #: A dot's key holds its row and column, enough for the globe at 10 m, then its station and role.
 _AXIS_BITS, _KIND_BITS = 23, 13
@@ -119,12 +120,12 @@ def _counts(walk_m: float, spots: Spots) -> Ints:
 
 
 def take_overview(
-    demand: Demand, walk_m: float, sample: Spots, numbers: Ints, doors: Doors
+    demand: Demand, walk_m: float, sample: Spots, numbers: Ints, doors: Doors, counts: Counts
 ) -> Overview:
     """Sum up demand whose spots know their stations, which have these `numbers`."""
-    counts = np.sum(list(demand.each(partial(_counts, walk_m), _STEP)), axis=0)
+    sums = np.sum(list(demand.each(partial(_counts, walk_m), _STEP)), axis=0)
     dots = sum_dots(demand, partial(_kinds, walk_m), sample)
-    points, trips = _busiest_spots(dots, doors)
+    points, trips = _busiest_spots(dots, doors, _LEAST_BUSY_RECORDS * counts.trips_per_record)
     # Each spot takes the walk of the real trip that is nearest to it.
     found = pd.concat(demand.each(partial(_nearest_trips, points, dots.lon_step), _STEP))
     found = found.sort_values(["gap", "tie"]).groupby(level=0).first()
@@ -132,7 +133,7 @@ def take_overview(
     busiest = pd.DataFrame(points._asdict()).assign(
         trips=trips, station=station, walk_m=found["walk_m"].to_numpy()
     )
-    return Overview(dots, counts[:4].reshape(2, 2), counts[4:], busiest)
+    return Overview(dots, sums[:4].reshape(2, 2), sums[4:], busiest)
 
 
 def _nearest_trips(points: Points, margin: float, spots: Spots) -> pd.DataFrame:
@@ -158,7 +159,7 @@ def _nearest_trips(points: Points, margin: float, spots: Spots) -> pd.DataFrame:
     return pd.DataFrame({"gap": gaps, "tie": position_hashes(near.points), **columns}, places)
 
 
-def _busiest_spots(dots: Dots, doors: Doors) -> tuple[Points, Ints]:
+def _busiest_spots(dots: Dots, doors: Doors, least_trips: float) -> tuple[Points, Ints]:
     """The dots with the most trips within 50 m, at least 150 m apart, and those trips.
 
     Doors that may be one person's are left out.
@@ -173,7 +174,7 @@ def _busiest_spots(dots: Dots, doors: Doors) -> tuple[Points, Ints]:
     around = Strips.of(vectors, trips, 50).sums(vectors[leading], 50)[0]
     chosen: list[int] = []
     for i in np.argsort(-around, kind="stable"):
-        if len(chosen) == _BUSIEST or around[i] < _LEAST_BUSY_TRIPS:
+        if len(chosen) == _BUSIEST or around[i] < least_trips:
             break
         apart = np.linalg.norm(vectors[leading[chosen]] - vectors[leading[i]], axis=1)
         if (apart > chord_within(150)).all():

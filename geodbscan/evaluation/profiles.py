@@ -1,130 +1,81 @@
-"""When each station's trips come, and how many bays they need."""
+"""When each station's trips come."""
 
-import math
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from geodbscan._core.arrays import Floats, Ints, Times, sum_by_key, sum_parts, tally
-from geodbscan._core.parts import Parts
+from geodbscan._core.arrays import Floats, Ints, sum_by_key, tally
 from geodbscan.demand.counts import Counts
-from geodbscan.demand.filters import weekdays
-from geodbscan.demand.model import Outcome
-from geodbscan.demand.period import Covered
-from geodbscan.evaluation.bays import BAY_M, Sizing, bays_needed
-from geodbscan.evaluation.by_area import ByArea, to_stations
-from geodbscan.evaluation.periods import LEAST_HOURS_SEEN, open_hours
-from geodbscan.evaluation.stations import numbers_of
-from geodbscan.walking.model import is_served
+from geodbscan.demand.period import LEAST_HOURS_SEEN, Covered
+from geodbscan.evaluation.privacy import TimeCounts, place_hour, time_counts
+from geodbscan.evaluation.timeline import Timeline
 
-#: One past the last weekday and the last hour, so that unknowns are counted in the same grid.
-_UNKNOWN_DAY, _UNKNOWN_HOUR = 7, 24
-_SLOTS = (8, 25)
-_DAY_US = 86_400_000_000
+#: A station is part-time if this share of its trips come within half the day.
+_NEARLY_ALL, _MOST_OPEN_HOURS = 0.9, 12
+#: With fewer records, chance alone could leave half the day empty.
+_LEAST_RECORDS = 30
 
 
-class Profiles(NamedTuple):
-    #: `station` (0 for unserved trips), `weekday`, `hour` and `trips`. Unknowns are null.
-    table: pd.DataFrame
-    days: int
-    columns: dict[str, Any]  # by station
-    #: With bays: taxis an hour, by station and hour.
-    taxis: Floats | None = None
-
-    @property
-    def served(self) -> pd.DataFrame:
-        return self.table[self.table["station"] > 0].reset_index(drop=True)
-
-
-def days_covered(trips_by_date: pd.Series) -> int:
-    """How many dates have trips, given `Counts.by_date`."""
-    return len(trips_by_date)
+def station_hours(timeline: Timeline, numbers: Ints) -> pd.DataFrame:
+    """The table of station_hours.csv. `numbers` are the stations', by row."""
+    table = timeline.counts.query("place > 0 and (weekday >= 0 or hour >= 0)")
+    # An unknown weekday or hour is -1, which the remainder puts after all the known ones.
+    slots = (table["place"] * 8 + table["weekday"] % 8) * 25 + table["hour"] % 25
+    slots, trips = sum_by_key(slots.to_numpy(), table["trips"].to_numpy())
+    place, weekday, hour = np.unravel_index(slots, (len(numbers) + 1, 8, 25))
+    columns = {
+        "station": numbers[place - 1],
+        "weekday": pd.arrays.IntegerArray(weekday.copy(), weekday == 7),
+        "hour": pd.arrays.IntegerArray(hour.copy(), hour == 24),
+        "trips": trips,
+    }
+    return pd.DataFrame(columns)
 
 
-def _count(walk_m: float, stray_dates: Times, outcome: Outcome) -> tuple[tuple[Ints, Ints], Ints]:
-    """Trips by station, weekday and hour, and each distinct pair of a station and a date.
-
-    Where rows know only their areas, those take the place of stations.
-    """
-    kept = outcome.rows.kept
-    time, hour, trips = outcome.rows.time[kept], outcome.rows.hour[kept], outcome.rows.weight[kept]
-    station = outcome.area
-    if station is None:
-        station = (outcome.station.astype(np.int64) + 1) * is_served(outcome.walk_m, walk_m)
-    date, dated = time.view(np.int64) // _DAY_US, ~np.isnat(time)
-    if len(stray_dates):
-        dated &= ~np.isin(date, stray_dates.view(np.int64))
-    day = np.where(dated, weekdays(date.view("datetime64[D]")), _UNKNOWN_DAY)
-    slot = (station * _SLOTS[0] + day) * _SLOTS[1] + np.where(hour < 0, _UNKNOWN_HOUR, hour)
-    active, width = dated & (trips > 0), int(station.max(initial=0)) + 1
-    date, station = np.divmod(sum_by_key((date * width + station)[active], trips[active])[0], width)
-    return sum_by_key(slot, trips), station << 20 | date
-
-
-def measure_profiles(
-    outcomes: Parts[Outcome],
-    numbers: Ints,
-    walk_m: float,
-    counts: Counts,
-    sizing: Sizing | None,
-    by_area: ByArea | None,
-) -> Profiles:
-    """Count each station's trips by weekday and hour. `numbers` are the stations', by row."""
-    stations, days = len(numbers), days_covered(counts.by_date)
-    count = partial(_count, walk_m, counts.by_stray_date.index.to_numpy("datetime64[D]"))
-    sums, actives = zip(*outcomes.each(count, "Measuring demand"), strict=True)
-    slots, trips = sum_parts(sums)
-    if by_area:
-        area, time = np.divmod(slots[trips > 0], math.prod(_SLOTS))
-        source, station, trips = to_stations(by_area.flows, area, trips[trips > 0])
-        slots, trips = sum_by_key(station * math.prod(_SLOTS) + time[source], trips)
-    station, day, hour = np.unravel_index(slots, (stations + 1, *_SLOTS))
-    has_day, has_hour = day != _UNKNOWN_DAY, hour != _UNKNOWN_HOUR
-    columns: dict[str, Any] = {}
-
-    def by_hour(weights: Ints) -> Ints:
-        size = (stations + 1) * _SLOTS[1]
-        return tally(station * _SLOTS[1] + hour, weights, size).reshape(-1, _SLOTS[1])[1:, :24]
-
-    if has_hour.any():
-        hours = by_hour(trips)
-        columns["peak_hour"] = pd.arrays.IntegerArray(hours.argmax(axis=1), ~hours.any(axis=1))
-        if len(np.unique(hour[has_hour])) >= LEAST_HOURS_SEEN and any(
-            open_ := open_hours(hours, counts.heaviest)
-        ):
-            columns["open_hours"] = pd.array(open_, "str")
-    if days:
-        served = tally(station, trips, stations + 1)[1:]
-        hourly = _average_day(by_hour(trips * has_day), served, counts.covered)
-        columns["trips_per_day"] = hourly.sum(axis=1).round(3)
-    if days and not by_area:
-        active = np.unique(np.concatenate(actives)) >> 20
-        columns["days_active"] = np.bincount(active, minlength=stations + 1)[1:]
-    taxis = None
-    if sizing:
-        taxis = hourly / counts.covered.hour_shares / sizing.sample_share * sizing.stand_share
-    table = pd.DataFrame(
-        {
-            "station": numbers_of(station - 1, numbers),
-            "weekday": pd.arrays.IntegerArray(day.copy(), ~has_day),
-            "hour": pd.arrays.IntegerArray(hour.copy(), ~has_hour),
-            "trips": trips,
-        }
-    )
-    return Profiles(
-        table[(has_day | has_hour) & (trips > 0)].reset_index(drop=True), days, columns, taxis
-    )
-
-
-def bay_columns(
-    taxis: Floats, dwell_s: float, most_bays: Floats | float = np.inf
+def time_columns(
+    timeline: Timeline, stations: int, counts: Counts, sample_share: float, are_areas: bool
 ) -> dict[str, Any]:
-    """Each station's size, from its taxis an hour by hour."""
-    arrivals = taxis.max(axis=1)
-    bays = np.minimum(bays_needed(arrivals * dwell_s / 3600), most_bays).astype(np.int64)
-    return {"peak_taxis_per_hour": arrivals.round(2), "bays": bays, "kerb_m": bays * BAY_M}
+    """The station table's columns about time, as far as the trips have dates and hours.
+
+    `sample_share` is the share of all trips that these are. `are_areas` says that trips were shared
+    out among the stations from their areas, so that a station's own days are not known.
+    """
+    table, columns = timeline.counts, dict[str, Any]()
+    if counts.hours_seen:
+        hours = TimeCounts(
+            *(own[1:] for own in time_counts(timeline, place_hour, stations + 1, 24))
+        )
+        busiest = hours.trips.argmax(axis=1)
+        columns["peak_hour"] = pd.arrays.IntegerArray(busiest, ~hours.trips.any(axis=1))
+        if len(counts.hours_seen) >= LEAST_HOURS_SEEN and any(open_hours := _open_hours(hours)):
+            columns["open_hours"] = pd.array(open_hours, "str")
+    if len(counts.by_date):
+        dated = table[table["weekday"] >= 0]
+        served = tally(table["place"], table["trips"], stations + 1)[1:]
+        timed = tally(place_hour(dated) + 1, dated["trips"], 24 * stations + 25)[25:]
+        daily = _average_day(timed.reshape(-1, 24), served, counts.covered).sum(axis=1)
+        columns["trips_per_day"] = (daily / sample_share).round(3)
+        if not are_areas:
+            active = dated.drop_duplicates(["place", "date"])["place"]
+            columns["days_active"] = np.bincount(active, minlength=stations + 1)[1:]
+    return columns
+
+
+def _open_hours(hours: TimeCounts) -> list[str]:
+    """By station, text such as "19:00-02:00", or "" for a full-time station.
+
+    No station stays open for one household, whose habit its hours would then give away.
+    """
+    others = hours.records - hours.door_records * hours.shows_habit
+    trips = hours.trips * others / np.maximum(hours.records, 1)
+    total, found = trips.sum(axis=1), np.full(len(trips), "", object)
+    running = np.pad(np.tile(trips, 2).cumsum(axis=1), ((0, 0), (1, 0)))
+    for length in range(_MOST_OPEN_HOURS, 0, -1):
+        within = running[:, length : length + 24] - running[:, :24]
+        fits = (within.max(axis=1) >= _NEARLY_ALL * total) & (others.sum(axis=1) >= _LEAST_RECORDS)
+        found[fits] = [f"{h:02}:00-{(h + length) % 24:02}:00" for h in within[fits].argmax(axis=1)]
+    return list(found)
 
 
 def _average_day(timed: Ints, served: Ints, covered: Covered) -> Floats:

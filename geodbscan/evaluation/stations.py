@@ -36,6 +36,7 @@ MEASURED = {
     "days_active": "int64",
     "peak_taxis_per_hour": "float64",
     "bays": "int64",
+    "bays_needed": "int64",
     "kerb_m": "float64",
     "district": "str",
     "build_order": "Int64",

@@ -14,7 +14,7 @@ from geodbscan.inputs.layers import Polygons
 from geodbscan.walking.names import Namer
 
 #: A list that can be read at a glance, of places with more trips than one household's.
-_MOST_AREAS, _LEAST_TRIPS = 10, 10
+_MOST_AREAS, _LEAST_RECORDS = 10, 10
 #: Trips are summed in cells this many to a walk, and this many of the busiest are tried as middles.
 _CELLS_A_WALK, _TRIED = 6, 3000
 
@@ -32,7 +32,7 @@ def largest_unserved(
     dots: Dots,
     doors: Doors,
     walk_m: float,
-    heaviest: int,
+    trips_per_record: float,
     namer: Namer | None,
     districts: Polygons | None,
 ) -> list[Unserved]:
@@ -50,7 +50,7 @@ def largest_unserved(
     chosen, totals = [], []
     for _ in range(_MOST_AREAS):
         around = np.bincount(pairs["i"], trips[pairs["j"]], len(tried))
-        if around.max(initial=0) < _LEAST_TRIPS * heaviest:
+        if around.max(initial=0) < _LEAST_RECORDS * trips_per_record:
             break
         chosen.append(tried[around.argmax()])
         totals.append(int(around.max()))

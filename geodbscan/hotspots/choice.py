@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -40,6 +40,10 @@ class Clustering:
         """Whether the product has a parameter to choose."""
         is_open = self.min_samples is None or (self.method == "dbscan" and self.eps_m == "auto")
         return is_open and self.eps_m != "knee"
+
+    def in_units(self, unit: int) -> "Clustering":
+        """The same, for demand in which each trip stands for so many."""
+        return replace(self, min_samples=self.min_samples and -(-self.min_samples // unit))
 
 
 class Setting(NamedTuple):
@@ -151,14 +155,16 @@ def _is_capped(trials: list[Trial]) -> bool:
 
 def _fit_to_all_trips(attempt: Attempt, found: Found, trial: Trial, judge: Judge) -> Found:
     """A sample shows more hotspots than all the trips do, so they may need a lower min_samples."""
-    verdict, boldness = judge(found.hotspots.centres), 0.7
+    verdict, boldness = judge(found.hotspots.most_counted_first), 0.7
     for _ in range(_MOST_ADJUSTMENTS):
         if verdict.access > trial.access - search.WORTHWHILE_ACCESS:
             break
         shown = min(max(found.hotspots.centres.size / trial.hotspots, 0.5), 0.9)
         size = math.ceil(found.setting.min_samples * shown**boldness)
         other = attempt(found.setting._replace(min_samples=size))
-        if (new := judge(other.hotspots.centres)).access > verdict.access or not verdict.stations:
+        if (
+            new := judge(other.hotspots.most_counted_first)
+        ).access > verdict.access or not verdict.stations:
             reason = f"{other.reason} It was then adjusted to fit all the trips."
             found, verdict = other._replace(reason=reason), new
         else:

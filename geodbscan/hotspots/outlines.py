@@ -37,6 +37,20 @@ class Hotspots(NamedTuple):
     trips: Ints
     core_trips: Ints
     top_spot_trips: Ints  # on its most repeated coordinate, as counted
+    counted: Ints
+
+    @property
+    def turns(self) -> Ints:
+        """The order in which they get stations: by the trips that count, most first."""
+        return np.argsort(-self.counted, kind="stable")
+
+    @property
+    def most_counted_first(self) -> Points:
+        return self.centres.take(self.turns)
+
+    def times(self, factor: int) -> "Hotspots":
+        """The same hotspots, if each trip stands for so many."""
+        return Hotspots(self.centres, *np.multiply(self[1:], factor))
 
 
 class Outlines(NamedTuple):
@@ -49,12 +63,14 @@ class Outlines(NamedTuple):
 def _sums(spots: Spots) -> tuple[Ints, Ints, Ints]:
     """The hotspot labels in one part, their sums, and the most trips on one position of each.
 
-    A row of sums holds the trips, the core trips, and the six columns of `vector_sums`.
+    A row of sums holds the trips, the core trips, the counted ones, and then `vector_sums`.
     """
     inside = spots.hotspot >= 0
     hotspot, trips, counted = spots.hotspot[inside], spots.trips[inside], spots.counted[inside]
     group, labels = pd.factorize(hotspot)
-    counts = [tally(group, own, len(labels)) for own in (trips, trips * spots.core[inside])]
+    counts = [
+        tally(group, own, len(labels)) for own in (trips, trips * spots.core[inside], counted)
+    ]
     vectors = vector_sums(spots.points.take(inside), counted, group, len(labels))
     return labels, np.column_stack([*counts, vectors]), most(group, counted, len(labels))
 
@@ -67,14 +83,15 @@ def _renumber(numbers: Ints, spots: Spots) -> dict[str, Any]:
 def number_hotspots(demand: Demand) -> tuple[Hotspots, Demand]:
     """The hotspots of clustered demand, busiest first, and the demand relabelled in that order."""
     labels, parts, tops = map(np.concatenate, zip(*demand.each(_sums, _STEP), strict=True))
-    sums = np.zeros((labels.max(initial=-1) + 1, 8), np.int64)
+    sums = np.zeros((labels.max(initial=-1) + 1, 9), np.int64)
     np.add.at(sums, labels, parts)
-    centres = centroids(sums[:, 2:])
+    centres = centroids(sums[:, 3:])
     order = np.lexsort((centres.lon, centres.lat, -sums[:, 0]))[: np.count_nonzero(sums[:, 0])]
     numbers = np.full(len(sums) + 1, -1, np.int32)  # The last entry is for outliers.
     numbers[order] = np.arange(len(order))
     top = most(labels, tops, len(sums))
-    hotspots = Hotspots(centres.take(order), sums[order, 0], sums[order, 1], top[order])
+    trips, core_trips, counted = sums[order, :3].T
+    hotspots = Hotspots(centres.take(order), trips, core_trips, top[order], counted)
     return hotspots, demand.extended(partial(_renumber, numbers), _STEP)
 
 

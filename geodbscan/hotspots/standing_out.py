@@ -48,13 +48,12 @@ _SMALL_ANGLE = 0.1
 class Contrast:
     """Tests centres against the trips that count in a sample."""
 
-    def __init__(self, sample: Spots, walk_m: float, heaviest: float = 1) -> None:
-        """`heaviest` is the most of the sample's trips that one recorded trip stands for."""
-        self._heaviest = heaviest
+    def __init__(self, sample: Spots, walk_m: float) -> None:
+        """The sample counts records, since only those are evidence."""
         self._tree = build_tree(sample.points, sample.counted, ONE_THREAD)
         self._radii_m = _RADII * walk_m
         quiet, mean = _densities(sample, walk_m)
-        disc_m2 = np.pi * self._radii_m[_DISC] ** 2 / heaviest
+        disc_m2 = np.pi * self._radii_m[_DISC] ** 2
         self._ordinary, self._even = _OVER_QUIET * quiet * disc_m2, _OVER_MEAN * mean * disc_m2
         self._chance = _FALSE_ALARMS / max(int(np.count_nonzero(sample.counted)), 1)
 
@@ -65,7 +64,7 @@ class Contrast:
         """
         trips = np.zeros((centres.size, len(_RADII), _SECTORS))
         _count_around(self._tree, local_axes(centres), self._radii_m / EARTH_RADIUS_M, trips)
-        within = trips.cumsum(axis=1) / self._heaviest
+        within = trips.cumsum(axis=1)
         # One trip does not count, since a hotspot is found where there is a trip.
         disc = np.maximum(within.sum(axis=2)[:, _DISC] - 1, 1e-9)
         ring = np.sort(within[:, _RING] - within[:, _DISC])[..., _SECTORS // 2 :].sum(axis=2)

@@ -64,7 +64,8 @@ class Trials:
         hotspots, verdict = len(shares) - 1, self._with_none
         if 0 < hotspots <= self.most_scored:
             sums = np.column_stack([np.bincount(group, axis)[1:] for axis in self._weighted])
-            centres = from_vectors(sums[np.argsort(-shares[1:], kind="stable")].astype(float))
+            order = np.argsort(-np.bincount(group, self.spots.counted)[1:], kind="stable")
+            centres = from_vectors(sums[order].astype(float))
             verdict = self.judge(centres, exactly=exactly)
         largest = float(shares[1:].max(initial=0))
         return Trial(eps_m, min_samples, hotspots, float(shares[0]), largest, *verdict)

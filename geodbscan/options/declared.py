@@ -164,6 +164,9 @@ class HotspotOptions(ScoreOptions, total=False):
     count_routines: Annotated[bool, Option("--count-routines", kinds.SWITCH, HOTSPOTS,
         "Count all the trips of a routine, which is one customer's door, when finding hotspots "
         "and siting. Otherwise each counts as one trip.", False, inherited=True)]
+    count_events: Annotated[bool, Option("--count-events", kinds.SWITCH, HOTSPOTS,
+        "Count all the trips of a one-off event when finding hotspots and siting. Otherwise only "
+        "the place's usual trips count.", False, inherited=True)]
 
 
 class EditOptions(TypedDict, total=False):

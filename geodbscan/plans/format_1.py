@@ -17,19 +17,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from geodbscan._core.arrays import Floats
+from geodbscan._core.arrays import Floats, Ints
+from geodbscan.evaluation.timeline import Timeline
 from geodbscan.plans.summary import OSM_CREDIT
-
-_NOT_MEASURED = (
-    *("expected_share", "expected_share_range", "expected_access", "expected_access_range"),
-    *("routines", "routine_trips", "one_door", "capped", "stations_not_opened"),
-    *("holdout_stations", "near", "estimated"),
-    *("periods", "phases", "closed", "without", "over_capacity"),
-)
 
 
 def summary(saved: dict[str, Any]) -> dict[str, Any]:
-    """The summary with the keys that later formats added."""
+    """The summary with the keys that later formats cannot do without."""
     digest = hashlib.sha256(json.dumps([saved["stations"], saved["access"]]).encode())
     lineage = {
         "id": digest.hexdigest()[:16],
@@ -40,11 +34,23 @@ def summary(saved: dict[str, Any]) -> dict[str, Any]:
     }
     is_osm = str(saved["settings"].get("streets")).endswith((".pbf", ".osm"))
     credits = [OSM_CREDIT] * is_osm
-    return (
-        saved
-        | dict.fromkeys(_NOT_MEASURED)
-        | {"lineage": lineage, "unserved": [], "credits": credits}
+    return saved | {"lineage": lineage, "unserved": [], "credits": credits}
+
+
+def timeline(counted: Timeline, station_hours: pd.DataFrame, numbers: Ints) -> Timeline:
+    """The timeline with the hours that had no date, which were kept in station_hours.csv alone."""
+    undated = station_hours[station_hours["weekday"].isna()]
+    if not len(undated) or (counted.counts["hour"] >= 0).any():
+        return counted
+    hours = pd.DataFrame(
+        {
+            "place": pd.Index(numbers).get_indexer(undated["station"]) + 1,
+            "weekday": -1,
+            "hour": undated["hour"].to_numpy(np.int64),
+            **dict.fromkeys(("trips", "records"), undated["trips"].to_numpy()),
+        }
     )
+    return counted._replace(counts=pd.concat([counted.counts.query("place == 0"), hours]))
 
 
 def districts(folder: Path, table: pd.DataFrame) -> list[Any]:

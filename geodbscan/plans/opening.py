@@ -20,7 +20,7 @@ from geodbscan.inputs.layers import Layer
 from geodbscan.plans import exports, format_1
 from geodbscan.plans.checksums import changed_files
 from geodbscan.plans.results import SITE_COLUMNS, Shapes, Tables
-from geodbscan.plans.summary import FORMAT, PlanSummary
+from geodbscan.plans.summary import FORMAT, PlanSummary, with_every_key
 from geodbscan.siting.base import read_base
 
 _CSV, _GEOJSON = "stations.csv", "stations.geojson"
@@ -86,6 +86,7 @@ def read_summary(folder: Path) -> tuple[PlanSummary, list[str]]:
             )
         if summary["format"] == 1:
             summary = format_1.summary(summary)
+        summary = with_every_key(summary)
         files = msgspec.convert(summary.pop("files"), list[str])
         msgspec.convert(summary, PlanSummary)
     return cast(PlanSummary, summary), files

@@ -12,7 +12,7 @@ from geodbscan.demand.model import Outcome
 from geodbscan.evaluation.by_area import ByArea
 from geodbscan.evaluation.districts import Districts
 from geodbscan.evaluation.overview import Overview
-from geodbscan.evaluation.profiles import Profiles
+from geodbscan.evaluation.timeline import Timeline
 from geodbscan.hotspots.knee import KDistances
 from geodbscan.plans.summary import PlanSummary, Record, TuningSummary
 from geodbscan.siting.methods import Compared
@@ -56,9 +56,7 @@ class Findings:
 
     summary: PlanSummary
     tables: Tables
-    profiles: Profiles
-    #: The trips whose times no page may show. See `count_private_trips`.
-    private_trips: pd.DataFrame
+    timeline: Timeline
     overview: Overview
     outcomes: Parts[Outcome]
     counts: Counts
@@ -75,3 +73,5 @@ class TuningFindings:
 class ComparisonFindings:
     summary: Record
     compared: Compared
+    #: The number of stations that siting was asked for.
+    sited_stations: int

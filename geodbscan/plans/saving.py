@@ -52,7 +52,7 @@ def table_writers(found: Findings) -> Writers:
         "coverage.csv": partial(exports.write_csv, tables.coverage),
         "trips.parquet": partial(write_trips, found),
     }
-    if len(found.profiles.table) or len(tables.station_hours):
+    if len(found.counts.by_date) or found.counts.hours_seen or len(tables.station_hours):
         writers["station_hours.csv"] = partial(exports.write_csv, tables.station_hours)
     if tables.candidates is not None:
         writers["candidates.csv"] = partial(exports.write_csv, tables.candidates)

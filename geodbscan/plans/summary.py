@@ -1,11 +1,13 @@
 """What summary.json holds. Inside the package it is typed, and to users it is a plain dict."""
 
-from typing import Any, TypedDict
+from types import NoneType
+from typing import Any, TypedDict, get_args, get_type_hints
 
 from geodbscan.demand.counts import Input
 from geodbscan.evaluation.evaluate import Stands
 from geodbscan.evaluation.periods import PeriodFigures
 from geodbscan.evaluation.scoring import Figures
+from geodbscan.evaluation.sizing import BaysIf
 from geodbscan.evaluation.unserved import Unserved
 
 #: The version of the layout of summary.json and the files that it lists.
@@ -93,6 +95,9 @@ class Record(TypedDict):
     routine_trips: int | None
     #: Whether most of the trips are at one such door, so that no page may show their dates.
     one_door: bool | None
+    #: One-off events, and their trips above the usual level. None if nothing is known to be usual.
+    events: int | None
+    event_trips: int | None
     walk_m: float
     reading: dict[str, Any] | None
     settings: dict[str, Any]
@@ -106,6 +111,8 @@ class PlanSummary(Record):
     expected_share_range: list[float] | None
     expected_access: float | None
     expected_access_range: list[float] | None
+    #: "days" if the ranges allow for how days and weeks differ, and "chance" if only for that.
+    expected_range_for: str | None
     served: int
     served_share: float
     access: float
@@ -128,7 +135,11 @@ class PlanSummary(Record):
     holdout_share: float | None
     holdout_access: float | None
     days: int
+    #: What the file's trips were multiplied by in `trips_per_day`, to give the whole city's.
+    scaled_by: float | None
     bays: int | None
+    bays_needed: int | None
+    bays_needed_if: list[BaysIf] | None
     over_capacity: float | None
     unserved: list[Unserved]
     #: What a page must say about the sources of its data.
@@ -139,6 +150,14 @@ class PlanSummary(Record):
     #: By the keyword of each constraint, the figures of the plan that is sited without it.
     without: dict[str, Figures] | None
     lineage: Lineage
+
+
+def with_every_key(saved: dict[str, Any]) -> dict[str, Any]:
+    """A saved plan's summary, with None for each figure that its release did not measure."""
+    may_be_none = [
+        key for key, kind in get_type_hints(PlanSummary).items() if NoneType in get_args(kind)
+    ]
+    return saved | {key: None for key in may_be_none if key not in saved}
 
 
 class Side(Figures):

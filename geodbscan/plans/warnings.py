@@ -3,25 +3,30 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
-from geodbscan._core.units import counted, distance_text, share_text
+from geodbscan._core.sphere import Points
+from geodbscan._core.units import counted, distance_text, percent, share_text
 from geodbscan.demand.areas import ROUNDED, ZONES
-from geodbscan.demand.shares import overall_share
 from geodbscan.hotspots.outlines import Hotspots
 from geodbscan.plans.results import Findings
 from geodbscan.plans.summary import PlanSummary, Record
 from geodbscan.siting import screening
+from geodbscan.walking.straight import StraightLine
 
 #: A hotspot this many walks across is much too wide for one station.
 WIDE_IN_WALKS = 4
 #: A few bad rows are in every file. Past this share, the file or its reading may be at fault.
 _MOST_REJECTED = 0.05
+#: A place this far from every given stand may lie beyond the area that their file covers.
+_FAR_FROM_STANDS_M = 2000
+_MUCH_OF_THE_GAIN = 0.1
 _NO_FAULT = ("filtered", "cancelled", "not_pickup")
 
 
-def trip_warnings(record: Record, hotspots: Hotspots | None) -> list[str]:
+def trip_warnings(record: Record, hotspots: Hotspots | None, trips_per_record: float) -> list[str]:
     """About the trips, whatever the command."""
-    repeats = _repeats(hotspots) if hotspots and not record["estimated"] else ()
+    repeats = _repeats(hotspots, trips_per_record) if hotspots and not record["estimated"] else ()
     return [*_coarse(record), *repeats, *_rejected(record)]
 
 
@@ -33,6 +38,7 @@ def plan_warnings(found: Findings) -> list[str]:
         *(_empty(summary) if by_hotspot else ()),
         *_thin(found),
         *(_wide(found) if by_hotspot else ()),
+        *_far_from_stands(found),
         *_left_out(summary),
         *_unreached(summary),
     ]
@@ -64,13 +70,10 @@ def _has_rules(summary: PlanSummary) -> bool:
 
 def _thin(found: Findings) -> Iterator[str]:
     """Stations with under one trip a day, once the file's share of all trips is allowed for."""
-    stations, share = (
-        found.tables.stations,
-        overall_share(found.summary["settings"]["sample_share"]),
-    )
+    stations, share = found.tables.stations, found.summary["settings"]["sample_share"]
     if "trips_per_day" not in stations:
         return
-    if 2 * (thin := (stations["trips_per_day"] < (share or 1)).sum()) > len(stations):
+    if 2 * (thin := (stations["trips_per_day"] < 1).sum()) > len(stations):
         sample = "" if share else " If the file is only a sample, say so with --sample-share."
         yield (
             f"{thin:,} of {counted(len(stations), 'station')} {'sees' if thin == 1 else 'see'} "
@@ -94,6 +97,32 @@ def _wide(found: Findings) -> Iterator[str]:
         )
 
 
+def _far_from_stands(found: Findings) -> Iterator[str]:
+    """New stations where the file of stands has none, which may be where it stops."""
+    stations, closed = found.tables.stations, found.tables.closed
+    stands, new = stations[stations["existing"]], stations[~stations["existing"]]
+    if not (len(stands) and len(new)):
+        return
+    given = Points.of(pd.concat([stands, closed]))
+    apart_m = StraightLine(_FAR_FROM_STANDS_M).finder(given)(Points.of(new)).walk_m
+    far = new[apart_m > _FAR_FROM_STANDS_M]
+    coverage = found.tables.coverage.set_index("station_added")["served"]
+    added = coverage - coverage.shift(fill_value=0)
+    gain, far_gain = (int(added[own["station"]].sum()) for own in (new, far))
+    if far_gain and far_gain >= _MUCH_OF_THE_GAIN * gain:
+        yield (
+            f"{percent(far_gain / gain)} of the gain comes from {counted(len(far), 'new station')} "
+            f"over {distance_text(_FAR_FROM_STANDS_M)} from every given stand "
+            f"({_station_numbers(far['station'].tolist())}). If there are ranks there already, as "
+            "at an airport, the gain is smaller. Add them to --existing, or keep to the stands' "
+            "part of town with --area."
+        )
+
+
+def _station_numbers(numbers: list[int]) -> str:
+    return f"station {', '.join(map(str, numbers[:12]))}" + ", ..." * (len(numbers) > 12)
+
+
 def _coarse(record: Record) -> Iterator[str]:
     if (estimated := record["estimated"]) and estimated["positions"] != ZONES:
         what = "rounded coordinates" if estimated["positions"] == ROUNDED else "zone centres"
@@ -105,9 +134,9 @@ def _coarse(record: Record) -> Iterator[str]:
         )
 
 
-def _repeats(hotspots: Hotspots) -> Iterator[str]:
+def _repeats(hotspots: Hotspots, trips_per_record: float) -> Iterator[str]:
     top = hotspots.top_spot_trips
-    if resting := int(((top >= 5) & (4 * top >= hotspots.trips)).sum()):
+    if resting := int(((top >= 5 * trips_per_record) & (4 * top >= hotspots.trips)).sum()):
         verb = "rests" if resting == 1 else "rest"
         yield (
             f"{resting:,} of {counted(len(top), 'hotspot')} {verb} on one "
@@ -139,8 +168,7 @@ def _left_out(summary: PlanSummary) -> Iterator[str]:
             "streets or too near an existing stand."
         )
     if summary["existing"] and (idle := summary["existing"]["idle"]):
-        listed = ", ".join(map(str, idle[:12])) + (", ..." if len(idle) > 12 else "")
-        yield f"Existing stands that serve almost nobody: {len(idle):,} (station {listed})."
+        yield f"Existing stands that serve almost nobody: {len(idle):,} ({_station_numbers(idle)})."
 
 
 def _unreached(summary: PlanSummary) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from geodbscan._core.arrays import Floats, Ints
 from geodbscan._core.units import distance_text, share_text
 from geodbscan.demand.filters import DAYS
 from geodbscan.evaluation.overview import WALK_BINS_PER_WALK
@@ -75,10 +76,14 @@ def _share_axis(end: float) -> Axis:
 
 def plan_charts(found: Findings) -> list[Chart]:
     charts = [_walks(found), _coverage(found)] if len(found.tables.stations) else []
-    if privacy.shows_times(found):
-        charts += [_dates(found)] if len(found.counts.by_date) > 1 else []
-        week = privacy.week(found)
-        charts += [_week(found, week)] if week.to_numpy().any() else []
+    days, weekdays = privacy.by_date(found), found.counts.by_date.index.day_of_week.nunique()
+    charts += [_dates(days)] if len(days) > 1 and days.any() else []
+    label = f"Hour of the day ({found.summary['time_basis']})"
+    hours = Axis(label, 24, [(hour, str(hour)) for hour in range(0, 25, 3)])
+    if weekdays > 1 and (week := privacy.by_weekday_and_hour(found)).any():
+        charts.append(_week(week, found.counts.covered.by_weekday, hours))
+    elif (day := privacy.by_hour(found)).any():
+        charts.append(_day(day, hours))
     return charts
 
 
@@ -119,34 +124,34 @@ def _coverage(found: Findings) -> Chart:
     return chart
 
 
-def _dates(found: Findings) -> Chart:
+def _dates(trips: pd.Series) -> Chart:
     """Trips by date."""
-    days = privacy.by_date(found).asfreq("D", fill_value=0)
+    days = trips.asfreq("D", fill_value=0)
     step = len(days) // 5 + 1
     step, pattern = (7 if 4 < step < 7 else step), "%d %b" if len(days) < 300 else "%b %Y"
     ticks = [(at + 0.5, days.index[at].strftime(pattern)) for at in range(0, len(days), step)]
     chart = Chart(
-        "Demand by date", f"{_counted(found)}. A dip may be a gap in the data.",
+        "Demand by date", "All kept trips. A dip may be a gap in the data.",
         Axis("", len(days), ticks), round_axis("Trips a day", 1.05 * days.max()),
     )  # fmt: skip
     chart.steps(days.to_numpy(), style.BLUE)
     return chart
 
 
-def _week(found: Findings, week: pd.DataFrame) -> Chart:
-    """Trips by weekday and hour, or by hour alone where there is one weekday or none."""
-    dated, label = week[week.index >= 0], f"Hour of the day ({found.summary['time_basis']})"
-    hours = Axis(label, 24, [(hour, str(hour)) for hour in range(0, 25, 3)])
-    if len(dated) <= 1:
-        caption, sums = f"{_counted(found)}, summed over the whole period.", week.sum()
-        chart = Chart("Demand by hour", caption, hours, round_axis("Trips", 1.05 * sums.max()))
-        chart.steps(sums.to_numpy(), style.BLUE)
-        return chart
+def _day(trips: Ints, hours: Axis) -> Chart:
+    """Trips by hour of the day."""
+    caption = "All kept trips, summed over the whole period."
+    chart = Chart("Demand by hour", caption, hours, round_axis("Trips", 1.05 * trips.max()))
+    chart.steps(trips, style.BLUE)
+    return chart
+
+
+def _week(trips: Ints, days: Floats, hours: Axis) -> Chart:
+    """Trips by weekday and hour, of which the input covers each on so many `days`."""
     # A month has five of some weekdays and four of others, so sums would mislead.
-    days = found.counts.covered.by_weekday
-    means = dated.reindex(range(7), fill_value=0).to_numpy(float) / np.maximum(days, 1)
+    means = trips / np.maximum(days, 1)
     names = Axis("", 7, [(6.5 - row, day[:3].title()) for row, day in enumerate(DAYS)])
-    caption = f"{_counted(found)}: trips an hour, on an average such day."
+    caption = "All kept trips: trips an hour, on an average such day."
     chart = Chart("Demand by hour and weekday", caption, hours, names, has_grid=False)
     bounds = round_axis("", means.max(), "{:,.6g}".format, least_step=0.01).ticks
     shades = _blues(len(bounds))
@@ -165,9 +170,3 @@ def hours_path(hours: list[int]) -> str:
 def _blues(count: int) -> list[str]:
     steps = np.linspace([238, 244, 249], [8, 69, 124], count).round().astype(np.uint8)
     return [f"#{bytes(rgb).hex()}" for rgb in steps]
-
-
-def _counted(found: Findings) -> str:
-    """Which trips the charts of times count."""
-    private = int(found.private_trips["trips"].sum())
-    return f"All kept trips but {private:,} at private doors" if private else "All kept trips"

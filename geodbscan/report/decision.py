@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from geodbscan._core.units import counted, distance_text, share_text
+from geodbscan._core.units import counted, distance_text, percent, share_text
 from geodbscan.evaluation.districts import OUTSIDE
 from geodbscan.plans.results import Findings
 from geodbscan.plans.summary import PlanSummary
@@ -45,11 +45,6 @@ def _new_count(summary: PlanSummary) -> int:
 
 def _closed_count(summary: PlanSummary) -> int:
     return summary["closed"]["stations"] if summary["closed"] else 0
-
-
-def percent(share: float) -> str:
-    """To a whole percent, unless that would read as none or all."""
-    return f"{share:.0%}" if 0.01 <= share <= 0.99 or share in (0, 1) else share_text(share)
 
 
 def proposal(summary: PlanSummary) -> str:
@@ -149,11 +144,7 @@ def _left_out(found: Findings) -> Iterator[str]:
 def _sureness(summary: PlanSummary) -> Iterator[str]:
     if not summary["stations"]:
         return
-    if likely := summary["expected_share_range"]:
-        yield (
-            f"On new trips like these, the share is likely to be {share_text(likely[0])} to "
-            f"{share_text(likely[1])}."
-        )
+    yield from text.likely_range(summary)
     if (later := summary["holdout_share"]) is not None:
         yield f"A plan made from the earlier days alone served {percent(later)} of the later days."
     if summary["estimated"]:
@@ -171,6 +162,8 @@ def _needs(found: Findings) -> Iterator[str]:
     if "bays" in table and len(new):
         built += f", with {counted(int(new['bays'].sum()), 'bay')} on "
         built += f"{distance_text(float(new['kerb_m'].sum()))} of kerb"
+        if _bays_needed(new) > new["bays"].sum():
+            built += f", where they need {_bays_needed(new):,}"
     yield f"{built}."
     if phases := summary["phases"]:
         counts = text.listed([f"{phase['stations']:,}" for phase in phases])
@@ -178,14 +171,31 @@ def _needs(found: Findings) -> Iterator[str]:
     if closed := _closed_count(summary):
         yield f"{counted(closed, 'stand')} close{'s' * (closed == 1)}."
     if len(stands):
-        ending = "s" * (len(stands) == 1)
-        bays = (
-            f", and need{ending} {counted(int(stands['bays'].sum()), 'bay')}"
-            if "bays" in table
-            else ""
-        )
-        yield f"{counted(len(stands), 'existing stand')} stay{ending}{bays}."
+        yield f"{counted(len(stands), 'existing stand')} stay{'s' * (len(stands) == 1)}."
+        yield from _stands_bays(stands)
     if over := summary["over_capacity"]:
-        yield f"In the peak hour, {over:,.1f} taxis would find no room."
+        yield text.overflow_line(over)
     if "bays" not in table and len(new):
         yield "Their bays have not been counted."
+    if "bays" in table:
+        yield f"The bays rest on three guesses: {text.bay_guesses(summary)}."
+        yield from text.bay_range(summary)
+
+
+def _bays_needed(stations: pd.DataFrame) -> int:
+    """A plan that was saved by version 0.2.0 or earlier has only `bays`."""
+    return int(stations.get("bays_needed", stations["bays"]).sum())
+
+
+def _stands_bays(stands: pd.DataFrame) -> Iterator[str]:
+    """The bays that today's stands need, beside those that they have where that is known."""
+    if "bays" not in stands:
+        return
+    has = stands.reindex(columns=["max_bays"])["max_bays"]
+    known, others = stands[has.notna()], stands[has.isna()]
+    if len(known):
+        they = "Those whose bays are known" if len(others) else "They"
+        yield f"{they} have {counted(int(has.sum()), 'bay')}, and need {_bays_needed(known):,}."
+    if len(others):
+        they = "The others" if len(known) else "They"
+        yield f"{they} need {counted(_bays_needed(others), 'bay')}."

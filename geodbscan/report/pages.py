@@ -6,9 +6,10 @@ import numpy as np
 
 from geodbscan.evaluation import bays, holdout
 from geodbscan.evaluation.districts import OUTSIDE
+from geodbscan.evaluation.privacy import LEAST_RECORDS
 from geodbscan.plans.differences import Differences
 from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
-from geodbscan.plans.summary import DiffSummary, PlanSummary
+from geodbscan.plans.summary import DiffSummary
 from geodbscan.report import charts, decision, diff_rows, privacy
 from geodbscan.report.basemap import Basemap
 from geodbscan.report.diff_map import diff_map
@@ -34,7 +35,8 @@ def plan_page(found: Findings, basemap: Basemap, commands: list[tuple[str, str]]
     trial = trial_data(found, shown.times)
     return render(
         "plan.html",
-        summary=found.summary,
+        summary=privacy.page_summary(found),
+        named_periods=len(found.summary["periods"] or ()),
         proposal=decision.proposal(found.summary),
         shares=decision.shares(found.summary),
         answers=decision.answers(found),
@@ -47,7 +49,7 @@ def plan_page(found: Findings, basemap: Basemap, commands: list[tuple[str, str]]
         closed=shown.closed,
         outside=OUTSIDE,
         busiest=_busiest(found),
-        least_count=privacy.least_count(found),
+        least_count=LEAST_RECORDS,
         districts=list(found.tables.districts.table.itertuples()) if found.tables.districts else [],
         cell_m=round(found.overview.dots.cell_m),
         stable_m=holdout.STABLE_M,
@@ -92,9 +94,9 @@ def sites_page(found: Findings) -> str:
     )
 
 
-def plan_card(summary: PlanSummary) -> str:
+def plan_card(found: Findings) -> str:
     """What a notebook shows for a plan."""
-    return render("card.html", summary=summary)
+    return render("card.html", summary=privacy.page_summary(found))
 
 
 def diff_page(found: Differences, basemap: Basemap) -> str:
@@ -128,7 +130,7 @@ def _images(figures: "list[Chart]", kind: str = "svg") -> list[tuple[str, str, s
     return [(title, caption, data_url(figure, kind)) for title, caption, figure in figures]
 
 
-def tuning_page(found: TuningFindings, next_step: tuple[str, str]) -> str:
+def tuning_page(found: TuningFindings, next_step: tuple[str, str] | None) -> str:
     """tune.html. `next_step` is a lead-in, and what to type to make the plan."""
     from geodbscan.report import figures, tuning_charts
 
@@ -138,7 +140,7 @@ def tuning_page(found: TuningFindings, next_step: tuple[str, str]) -> str:
     return render("tune.html", summary=found.summary, knee=knee, charts=maps, next_step=next_step)
 
 
-def comparison_page(found: ComparisonFindings, next_step: tuple[str, str]) -> str:
+def comparison_page(found: ComparisonFindings, next_step: tuple[str, str] | None) -> str:
     """compare.html. `next_step` is a lead-in, and what to type to make the plan."""
     from geodbscan.report import figures, tuning_charts
 

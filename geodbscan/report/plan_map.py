@@ -11,7 +11,7 @@ from geodbscan.plans.results import Findings
 from geodbscan.report import map_data, privacy, style, text
 from geodbscan.report.basemap import Basemap
 from geodbscan.report.framing import Framing
-from geodbscan.report.station_rows import Shown
+from geodbscan.report.station_rows import Shown, labels
 from geodbscan.report.zone_shapes import SHADES, ShownZones
 
 _SCRIPTS = ("trips.js", "zones.js", "stations.js", "hours.js", "places.js", "plan.js")
@@ -42,6 +42,7 @@ def plan_map(
         # Positions that were made up are never drawn. A trial is measured on them.
         **({"zones": _zones(zones), "spread": dots} if zones else {"dots": dots}),
         "stations": shown.stations,
+        "servedLabel": labels(summary)["trips_served"],
         "closed": shown.closed,
         "unserved": summary["unserved"],
         "hours": privacy.service_by_hour(found, shown.times),

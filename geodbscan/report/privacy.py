@@ -1,25 +1,24 @@
-"""What a page that is sent on may show.
+"""What a page that is sent on may show. Each count by time passes through the privacy rule here.
 
-Trips at a door that may be one person's are taken out of every count by time. Where they are most
-of the trips, or what is left is too few, no time is shown at all.
+A count that is withheld is given as 0. See `evaluation.privacy` for the rule.
 """
 
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from geodbscan._core.arrays import Flags, Floats, Ints, tally
+from geodbscan._core.arrays import Flags, Floats, Ints
+from geodbscan.demand.named_periods import NamedPeriod, parse_periods
+from geodbscan.evaluation.privacy import LEAST_PLACE_RECORDS, TimeCounts, place_hour, time_counts
 from geodbscan.plans.results import Findings
+from geodbscan.plans.summary import PlanSummary
 
 #: Four decimals of a degree are about 11 m.
 DECIMALS = 4
-#: Fewer trips than this could be one person's routine.
-LEAST_PROFILE_TRIPS = 30
-#: So could a place with a quarter of its trips on one coordinate, and fewer a day than this.
-LEAST_DAILY_TRIPS = 10
-#: A smaller count for an hour or a day is shown as none, so that no single trip's time shows.
-LEAST_COUNT = 3
+#: A gap where so many other records were to be expected would point to the hour of a habit.
+_TELLING_GAP_RECORDS = 10
 
 
 class StationHours(NamedTuple):
@@ -27,57 +26,38 @@ class StationHours(NamedTuple):
     trips: Ints
     #: Which stations' times may be shown.
     shown: Flags
-
-
-def least_count(found: Findings) -> int:
-    return LEAST_COUNT * found.counts.heaviest
-
-
-def _blur(found: Findings, counts: Any) -> Any:
-    return counts * (counts >= least_count(found))
-
-
-def _is_crowd(found: Findings, trips: Any, private: Any, top_spot_share: Any) -> Any:
-    """Whether so many trips, of which some are `private`, are surely those of many people."""
-    days, trips, private = (
-        found.profiles.days,
-        *(n / found.counts.heaviest for n in (trips, private)),
-    )
-    one_point = (top_spot_share >= 0.25) & (trips < LEAST_DAILY_TRIPS * (days or 365))
-    return (trips - private >= np.maximum(private + 1e-9, LEAST_PROFILE_TRIPS)) & ~one_point
-
-
-def _by_hour(found: Findings, table: pd.DataFrame) -> Ints:
-    """The first row is for unserved trips, and the last column for those with no hour."""
-    rows = pd.Index(found.tables.stations["station"])
-    hour = table["hour"].fillna(-1).to_numpy(np.int64) % 25
-    slot = (rows.get_indexer(table["station"]) + 1) * 25 + hour
-    return tally(slot, table["trips"].to_numpy(), 25 * len(rows) + 25).reshape(-1, 25)
+    #: By hour of the day, the same for the trips that no station serves.
+    unserved: Ints
 
 
 def station_hours(found: Findings) -> StationHours:
-    hours, at_doors = (_by_hour(found, t)[1:] for t in (found.profiles.table, found.private_trips))
-    timed = hours[:, :24].sum(axis=1) if hours[:, :24].any() else hours.sum(axis=1)
-    top_share = found.tables.stations["top_spot_share"].to_numpy()
-    shown = _is_crowd(found, timed, at_doors.sum(axis=1), top_share)
-    return StationHours(_blur(found, hours - at_doors)[:, :24] * shown[:, None], shown)
+    """Each station's trips by hour. It has none if they are few, or a gap in them would tell."""
+    places = len(found.tables.stations) + 1
+    hours = time_counts(found.timeline, place_hour, places, 24)
+    whole = time_counts(found.timeline, lambda table: table["place"], places)
+    gap_tells = hours.shows_habit & (hours.records - hours.door_records >= _TELLING_GAP_RECORDS)
+    gap_tells[0] = False  # Unserved trips lie anywhere, so a gap in them points to no place.
+    may_show = (whole.records >= LEAST_PLACE_RECORDS) & ~gap_tells.any(axis=1)
+    trips = hours.shown * may_show[:, None]
+    has_shown = np.where(hours.trips.any(axis=1), trips.any(axis=1), may_show & whole.may_show)
+    return StationHours(trips[1:], has_shown[1:], trips[0])
 
 
 def service_by_hour(found: Findings, times: StationHours) -> dict[str, list[int]] | None:
     """The trips of each hour that are `served` and `unserved`, or None if no time may show.
 
-    Stations whose times are withheld are left out, or subtraction would give them away. So are
-    the unserved trips, if they are few.
+    Subtraction gives away the sum of the stations' withheld counts. So that sum must pass the rule
+    too, or it is left out.
     """
-    hours, shown = times
-    if not (shows_times(found) and hours.any()):
+    if not times.trips.any():
         return None
-    trips, at_doors = (_by_hour(found, t) for t in (found.profiles.table, found.private_trips))
-    public = (trips - at_doors)[:, :24]
-    # Counts too small to show at one station are added in only where together they are not.
-    served = hours.sum(axis=0) + _blur(found, (public[1:] - hours)[shown].sum(axis=0))
-    unserved = _blur(found, public[0]) * _is_crowd(found, trips[0].sum(), at_doors[0].sum(), 0)
-    return {"served": served.tolist(), "unserved": unserved.tolist()}
+    is_withheld = np.append(np.zeros(24, bool), times.trips == 0)
+
+    def withheld_hour(table: pd.DataFrame) -> Ints:
+        return np.where(is_withheld[place_hour(table)], table["hour"], -1)
+
+    served = times.trips.sum(axis=0) + time_counts(found.timeline, withheld_hour, 24).shown
+    return {"served": served.tolist(), "unserved": times.unserved.tolist()}
 
 
 def saved_positions(found: Findings, times: StationHours) -> Floats:
@@ -93,25 +73,46 @@ def saved_positions(found: Findings, times: StationHours) -> Floats:
     )
 
 
-def shows_times(found: Findings) -> bool:
-    """Whether the trips as a whole are crowd enough for charts of their times."""
-    trips, private = (int(t["trips"].sum()) for t in (found.profiles.table, found.private_trips))
-    top_share = found.overview.dots.trips.max() / found.summary["trips"]
-    return bool(_is_crowd(found, trips, private, top_share))
-
-
 def by_date(found: Findings) -> pd.Series:
     """All trips by date."""
-    trips = found.counts.by_date
-    private = found.private_trips.groupby("date")["trips"].sum()
-    return _blur(found, trips - private.reindex(trips.index, fill_value=0))
+    dates = found.counts.by_date.index
+    counts = time_counts(found.timeline, lambda table: dates.get_indexer(table["date"]), len(dates))
+    return pd.Series(_of_city(found, counts), dates)
 
 
-def week(found: Findings) -> pd.DataFrame:
-    """All trips by weekday and hour. An unknown weekday is -1."""
-    private = found.private_trips.query("hour >= 0")
-    taken_out = private.assign(weekday=private["date"].dt.day_of_week, trips=-private["trips"])
-    table = pd.concat([found.profiles.table.dropna(subset="hour"), taken_out])
-    table = table[["weekday", "hour", "trips"]].fillna(-1).astype(np.int64)
-    sums = table.groupby(["weekday", "hour"])["trips"].sum().unstack(fill_value=0)
-    return _blur(found, sums.reindex(columns=range(24), fill_value=0))
+def by_hour(found: Findings) -> Ints:
+    """All trips by hour of the day."""
+    return _of_city(found, time_counts(found.timeline, lambda table: table["hour"], 24))
+
+
+def by_weekday_and_hour(found: Findings) -> Ints:
+    """All trips, in a row for each weekday from Monday."""
+
+    def week_hour(table: pd.DataFrame) -> Ints:
+        return np.where(table["hour"] >= 0, table["weekday"] * 24 + table["hour"], -1)
+
+    return _of_city(found, time_counts(found.timeline, week_hour, 7, 24))
+
+
+def page_summary(found: Findings) -> PlanSummary:
+    """The summary without the named periods whose counts are withheld."""
+    summary = found.summary
+    if not summary["periods"]:
+        return summary
+    shown = {
+        period.name: summary["periods"][period.name]
+        for period in parse_periods(summary["settings"]["period"])
+        if _of_city(found, time_counts(found.timeline, partial(_within, period), 1)).any()
+    }
+    return summary | {"periods": shown}
+
+
+def _within(period: NamedPeriod, table: pd.DataFrame) -> Ints:
+    hour = table["hour"].to_numpy()
+    time = table["date"].to_numpy() + hour.clip(0).astype("timedelta64[h]")
+    return np.where(period.filters.keep_times(time, hour), 0, -1)
+
+
+def _of_city(found: Findings, counts: TimeCounts) -> Ints:
+    """Counts of all the trips. None is shown if the whole input could be one household's."""
+    return counts.shown * (found.counts.weights.records >= LEAST_PLACE_RECORDS)

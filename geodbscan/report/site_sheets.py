@@ -33,7 +33,7 @@ def sheets(found: Findings) -> Iterator[dict[str, Any]]:
     assert found.tables.kerbs
     stations, (features, shapes) = found.tables.stations, found.tables.sites
     kerbs = found.tables.kerbs.table.assign(shape=found.tables.kerbs.shapes).set_index("station")
-    hours, may_show = privacy.station_hours(found)
+    hours, may_show, _ = privacy.station_hours(found)
     points = Points.of(stations)
     features = features.assign(shape=shapes)
     for number, own in features.groupby("station"):

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from geodbscan._core.sphere import Points
 from geodbscan._core.units import distance_text
 from geodbscan.evaluation.overview import MOST_STATIONS
 from geodbscan.plans.results import Findings
+from geodbscan.plans.summary import PlanSummary
 from geodbscan.report import privacy, style, text
 from geodbscan.report.zone_shapes import ShownZones, shown_zones
 
@@ -29,6 +31,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "peak_hour": ("Peak hour", "{:02}:00".format),
     "open_hours": ("Part-time", str),
     "bays": ("Bays", "{:,}".format),
+    "bays_needed": ("Bays needed", "{:,}".format),
     "over_capacity": ("No room, an hour", "{:,.1f}".format),
     "kerb_m": ("Kerb", distance_text),
     "hotspot": ("Hotspot", str),
@@ -36,9 +39,11 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "moved_m": ("Moved", "{:,.0f} m".format),
     "stable": ("Stable", lambda stable: "yes" if stable else "no"),
 }
+#: Where the input is a sample, counts are the sample's and rates are the whole city's.
+_SAMPLE_LABELS = {"trips_served": "Sampled trips served", "trips_per_day": "All trips a day"}
 _TEXT = ("name", "ref", "district", "existing", "open_hours")
 #: The table opens with these, and a phone with the first two. The others show on request.
-_MAIN = ("name", "trips_served", "existing", "phase", "bays", "open_hours")
+_MAIN = ("name", "trips_served", "existing", "phase", "bays", "bays_needed", "open_hours")
 
 
 class Heading(NamedTuple):
@@ -47,10 +52,16 @@ class Heading(NamedTuple):
     classes: str
 
 
-def _heading(name: str) -> Heading:
+def labels(summary: PlanSummary) -> dict[str, str]:
+    """What a page calls each column of the station table."""
+    plain = {name: label for name, (label, _) in _COLUMNS.items()}
+    return plain | _SAMPLE_LABELS if (summary["scaled_by"] or 1) > 1 else plain
+
+
+def _heading(name: str, label: str) -> Heading:
     shown = "" if name in _MAIN[:2] else "wide" if name in _MAIN else "extra"
     return Heading(
-        _COLUMNS[name][0],
+        label,
         " ".join(
             filter(None, ["text" * (name in _TEXT), shown, "trips" * (name == "trips_served")])
         ),
@@ -72,16 +83,19 @@ class Shown(NamedTuple):
 
 def shown_stations(found: Findings) -> Shown:
     """The first stations, with the columns that say anything and only the times that may show."""
-    hours, has_crowd = times = privacy.station_hours(found)
+    hours, has_crowd, _ = times = privacy.station_hours(found)
     table = found.tables.stations[:MOST_STATIONS].astype(object)
-    if found.profiles.days == 1:
+    if found.summary["days"] == 1:
         table = table.drop(columns=["trips_per_day", "days_active"], errors="ignore")
     if found.summary["estimated"]:
         table = table.drop(columns="top_spot_share")
+    if "bays_needed" in table and table["bays_needed"].equals(table["bays"]):
+        table = table.drop(columns="bays_needed")
+    label = labels(found.summary)
     timed = [name for name in ("peak_hour", "days_active", "open_hours") if name in table]
-    if "peak_hour" in table:  # From the hours that may be shown, and not from all of them.
-        table["peak_hour"] = [int(h.argmax()) if h.any() else None for h in hours[:MOST_STATIONS]]
-        table = table.astype({"peak_hour": "Int64"}).astype(object)
+    if "peak_hour" in table:  # It gives away one hour's count, so that count must be shown.
+        peak = table["peak_hour"].fillna(0).to_numpy(int)
+        table.loc[hours[np.arange(len(table)), peak] == 0, "peak_hour"] = None
     table.loc[~has_crowd[:MOST_STATIONS], timed] = None
     names = [
         name
@@ -99,7 +113,7 @@ def shown_stations(found: Findings) -> Shown:
             "trips": row["trips_served"],
             "existing": bool(row["existing"]),
             "name": cell_text("name", row["name"]),
-            "facts": [[_COLUMNS[name][0], cell_text(name, row[name])] for name in names],
+            "facts": [[label[name], cell_text(name, row[name])] for name in names],
             "hours": own.tolist() if own.any() else None,
         }
         for slot, row, colour, own in zip(count(1), table.to_dict("records"), colours, hours)
@@ -107,7 +121,12 @@ def shown_stations(found: Findings) -> Shown:
     withheld = int((~has_crowd).sum()) if timed else 0
     zones = found.tables.by_area and shown_zones(found.tables.by_area)
     return Shown(
-        list(map(_heading, names)), stations, withheld, times, _closed_stands(found), zones
+        [_heading(name, label[name]) for name in names],
+        stations,
+        withheld,
+        times,
+        _closed_stands(found),
+        zones,
     )
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from geodbscan._core.units import counted, distance_text, share_text
+from geodbscan._core.units import counted, distance_text, percent, share_text
 from geodbscan.demand.areas import ZONES
+from geodbscan.evaluation.expected import DAYS
 from geodbscan.evaluation.scoring import Figures
-from geodbscan.plans.summary import DiffSummary, PlanSummary, Record
+from geodbscan.plans.summary import DiffSummary, PlanSummary, Record, TuningSummary
 
 #: What a reader calls each key of the summary's `without`.
 CONSTRAINTS = {
@@ -48,8 +49,38 @@ def answer(summary: PlanSummary) -> str:
     if share is None:  # A plan of format 1 has only its score on its own trips.
         served = f"{_share(summary['served_share'])} of {trips}"
         return f"{stations} {'puts' if count == 1 else 'put'} {served} within {walk_text(summary)}."
+    expected = f"{'only ' * (0.0005 <= share < 0.1)}{known_share(share, summary)}"
+    return f"{stations} can be expected to put {expected} of trips within {walk_text(summary)}."
+
+
+def known_share(share: float, summary: PlanSummary) -> str:
+    """An expected share, with tenths of a point only if its range is under a point wide."""
+    low, high = summary["expected_share_range"] or (0, 0)
+    return share_text(share) if high - low < 0.01 else percent(share)
+
+
+def likely_range(summary: PlanSummary) -> Iterator[str]:
+    """The range of the served share, and what it allows for."""
+    if not (shares := summary["expected_share_range"]):
+        return
+    low, high = (known_share(share, summary) for share in shares)
+    if summary["expected_range_for"] == DAYS:
+        yield f"In the next period like this one, the share is likely to be {low} to {high}."
+    else:
+        few_days = ", since there are too few days to tell how days differ"
+        yield (
+            f"On new trips like these, the share is likely to be {low} to {high}. That range is "
+            f"for chance alone{few_days if summary['expected_range_for'] else ''}."
+        )
+
+
+def tuning_answer(summary: TuningSummary) -> str:
+    """What `tune` found, in one sentence."""
+    if not (stations := summary["chosen"]["stations"]):
+        return "No setting finds a hotspot that could have a station."
     return (
-        f"{stations} can be expected to put {_share(share)} of trips within {walk_text(summary)}."
+        f"The choice is eps {distance_text(summary['eps_m'] or 0)} and min_samples "
+        f"{summary['min_samples']:,}, which leads to {counted(stations, 'station')}."
     )
 
 
@@ -58,13 +89,11 @@ def _share(share: float) -> str:
 
 
 def _expected(summary: PlanSummary) -> Iterator[str]:
-    shares, accesses = summary["expected_share_range"], summary["expected_access_range"]
-    if shares and accesses:
-        yield (
-            f"On new trips like these, the share is likely to be {share_text(shares[0])} to "
-            f"{share_text(shares[1])}, and access {summary['expected_access']:.3f} "
-            f"({accesses[0]:.3f} to {accesses[1]:.3f})."
-        )
+    yield from likely_range(summary)
+    if accesses := summary["expected_access_range"]:
+        places = 3 if accesses[1] - accesses[0] < 0.01 else 2
+        expected, low, high = (f"{n:.{places}f}" for n in (summary["expected_access"], *accesses))
+        yield f"Access can be expected to be {expected} ({low} to {high})."
     trips = counted(summary["trips"], "trip")
     if isinstance(summary["settings"]["sample_share"], dict):
         yield f"Of the {trips} that the samples stand for, they serve {_figures(summary)}."
@@ -94,26 +123,61 @@ def estimate_lines(summary: Record | DiffSummary) -> Iterator[str]:
         )
 
 
-def routine_lines(summary: Record) -> Iterator[str]:
-    """How many routines there are, if any, and what they counted for."""
-    if not (count := summary["routines"]):
-        return
+def bay_guesses(summary: PlanSummary) -> str:
+    """The three guesses that every number of bays rests on."""
     settings = summary["settings"]
-    is_sited = settings["stations"] or settings["cover"] or settings.get("relocate")
+    return (
+        f"a taxi waits {settings['dwell_s'] / 60:.3g} min, {sample_text(summary)}, and "
+        f"{100 * settings['stand_share']:g}% of riders would use a stand"
+    )
+
+
+def bay_range(summary: PlanSummary) -> Iterator[str]:
+    """How far the total of bays moves with the guesses."""
+    if totals := [one["bays_needed"] for one in summary["bays_needed_if"] or ()]:
+        yield (
+            "With the wait and the share of riders halved or doubled, all the stations together "
+            f"would need {min(totals):,} to {max(totals):,}."
+        )
+
+
+def overflow_line(over_capacity: float) -> str:
+    """The taxis that fit nowhere, summed over each station's own busiest hour."""
+    if not over_capacity:
+        return "All taxis find room in the peak hours."
+    taxis = f"{over_capacity:.1f}" if over_capacity < 10 else about(round(over_capacity))
+    return f"In the stations' peak hours together, about {taxis} taxis would find no room."
+
+
+def _bay_lines(summary: PlanSummary) -> Iterator[str]:
+    if (bays := summary["bays"]) is not None:
+        needed = bays if summary["bays_needed"] is None else summary["bays_needed"]
+        have = f"have {counted(bays, 'bay')} and need {needed:,}"
+        total = f"need {counted(bays, 'bay')}" if needed == bays else have
+        yield " ".join([f"They {total}, if {bay_guesses(summary)}.", *bay_range(summary)])
+
+
+def discount_lines(summary: Record) -> Iterator[str]:
+    """How many routines and events there are, if any, and what they counted for."""
+    settings = summary["settings"]
+    is_sited = any(settings.get(name) for name in ("stations", "cover", "close", "relocate"))
     is_searched = settings["eps_m"] != "knee" and (
         not settings["min_samples"] or (settings["eps_m"], settings["method"]) == ("auto", "dbscan")
     )
-    is_chosen = is_sited or (is_searched and not settings["base"] and settings["stations"] is None)
-    once = is_chosen and not settings["count_routines"]
-    yield (
-        f"{counted(count, 'place')} {'looks' if count == 1 else 'look'} like one customer's door, "
-        f"with {counted(summary['routine_trips'] or 0, 'trip')} in all."
-        + (
-            " Each counted as one trip in placing stations, and in full in these figures."
-            if once
-            else ""
-        )
-    )
+    by_hotspot = not settings.get("base") and settings["stations"] is None
+    is_chosen = is_sited or (is_searched and by_hotspot)
+    if count := summary["routines"]:
+        once = " Each counted as one trip in placing stations, and in full in these figures."
+        yield (
+            f"{counted(count, 'place')} {'looks' if count == 1 else 'look'} like one customer's "
+            f"door, with {counted(summary['routine_trips'] or 0, 'trip')} in all."
+        ) + once * (is_chosen and not settings["count_routines"])
+    if count := summary["events"]:
+        aside = " Those were set aside in placing stations, and count in full in these figures."
+        yield (
+            f"{counted(count, 'one-off event')} brought "
+            f"{counted(summary['event_trips'] or 0, 'trip')} more than usual."
+        ) + aside * (is_chosen and not settings["count_events"])
 
 
 def _figures(figures: Figures) -> str:
@@ -142,26 +206,14 @@ def context(summary: PlanSummary) -> Iterator[str]:
             f"the plan would serve {_figures(rival)}."
         )
     if rival and (bound := summary["upper_bound"]):
-        by_access = summary["goal"] == "access"
-        limit = (
-            f"give access over {bound + 0.00049:.3f}"
-            if by_access
-            else f"serve over {min(bound + 0.00049, 1):.1%}"
-        )
-        reached = (summary["access"] if by_access else summary["served_share"]) / bound
+        reached = summary["access" if summary["goal"] == "access" else "served_share"] / bound
         yield (
-            f"No choice of as many candidates could {limit}. "
-            f"This plan reaches {share_text(min(reached, 1))} of that proven bound."
+            "There is a limit to what any choice of as many candidates could do for the search's "
+            f"goal. This plan reaches {share_text(min(reached, 1))} of that proven bound."
         )
     if straight := summary["straight_line"]:
         yield f"By straight line these stations would seem to serve {_figures(straight)}."
-    if summary["bays"] is not None:
-        settings = summary["settings"]
-        yield (
-            f"They need {counted(summary['bays'], 'bay')}, if a taxi waits "
-            f"{settings['dwell_s'] / 60:.3g} min, {sample_text(summary)}, and "
-            f"{100 * settings['stand_share']:g}% of riders would use a stand."
-        )
+    yield from _bay_lines(summary)
     yield from constraint_lines(summary)
     if (share := summary["holdout_share"]) is not None:
         later: Figures = {"served_share": share, "access": summary["holdout_access"] or 0.0}
@@ -169,7 +221,7 @@ def context(summary: PlanSummary) -> Iterator[str]:
             f"A plan made from {earlier_days(summary)} serves, on the later days, "
             f"{_figures(later)}."
         )
-    yield from routine_lines(summary)
+    yield from discount_lines(summary)
 
 
 def constraint_lines(summary: PlanSummary) -> Iterator[str]:
@@ -193,11 +245,7 @@ def constraint_lines(summary: PlanSummary) -> Iterator[str]:
     for name, period in (summary["periods"] or {}).items():
         yield f"In the period {name}, the plan serves {_figures(period)}."
     if (over := summary["over_capacity"]) is not None:
-        yield (
-            f"In the peak hour, {over:,.1f} taxis would find no room."
-            if over
-            else "All taxis find room in the peak hour."
-        )
+        yield overflow_line(over)
     for name, without in (summary["without"] or {}).items():
         is_free = (
             max(

@@ -188,9 +188,9 @@ def whole_prices(cells: Cells, prices: Floats) -> tuple[float, Ints, Ints]:
 
 
 def _sums(market: Market, spots: Spots) -> tuple[int, int, Ints]:
-    """One part's trips, the sum of their prices, and each candidate's surplus from them."""
-    some, loss = spots.trips > 0, market.loss_a_metre
-    points, trips = spots.points.take(some), spots.trips[some].astype(np.int64)
+    """One part's trips as the search weighs them, their prices' sum, and each site's surplus."""
+    weights, loss = spots.weights, market.loss_a_metre
+    points, trips = spots.points.take(weights > 0), weights[weights > 0].astype(np.int64)
     price = market.prices[np.searchsorted(market.cells, cell_ids(points, market.side_m))]
     for _, _, point, walk_m in market.existing.reach(points):
         np.maximum.at(price, point, (_ROUNDED_UP - loss * walk_m.astype(float)).astype(np.int64))

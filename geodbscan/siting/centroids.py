@@ -9,6 +9,7 @@ from geodbscan._core.arrays import Flags, Ints
 from geodbscan._core.sphere import Points, chord_within, join_points
 from geodbscan.demand.model import Demand
 from geodbscan.evaluation.scoring import score
+from geodbscan.hotspots.outlines import Hotspots
 from geodbscan.siting.candidates import hotspot_pickups
 from geodbscan.siting.problem import Centroids
 from geodbscan.siting.rules import Rules
@@ -22,8 +23,9 @@ class Placed(NamedTuple):
     left_out: dict[str, int]
 
 
-def place_centroids(demand: Demand, centres: Points, rules: Rules, wanted: Centroids) -> Placed:
-    """A station for each of these hotspots' centres that the rules allow one."""
+def place_centroids(demand: Demand, hotspots: Hotspots, rules: Rules, wanted: Centroids) -> Placed:
+    """A station for each of these hotspots that the rules allow one, in their own order."""
+    centres, turns = hotspots.centres, hotspots.turns
     placed, allowed = rules.place(centres, rules.centroid_snap_m)
     placed = Points(placed.lat.copy(), placed.lon.copy())
     # A centroid where no station may stand gives way to the nearest pickup where one may.
@@ -32,7 +34,10 @@ def place_centroids(demand: Demand, centres: Points, rules: Rules, wanted: Centr
         demand, rules, np.flatnonzero(~allowed), centres.take(~allowed)
     )
     placed.lat[moved], placed.lon[moved], allowed[moved] = *pickups, True
-    kept, left_out = screen(centres, placed, allowed, rules, wanted.earning)
+    kept, left_out = screen(
+        centres.take(turns), placed.take(turns), allowed[turns], rules, wanted.earning
+    )
+    kept = np.sort(turns[kept])
     strong = _strong(demand, rules, placed.take(kept), wanted.min_served)
     left_out |= {} if strong.all() else {WEAK: int((~strong).sum())}
     return Placed(placed.take(kept[strong]), kept[strong], left_out)

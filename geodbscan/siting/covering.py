@@ -9,6 +9,7 @@ from geodbscan._core.sphere import NO_POINTS, Points, join_points
 from geodbscan._core.units import counted
 from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand
+from geodbscan.demand.spots import Spots
 from geodbscan.errors import InputError
 from geodbscan.evaluation.bays import BAY_M
 from geodbscan.evaluation.scoring import score
@@ -71,6 +72,25 @@ def site_stations(
         siting.refuse_unmet()
     sited = siting.refined()
     return sited if trial else siting.finished(sited)
+
+
+def stated_bound(demand: Demand, rules: Rules, budget: Budget, sited: Sited) -> float | None:
+    """The bound on the scale of the plan's own figure, which counts every trip alike.
+
+    The search and its bound weigh trips: less at a routine or an event, and more in some periods or
+    districts. The plan's figure divided by the result is the share of the bound that it reaches.
+    """
+    stations = join_points(sited.open_points, rules.fixed)
+    weighed = with_worth(demand, budget.periods, budget.districts).extended(_as_weighed, bound.STEP)
+    scores = (score(own, rules.walking, stations) for own in (demand, weighed))
+    figure, reached = (s.access if budget.goal == "access" else s.served_share for s in scores)
+    if sited.upper_bound is None or not (figure and reached):
+        return sited.upper_bound
+    return min(sited.upper_bound * (figure / reached), 1.0)
+
+
+def _as_weighed(spots: Spots) -> dict[str, Ints]:
+    return {"trips": spots.weights}
 
 
 def _closures_then_phases(
@@ -174,7 +194,7 @@ class _Siting:
         own = self.candidates.bays
         if kerbs := self.rules.kerbs:
             free_m = kerbs.room_m(self.candidates.points)
-            own = np.minimum(budget.capacity.bays(own), free_m // BAY_M)
+            own = np.minimum(budget.capacity.sizing.limits(own), free_m // BAY_M)
         bays = np.concatenate([budget.movable.bays, own, budget.fixed_bays])
         may_close = np.arange(self.sites.size) >= self.stands
         relief = Relief(self.search, self.sites, bays, may_close, self.rules, budget.capacity)
@@ -240,7 +260,10 @@ class _Siting:
         )
 
     def _prove(self, sites: Points) -> float:
-        """A value of the goal that no allowed choice of as many of these sites could beat."""
+        """A value of the goal that no allowed choice of as many of these sites could beat.
+
+        It is of the trips as the search weighs them.
+        """
         grid, goal, walking = self.grid, self.budget.goal, self.rules.walking
         count, limit_m = len(self.search.chosen), walking.walk_m
         prices: Floats = np.zeros(len(grid.base))
@@ -257,7 +280,7 @@ class _Siting:
                 self.workers.doing(bound.STEP),
             )
             prices = bound.find_prices(
-                values, TOP_VALUE, grid.cells.spots.trips, base, now, count, quota, workers
+                values, TOP_VALUE, grid.cells.spots.counted, base, now, count, quota, workers
             )
         market = bound.Market(
             walking.catchments(sites, limit_m),

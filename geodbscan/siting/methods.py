@@ -21,15 +21,14 @@ from geodbscan._core.sphere import (
 )
 from geodbscan._core.units import distance_text
 from geodbscan.demand.model import LocalDemand, local
-from geodbscan.demand.sampling import Sample, evenly_thinned
+from geodbscan.demand.sampling import Sample, evenly_thinned, record_sample
 from geodbscan.evaluation.scoring import assign
-from geodbscan.hotspots import hdbscan
+from geodbscan.hotspots import hdbscan, search
 from geodbscan.hotspots.choice import Clustering, find_hotspots
 from geodbscan.hotspots.standing_out import Contrast
 from geodbscan.hotspots.trials import draw_trips, silhouette
 from geodbscan.siting.centroids import place_centroids
-from geodbscan.siting.covering import site_stations
-from geodbscan.siting.problem import Budget, Centroids, Earning
+from geodbscan.siting.problem import Centroids, Earning
 from geodbscan.siting.rules import Rules
 from geodbscan.siting.screening import CentroidJudge
 from geodbscan.walking.straight import StraightLine
@@ -61,10 +60,12 @@ def compare_methods(
     rules: Rules,
     wanted: Centroids,
     scored: LocalDemand,
+    site_some: Callable[[], Points],
 ) -> Compared:
     """Run DBSCAN as asked, and then every other method with as many stations.
 
-    `scored` is the same demand, unless that has positions which stand for areas.
+    `scored` is the same demand, unless that has positions which stand for areas. `site_some`
+    gives the stations of a plan with --stations.
     """
     probe = draw_trips(demand.spots, PROBE_TRIPS)
     points, walking = demand.spots.points.take(probe), rules.walking
@@ -99,12 +100,13 @@ def compare_methods(
     run("DBSCAN", partial(_by_density, demand, sample, asked, rules, wanted, probe))
     count = attempts[0].stations.size
     cap = Clustering("hdbscan", "auto", None, count or asked.max_stations)
-    earned = Centroids(earning=Earning(Contrast(sample.spots, walking.walk_m), cap.max_stations))
+    contrast = Contrast(record_sample(demand, search.SAMPLE_POSITIONS).spots, walking.walk_m)
+    earned = Centroids(earning=Earning(contrast, cap.max_stations))
     run("HDBSCAN", partial(_by_density, demand, sample, cap, rules, earned, probe))
     run("k-means", partial(_k_means, sample, count))
     run("hierarchical (Ward)", partial(_hierarchical, points, "ward", count))
     run("hierarchical (average)", partial(_hierarchical, points, "average", count))
-    run("sited for access", partial(_sited, scored, rules, count))
+    run("sited for access", lambda: Attempt(site_some(), "as with --stations"))
     return Compared(pd.DataFrame(rows), points, attempts)
 
 
@@ -136,7 +138,7 @@ def _by_density(
     eps_m, min_samples = found.setting
     spots = local(found.demand).spots
     return Attempt(
-        place_centroids(found.demand, found.hotspots.centres, rules, wanted).points,
+        place_centroids(found.demand, found.hotspots, rules, wanted).points,
         (f"eps {distance_text(eps_m)}, " if eps_m else "") + f"min_samples {min_samples:,}{note}",
         float(1 - found.hotspots.trips.sum() / spots.trips.sum()),
         spots.hotspot[probe],
@@ -171,8 +173,3 @@ def _hierarchical(probe: Points, linkage: str, count: int) -> Attempt:
     centres = centroids(vector_sums(probe, np.ones(probe.size, np.int64), labels, count))
     note = f"fitted on a sample of {PROBE_TRIPS:,} trips" if probe.size == PROBE_TRIPS else ""
     return Attempt(centres, note, labels=labels)
-
-
-def _sited(demand: LocalDemand, rules: Rules, count: int) -> Attempt:
-    sited = site_stations(demand, rules, Budget(count), demand.workers, trial=True)
-    return Attempt(sited.points, "as with --stations")

@@ -32,20 +32,21 @@ class Relief:
 
     def __post_init__(self) -> None:
         self._points = join_points(self.sites, self.rules.fixed)
-        self._room = self.capacity.room(self.bays)
+        self._room = self.capacity.sizing.room(self.bays)
 
     def relieve(self, *, adding: bool) -> None:
         """Take the stations that overflow most in turn. With `adding`, none need give way."""
         hopeless: set[int] = set()
         while True:
             stations = self._stations(self.search.chosen)
-            fit = self._fit(stations, list(range(24)))
+            fit = self._fit(stations, self.capacity.hours)
             over = fit.over_capacity * ~np.isin(stations, list(hopeless))
             if over.max(initial=0) < _NONE:
                 return
             worst = int(over.argmax())
             hours = np.argsort(-fit.over[:, worst], kind="stable")[:_HOURS].tolist()
-            site = self._second_stand(stations[worst], fit.over_by_cell[hours[0]])
+            left = self.capacity.left_over(self._pairs(stations), self._room[stations], hours[0])
+            site = self._second_stand(stations[worst], left)
             if site is not None and adding:
                 self.search.open(site)
             elif site is None or not self._swap_in(
@@ -115,8 +116,8 @@ class Relief:
                 break
             search.close(rival)
             search.open(site)
-            after = self._fit(self._stations(search.chosen), list(range(24))).over_capacity.sum()
-            if after < over_capacity - _NONE and not search.shortfall():
+            after = self._fit(self._stations(search.chosen), self.capacity.hours)
+            if after.over_capacity.sum() < over_capacity - _NONE and not search.shortfall():
                 return True
             search.restore(before)
         return False

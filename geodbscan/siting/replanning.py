@@ -10,7 +10,7 @@ import numpy as np
 from geodbscan._core.sphere import Points, join_points
 from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand, named_part, totals
-from geodbscan.demand.sampling import FOLDS, draw_sample, in_fold, outside_fold
+from geodbscan.demand.sampling import FOLDS, in_fold, outside_fold, record_sample
 from geodbscan.evaluation.holdout import EARLIER, Holdout, hold_out
 from geodbscan.evaluation.scoring import Figures, score
 from geodbscan.hotspots import search
@@ -54,8 +54,6 @@ class Replanner:
     #: The stations that the problem gave when it was solved on all the demand.
     new: Points
     workers: Workers
-    #: The most trips that one recorded trip stands for.
-    heaviest: int = 1
 
     def tests(self, split: np.datetime64 | None, stations: Points, recorded: int) -> Tests:
         """`split` is the first of the later days, if any, and `stations` are all the plan's.
@@ -96,7 +94,7 @@ class Replanner:
         gaps, weights = [], []
         for fold in range(min(-(-_TESTED_POSITIONS * FOLDS // positions), FOLDS)):
             seen, unseen = (
-                self.demand.cut(partial(cut, fold, self.heaviest), self._periods)
+                self.demand.cut(partial(cut, fold), self._periods)
                 for cut in (outside_fold, in_fold)
             )
             if 0 < (tested := totals(unseen)[0]) < trips:
@@ -130,16 +128,14 @@ class Replanner:
         share = totals(part)[0] / totals(self.demand)[0]
         wanted = wanted._replace(min_served=round(wanted.min_served * share))
         if earning := wanted.earning:
-            sample = draw_sample(part, search.SAMPLE_POSITIONS)
-            contrast = Contrast(
-                sample.spots, rules.walking.walk_m, max(self.heaviest * sample.share, 1)
-            )
+            sample = record_sample(part, search.SAMPLE_POSITIONS)
+            contrast = Contrast(sample.spots, rules.walking.walk_m)
             earning = earning._replace(contrast=contrast, most_stations=count)
         tried, size = [], max(round(setting.min_samples * share), least)
         for leniency in _LENIENCIES:
             hotspots, labelled = cluster(part, setting._replace(min_samples=size))
             wanted = wanted._replace(earning=earning and earning._replace(leniency=leniency))
-            tried.append(place_centroids(labelled, hotspots.centres, rules, wanted).points)
+            tried.append(place_centroids(labelled, hotspots, rules, wanted).points)
             if tried[-1].size >= 0.95 * count:
                 break
             size = max(min(int(size * 0.85), size - 1), least)

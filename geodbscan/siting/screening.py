@@ -88,11 +88,11 @@ def _in_turn(sites: Points, own_m: np.ndarray, rules: Rules, earning: Earning | 
 
 
 class CentroidJudge:
-    """Scores the stations that some hotspots would get under the rules, on a sample of trips."""
+    """Scores the stations that some hotspots would get under the rules, on the trips that count."""
 
     def __init__(self, sample: Spots, rules: Rules, earning: Earning | None) -> None:
         self._rules, self._earning = rules, earning
-        self._scored = evenly_thinned(sample, _JUDGED_POSITIONS).spots
+        self._scored = evenly_thinned(sample.cut(sample.counted), _JUDGED_POSITIONS).spots
         self._unreachable = ~rules.walking.covers(self._scored.points)
         self._straight = replace(rules, walking=StraightLine(rules.walking.walk_m))
         self.is_rough = not isinstance(rules.walking, StraightLine)

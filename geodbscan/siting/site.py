@@ -1,6 +1,6 @@
 """Make the station table: add new stations to the fixed ones, and number them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from geodbscan.evaluation.stations import NO_STATIONS, Stations
 from geodbscan.hotspots.choice import Found
 from geodbscan.inputs.places import Places
 from geodbscan.siting.centroids import place_centroids
-from geodbscan.siting.covering import Sited, site_stations
+from geodbscan.siting.covering import Sited, site_stations, stated_bound
 from geodbscan.siting.problem import Budget, Centroids, SitingProblem
 from geodbscan.siting.screening import CAPPED
 
@@ -50,6 +50,7 @@ def site(
     closed = None
     if isinstance(wanted, Budget):
         sited = site_stations(demand, rules, wanted, workers)
+        sited = replace(sited, upper_bound=stated_bound(demand, rules, wanted, sited))
         before = int(
             fixed.table["phase"].fillna(0).to_numpy().max(initial=0)
         )  # A base's come first.
@@ -61,7 +62,7 @@ def site(
             closed = problem.movable.take(np.setdiff1d(np.arange(problem.movable.size), sited.kept))
     elif isinstance(wanted, Centroids) and found:
         centres = found.hotspots.centres
-        points, hotspot, left_out = place_centroids(demand, centres, rules, wanted)
+        points, hotspot, left_out = place_centroids(demand, found.hotspots, rules, wanted)
         is_capped = found.is_capped or CAPPED in left_out if wanted.earning else None
         moved_m = distance_m(points, centres.take(hotspot))
         new = Stations.at(Places.unnamed(points), hotspot=hotspot + 1, moved_m=moved_m)

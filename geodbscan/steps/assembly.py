@@ -14,6 +14,7 @@ from geodbscan.evaluation.evaluate import Evaluation, Measures
 from geodbscan.evaluation.expected import expect
 from geodbscan.evaluation.holdout import Holdout
 from geodbscan.evaluation.naming import place_names
+from geodbscan.evaluation.profiles import station_hours
 from geodbscan.evaluation.scoring import Figures, score
 from geodbscan.hotspots.choice import Found
 from geodbscan.hotspots.outlines import Outlines, outline_hotspots
@@ -52,7 +53,7 @@ def assemble(
         _station_table(request, measured, tests.holdout),
         *_hotspot_table(run.found, request.measures),
         measured.coverage,
-        measured.profiles.served,
+        station_hours(measured.timeline, stations.numbers),
         placement.sited and _candidate_table(placement.sited),
         measured.districts,
         measured.street_reach,
@@ -69,8 +70,7 @@ def assemble(
     found = Findings(
         summary,
         tables,
-        measured.profiles,
-        measured.private_trips,
+        measured.timeline,
         measured.overview,
         measured.outcomes,
         run.trips.counts,
@@ -91,10 +91,8 @@ def _summary(
     stations, sited, unreached = placement.stations, placement.sited, measured.unreached
     optimism, holdout = _optimism(run, request, placement, tests.optimism), tests.holdout
     over = measured.table.get("over_capacity")
-    recorded = -(-measured.score.trips // run.trips.counts.heaviest)
-    expected = expect(
-        measured.score, measured.overview.walks, optimism, recorded, bool(run.estimated)
-    )
+    counts, sizes = run.trips.counts, measured.sizes
+    expected = expect(measured, counts, optimism, request.rules.walking.walk_m)
     return {
         **run.record(request),
         "stations": stations.size,
@@ -103,6 +101,7 @@ def _summary(
         "expected_share_range": expected.share_range,
         "expected_access": expected.access,
         "expected_access_range": expected.access_range,
+        "expected_range_for": expected.range_for,
         "served": measured.score.served,
         **measured.score.figures(),
         "goal": request.measures.goal if sited else None,
@@ -118,12 +117,15 @@ def _summary(
         "off_street": unreached.off_street if unreached else None,
         "no_path": unreached.no_path if unreached else None,
         "holdout_from": holdout.first_late_day if holdout else None,
-        "holdout_trips": holdout.late.trips if holdout else None,
+        "holdout_trips": int(counts.by_date[holdout.first_late_day :].sum()) if holdout else None,
         "holdout_stations": holdout.stations if holdout else None,
-        "holdout_share": holdout.late.served_share if holdout else None,
-        "holdout_access": holdout.late.access if holdout else None,
-        "days": measured.profiles.days,
-        "bays": int(measured.table["bays"].sum()) if request.measures.sizing else None,
+        "holdout_share": holdout.late["served_share"] if holdout else None,
+        "holdout_access": holdout.late["access"] if holdout else None,
+        "days": len(counts.by_date),
+        "scaled_by": 1 / request.measures.sample_share,
+        "bays": sizes and int(sizes.columns["bays"].sum()),
+        "bays_needed": sizes and int(sizes.columns["bays_needed"].sum()),
+        "bays_needed_if": sizes and sizes.under_other_guesses,
         "over_capacity": round(float(over.sum()), 2) if over is not None else None,
         "unserved": measured.unserved,
         "credits": [OSM_CREDIT] * (request.from_osm or request.start.from_osm),
@@ -203,7 +205,7 @@ def _largest_hotspots(run: Run, request: Request, placement: Placement) -> Rival
     if not (placement.sited and len(placement.sited.chosen) and run.found):
         return None
     rules = request.rules
-    centres, allowed = rules.place(run.found.hotspots.centres, rules.centroid_snap_m)
+    centres, allowed = rules.place(run.found.hotspots.most_counted_first, rules.centroid_snap_m)
     largest = centres.take(np.flatnonzero(allowed)[: len(placement.sited.chosen)])
     rival = score(run.demand, rules.walking, join_points(largest, placement.fixed))
     return {"stations": largest.size, **rival.figures()}

@@ -66,11 +66,12 @@ def inheriting(settings: Settings, base: Settings) -> Settings:
 
 
 def saved_settings(folder: Path, summary: PlanSummary) -> Settings:
-    """What a saved plan was made with. Its summary has the values, and settings.toml the paths."""
+    """What a saved plan was made with. Its summary has the values, and settings.toml the files."""
     recorded = {name: summary["settings"].get(name) for name in INHERITED}
     recorded = {name: v for name, v in recorded.items() if v not in (None, OPTIONS[name].default)}
     layers = [name for name in recorded if OPTIONS[name].kind is kinds.FILE]
-    values = Settings.check(recorded).without(layers)
+    by_file = ["sample_share"] * isinstance(recorded.get("sample_share"), dict)
+    values = Settings.check(recorded).without([*layers, *by_file])
     if summary["format"] > 1:
         if not (folder / settings_file.NAME).exists():
             raise damaged(folder, f"{settings_file.NAME} is missing")

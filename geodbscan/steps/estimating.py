@@ -1,5 +1,6 @@
 """Turn trips that are known only by zone, or by a coarse position, into demand."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from geodbscan.demand.model import Demand, totals
 from geodbscan.demand.reader import Trips
 from geodbscan.demand.reading import Reading
 from geodbscan.demand.sampling import draw_sample, join_spots
+from geodbscan.demand.shares import least_share
 from geodbscan.demand.spots import Spots
 from geodbscan.options.settings import Settings
 
@@ -36,7 +38,8 @@ def find_areas(
     if trips.zones:
         return Recorded(zone_areas(trips.zones, spots.points), spots)
     counts, polygons = trips.counts, reading.zones.polygons if reading.zones else None
-    are_counts = reading.weight is not None or counts.trips > counts.rows_kept * counts.heaviest
+    from_shares = counts.rows_kept * math.ceil(1 / least_share(reading.shares))
+    are_counts = reading.weight is not None or counts.trips > from_shares
     areas = coarse_areas(spots, counts.rows_kept, settings["walk_m"], are_counts, polygons)
     return areas and Recorded(areas, spots)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from geodbscan._core.sphere import Points
 from geodbscan.demand.areas import ZONES, Areas
 from geodbscan.demand.counts import Origin
+from geodbscan.demand.events import find_events
 from geodbscan.demand.model import Demand
 from geodbscan.demand.named_periods import parse_periods, period_parts
 from geodbscan.demand.reader import Trips
@@ -19,12 +19,12 @@ from geodbscan.demand.spreading import SpreadDemand
 from geodbscan.errors import InputError
 from geodbscan.evaluation.by_area import measure_areas
 from geodbscan.evaluation.overview import take_overview
-from geodbscan.evaluation.private_trips import count_private_trips
-from geodbscan.evaluation.profiles import measure_profiles
+from geodbscan.evaluation.timeline import measure_timeline
 from geodbscan.hotspots.choice import Found, Setting
 from geodbscan.hotspots.outlines import Outlines, number_hotspots
 from geodbscan.options import settings_file
 from geodbscan.options.settings import FILES, Settings
+from geodbscan.plans import format_1
 from geodbscan.plans.opening import damaged, read_spread, read_summary, read_tables
 from geodbscan.plans.results import Findings, Tables
 from geodbscan.plans.summary import PlanSummary
@@ -41,19 +41,16 @@ def reopen(folder: Path, engine: Engine) -> tuple[Findings, Run, Settings, list[
     settings = _self_contained(saved_settings(folder, summary), folder)
     run = _load_trips(folder, summary, tables, settings, engine)
     numbers, walk_m = tables.stations["station"].to_numpy(), summary["walk_m"]
-    overview = take_overview(run.demand, walk_m, run.sample.spots, numbers, run.doors)
+    counts = run.trips.counts
+    overview = take_overview(run.demand, walk_m, run.sample.spots, numbers, run.doors, counts)
     if overview.split[:, 1].sum() != summary["served"]:
         raise damaged(folder, "trips.parquet does not have the served trips of summary.json")
     outcomes = run.demand.outcomes()
     if isinstance(run.demand, SpreadDemand):
         tables = replace(tables, by_area=measure_areas(run.demand, walk_m))
-    profiles = measure_profiles(outcomes, numbers, walk_m, run.trips.counts, None, tables.by_area)
-    # Format 1 kept hours that had no date in station_hours.csv alone.
-    unserved = profiles.table[profiles.table["station"] == 0]
-    hours = pd.concat([unserved, tables.station_hours], ignore_index=True)
-    profiles = profiles._replace(table=hours)
-    private = count_private_trips(outcomes, numbers, walk_m)
-    found = Findings(summary, tables, profiles, private, overview, outcomes, run.trips.counts)
+    timeline = measure_timeline(outcomes, counts, walk_m, tables.by_area)
+    timeline = format_1.timeline(timeline, tables.station_hours, numbers)
+    found = Findings(summary, tables, timeline, overview, outcomes, counts)
     return found, run, settings, files
 
 
@@ -82,7 +79,7 @@ def _load_trips(
         else:
             demand = merged(engine, trips, counting)
         run = Run.of(engine, source, replace(trips, origin=origin), demand, settings)
-        run = replace(run, estimated=estimated)
+        run = replace(run, estimated=estimated, events=find_events(trips.rows, trips.counts))
     except InputError:
         raise
     except (KeyError, ValueError, TypeError):

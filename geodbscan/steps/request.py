@@ -3,6 +3,7 @@
 All of this is done before any long work starts, so that a mistake costs no time.
 """
 
+import math
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -197,6 +198,7 @@ def check_request(settings: Settings) -> Request:
             sizing,
             goal,
             periods,
+            overall_share(settings["sample_share"]) or 1.0,
             namer=_namer(settings),
         ),
         wanted,
@@ -297,4 +299,5 @@ def check_sizing(settings: Settings) -> Sizing | None:
             "trips the file holds) and --stand-share (how many riders would use a stand). "
             "A guess at any of them would mislead."
         )
+    given.append(settings["max_bays"] or math.inf)
     return Sizing(*given) if all(given) else None

@@ -1,9 +1,11 @@
 """Trips made ready for planning, in this process or on a cluster."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
+from operator import methodcaller
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,21 +16,23 @@ from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import Points, cell_centres, cell_ids
 from geodbscan._core.workers import Workers
 from geodbscan.demand.areas import ZONES
+from geodbscan.demand.counts import Counts
 from geodbscan.demand.doors import NO_DOORS, Doors, find_doors, with_tokens
+from geodbscan.demand.events import Events, at_usual_level, find_events
 from geodbscan.demand.model import Demand, LocalDemand, local
 from geodbscan.demand.named_periods import period_parts
+from geodbscan.demand.period import LEAST_HOURS_SEEN
 from geodbscan.demand.reader import Loader, Trips, load_here, load_trips
 from geodbscan.demand.rows import Rows
-from geodbscan.demand.sampling import Sample, draw_sample, evenly_thinned
-from geodbscan.demand.shares import overall_share
-from geodbscan.demand.spots import Counting, Spots
+from geodbscan.demand.sampling import Sample, draw_sample, evenly_thinned, record_sample
+from geodbscan.demand.shares import least_share
+from geodbscan.demand.spots import EVENT_TRIPS, Counting, Spots
 from geodbscan.demand.spreading import SpreadDemand, lay_out
-from geodbscan.demand.trace_privacy import anonymous_record
+from geodbscan.demand.trace_privacy import anonymous_record, anonymous_settings
 from geodbscan.errors import InputError
 from geodbscan.evaluation import holdout
-from geodbscan.evaluation.profiles import days_covered
 from geodbscan.hotspots import search
-from geodbscan.hotspots.choice import Found
+from geodbscan.hotspots.choice import Clustering, Found
 from geodbscan.hotspots.standing_out import Contrast
 from geodbscan.inputs.towns import town_near
 from geodbscan.options.settings import FILES, Settings
@@ -42,6 +46,7 @@ from geodbscan.steps.on_streets import on_streets
 from geodbscan.steps.request import Request, Source, check_source
 
 _CENTRE_M = 3000
+_DISCOUNTING = "Looking for routines"
 
 
 class Engine(NamedTuple):
@@ -79,6 +84,11 @@ class Run:
     #: The exact trips that areas' trips were spread like.
     like: Spots | None = None
     estimated: Estimated | None = None
+    events: Events | None = None
+    #: The trips that each of the demand's stands for. Stations are chosen with any common factor
+    #: taken out of the weights, so that it can change no choice. `in_trips` puts it back.
+    unit: int = 1
+    is_discounted: bool = False
 
     @classmethod
     def of(
@@ -87,23 +97,44 @@ class Run:
         """Take a sample of the trips' demand, and find the doors in it."""
         sample, doors = draw_sample(demand, search.SAMPLE_POSITIONS), NO_DOORS
         if not isinstance(demand, SpreadDemand):
-            days, share = (
-                days_covered(trips.counts.by_date),
-                overall_share(settings["sample_share"]),
-            )
-            heaviest = trips.counts.heaviest
-            doors = find_doors(demand, days, days * (share or 1), heaviest, engine.workers)
-            demand = demand.extended(doors.mark, "Looking for routines")
+            share = least_share(settings["sample_share"])
+            doors = find_doors(demand, trips.rows, trips.counts, share, engine.workers)
+            demand = demand.extended(doors.mark, _DISCOUNTING)
         return cls(engine, source, trips, demand, sample, doors)
 
-    def with_routines_once(self) -> "Run":
-        """The same run, in which each routine counts as one trip for hotspots and siting."""
-        if not self.doors.counts_once.any():
+    def discounted(self, settings: Settings) -> "Run":
+        """The run in which, for hotspots and siting, a routine counts once and an event counts at
+        the usual level, unless the settings say otherwise."""
+        if self.is_discounted:
             return self
-        count_once = with_tokens(self.demand, self.doors).count_once
-        demand = self.demand.extended(count_once, "Looking for routines")
-        spots = self.sample.spots._replace(**count_once(self.sample.spots))
-        return replace(self, demand=demand, sample=self.sample._replace(spots=spots))
+        demand = self.demand
+        if self.events and self.events.size and not settings["count_events"]:
+            if isinstance(demand, SpreadDemand):
+                demand = demand.recounted(at_usual_level)
+            else:
+                demand = demand.extended(at_usual_level, _DISCOUNTING)
+        if self.doors.is_routine.any() and not settings["count_routines"]:
+            demand = demand.extended(with_tokens(demand, self.doors).count_once, _DISCOUNTING)
+        if demand is self.demand:
+            return self
+        sample = draw_sample(demand, search.SAMPLE_POSITIONS)
+        return replace(self, demand=demand, sample=sample, is_discounted=True)
+
+    def in_trips(self, asked: Clustering) -> "Run":
+        """The same run with a `unit` of 1. `asked` is what its hotspots were asked for with."""
+        if (unit := self.unit) == 1:
+            return self
+        scaled = methodcaller("times", unit)
+        demand, found = self.demand.extended(scaled, "Counting"), self.found
+        if isinstance(demand, SpreadDemand):
+            demand = replace(demand, recorded=demand.recorded.with_columns(scaled(demand.recorded)))
+        if found:
+            min_samples = asked.min_samples or found.setting.min_samples * unit
+            setting = found.setting._replace(min_samples=min_samples)
+            found = found._replace(setting=setting, hotspots=scaled(found.hotspots), demand=demand)
+        sample = draw_sample(demand, search.SAMPLE_POSITIONS)
+        doors = self.doors._replace(trips=self.doors.trips * unit)
+        return replace(self, demand=demand, sample=sample, doors=doors, found=found, unit=1)
 
     @property
     def workers(self) -> Workers:
@@ -136,14 +167,17 @@ class Run:
         """What tests whether a place stands out: always on positions that were really recorded."""
         if self.like is not None:
             return Contrast(evenly_thinned(self.like, search.SAMPLE_POSITIONS).spots, walk_m)
-        sample = self.for_hotspots()[1]
-        return Contrast(sample.spots, walk_m, max(self.trips.counts.heaviest * sample.share, 1))
+        demand, sample = self.for_hotspots()
+        if self.trips.counts.weights.records * self.unit != self.trips.counts.trips:
+            sample = record_sample(demand, search.SAMPLE_POSITIONS)
+        return Contrast(sample.spots, walk_m)
 
     def record(self, request: Request) -> Record:
         """What every command's summary starts with."""
         counts, origin, found = self.trips.counts, self.trips.origin, self.found
         dates = counts.by_date.index.strftime("%Y-%m-%d")
-        reading = self.source.record
+        reading, doors, events = self.source.record, self.doors, self.events
+        settings, are_traces = request.settings.record(), bool(counts.rejected["not_pickup"])
         knows_doors = len(dates) and not self.estimated
         goal = request.wanted.goal if isinstance(request.wanted, Budget) else None
         record: Record = {
@@ -164,15 +198,17 @@ class Run:
             "reason": found and found.reason,
             "hotspots": found and found.hotspots.centres.size,
             "outliers": found and counts.trips - int(found.hotspots.trips.sum()),
-            "routines": self.doors.routines if knows_doors else None,
-            "routine_trips": self.doors.routine_trips if knows_doors else None,
-            "one_door": 2 * self.doors.most_trips > counts.trips,
+            "routines": int(doors.is_routine.sum()) if knows_doors else None,
+            "routine_trips": int(doors.trips[doors.is_routine].sum()) if knows_doors else None,
+            "one_door": 2 * int(doors.trips.max(initial=0)) > counts.trips,
+            "events": events and events.size,
+            "event_trips": events and events.trips,
             "walk_m": request.rules.walking.walk_m,
-            "reading": anonymous_record(reading) if counts.rejected["not_pickup"] else reading,
-            "settings": request.settings.record() | {"goal": goal},
+            "reading": anonymous_record(reading) if are_traces else reading,
+            "settings": (anonymous_settings(settings) if are_traces else settings) | {"goal": goal},
             "warnings": [],
         }
-        own = trip_warnings(record, found and found.hotspots)
+        own = trip_warnings(record, found and found.hotspots, counts.trips_per_record)
         own += [] if request.settings.has("crs") else without_crs(record)
         return record | {"warnings": [*own, *origin.warnings]}
 
@@ -194,10 +230,19 @@ def load(source: Source, request: Request, engine: Engine) -> tuple[Run, Request
         raise InputError(
             f"--dwell needs the date and hour of the trips, and most have none. {reasons[0]}"
         )
+    if isinstance(request.wanted, Budget) and (request.wanted.close or request.wanted.relocate):
+        _refuse_closing_on_few_hours(counts)
     split = holdout.split_day(counts.by_date) if settings["holdout"] and request.wanted else None
     periods = request.measures.periods
     parts = ({} if split is None else holdout.day_parts(split)) | period_parts(periods)
-    demand = merged(engine, trips, Counting(max_repeats=settings["max_repeats"], parts=parts))
+    counts.require_trips()
+    if (events := find_events(trips.rows, counts)) and events.size:
+        parts[EVENT_TRIPS] = events.are_extra
+    most_repeats = settings["max_repeats"] or 0
+    unit = math.gcd(counts.weights.common_factor, most_repeats)
+    demand = merged(
+        engine, trips, Counting(max_repeats=most_repeats // unit, unit=unit, parts=parts)
+    )
     for period, within in zip(
         periods, period_trips(demand, periods) if periods else (), strict=True
     ):
@@ -212,14 +257,29 @@ def load(source: Source, request: Request, engine: Engine) -> tuple[Run, Request
     else:
         run = Run.of(engine, source, with_unused_options(trips, settings), demand, settings)
     check_nearness(request, run.demand, run.sample.spots)
-    return replace(run, split=split), request
+    return replace(run, split=split, events=events, unit=unit), request
+
+
+def _refuse_closing_on_few_hours(counts: Counts) -> None:
+    """A stand that is quiet in the hours that the trips cover may be the busiest in the others."""
+    seen, chosen = counts.hours_seen, counts.covered.chosen_hours
+    if seen and len(chosen - seen) > 24 - LEAST_HOURS_SEEN:
+        asked = "day's 24 hours" if len(chosen) == 24 else f"{len(chosen)} hours that you chose"
+        raise InputError(
+            f"The trips cover only {len(seen)} of the {asked}, which is too few to say which "
+            "stands to close or move: a stand may be busy in the others. Give trips from whole "
+            "days. If these are the only hours that matter, name them with --hours."
+        )
 
 
 def merged(engine: Engine, trips: Trips, counting: Counting) -> Demand:
     """The kept rows, merged by position."""
     trips.counts.require_trips()
     dtype = np.int32 if trips.counts.trips < 2**31 else np.int64
-    return engine.merge(trips.rows, counting._replace(dtype=dtype))
+    weights = trips.counts.weights
+    has_own_records = weights.records * counting.unit != trips.counts.trips
+    counting = counting._replace(dtype=dtype, weights=weights if has_own_records else None)
+    return engine.merge(trips.rows, counting)
 
 
 def _spread(
@@ -262,7 +322,7 @@ def _like(engine: Engine, settings: Settings) -> Spots:
     demand = merged(engine, trips, Counting())
     if find_areas(demand, trips, source.reading, own):
         raise InputError("--like needs exact positions, and those in its file stand for areas too.")
-    return like_spots(Run.of(engine, source, trips, demand, own).with_routines_once().demand)
+    return like_spots(Run.of(engine, source, trips, demand, own).discounted(own).demand)
 
 
 def _busiest_area(sample: Spots) -> Points:

@@ -97,8 +97,7 @@ def test_the_hour_control_shows_that_hours_demand(browser, plan, report):
         shown = re.search(r"([\d,]+) trips", page.inner_text(".plan-hour"))[1]
         kept = plan.trips[plan.trips["rejected"].isna()]
         true = (kept["time"].dt.hour == hour).sum()
-        at_doors = plan._found.private_trips.query(f"hour == {hour}")["trips"].sum()
-        assert int(shown.replace(",", "")) == pytest.approx(true - at_doors, rel=0.03)
+        assert int(shown.replace(",", "")) == true
         drawn[hour] = painted(page, bytes.fromhex("fde9a9")) / painted(page)
     assert drawn[3] > drawn[8]  # More of a quiet hour is in the palest shade.
 

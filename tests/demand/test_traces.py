@@ -160,6 +160,7 @@ def test_a_plan_names_no_vehicle_and_reopens(tmp_path):
     folder = write(tmp_path / "in", pings.groupby("taxi_id"))
     (folder / "cab-779.bak").touch()
     options = "--occupied", "occupancy", "--where", "taxi_id=cab-771", "--stations", 2
+    options += "--sample-share", "cab-771.csv=50%", "--sample-share", "100%"
     done = run("plan", *sorted(folder.glob("*.csv")), folder, *options, "--out", tmp_path / "out")
     assert (
         f"{len(pings):,} pings made {len(expected_pickups(pings.dropna()))} pickups" in done.stdout

@@ -30,6 +30,7 @@ from tests.builders import (
     town,
 )
 from tests.demand.test_doors import rank_and_home
+from tests.demand.test_events import FESTIVAL
 from tests.demand.test_zones import TRIPS, ZONES
 from tests.siting.test_constraints import Case, together
 
@@ -55,6 +56,13 @@ def assert_same(client, source, part_rows, progress=None, **options):
     pd.testing.assert_frame_equal(there.hotspots, here.hotspots)
     pd.testing.assert_frame_equal(there.trips.compute(), here.trips)
     return here, there
+
+
+def test_events_uneven_weights_and_short_stands(client):
+    trips = FESTIVAL.assign(n=3 * (1 + np.arange(len(FESTIVAL)) % 4))
+    sizing = {"dwell_s": "5min", "sample_share": 0.1, "stand_share": 1, "max_bays": 12}
+    here, _ = assert_same(client, trips, 700, weight="n", stations=3, **sizing)
+    assert here.summary["events"] == 1
 
 
 def test_the_sample_with_chosen_parameters_and_saved_files(client, tmp_path):

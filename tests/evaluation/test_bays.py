@@ -5,7 +5,7 @@ import pytest
 import simpy
 
 from geodbscan import InputError
-from geodbscan.evaluation.bays import bays_needed
+from geodbscan.evaluation.bays import bays_needed, refuse_overload
 
 
 def simulate(bays, riders_per_taxi, taxis=20_000):
@@ -47,4 +47,4 @@ def test_known_and_huge_loads():
     assert bays_needed(np.array([0, 0.05, 5, 99_990])).tolist() == [0, 1, 12, 95_010]
     assert set(np.diff(bays_needed(np.arange(1, 900.0, 0.25)))) == {0, 1}
     with pytest.raises(InputError, match="--dwell"):
-        bays_needed(np.array([1e9]))
+        refuse_overload(np.array([1e9]))

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import geodbscan
+from geodbscan.report import text
 from tests.builders import FIXED, blobs, frame, metres
 
 RANDOM = np.random.default_rng(5)
@@ -24,6 +25,44 @@ def test_the_expected_figures_come_true_on_the_whole_city(options):
     assert max(abs(share_error), abs(access_error)) < 0.04
     assert in_range >= 0.75
     assert flattery > 0.1 or not options
+
+
+def period(random, days, day_sd=0.0, week_sd=0.0, trips_a_day=2000):
+    """Counts at a stand and far from it. Weekends are far worse served than weekdays."""
+    dates = pd.date_range("2016-04-04", periods=days)
+    share = np.where(dates.day_of_week < 5, 0.6, 0.35) + random.normal(0, day_sd, days)
+    share += random.normal(0, week_sd, -(-days // 7)).repeat(7)[:days]
+    served = random.binomial(trips_a_day, share)
+    counts = np.append(served, trips_a_day - served)
+    return frame([(0, 0)] * days + [(2000, 0)] * days, time=dates.append(dates), n=counts)
+
+
+def scored(trips):
+    return geodbscan.plan(trips, weight="n", base=frame([(0, 0)]), **FIXED).summary
+
+
+@pytest.mark.parametrize(
+    ("days", "day_sd", "week_sd", "widest"),
+    [(14, 0, 0, 0.025), (14, 0.015, 0, 0.06), (28, 0.01, 0.015, 0.07)],
+)
+def test_the_range_holds_the_next_period(days, day_sd, week_sd, widest):
+    random, held, widths = np.random.default_rng(0), [], []
+    for _ in range(12):
+        low, high = scored(period(random, days, day_sd, week_sd))["expected_share_range"]
+        later = [period(random, days, day_sd, week_sd)["n"] for _ in range(10)]
+        held += [low <= n[:days].sum() / n.sum() <= high for n in later]
+        widths.append(high - low)
+    assert np.mean(held) >= 6 / 7
+    assert np.mean(widths) <= widest
+
+
+def test_with_few_days_the_range_says_that_it_is_for_chance_alone():
+    few, enough = (scored(period(np.random.default_rng(0), days, 0.02)) for days in (7, 14))
+    assert (few["expected_range_for"], enough["expected_range_for"]) == ("chance", "days")
+    assert "for chance alone" in " ".join(text.likely_range(few))
+    low, high = (round(100 * end) for end in enough["expected_share_range"])
+    said = f"In the next period like this one, the share is likely to be {low}% to {high}%."
+    assert list(text.likely_range(enough)) == [said]
 
 
 def test_stations_that_were_only_scored_have_nothing_taken_off():

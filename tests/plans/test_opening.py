@@ -77,8 +77,21 @@ def test_format_1_opens_whole(tmp_path):
     assert geodbscan.open_plan(tmp_path).summary["format"] == 2
     again = geodbscan.plan(config=tmp_path / "settings.toml")
     assert again.stations[["lat", "lon"]].equals(plan.stations[["lat", "lon"]])
-    arrivals = [one.stations["peak_taxis_per_hour"].tolist() for one in (again, plan)]
-    assert arrivals[0] == pytest.approx(arrivals[1], rel=0.01)
+    assert again.stations["trips_served"].equals(plan.stations["trips_served"])
+
+
+def test_format_2_opens_whole_and_can_be_saved_and_edited(tmp_path):
+    folder = CASES / "format-2" / "plan"
+    plan, summary = geodbscan.open_plan(folder), json.loads((folder / "summary.json").read_text())
+    assert {key: plan.summary[key] for key in summary} == summary
+    pd.testing.assert_frame_equal(plan.trips, pd.read_parquet(folder / "trips.parquet"))
+    plan.save(tmp_path, tiles="none")
+    for old in folder.glob("*.csv"):
+        assert (tmp_path / old.name).read_bytes() == old.read_bytes()
+    lost = plan.stations.set_index("station")["trips_lost_if_closed"]
+    edited = plan.edit(drop=[lost.index[0]]).summary
+    assert edited["served"] == summary["served"] - lost.iloc[0]
+    assert edited["bays_needed"] > 0
 
 
 def test_format_1_can_be_edited_and_used_as_a_base(tmp_path):

@@ -54,7 +54,7 @@ def test_filters_and_new_bays_are_named(tmp_path):
     assert "from 1 to 10 January 2016" in text
     new, existing = plan.stations.groupby("existing")["bays"].sum()
     assert f"1 new station, with {new} bays" in text
-    assert f"2 existing stands stay, and need {existing} bays" in text
+    assert f"2 existing stands stay. They need {existing} bays" in text
 
 
 def test_a_plan_by_zone_says_which_zones_get_stations(tmp_path):

@@ -9,7 +9,7 @@ import shapely
 
 import geodbscan
 from geodbscan import InputError
-from tests.builders import FIXED, blobs, frame, layer, metres, run, town
+from tests.builders import FIXED, at, blobs, frame, layer, metres, run, town
 
 seeds = pytest.mark.parametrize("seed", range(3))
 HALVES = layer(
@@ -78,7 +78,7 @@ def test_priority_and_periods_weight_the_trips(seed):
     assert plan.summary["periods"]["night"]["access"] == pytest.approx(
         access[night].mean(), abs=1e-5
     )
-    assert plan.summary["upper_bound"] >= case.best(3)
+    assert 0.97 < plan.summary["access"] / plan.summary["upper_bound"] <= 1
 
 
 @seeds
@@ -86,7 +86,7 @@ def test_priority_and_periods_weight_the_trips(seed):
 def test_closing_and_moving_stands(seed, close, relocate, more):
     case, stands = Case(seed), [0, 1, 5, 6, 7]
     given = case.sites.iloc[stands].assign(fixed=["yes", "", "", "", ""])
-    plan = case.plan(existing=given, close=close, relocate=relocate, stations=more)
+    plan = case.plan(existing=given, hours="2,12", close=close, relocate=relocate, stations=more)
 
     def allowed(chosen):
         return 0 in chosen and 5 - close - relocate <= len({*chosen} & {*stands}) <= 5 - close
@@ -127,8 +127,8 @@ def test_a_request_that_cannot_be_met_says_what_can():
         ({"stations": 2, "district_stations": 2}, "stations=4"),
         ({"stations": 12, "district_stations": 6}, "East has room for 5"),
         ({"stations": 12, "district_share": "100%"}, r"can serve \d"),
-        ({"existing": case.sites[:2], "close": 3}, "close=2"),
-        ({"relocate": 1}, "Give existing"),
+        ({"existing": case.sites[:2], "close": 3, "hours": "2,12"}, "close=2"),
+        ({"relocate": 1, "hours": "2,12"}, "Give existing"),
         ({"stations": "1,000"}, "no commas"),
         ({"stations": 1, "period": "late=20-22"}, "No trip"),
         ({"stations": 1, "max_bays": 3}, "dwell"),
@@ -154,10 +154,10 @@ def test_taxis_that_do_not_fit_go_next_door_or_are_counted():
     assert 50 < alone.summary["over_capacity"] <= 60
     both = geodbscan.plan(trips, existing=stands, stations=0, **SIZING)
     assert both.summary["over_capacity"] == 0
-    assert both.stations["peak_taxis_per_hour"].sum() == pytest.approx(120, abs=0.1)
-    assert both.stations["peak_taxis_per_hour"][1] == pytest.approx(
-        alone.summary["over_capacity"], abs=0.1
-    )
+    assert both.stations["peak_taxis_per_hour"].tolist() == [120, 0]
+    # A new station has the bays for the taxis that are sent on to it, and needs none of its own.
+    beside = alone.edit(add=at([(200, 0)]).tolist()).stations
+    assert beside[["bays", "bays_needed"]].to_numpy().tolist() == [[12, 20], [11, 0]]
     assert both.edit(drop=2).summary["over_capacity"] == alone.summary["over_capacity"]
 
 
@@ -187,7 +187,7 @@ def together(case):
         shapely.LineString([(x, y) for y in range(0, 1501, 150)]) for x in range(0, 1801, 150)
     ]
     return {
-        "existing": case.sites[5:9], "relocate": 1, "close": 1, "stations": [2, 4],
+        "existing": case.sites[5:9], "relocate": 1, "close": 1, "stations": [2, 4], "hours": "2,12",
         "districts": HALVES, "district_column": "code", "district_stations": 2,
         "district_share": 0.2, "period": {"night": "0-5", "day": "5-24"}, "spacing_m": 120,
         "streets": layer(lines), "max_bays": 6, **SIZING, **FIXED,

@@ -40,13 +40,16 @@ def test_the_bound_is_true_by_brute_force(seed, goal, gridded):
         trips, weight="n", stations=3, candidates=sites, goal=goal, **FIXED, **options
     )
     value = np.maximum(values(trips, sites, goal), values(trips, stands, goal) * (seed % 2))
+    searched = None if seed == 4 else trips["n"]
     best = max(
-        np.average(value[:, c].max(axis=1), weights=trips["n"]) for c in combinations(range(14), 3)
+        np.average(value[:, c].max(axis=1), weights=searched) for c in combinations(range(14), 3)
     )
-    assert plan.summary[FIGURE[goal]] - 1e-6 <= best <= plan.summary["upper_bound"]
-    if not gridded and seed != 4:
-        assert plan.summary[FIGURE[goal]] == pytest.approx(best, abs=1e-4)
-        assert plan.summary["upper_bound"] < 1.03 * best
+    reached = np.average(values(trips, plan.stations, goal).max(axis=1), weights=searched)
+    claimed = plan.summary[FIGURE[goal]] / plan.summary["upper_bound"]
+    assert claimed <= reached / best <= 1 + 1e-6
+    if not gridded:
+        assert reached == pytest.approx(best, abs=1e-4)
+        assert claimed > 1 / 1.03
 
 
 @pytest.mark.parametrize("goal", FIGURE)

@@ -169,9 +169,7 @@ def test_names_with_no_streets():
         "landmarks": frame([(50, 0)], **{"Stop Name": "Pier"}),
         "districts": layer([shapely.box(1500, -500, 2500, 500)], name=["Docks"]),
     }
-    # With no dates, so few trips at one door could be one person's.
-    assert not geodbscan.plan(trips, stations=3, **options).summary["unserved"]
-    plan = geodbscan.plan(trips.assign(time="2016-03-01 08:00"), stations=3, **options)
+    plan = geodbscan.plan(trips, stations=3, **options)
     assert plan.stations["name"].tolist()[:2] == ["By Pier", "Docks"]
     assert plan.stations["name"][2]
     (left_out,) = plan.summary["unserved"]

@@ -18,7 +18,7 @@ function planState({ map, data: plan, unwrap }) {
     },
     open(slot) {
       const station = state.stations.find((one) => one.slot === slot);
-      const popup = fittingPopup(map).setLatLng([station.lat, unwrap(station.lon)]).setContent(stationPopup(station, state));
+      const popup = fittingPopup(map).setLatLng([station.lat, unwrap(station.lon)]).setContent(stationPopup(plan, station, state));
       popup.openOn(map).on("remove", () => state.set({ selected: null }));
       state.set({ selected: slot });
     },

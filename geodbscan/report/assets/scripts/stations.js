@@ -2,7 +2,7 @@
 
 // With more numbered stations than this, the numbers wait until the map is close.
 const MOST_NUMBERS_AFAR = 120;
-const MAIN_FACTS = ["Kind", "Phase", "Bays", "Part-time"];
+const MAIN_FACTS = ["Kind", "Phase", "Bays", "Bays needed", "Part-time"];
 
 function sign(kind, text = "") {
   return element("span", `plan-sign ${kind}`, text);
@@ -33,14 +33,14 @@ function hourBars(hours) {
 }
 
 // What was measured at a station's planned place is left out once it has moved.
-function stationPopup(station, state) {
-  const facts = station.changed ? [] : station.facts.filter(([name, text]) => text && !["Name", "Trips served"].includes(name));
+function stationPopup(plan, station, state) {
+  const facts = station.changed ? [] : station.facts.filter(([name, text]) => text && !["Name", plan.servedLabel].includes(name));
   const [main, more] = [true, false].map((isMain) => facts.filter(([name]) => MAIN_FACTS.includes(name) === isMain));
   return element(
     "div", "plan-popup",
     element("b", "", `Station ${station.number}`),
     element("div", "", station.changed ? "Placed by you" : station.name),
-    table([["Trips served", number(state.tripsOf(station))], ...main]),
+    table([[plan.servedLabel, number(state.tripsOf(station))], ...main]),
     ...(station.hours && !station.changed ? hourBars(station.hours) : []),
     positionLine(station),
     element("div", "", ...state.actionsFor(station)),
