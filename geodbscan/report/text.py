@@ -55,8 +55,17 @@ def answer(summary: PlanSummary) -> str:
 
 def known_share(share: float, summary: PlanSummary) -> str:
     """An expected share, with tenths of a point only if its range is under a point wide."""
+    return share_text(share) if _knows_tenths(summary) else percent(share)
+
+
+def rounded_share(share: float, summary: PlanSummary) -> float:
+    """The number that `known_share` shows, so that the parts of a whole add up."""
+    return round(share, 3 if _knows_tenths(summary) or not 0.01 <= share <= 0.99 else 2)
+
+
+def _knows_tenths(summary: PlanSummary) -> bool:
     low, high = summary["expected_share_range"] or (0, 0)
-    return share_text(share) if high - low < 0.01 else percent(share)
+    return high - low < 0.01
 
 
 def likely_range(summary: PlanSummary) -> Iterator[str]:
