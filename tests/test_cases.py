@@ -8,7 +8,7 @@ import pytest
 from tests.builders import CASES, metres, run
 
 GIVEN = ["--eps", "50m", "--min-samples", 10]
-FOLDERS = {".": GIVEN, "reading": GIVEN, "defaults": [], "time": []}
+FOLDERS = {".": GIVEN, "reading": GIVEN, "field": GIVEN, "defaults": [], "time": []}
 
 
 @pytest.mark.parametrize(

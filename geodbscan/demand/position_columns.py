@@ -75,11 +75,12 @@ def choose_position(table: Table, reading: Reading) -> PositionColumns:
     columns = find_position(names, table.points, table.geometry, wanted, table.name)
     if columns.lat == columns.lon and columns.lat not in table.points:
         raise InputError(f"--lat and --lon both name {names[columns.lat]!r}. Name two columns.")
-    own_crs = columns.lat == table.geometry and table.crs is not None
+    with reading_file(table.name):
+        own_crs = table.crs_of(columns.lat)
     found = PositionColumns(
         columns,
         (names[columns.lat], names[columns.lon]),
-        checked_crs(table.crs) if own_crs else reading.crs,
+        reading.crs if own_crs is None else checked_crs(own_crs),
         wanted.lat is not None and wanted.lon is not None,
     )
     if (

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from geodbscan._core.arrays import Ints
+from geodbscan._core.own_files import read_nested
 from geodbscan.demand.rows import COLUMNS, FILTERED, KEPT, REASONS
 from geodbscan.inputs.formats import FrameTable, ParquetTable
 from geodbscan.inputs.table import Batch, Pending, Span, Table
@@ -64,7 +65,7 @@ def time_zone(table: Table) -> str | None:
 
 def _summary_of(trips: Path) -> dict[str, Any]:
     try:
-        summary = json.loads(trips.with_name("summary.json").read_bytes())
+        summary = read_nested(trips.with_name("summary.json"), json.loads)
         record = {"time_basis": summary["time_basis"], "options": summary.get("reading")}
         return record if trips.name in summary["files"] else {}
     except (OSError, ValueError, KeyError, TypeError):

@@ -54,4 +54,6 @@ def measure_districts(
         shapely.union_all(districts.shapes[members[name]]) if name in members else None
         for name in table["district"]
     ]
-    return Districts(table, shapes), [names[i] if i else "" for i in home]
+    return Districts(table, list(shapely.orient_polygons(shapes))), [
+        names[i] if i else "" for i in home
+    ]

@@ -34,6 +34,9 @@ class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         The weight that a core point has within `eps_m`, counting its own.
     n_jobs : int or None
         Threads to use. None or -1 is every core.
+    near_zero : bool
+        Rows that all lie within pi/2 of latitude 0 and pi of longitude 0 are refused, since they
+        are nearly always radians. Set this if they are degrees, in the Gulf of Guinea.
 
     Attributes
     ----------
@@ -61,10 +64,21 @@ class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     labels_: Ints
     core_sample_indices_: Ints
 
-    def __init__(self, eps_m: float = 100.0, min_samples: int = 5, *, n_jobs: int | None = None):
+    def __init__(
+        self,
+        eps_m: float = 100.0,
+        min_samples: int = 5,
+        *,
+        n_jobs: int | None = None,
+        near_zero: bool = False,
+    ):
         self.eps_m = eps_m
         self.min_samples = min_samples
         self.n_jobs = n_jobs
+        self.near_zero = near_zero
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "labels_")
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of `X`.
@@ -86,7 +100,8 @@ class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         Raises
         ------
         InputError
-            If a parameter, a row or a weight is out of range.
+            If a parameter, a row or a weight is out of range, or the rows seem to be radians. The
+            estimator is then not fitted, whatever it was before.
 
         Examples
         --------
@@ -95,6 +110,8 @@ class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         >>> GeoDBSCAN(eps_m=50, min_samples=2).fit(X).labels_.tolist()
         [0, 0, -1]
         """
+        for result in ("labels_", "core_sample_indices_"):
+            self.__dict__.pop(result, None)
         if not isinstance(self.eps_m, Real) or not 0 < float(self.eps_m) < math.inf:
             raise InputError(f"eps_m must be a number of metres above 0, not {self.eps_m!r}.")
         if not isinstance(self.min_samples, Integral) or int(self.min_samples) < 1:
@@ -143,14 +160,20 @@ class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError("X has longitude first. Pass latitude, then longitude.")
         lat, lon = degrees.T
 
-        def are_degrees(rows: slice) -> bool:
-            return bool(np.abs(lat[rows]).max() <= 90 and np.abs(lon[rows]).max() <= 180)
+        def farthest(rows: slice) -> tuple[float, float]:
+            return np.abs(lat[rows]).max(), np.abs(lon[rows]).max()
 
-        if not all(workers.map(are_degrees, slices(len(lat), _CHECKED_AT_ONCE))):
+        most_lat, most_lon = np.max(workers.map(farthest, slices(len(lat), _CHECKED_AT_ONCE)), 0)
+        if not (most_lat <= 90 and most_lon <= 180):
             row = np.flatnonzero(~((np.abs(lat) <= 90) & (np.abs(lon) <= 180)))[0]
             raise InputError(
                 f"Row {row} of X is ({lat[row]}, {lon[row]}), which is no latitude and longitude "
                 "in degrees. Check the order, or clean the rows with geodbscan.read_trips."
+            )
+        if most_lat <= math.pi / 2 and most_lon <= math.pi and not self.near_zero:
+            raise InputError(
+                "X seems to be in radians, and GeoDBSCAN takes degrees. Pass np.degrees(X). If "
+                "these are degrees, at sea near latitude 0 and longitude 0, set near_zero=True."
             )
         return Points(lat, lon)
 

@@ -24,6 +24,12 @@ _POINT = (
     r"(?i)^\s*(?:(?:SRID=\d+;)?(?:MULTI)?(?:POINT|LINESTRING) ?Z?M?[\s(]+|(?:\{.*?)?\[[\s\[]*)"
     rf"(?P<first>{_NUMBER})[\s,]+(?P<second>{_NUMBER})"
 )
+#: Well-known binary in hex, as PostGIS writes it: the byte order, a kind of shape up to a
+#: MultiPolygon with its flags, and then at least one point.
+HEX_SHAPE = (
+    r"(?i)^(?:\\x)?(?:01(?:0[1-6]00|e[9a-e]03)00[0-9a-f]0|00[0-9a-f]000000[1-6])"
+    r"(?:[0-9a-f]{2}){16,}$"
+)
 _PAIR = rf"^[\s(\[]*(?P<first>{_NUMBER})\s*[,; ]\s*(?P<second>{_NUMBER})[\s)\]]*$"
 
 
@@ -143,7 +149,7 @@ def _point_pattern(name: str) -> tuple[str, bool]:
 
 def looks_like_point(cell: str, name: str) -> bool:
     """Whether a cell of the column with this name holds a whole point as text."""
-    return bool(re.match(_point_pattern(name)[0], cell[:500]))
+    return bool(re.match(_point_pattern(name)[0], cell[:500]) or re.match(HEX_SHAPE, cell))
 
 
 def position(lat: pa.Array, lon: pa.Array, name: str, one_column: bool) -> Points:

@@ -144,6 +144,11 @@ def _given_position(names: Sequence[str], wanted: Wanted, file: str) -> Position
 
 def _no_position(names: Sequence[str], wanted: Wanted, file: str) -> InputError:
     """The error for a table with no position columns, which names the cause where it shows."""
+    if not any(names):
+        return InputError(
+            f"{file} has no latitude and longitude by name, and a bare list of numbers does not say "
+            "which is which. Save it as GeoJSON, or as a table with columns called lat and lon."
+        )
     if len(_COORDINATE.findall(" ".join(names))) >= 2:
         return InputError(
             f"{file} has no header that names its columns. A row of it reads: {listed(names)}. "

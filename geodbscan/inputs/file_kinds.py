@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from geodbscan.errors import InputError
 from geodbscan.inputs.text import TextFile
 
 Kind: TypeAlias = Literal["text", "json", "parquet", "workbook", "gis", "archive"]
@@ -26,6 +27,7 @@ _BY_START: dict[bytes, Kind] = {
 }
 #: A workbook is a zip archive that has one of these.
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_MARKUP = re.compile(rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:[?!]|(?:html|head|meta|style|div|table)[\s>])")
 _JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"')
 
 
@@ -36,7 +38,7 @@ def kind_by_name(path: Path) -> Kind | None:
 
 
 def kind_of(file: TextFile) -> Kind:
-    """The kind of a file, or of a member of an archive."""
+    """The kind of a file, or of a member of an archive. Raises an InputError for markup."""
     path = Path(file.member or file.path)
     named = kind_by_name(path)
     if _BY_ENDING.get(path.suffix.lower()) == "gis":
@@ -51,5 +53,10 @@ def kind_of(file: TextFile) -> Kind:
         return found
     if _JSON.match(start):
         return "json"
+    if _MARKUP.match(start):
+        raise InputError(
+            "it is an HTML page or an XML document, whatever its name says. Open it in a "
+            "spreadsheet program, and save it as CSV or .xlsx."
+        )
     # Many systems export plain text under a workbook's name.
     return "text" if named is None or (named == "workbook" and b"\0" not in start) else named

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from geodbscan._core.own_files import read_nested
 from geodbscan.inputs.file_kinds import kind_by_name
 
 #: Starts the warning that names the files which were left out.
@@ -75,7 +76,7 @@ def contents(folder: Path, is_read: bool = True) -> Iterator[tuple[Path, bool]]:
 def listed_outputs(record: Path) -> set[str]:
     """The files that one of geodbscan's own summaries lists, with itself. None for any other."""
     try:
-        summary = json.loads(record.read_bytes())
+        summary = read_nested(record, json.loads)
     except (OSError, ValueError):
         return set()
     ours = isinstance(summary, dict) and {"format", "version", "trips"} <= set(summary)

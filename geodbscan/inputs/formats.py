@@ -104,15 +104,37 @@ def open_parquet(path: Path, name: str) -> ParquetTable:
             sample = next(file.iter_batches(SAMPLE_ROWS, columns=text)).to_pylist()
             rows = [[row.get(column) for column in schema.names] for row in sample]
             table.points = point_columns(schema.names, rows)
+        table.systems = _typed_shapes(file)
     if geo := json.loads((schema.metadata or {}).get(b"geo", "null")):
         table.geometry = schema.names.index(geo["primary_column"])
-        table.points.append(table.geometry)
-        encoding = geo["columns"][geo["primary_column"]].get("encoding", "WKB")
-        table.native = {} if encoding in ("WKB", "point") else {table.geometry: encoding}
-        # In GeoParquet a missing "crs" means degrees, and a null one means unknown.
-        crs = geo["columns"][geo["primary_column"]].get("crs", "OGC:CRS84")
-        table.crs = json.dumps(crs) if isinstance(crs, dict) else crs
+        for column, about in geo["columns"].items():
+            if column in schema.names:
+                _add_shapes(table, schema.names.index(column), about)
+    table.points = sorted({*table.points, *table.systems})
     return table
+
+
+def _typed_shapes(file: pq.ParquetFile) -> dict[int, Any]:
+    """The coordinate system of each column that has one of Parquet's own types for shapes."""
+    systems, names = {}, file.schema_arrow.names
+    for column in file.schema:
+        about = json.loads(column.logical_type.to_json())
+        if about["Type"] in ("Geometry", "Geography") and column.path in names:
+            # The format's default is degrees. Others are a number, or a key of the file's metadata.
+            kind, _, key = (crs := about.get("crs") or "OGC:CRS84").partition(":")
+            if kind == "projjson":
+                crs = (file.metadata.metadata or {}).get(key.encode(), b"").decode() or crs
+            systems[names.index(column.path)] = f"EPSG:{key}" if kind == "srid" else crs
+    return systems
+
+
+def _add_shapes(table: ParquetTable, column: int, about: dict[str, Any]) -> None:
+    """Take up what GeoParquet's metadata says of one column."""
+    if (encoding := about.get("encoding", "WKB")) not in ("WKB", "point"):
+        table.native[column] = encoding
+    # A missing "crs" means degrees, and a null one means unknown.
+    crs = about.get("crs", "OGC:CRS84")
+    table.systems[column] = json.dumps(crs) if isinstance(crs, dict) else crs
 
 
 @dataclass(kw_only=True)
@@ -206,5 +228,5 @@ def open_frame(frame: pd.DataFrame) -> FrameTable:
         table.points = sorted({*table.points, *shapes})
         active = getattr(frame, "active_geometry_name", None)
         table.geometry = names.index(active) if active in names else shapes[0]
-        table.crs = frame.iloc[:, table.geometry].array.crs
+        table.systems = {column: frame.iloc[:, column].array.crs for column in shapes}
     return table

@@ -154,5 +154,5 @@ def _open_layer(location: str, layer: int, name: str) -> Table:
     last = len(columns) - 1
     rows = max(int(about["features"]), 0) or None
     return LayerTable(
-        name, columns, [last], last, about["crs"], rows, location=location, layer=layer
+        name, columns, [last], last, {last: about["crs"]}, rows, location=location, layer=layer
     )

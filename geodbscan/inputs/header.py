@@ -31,6 +31,10 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> Header:
     if wanted.by_number and (found := _by_number(rows, wanted.by_number)):
         return found
     candidates = [number for number, row in enumerate(rows) if _may_be_header(row, wanted)]
+    # A column of whole points needs no telling name, so the row above the first may be the header.
+    first = next((number for number, row in enumerate(rows) if point_columns(row, [row])), 0)
+    if not candidates and first and not _has_data(rows[first - 1]):
+        candidates = [first - 1]
     # A title can read like a header, so the one nearest above the data wins.
     for number, stop in zip(candidates, [*candidates[1:], len(rows)], strict=False):
         if _has_positions(rows[number], rows[number + 1 : stop], wanted):

@@ -1,5 +1,6 @@
 """Read polygons and lines."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -18,6 +19,10 @@ from geodbscan.inputs.vocabulary import meaning
 Layer: TypeAlias = File | pd.DataFrame
 #: As GDAL calls the kinds of shape. Its names for the multiple and the 3-D kinds contain these.
 Shape: TypeAlias = Literal["Point", "LineString", "Polygon"]
+#: As in ntaname, or in WD23NM where the code is WD23CD.
+_NAME_HEADING = re.compile(r"(?i)name|nm$")
+#: One word with a digit in it, or a few capitals.
+_CODE = r"\S*\d\S*|[A-Z]{1,3}"
 
 
 def layer_name(layer: Layer) -> str:
@@ -150,6 +155,27 @@ def read_polygons(layer: Layer, option: str) -> Polygons:
     return polygons_of(read_shapes(layer, option), layer_name(layer), option)
 
 
+def _label_column(table: Any) -> int | None:
+    """The column to call some polygons by: their names, or failing those their codes."""
+    names = [str(name) for name in table.columns]
+    text = {
+        column: cells
+        for column in range(len(names))
+        if pd.api.types.is_string_dtype(cells := table.iloc[:, column].dropna())
+    }
+    most_distinct = max((cells.nunique() for cells in text.values()), default=0)
+
+    def rank(column: int) -> tuple[bool, bool, bool, int]:
+        name, distinct = names[column], text[column].nunique()
+        is_telling = _NAME_HEADING.search(name) or {"name", "zone"} & set(meaning(name).kinds)
+        # Words in any other column may be a kind or a note, unless they tell the polygons apart.
+        are_words = text[column].str.fullmatch(_CODE).mean() < 0.5
+        are_names = are_words and (is_telling or distinct >= 0.8 * most_distinct)
+        return bool(are_names), column in of_kind(names, "name"), bool(is_telling), distinct
+
+    return max(text, key=rank, default=next(iter(of_kind(names, "zone")), None))
+
+
 def polygons_of(table: Any, file: str, option: str) -> Polygons:
     """The same, from the GeoDataFrame that a file holds."""
     import shapely
@@ -158,13 +184,8 @@ def polygons_of(table: Any, file: str, option: str) -> Polygons:
     if not len(shapes) or (shapely.get_dimensions(shapes) != 2).any():
         raise InputError(f"{option} needs polygons only, and {file} has other shapes.")
     shapes = shapely.make_valid(shapes, method="structure", keep_collapsed=False)
-    names = [str(name) for name in table.columns]
-    text = [i for i, name in enumerate(table) if pd.api.types.is_string_dtype(table[name].dropna())]
-    named = [i for i in name_column(names) + of_kind(names, "zone") if i in text]
-    named = (
-        named or sorted(text, key=lambda i: -table.iloc[:, i].nunique()) or of_kind(names, "zone")
-    )
-    labels = table.iloc[:, named[0]].tolist() if named else [None] * len(table)
+    column = _label_column(table)
+    labels = [None] * len(table) if column is None else table.iloc[:, column].tolist()
     return Polygons(
         shapes, [f"Area {i}" if pd.isna(n) or n == "" else str(n) for i, n in enumerate(labels, 1)]
     )

@@ -150,7 +150,7 @@ def _points(table: Table, batch: Batch, position: Position) -> Points:
     lat, lon = position
     first = points_inside(batch.columns[lat]) if lat == lon else batch.columns[lat]
     points = cells.position(first, batch.columns[lon], table.names[lat], lat == lon)
-    crs = checked_crs(table.crs) if lat == table.geometry else None
+    crs = checked_crs(table.crs_of(lat))
     return to_degrees(points, crs) if crs else points
 
 

@@ -7,10 +7,45 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from geodbscan._core.arrays import Flags, Ints
-from geodbscan.inputs.cells import is_binary, is_text
+from geodbscan.errors import InputError
+from geodbscan.inputs.cells import HEX_SHAPE, is_binary, is_text
 
 #: In well-known binary, a MultiPoint of two takes this many bytes, and any single point fewer.
 _TWO_POINTS_BYTES = 51
+
+
+def from_hex(cells: pa.Array) -> pa.Array:
+    """Cells of well-known binary in hex as binary, with null for the rest. Others stay the same."""
+    if not is_text(cells) or not pc.any(pc.match_substring_regex(cells, r"^(\\x)?0[01]")).as_py():
+        return cells
+    is_hex = pc.match_substring_regex(cells, HEX_SHAPE)
+    if not pc.any(is_hex).as_py():
+        return cells
+    texts = pc.if_else(is_hex, cells, None).to_pylist()
+    return pa.array(
+        [text and bytes.fromhex(text.removeprefix("\\x")) for text in texts], pa.binary()
+    )
+
+
+def stated_crs(cells: pa.Array) -> str | None:
+    """The coordinate system that the cells name in PostGIS's way, by an SRID, if they do.
+
+    Raises an InputError if they name several.
+    """
+    import shapely
+
+    if is_binary(cells):
+        shapes = shapely.from_wkb(cells.to_numpy(zero_copy_only=False), on_invalid="ignore")
+        srids = set(shapely.get_srid(shapes).tolist())
+    elif is_text(cells):
+        stated = pc.extract_regex(cells, r"(?i)^\s*SRID=(?P<srid>\d{1,9});").drop_null()
+        srids = set(map(int, stated.field("srid").to_pylist()))
+    else:
+        return None
+    names = [f"EPSG:{srid}" for srid in sorted(srids) if srid > 0]
+    if len(names) > 1:
+        raise InputError(f"its points are in both {names[0]} and {names[1]}. Export them in one.")
+    return names[0] if names else None
 
 
 def each_point(cells: pa.Array) -> tuple[pa.Array, Ints] | None:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from geodbscan._core.arrays import Ints
 from geodbscan.inputs.cells import looks_like_point
 from geodbscan.inputs.columns import PartitionName
-from geodbscan.inputs.shapes import each_point
+from geodbscan.inputs.shapes import each_point, from_hex, stated_crs
 from geodbscan.inputs.vocabulary import plain
 
 #: A range of a table, in its own unit, that can be read apart from the rest. None is all of it.
@@ -50,9 +50,10 @@ class Table:
     names: list[str]
     #: The columns whose cells are whole points.
     points: list[int] = field(default_factory=list)
-    #: A GIS layer's own geometry column, and that column's coordinate system.
+    #: A GIS layer's own geometry column.
     geometry: int | None = None
-    crs: Any = None
+    #: The coordinate system of each column of shapes for which the file gives one.
+    systems: dict[int, Any] = field(default_factory=dict)
     #: The number of rows, where it is known before reading.
     rows: int | None = None
     #: The file that holds it, if any does.
@@ -92,6 +93,13 @@ class Table:
         """The same for the file's own columns and rows. Each kind of table has its own way."""
         raise NotImplementedError
 
+    def crs_of(self, column: int) -> Any:
+        """The coordinate system of a column of points, if the file or its first cells state one."""
+        if column in self.systems or column not in self.points:
+            return self.systems.get(column)
+        first = next(self.batches([column]), None)
+        return first and stated_crs(first.load().columns[column][:SAMPLE_ROWS])
+
     def spans(self, rows: int) -> list[Span]:
         """Cut the table into spans of about this many rows."""
         return [None]
@@ -109,6 +117,8 @@ def _completed(load: Callable[[], Batch], added: dict[int, str], shapes: int | N
     batch = load()
     rows = len(next(iter(batch.columns.values())))
     columns = batch.columns | {column: pa.repeat(value, rows) for column, value in added.items()}
+    if shapes is not None:
+        columns[shapes] = from_hex(columns[shapes])
     if shapes is None or (parted := each_point(columns[shapes])) is None:
         return batch._replace(columns=columns)
     points, owners = parted

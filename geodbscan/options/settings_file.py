@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from geodbscan._core.own_files import read_nested
 from geodbscan.errors import InputError
 from geodbscan.options import kinds
 from geodbscan.options.declared import OPTIONS
@@ -42,7 +43,7 @@ def read_settings(path: Path) -> Settings:
     """The checked options in a settings file, or in the one in a plan's folder."""
     path = path / NAME if path.is_dir() else path
     try:
-        values = tomllib.loads(path.read_bytes().decode("utf-8-sig"))
+        values = read_nested(path, tomllib.loads)
     except (OSError, ValueError) as fault:
         cause = getattr(fault, "strerror", None) or fault
         raise InputError(f"Cannot read the settings in {path}: {cause}.") from None

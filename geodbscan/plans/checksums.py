@@ -16,6 +16,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from geodbscan._core.own_files import read_nested
+
 #: Lists the SHA-256 of each file as it was written, in the layout that `sha256sum -c` checks.
 CHECKSUMS = "checksums.txt"
 TRIPS = "trips.parquet"
@@ -44,7 +46,7 @@ def record_digest(record: Mapping[str, Any]) -> str:
 def read_record(path: Path) -> dict[str, Any]:
     """A command's JSON record, or nothing if it cannot be read."""
     try:
-        return dict(json.loads(path.read_bytes()))
+        return dict(read_nested(path, json.loads))
     except (OSError, ValueError, TypeError):
         return {}
 
@@ -90,7 +92,7 @@ def is_as_written(path: Path, digests: set[str]) -> bool:
     if path.name == CHECKSUMS:
         return all(_lines(path.parent))
     if path.name == TRIPS:
-        return all(TRIPS_MARK.encode() in (part.metadata or {}) for part in footers(path))
+        return all(TRIPS_MARK.encode() in (part.metadata or {}) for part in _footers(path))
     if path.suffix == ".json":
         return record_digest(read_record(path)) in digests
     if path.suffix == ".html" and not digests:
@@ -100,7 +102,7 @@ def is_as_written(path: Path, digests: set[str]) -> bool:
     return checksum(path) in digests
 
 
-def footers(trips: Path) -> list[Any]:
+def _footers(trips: Path) -> list[Any]:
     """The footer of a trips.parquet, or of each of its parts if it is a folder."""
     import pyarrow.parquet as pq
 

@@ -1,8 +1,9 @@
 """Write tables as CSV and GeoJSON, and read them back."""
 
+import io
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,25 +43,33 @@ def read_csv(path: Path, types: Mapping[str, str], needed: Iterable[str]) -> pd.
 
 
 def with_shapes(table: pd.DataFrame, shapes: Any) -> Any:
-    """A GeoDataFrame in degrees, which shares nothing with the table."""
+    """A GeoDataFrame in degrees, which shares nothing with the table.
+
+    Outer rings run anticlockwise, as they do in a GeoJSON file.
+    """
     import geopandas
 
+    shapes = shapely.orient_polygons(np.array(shapes, object))
     return geopandas.GeoDataFrame(table.copy(), geometry=list(shapes), crs="EPSG:4326")
 
 
-def write_geojson(table: pd.DataFrame, shapes: Any, path: Path) -> None:
-    """A feature for each row and its shapely shape in degrees, which may be None."""
-    shapes = np.array(shapes, object)
-    shapes[shapely.is_empty(shapes)] = None
-    geometries = json.loads(f"[{','.join(text or 'null' for text in shapely.to_geojson(shapes))}]")
-    names, rows = list(table), table.astype(object).where(table.notna(), None).to_numpy().tolist()
-    features = [
-        {"type": "Feature", "properties": dict(zip(names, row, strict=True)), "geometry": geometry}
-        for row, geometry in zip(rows, geometries, strict=True)
-    ]
-    whole = {"type": "FeatureCollection", "features": features}
-    text = json.dumps(whole, ensure_ascii=False, default=str)
-    path.write_bytes(f"{text}\n".encode(errors="replace"))
+def write_geojson(table: pd.DataFrame, shapes: Any, credits: Sequence[str], path: Path) -> None:
+    """Write a feature for each row and its shape in degrees, which may be None, by RFC 7946.
+
+    The `credits` become the file's description.
+    """
+    layer = with_shapes(table.rename(columns=str), shapes)
+    layer.loc[layer.geometry.is_empty, layer.geometry.name] = None
+    options = {
+        "RFC7946": "YES",
+        # Without these, GDAL would round positions, and turn text such as "[1]" into a list.
+        "COORDINATE_PRECISION": "15",
+        "AUTODETECT_JSON_STRINGS": "NO",
+        **({"DESCRIPTION": " ".join(credits)} if credits else {}),
+    }
+    file = io.BytesIO()  # GDAL reads some characters in a folder's name as its own syntax.
+    layer.to_file(file, driver="GeoJSON", layer=path.stem, index=False, layer_options=options)
+    path.write_bytes(file.getvalue())
 
 
 def read_geojson(path: Path, types: Mapping[str, str]) -> tuple[pd.DataFrame, Any]:

@@ -16,7 +16,6 @@ from geodbscan.errors import InputError
 from geodbscan.inputs.folders import listed_outputs
 from geodbscan.plans import checksums
 from geodbscan.plans.checksums import CHECKSUMS
-from geodbscan.plans.unmarked import looks_as_written
 
 _STAGE = ".geodbscan-"
 _LOCK = ".geodbscan.lock"
@@ -97,6 +96,11 @@ class Destination:
                     "be replaced. Move it, or change --out."
                 )
         if edited := [name for name in sorted(ours) if self._would_lose_edits(name)]:
+            if not self._all_digests():
+                raise InputError(
+                    f"{self.folder} has no checksums to show whether its files have been edited, "
+                    "so they will not be replaced. Change --out, or move or delete the folder."
+                )
             paths = " and ".join(str(self.folder / name) for name in edited)
             has, it = ("has", "it") if len(edited) == 1 else ("have", "them")
             raise InputError(
@@ -185,25 +189,24 @@ class Destination:
         sums = checksums.read_record(folder / self.record).get("checksums")
         return {name: str(value) for name, value in sums.items()} if isinstance(sums, dict) else {}
 
+    def _all_digests(self) -> list[dict[str, str]]:
+        """Each list of digests. A killed run leaves files of two runs, and lists in its stage."""
+        stages = self._stages()
+        places = [self.folder, *stages, *(stage / _EARLIER for stage in stages)]
+        return [sums for sums in map(self._digests, places) if sums]
+
     def _would_lose_edits(self, name: str) -> bool:
-        """Whether one of an earlier run's files has been changed, and is not spared by this run."""
-        path, stages = self.folder / name, self._stages()
+        """Whether one of an earlier run's files may have changed, and is not spared by this run."""
+        path = self.folder / name
         if not path.exists() or self._is_input(path) or os.path.realpath(path) == self.config:
             return False
-        # A killed run leaves files of two runs, and the digests of either may be in its stage.
-        places = [self.folder, *stages, *(stage / _EARLIER for stage in stages)]
-        digests = {sums[name] for sums in map(self._digests, places) if name in sums}
+        digests = {sums[name] for sums in self._all_digests() if name in sums}
         try:
-            if checksums.is_as_written(path, digests):
-                return False
+            return not checksums.is_as_written(path, digests)
         except ValueError:  # It is no longer Parquet.
             return True
         except OSError as fault:
             raise InputError(f"Cannot read {path}: {fault}. Move it, or change --out.") from None
-        record = checksums.read_record(self.folder / self.record)
-        # Format 1 had no digests, so any that are here came with a run that was killed.
-        is_marked = record.get("format") != 1 and any(map(self._digests, places))
-        return is_marked or name == CHECKSUMS or not looks_as_written(path, record)
 
     def _stages(self) -> list[Path]:
         return list(self.folder.glob(f"{_STAGE}*"))

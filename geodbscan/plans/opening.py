@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from geodbscan._core.own_files import read_nested
 from geodbscan._core.sphere import Points, distance_m
 from geodbscan.errors import InputError
 from geodbscan.evaluation import closures
@@ -58,7 +59,7 @@ def _opening(folder: Path, name: str) -> Iterator[Path]:
     """Give a file's path, and turn any fault in reading it into a message that names it."""
     import msgspec
 
-    misread = OSError, ValueError, LookupError, TypeError
+    misread = OSError, ValueError, LookupError, TypeError, RecursionError
     if not (folder / name).exists():
         raise damaged(folder, f"{name} is missing")
     try:
@@ -78,7 +79,7 @@ def read_summary(folder: Path) -> tuple[PlanSummary, list[str]]:
     if not (folder / "summary.json").exists():
         raise InputError(f"{folder} has no summary.json, so it is not a plan's folder, or damaged.")
     with _opening(folder, "summary.json") as path:
-        summary = json.loads(path.read_bytes())
+        summary = read_nested(path, json.loads)
         if summary["format"] > FORMAT:
             raise InputError(
                 f"The plan in {folder} has format {summary['format']}, which is newer than this "

@@ -10,10 +10,12 @@ import pandas as pd
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def write_kml(stations: pd.DataFrame, path: Path) -> None:
+def write_kml(stations: pd.DataFrame, credits: list[str], path: Path) -> None:
     """A pin for each station, with its number and name, in folders of new and existing ones."""
     root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
     document = SubElement(root, "Document")
+    if credits:
+        SubElement(document, "description").text = " ".join(credits)
     for existing, own in stations.groupby("existing"):
         folder = SubElement(document, "Folder")
         SubElement(folder, "name").text = "Existing stands" if existing else "New stations"

@@ -37,18 +37,22 @@ SOMETIMES = (
     "sites.geojson",
     "zones.geojson",
     "spread.parquet",
+    "credits.txt",
 )
 
 
 def table_writers(found: Findings) -> Writers:
     """A writer for each table that this plan has."""
     tables, stations = found.tables, found.tables.stations
+    credits = found.summary["credits"]
     places = shapely.points(stations["lon"], stations["lat"])
     writers: Writers = {
         "stations.csv": partial(exports.write_csv, stations),
-        "stations.geojson": partial(exports.write_geojson, stations, places),
-        "stations.kml": partial(write_kml, stations),
-        "hotspots.geojson": partial(exports.write_geojson, tables.hotspots, tables.outlines),
+        "stations.geojson": partial(exports.write_geojson, stations, places, credits),
+        "stations.kml": partial(write_kml, stations, credits),
+        "hotspots.geojson": partial(
+            exports.write_geojson, tables.hotspots, tables.outlines, credits
+        ),
         "coverage.csv": partial(exports.write_csv, tables.coverage),
         "trips.parquet": partial(write_trips, found),
     }
@@ -61,19 +65,24 @@ def table_writers(found: Findings) -> Writers:
     if tables.districts is not None:
         table, shapes = tables.districts
         writers["districts.csv"] = partial(exports.write_csv, table)
-        writers["districts.geojson"] = partial(exports.write_geojson, table, shapes)
+        writers["districts.geojson"] = partial(exports.write_geojson, table, shapes, credits)
     if tables.street_reach is not None:
-        writers["reach.geojson"] = partial(_write_reach, tables)
+        writers["reach.geojson"] = partial(_write_reach, tables, credits)
     for name, layer in (("kerbs.geojson", tables.kerbs), ("sites.geojson", tables.sites)):
         if layer:
-            writers[name] = partial(exports.write_geojson, *layer)
+            writers[name] = partial(exports.write_geojson, *layer, credits)
     if zones := tables.by_area:
-        writers["zones.geojson"] = partial(exports.write_geojson, zones.table, zones.shapes)
+        writers["zones.geojson"] = partial(
+            exports.write_geojson, zones.table, zones.shapes, credits
+        )
         writers["spread.parquet"] = partial(zones.spread.to_parquet, index=False)
+    if credits:  # For the tables, which have no place for them.
+        text = "".join(f"{credit}\n" for credit in credits)
+        writers["credits.txt"] = lambda path: path.write_bytes(text.encode())
     return writers
 
 
-def _write_reach(tables: Tables, path: Path) -> None:
+def _write_reach(tables: Tables, credits: list[str], path: Path) -> None:
     """Each station's streets within a walk."""
     shapes = [
         shapely.multilinestrings(np.transpose([start[::-1], stop[::-1]], (2, 0, 1)))
@@ -82,4 +91,4 @@ def _write_reach(tables: Tables, path: Path) -> None:
         for start, stop in tables.street_reach or []
     ]
     numbers = pd.DataFrame({"station": tables.stations["station"][: len(shapes)]})
-    exports.write_geojson(numbers, shapes, path)
+    exports.write_geojson(numbers, shapes, credits, path)

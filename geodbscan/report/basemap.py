@@ -46,6 +46,18 @@ _OPENFREEMAP = {
     "attribution": '<a href="https://openfreemap.org">OpenFreeMap</a> '
     f'<a href="https://www.openmaptiles.org/">© OpenMapTiles</a> Data from {_OSM}',
 }
+#: Chinese map services draw in GCJ-02 or BD-09, which lie hundreds of metres off GPS.
+_SHIFTED_HOSTS = re.compile(
+    r"(^|\.)((autonavi|amap|baidu|bdimg|qq|gtimg)\.com|(google|geoq)\.cn)$", re.IGNORECASE
+)
+
+
+def _refuse_shifted(url: str, name: str) -> None:
+    if _SHIFTED_HOSTS.search(urlsplit(url).hostname or ""):
+        raise InputError(
+            f"{name} draws its tiles in China's GCJ-02 or BD-09, so the trips would lie hundreds "
+            "of metres off its streets. Give --tiles another provider."
+        )
 
 
 def choose_basemap(tiles: str | None, attribution: str | None = None) -> Basemap:
@@ -65,6 +77,7 @@ def choose_basemap(tiles: str | None, attribution: str | None = None) -> Basemap
             raise InputError(
                 "A --tiles URL needs {z}, {x} and {y}, and no other blanks but {s}, {r}."
             )
+        _refuse_shifted(tiles, "That server")
         credit = attribution or f"Tiles from {urlsplit(tiles).hostname}"
         # A terminal in another encoding passes on bytes that are no characters.
         url, credit = (typed.encode(errors="replace").decode() for typed in (tiles, credit))
@@ -84,6 +97,7 @@ def choose_basemap(tiles: str | None, attribution: str | None = None) -> Basemap
         raise InputError(f"{provider.name} needs a key. Give --tiles its URL with your key in it.")
     if provider.get("status") == "broken":
         raise InputError(f"{provider.name} no longer serves tiles. Give --tiles another provider.")
+    _refuse_shifted(provider["url"], provider.name)
     if provider.get("crs", "EPSG:3857") != "EPSG:3857":
         raise InputError(
             f"{provider.name} is not in the web's usual projection, so the trips would not line up "

@@ -9,9 +9,11 @@ from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.datasets import make_moons
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.validation import check_is_fitted
 
 from geodbscan import GeoDBSCAN, InputError
 from tests.builders import HOME, RADIUS_M, at, blobs, metres, town
@@ -20,7 +22,7 @@ ORIGINS = [HOME, (90, 0), (-89.999, 40), (-16.8, 180), (0, 0), (65, -179.995)]
 
 
 def assert_matches_oracle(points, eps_m, min_samples, weights=None):
-    model = GeoDBSCAN(eps_m, min_samples).fit(points, sample_weight=weights)
+    model = GeoDBSCAN(eps_m, min_samples, near_zero=True).fit(points, sample_weight=weights)
     oracle = DBSCAN(eps_m / RADIUS_M, min_samples=min_samples, metric="haversine")
     oracle.set_params(algorithm="ball_tree").fit(np.radians(points), sample_weight=weights)
     core = model.core_sample_indices_
@@ -68,7 +70,7 @@ def test_eps_is_inclusive_and_a_point_counts_itself():
 def test_row_order_and_threads_change_nothing_even_with_tied_borders():
     sides = [(0, x) for x in (-9e-4, -8e-4, -7e-4, -4e-4, 0, 4e-4, 7e-4, 8e-4, 9e-4)]
     points = np.vstack([sides, at(town(2, 40_000)).round(4)])
-    labels = GeoDBSCAN(50, 4, n_jobs=1).fit_predict(points[:9])
+    labels = GeoDBSCAN(50, 4, n_jobs=1, near_zero=True).fit_predict(points[:9])
     assert labels[0] != labels[8]
     assert labels[4] >= 0
     labels = GeoDBSCAN(50, 4, n_jobs=1).fit_predict(points)
@@ -101,7 +103,12 @@ def test_separates_shapes_that_k_means_cannot(shape):
 def test_clones_pickles_and_runs_in_a_pipeline():
     points = at(blobs((0, 0, 20), (900, 0, 3)))
     model = clone(GeoDBSCAN(eps_m=60, min_samples=10))
-    assert model.get_params() == {"eps_m": 60, "min_samples": 10, "n_jobs": None}
+    assert model.get_params() == {
+        "eps_m": 60,
+        "min_samples": 10,
+        "n_jobs": None,
+        "near_zero": False,
+    }
     assert pickle.loads(pickle.dumps(model.fit(points))).labels_.tolist() == [0] * 20 + [-1] * 3
     pipeline = make_pipeline(FunctionTransformer(np.fliplr), model)
     labels = pipeline.fit_predict(np.fliplr(points), geodbscan__sample_weight=np.full(23, 4))
@@ -147,3 +154,22 @@ def test_bad_input_is_named(settings, points, weights, message):
 def test_weights_that_are_one_on_average_or_nearly_all_one(weights):
     points = np.random.default_rng(0).normal([40.75, -73.99], 0.001, (1500, 2))
     assert_matches_oracle(points, 20, 12, np.resize(weights, len(points)))
+
+
+def test_radians_are_refused_unless_they_are_said_to_be_degrees_near_zero():
+    degrees = at(town(0))
+    with pytest.raises(InputError, match=r"radians.*near_zero=True"):
+        GeoDBSCAN(50, 10).fit(np.radians(degrees))
+    at_sea = GeoDBSCAN(50, 10, near_zero=True).fit(at(town(0), origin=(0.3, 0.3)))
+    assert at_sea.labels_.max() == GeoDBSCAN(50, 10).fit(degrees).labels_.max() > 0
+
+
+@pytest.mark.parametrize("was_fitted", [False, True])
+def test_after_a_failed_fit_it_is_not_fitted(was_fitted):
+    model = GeoDBSCAN(50, 10)
+    if was_fitted:
+        check_is_fitted(model.fit(at(town(0))))
+    with pytest.raises(InputError):
+        model.fit([[40.75, -73.99], [400, 0]])
+    with pytest.raises(NotFittedError):
+        check_is_fitted(model)

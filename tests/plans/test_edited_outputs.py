@@ -66,14 +66,6 @@ EDITS = [
     ("trips.parquet", through_pandas),
     ("trips.parquet", through_arrow),
 ]
-OLD_EDITS = [
-    ("stations.csv", swap(b"Central Station", b"Main Square")),
-    ("stations.csv", swap(b"38.500695", b"38.500696")),
-    ("stations.geojson", swap(b"Central Station", b"Main Square")),
-    ("stations.geojson", swap(b"[-40.002732", b"[-40.003732")),
-    ("station_hours.csv", drop_row),
-    ("districts.csv", drop_row),
-]
 
 
 @pytest.mark.parametrize(
@@ -86,22 +78,22 @@ def test_an_edited_file_is_kept(plan, tmp_path, monkeypatch, name, edit):
     monkeypatch.setattr("geodbscan.api.plans.plan_from", None)
     done = run("plan", CLEAN, "--out", tmp_path)
     assert (done.exit_code, name in done.stderr) == (2, True)
-    (tmp_path / name).unlink()
-    plan.save(tmp_path)
+    if name != "checksums.txt":
+        (tmp_path / name).unlink()
+        plan.save(tmp_path)
 
 
-@pytest.mark.parametrize(("name", "edit"), EDITS + OLD_EDITS)
-def test_an_edit_to_a_plan_of_format_1_is_noticed(plan, tmp_path, name, edit):
-    shutil.copytree(OLD, tmp_path, dirs_exist_ok=True)
-    edit(tmp_path / name)
-    assert_refused(plan, tmp_path, name)
-
-
-@pytest.mark.parametrize("gone", ["", "stations.csv", "stations.geojson", "report.html"])
-def test_an_unedited_plan_of_format_1_is_replaced(plan, tmp_path, gone):
-    shutil.copytree(OLD, tmp_path, dirs_exist_ok=True, ignore=lambda *_: [gone])
-    plan.save(tmp_path)
-    assert not (tmp_path / "districts.csv").exists()
+@pytest.mark.parametrize("is_old", [True, False])
+def test_a_plan_with_no_checksums_is_never_replaced(plan, tmp_path, is_old):
+    if is_old:
+        shutil.copytree(OLD, tmp_path, dirs_exist_ok=True)
+    else:
+        plan.save(tmp_path)
+        (tmp_path / "checksums.txt").unlink()
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="has no checksums"):
+        plan.save(tmp_path)
+    assert contents(tmp_path) == before
 
 
 def test_edited_settings_may_be_the_config(plan, tmp_path):

@@ -13,8 +13,6 @@ def test_csv_files_have_a_byte_order_mark_and_are_read_back(tmp_path):
     assert {path.read_bytes()[:3] for path in tmp_path.glob("*.csv")} == {b"\xef\xbb\xbf"}
     again = geodbscan.plan(base=tmp_path, encoding="gbk")
     assert again.stations[["station", "name"]].equals(plan.stations[["station", "name"]])
-    (tmp_path / "checksums.txt").unlink()
-    plan.save(tmp_path)  # The mark is not taken for an edit.
 
 
 def test_no_folder_is_made_with_the_mode_that_is_private_on_windows(tmp_path, monkeypatch):

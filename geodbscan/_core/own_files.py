@@ -1,0 +1,36 @@
+"""Read geodbscan's own small files, such as a summary or settings, within limits."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+#: A summary that lists a million files is smaller than this.
+MOST_BYTES = 100_000_000
+#: geodbscan nests four deep. Far deeper values would overflow Python's stack when they are copied.
+MOST_DEPTH = 32
+
+
+def read_nested(path: Path, parse: Callable[[str], Any]) -> Any:
+    """The values in a file of JSON or TOML, as `parse` reads them from its text.
+
+    Raises a ValueError if it cannot be parsed, is too large or is nested too deeply, and an OSError
+    if it cannot be read.
+    """
+    if path.stat().st_size > MOST_BYTES:
+        raise ValueError(f"it is over the limit of {MOST_BYTES // 10**6} MB")
+    too_deep = ValueError(f"it is nested deeper than the limit of {MOST_DEPTH} levels")
+    try:
+        values = parse(path.read_bytes().decode("utf-8-sig"))
+    except RecursionError:
+        raise too_deep from None
+    level = [values]
+    for _ in range(MOST_DEPTH + 1):
+        nested = [own.values() if isinstance(own, dict) else own for own in level if _nests(own)]
+        if not nested:
+            return values
+        level = [inner for own in nested for inner in own]
+    raise too_deep
+
+
+def _nests(value: Any) -> bool:
+    return isinstance(value, dict | list)
