@@ -1,6 +1,8 @@
 """JSON records as a table of text: a list of them anywhere in a document, or one on each line."""
 
 import json
+import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from geodbscan.errors import InputError
+from geodbscan.inputs import json_limits
 from geodbscan.inputs.blocks import MAX_LINE_BYTES, Layout
 from geodbscan.inputs.columns import Wanted, listed, offers_position
 from geodbscan.inputs.table import (
@@ -28,25 +31,42 @@ from geodbscan.inputs.vocabulary import meaning
 
 #: The keys under which portals give a column's name, the surest first.
 _NAME_KEYS = ("fieldName", "name", "id")
+#: The keys of a list of records. An empty list under another key, such as "tags", says nothing.
+_RECORDS_KEY = re.compile(r"(?i)(.*\.)?(|trips|events|status_changes|data|records|results?|rows)")
+#: How a GIS layer starts. Its own keys come before its first list of objects.
+_LAYER_START = re.compile(rb'[^\[]*"(FeatureCollection|Topology|geometryType|features)"')
 
 
 class _Top(msgspec.Struct):
     """The keys by which GeoJSON, TopoJSON and Esri's JSON make themselves known."""
 
-    type: Any = None
-    geometry_type: Any = msgspec.field(default=None, name="geometryType")
+    type: str | None = None
+    geometry_type: str | None = msgspec.field(default=None, name="geometryType")
 
 
 def _shape_as_text(item: dict[str, Any]) -> Any:
-    """A GeoJSON shape as one cell, and a collection as its first. Other objects stay as they are.
+    """A GeoJSON shape as one cell, and a collection as its earliest. Other objects stay as they are.
 
-    The Mobility Data Specification before 2.0 gives each trip's route as a collection of points.
+    The Mobility Data Specification before 2.0 gives each trip's route as a collection of points,
+    which have their times and need not be in order.
     """
     if isinstance(item.get("type"), str) and isinstance(item.get("coordinates"), list):
         return f'{{"type": "{item["type"]}", "coordinates": {_text(item["coordinates"])}}}'
     if item.get("type") == "FeatureCollection" and _all_are(dict, item.get("features")):
-        return item["features"][0].get("geometry")
+        return min(filter(None, item["features"]), key=_timestamp, default={}).get("geometry")
     return item
+
+
+def _timestamp(feature: dict[str, Any]) -> tuple[float, str]:
+    """A key that orders features by their epoch or ISO times, with those that have none last."""
+    properties = feature.get("properties")
+    time = properties.get("timestamp") if isinstance(properties, dict) else None
+    if not (time and isinstance(time, str)):
+        return math.inf, ""
+    try:
+        return float(time), ""
+    except ValueError:
+        return 0, time
 
 
 # Numbers stay as written, so that a long id keeps its digits and one column can mix them with text.
@@ -67,9 +87,26 @@ def _all_are(kind: type, items: Any) -> bool:
     return isinstance(items, list) and {type(item) for item in items} - {type(None)} == {kind}
 
 
-def _flat(records: Sequence[Any]) -> pd.DataFrame:
-    """A row for each record, in which a nested field has a name such as start.lat."""
-    return pd.json_normalize([record if isinstance(record, dict) else {} for record in records])
+def _flat(records: Sequence[Any], names: Sequence[str] | None = None) -> pd.DataFrame:
+    """A row for each record, with the fields of these `names`, or else with all that any has."""
+    rows = [_fields(record, "") if isinstance(record, dict) else {} for record in records]
+    names = names or list(dict.fromkeys(name for row in rows for name in row))
+    # Records that each have fields of their own make a table far larger than their text.
+    if len(rows) * len(names) > 2 * json_limits.MAX_VALUES or len(names) > json_limits.MAX_FIELDS:
+        raise InputError(
+            f"its records have {len(names):,} different fields, which is too many for one table. "
+            "Save the trips as a list of records with the same few fields."
+        )
+    return pd.DataFrame(rows, columns=names, dtype=object)
+
+
+def _fields(record: dict[str, Any], prefix: str) -> dict[str, Any]:
+    """A record's own fields, and then its nested ones under names such as start.lat."""
+    fields = {prefix + name: cell for name, cell in record.items() if not isinstance(cell, dict)}
+    for name, cell in record.items():
+        if isinstance(cell, dict):
+            fields |= _fields(cell, f"{prefix}{name}.")
+    return fields
 
 
 def _column(cells: pd.Series) -> pa.Array:
@@ -92,18 +129,20 @@ class LinesTable(TextTable):
     """JSON Lines. A line that is no record is a row with nothing in it."""
 
     def _load(self, block: bytes, line: int, layout: Layout, numbered: bool) -> Batch:
-        frame, numbers = _read_lines(block)
-        frame = frame.reindex(columns=self.names[: self.own_columns])
-        return Batch({i: _column(frame.iloc[:, i]) for i in layout.wanted}, line + numbers)
+        names = {i: self.names[i] for i in layout.wanted}
+        frame, numbers = _read_lines(block, list(names.values()))
+        return Batch({i: _column(frame[name]) for i, name in names.items()}, line + numbers)
 
 
-def _read_lines(block: bytes) -> tuple[pd.DataFrame, Any]:
+def _read_lines(block: bytes, names: Sequence[str] | None = None) -> tuple[pd.DataFrame, Any]:
     """The records of the lines that are not blank, and those lines' numbers from 0."""
     lines = {number: line for number, line in enumerate(block.splitlines()) if line.strip()}
-    return _flat([_record(line) for line in lines.values()]), np.array(list(lines), np.int64)
+    return _flat(list(map(_record, lines.values())), names), np.array(list(lines), np.int64)
 
 
 def _record(line: bytes) -> Any:
+    if json_limits.is_too_deep(line):
+        return None
     try:
         return _decode(line.decode(errors="replace").lstrip("\ufeff"))
     except ValueError:
@@ -120,21 +159,31 @@ class RecordsTable(Table):
         yield Pending(partial(Batch, {i: one_array(self.cells.column(i)) for i in wanted}), 1.0)
 
 
+def is_empty_list(table: Table) -> bool:
+    """Whether a table is a JSON document with no records, and so with no columns either."""
+    return isinstance(table, RecordsTable) and not table.rows
+
+
 def open_json(file: TextFile, name: str, wanted: Wanted) -> Table | None:
     """The table in a JSON file, or None if the file is a GIS layer."""
     with file.opened() as (stream, _):
         first = stream.readline(MAX_LINE_BYTES)
         rest = stream.read(MAX_LINE_BYTES)
         by_line = bool(rest.strip()) and isinstance(_record(first), dict)
-        text = file.to_utf8(first if by_line else first + rest + stream.read())
-    if _is_layer(text):
+        whole = first if by_line else json_limits.read_document(first + rest, stream)
+    if whole is None:
+        if _LAYER_START.match(first + rest):  # GDAL reads a layer piece by piece.
+            return None
+        raise json_limits.too_large(f"{json_limits.MAX_BYTES // 1_000_000} MB")
+    if _is_layer(text := file.to_utf8(whole)):
         return None
     if by_line:
         names, points = _names_and_points(_read_lines(first_lines(file))[0])
         return LinesTable(name, names, points, file=file, delimiter="", lines_above=0)
+    json_limits.check_document(text)
     try:
         frame = _choose(_decode(text.decode()), wanted)
-    except (json.JSONDecodeError, RecursionError) as fault:
+    except json.JSONDecodeError as fault:
         raise InputError(f"it is not valid JSON ({fault}). Check that it is whole.") from None
     names, points = _names_and_points(frame)
     cells = pa.table([_column(cells) for _, cells in frame.items()], names)
@@ -150,10 +199,16 @@ def _is_layer(text: bytes) -> bool:
 
 
 def _choose(document: Any, wanted: Wanted) -> pd.DataFrame:
-    """The document's one table with positions, or else its longest, for an error to describe."""
+    """The document's one table with positions, or else its longest, for an error to describe.
+
+    A document whose list of records is empty gives a table with no rows.
+    """
     tables = dict(_tables(document)) or {"": _flat([document])}
     fit = [key for key in tables if offers_position(*_names_and_points(tables[key]), wanted)]
     fit = [key for key in fit if {"pickup", "count"} & set(meaning(key).kinds)] or fit
+    lists = _lists(document, "")
+    if not fit and any(not items and _RECORDS_KEY.fullmatch(key) for key, items in lists):
+        return pd.DataFrame()
     if len(fit) > 1:
         raise InputError(
             f"it has {len(fit)} lists that could be meant ({listed(fit)}). "

@@ -19,7 +19,7 @@ from geodbscan.inputs.file_kinds import kind_by_name, kind_of
 from geodbscan.inputs.folders import Listing, contents, is_data, left_out, left_out_warning
 from geodbscan.inputs.formats import open_frame, open_parquet, open_workbook
 from geodbscan.inputs.gis import open_layers, split_layer
-from geodbscan.inputs.records import open_json
+from geodbscan.inputs.records import is_empty_list, open_json
 from geodbscan.inputs.table import Table
 from geodbscan.inputs.text import TextFile, open_text
 
@@ -165,8 +165,11 @@ def _with_positions(
     """The files' tables, the first with a warning of all that is `unread` in their `place`.
 
     JSON that was only `found` there is left out too if it has no positions, since such a file
-    often describes the data.
+    often describes the data. An empty list of records, as of an hour with no trips, is no table.
     """
+    opened = {
+        file: tables for file, tables in opened.items() if not all(map(is_empty_list, tables))
+    } or opened
     idle = [
         file
         for file, tables in opened.items()
@@ -191,4 +194,10 @@ def open_tables(
         return [open_frame(source)]
     names = zip(source.files, table_names(source.files), strict=True)
     opened = {file: open_file(file, name, wanted, encoding) for file, name in names}
-    return _with_positions(opened, source.found, source.left_out, "the folder", wanted)
+    tables = _with_positions(opened, source.found, source.left_out, "the folder", wanted)
+    if is_empty_list(tables[0]):
+        raise InputError(
+            f"The list of records in {tables[0].name} is empty, so it has no latitude and "
+            "longitude. Name a file that has rows."
+        )
+    return tables

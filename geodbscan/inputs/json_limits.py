@@ -1,0 +1,67 @@
+"""Refuse JSON that is too large or too deep, before it is decoded."""
+
+from typing import IO
+
+import numpy as np
+
+from geodbscan.errors import InputError
+
+#: A document is decoded whole, and each value then takes about a hundred bytes.
+MAX_BYTES, MAX_VALUES = 200_000_000, 10_000_000
+#: Published trips nest under ten deep, and Python's own recursion gives out near a thousand.
+MAX_DEPTH = 100
+#: The different fields of one list of records.
+MAX_FIELDS = 2000
+_BY_LINE = "Save it as JSON Lines, with one record on each line, or split it into several files."
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
+_PIECE_BYTES = 1 << 22
+
+
+def read_document(start: bytes, stream: IO[bytes]) -> bytes | None:
+    """`start` and the rest of the stream, or None as soon as they are over `MAX_BYTES`."""
+    pieces, size = [start], len(start)
+    while piece := stream.read(_PIECE_BYTES):
+        pieces.append(piece)
+        if (size := size + len(piece)) > MAX_BYTES:
+            return None
+    return b"".join(pieces)
+
+
+def too_large(limit: str) -> InputError:
+    """The fault of a document that is past a limit of size, such as "200 MB"."""
+    return InputError(f"it is over the limit of {limit} for one JSON document. {_BY_LINE}")
+
+
+def check_document(text: bytes) -> None:
+    """Raise an InputError if a document nests too deep or holds too many values."""
+    depth, values = _measure(text)
+    if depth > MAX_DEPTH:
+        raise InputError(
+            f"it is nested over {MAX_DEPTH} levels deep, which is the limit for JSON. "
+            "Save the trips as a plain list of records."
+        )
+    if values > MAX_VALUES:
+        raise too_large(f"{MAX_VALUES:,} values")
+
+
+def is_too_deep(line: bytes) -> bool:
+    """Whether one line of JSON Lines nests deeper than the limit."""
+    return line.count(b"[") + line.count(b"{") > MAX_DEPTH and _measure(line)[0] > MAX_DEPTH
+
+
+def _measure(text: bytes) -> tuple[int, int]:
+    """How deep JSON nests and about how many values it has, from the marks outside its strings."""
+    text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    deepest = depth = values = quotes = 0
+    for start in range(0, len(text), _PIECE_BYTES):
+        piece = text[start : start + _PIECE_BYTES].translate(None, _NOT_STRUCTURE)
+        marks = np.frombuffer(piece, np.uint8)
+        marks = marks[(quotes + np.cumsum(marks == ord('"'))) % 2 == 0]
+        opens, closes = ((marks == pair[0]) | (marks == pair[1]) for pair in (b"[{", b"]}"))
+        deepest = max(deepest, depth + int((opens.cumsum() - closes.cumsum()).max(initial=0)))
+        depth += int(opens.sum() - closes.sum())
+        values += int(opens.sum() + (marks == ord(",")).sum())
+        quotes += piece.count(b'"')
+        if deepest > MAX_DEPTH or values > MAX_VALUES:
+            break
+    return deepest, values
