@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -21,15 +21,23 @@ from geodbscan.demand.period import (
     believable_days,
     measure_covered,
 )
-from geodbscan.demand.rows import FILTERED, MAX_TRIPS, REASONS, Rows
+from geodbscan.demand.rows import FILTERED, MAX_TRIPS, REASONS, ZONE, Rows
 from geodbscan.demand.weights import Weights, measure_weights, rows_by_weight
 from geodbscan.errors import InputError
+from geodbscan.inputs.vocabulary import end_of_trip
 
 
 class Input(TypedDict):
     file: str
     #: The name of the column that was used for each of lat, lon, time and weight.
     columns: dict[str, str]
+    #: The other columns that are full of times, if there are any.
+    unused_times: NotRequired[list[str]]
+
+
+def is_of_dropoffs(table: Input) -> bool:
+    """Whether the positions that were read from a table are where its trips end."""
+    return any(end_of_trip(table["columns"].get(role, "")) == "dropoff" for role in ("lat", ZONE))
 
 
 @dataclass(frozen=True)

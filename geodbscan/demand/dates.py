@@ -10,6 +10,10 @@ from dateutil import parser
 
 #: The years that a pickup can have. Others are placeholders, such as 1899 or 1970, or typos.
 YEARS = range(1980, 2101)
+#: Thailand counts years in the Buddhist era, which is so many years ahead.
+BUDDHIST_LEAD = 543
+#: Such a year by itself, or at the start of 25590310.
+_BUDDHIST_YEAR = re.compile(r"(?<!\d)2[56]\d\d(?=(\d{4})?(?!\d))")
 #: A date such as 25/03/2016, which may have the name of its weekday on either side.
 _THREE_NUMBERS = re.compile(
     r"(?:\D{2,16}\s)?(\d{1,4}[-/. ] ?\d{1,2}[-/. ] ?\d{1,4})\.?(?:,? \D{2,16})?"
@@ -36,6 +40,7 @@ class Dates(NamedTuple):
 @lru_cache(maxsize=1 << 16)  # Batches repeat their dates. This is over a century of days.
 def read_date(text: str, order: str | None) -> Dates:
     """Read a date that has no clock time. An `order`, such as "dmy", leaves only one reading."""
+    text = _BUDDHIST_YEAR.sub(lambda year: str(int(year[0]) - BUDDHIST_LEAD), text)
     if match := _EAST_ASIAN.fullmatch(text):
         found = _in_order(" ".join(match.groups()), "ymd")
         return Dates(found, found)
@@ -49,6 +54,12 @@ def read_date(text: str, order: str | None) -> Dates:
         return Dates(found, found, bare=bare)
     month_first, day_first, year_first = (_in_order(numbers, one) for one in ("mdy", "dmy", "ymd"))
     return Dates(month_first, day_first, year_first, bare=True)
+
+
+def has_short_buddhist_year(text: str) -> bool:
+    """Whether a date's year has two digits, from 43 to 79. In Thailand those are 2000 to 2036."""
+    numbers = [int(number) for number in re.findall(r"\d{1,5}", text)]
+    return len(numbers) > 1 and 43 <= max(numbers) < 80
 
 
 def _in_order(numbers: str, order: str) -> date | None:

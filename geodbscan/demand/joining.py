@@ -48,4 +48,5 @@ def _join_clocks(clocks: Sequence[Clock]) -> Clock:
         _join([clock.hour for clock in clocks]),
         sum((clock.evidence for clock in clocks), Counter()),
         _join([clock.dateless_ms for clock in clocks]),
+        _join([clock.may_be_pm for clock in clocks]),
     )

@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import Points
 from geodbscan.demand import saved
 from geodbscan.demand.cancelled import says_cancelled, status_columns
+from geodbscan.demand.cell_sample import sample_cells
+from geodbscan.demand.counts import Input
 from geodbscan.demand.position_columns import PositionColumns, choose_position
 from geodbscan.demand.reading import Reading
 from geodbscan.demand.rows import (
@@ -32,6 +35,7 @@ from geodbscan.errors import InputError
 from geodbscan.inputs import cells
 from geodbscan.inputs.columns import (
     Column,
+    listed,
     named_column,
     named_columns,
     of_kind,
@@ -40,6 +44,7 @@ from geodbscan.inputs.crs import WHOLE_DEGREES, to_degrees
 from geodbscan.inputs.formats import FrameTable
 from geodbscan.inputs.sources import reading as reading_file
 from geodbscan.inputs.table import Batch, Pending, Span, Table
+from geodbscan.inputs.vocabulary import end_of_trip
 
 
 class RawRows(NamedTuple):
@@ -87,6 +92,13 @@ class Job:
             traced = self.trace.by_role.values() if self.trace else ()
             yield from self.table.batches([*wanted, *self.status, *traced], span)
 
+    def as_input(self) -> Input:
+        """What a summary says of this table."""
+        said = Input(file=self.table.name, columns=self.columns_used())
+        if self.time.unused:
+            said["unused_times"] = [self.table.names[i] for i in self.time.unused]
+        return said
+
     def columns_used(self) -> dict[str, str]:
         names = self.table.names
         used = dict(zip(("lat", "lon"), self.position.names, strict=True))
@@ -99,8 +111,13 @@ class Job:
         return used | ({} if self.weight is None else {"weight": names[self.weight]})
 
 
-def plan_job(number: int, table: Table, reading: Reading) -> Job:
-    """Choose the columns to read from a table, which is the `number`-th of the input."""
+def plan_job(
+    number: int, table: Table, reading: Reading, samples: dict[tuple[str, ...], dict[int, pa.Array]]
+) -> Job:
+    """Choose the columns to read from a table, which is the `number`-th of the input.
+
+    `samples` keeps some cells for each header, so that a thousand files alike are sampled once.
+    """
     names, file = table.names, table.name
 
     def find(column: Column, option: str) -> int:
@@ -109,13 +126,16 @@ def plan_job(number: int, table: Table, reading: Reading) -> Job:
     cleaned = saved.is_cleaned(table)
     position = choose_position(table, reading)
     weight = "weight" if cleaned and reading.weight is None else reading.weight
-    warnings = []
+    warnings = _dropoff_warnings(file, position)
     if weight is None and (counts := of_kind(names, "count")):
         warnings.append(
             f"Each row of {file} counts as one trip. If its column {names[counts[0]]!r} holds "
             "numbers of trips, pass that name to --weight."
         )
-    time = choose_times(table, reading)
+    sample = {} if cleaned else samples.get(tuple(names))
+    if sample is None and (sample := sample_cells(table, position.columns)):
+        samples[tuple(names)] = sample
+    time = choose_times(table, reading, position, sample)
     keep = [i for given in reading.keep for i in named_columns(names, given, "--keep", file)]
     keep += [position.columns.lat] if position.zones else []
     if cleaned:
@@ -141,6 +161,22 @@ def plan_job(number: int, table: Table, reading: Reading) -> Job:
         cleaned,
         warnings + time.warnings,
     )
+
+
+def _dropoff_warnings(file: str, position: PositionColumns) -> list[str]:
+    """A warning if the position is the drop-off's. Half of each end is an InputError."""
+    ends, shown = set(map(end_of_trip, position.names)), listed([*dict.fromkeys(position.names)])
+    if ends == {"pickup", "dropoff"}:
+        raise InputError(
+            f"--lat and --lon name different ends of a trip in {file}: {shown}. Name the two "
+            "columns of one end."
+        )
+    if "dropoff" not in ends:
+        return []
+    return [
+        f"The positions in {file} are drop-offs ({shown}). Wherever the results speak of pickups, "
+        "they count where rides end, and not where people hail a cab."
+    ]
 
 
 def parse(job: Job, part: int, pending: Pending) -> RawRows:

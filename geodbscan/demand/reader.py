@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
+import pyarrow as pa
 
 from geodbscan._core.parts import LocalParts, Parts
 from geodbscan._core.workers import Workers
@@ -62,7 +63,7 @@ def load_trips(source: list[Path] | pd.DataFrame, reading: Reading, load: Loader
     by_time = reading.filters.need_dates or reading.filters.hours
     if by_time and basis.endswith("UTC") and not reading.times.timezone:
         warnings.append("The time filter was applied in UTC. For local time, give --timezone.")
-    inputs = [{"file": job.table.name, "columns": job.columns_used()} for job in jobs]
+    inputs = [job.as_input() for job in jobs]
     origin = Origin(earlier.get("inputs", inputs), basis, warnings)
     origin = anonymous_origin(origin) if jobs[0].trace else origin
     return Trips(cleaned.rows, counts, origin, jobs[0].position.zones)
@@ -71,8 +72,9 @@ def load_trips(source: list[Path] | pd.DataFrame, reading: Reading, load: Loader
 def _jobs(tables: Iterator[Table], reading: Reading) -> list[Job]:
     """A job for each table. Either all have positions, or all have zones with one kind of id."""
     jobs: list[Job] = []
+    samples: dict[tuple[str, ...], dict[int, pa.Array]] = {}
     for number, table in enumerate(tables):
-        jobs.append(job := plan_job(number, table, reading))
+        jobs.append(job := plan_job(number, table, reading, samples))
         if bool(zones := job.position.zones) != bool(jobs[0].position.zones):
             raise InputError(
                 f"Only one of {jobs[0].table.name} and {table.name} has coordinates, and the other "

@@ -21,6 +21,10 @@ from geodbscan.demand.times import NO_TIME, WORD, Clock, hours_of, no_clock
 from geodbscan.errors import InputError
 
 _SAY_FORMAT = 'Say how they are written with --date-format, such as day-first or "%m/%d/%Y".'
+#: Starts a key of the evidence that counts the rows in one hour of the day.
+_HOUR = "hour "
+#: Fewer rows than this can have round times, or miss half of the day, by chance.
+_LEAST_ROWS = 20
 
 
 class TimeVerdict(NamedTuple):
@@ -32,12 +36,21 @@ class TimeVerdict(NamedTuple):
     #: Whether numbers such as 2016031006 are epochs, which always have an hour.
     epochs: bool
     has_clock: bool
+    #: Whether the rows whose hour may be AM or PM lose their times.
+    doubts_words: bool
     #: How many rows have their time in UTC, or in the zone that was asked for.
     utc_rows: int
     warnings: list[str]
 
     def apply(self, clock: Clock) -> tuple[Times, Ints]:
         """A part's times, and its hours of the day."""
+        time, hour = self._chosen(clock)
+        if self.doubts_words:
+            time = np.where(clock.may_be_pm, NO_TIME, time)
+            hour = np.where(clock.may_be_pm, np.int8(-1), hour)
+        return time, hour
+
+    def _chosen(self, clock: Clock) -> tuple[Times, Ints]:
         rows, hour = len(clock.hour), clock.hour
         if self.order is None:
             return np.broadcast_to(NO_TIME, rows), hour if self.has_clock else no_clock(rows).hour
@@ -62,7 +75,9 @@ class _Doubt(NamedTuple):
 def time_evidence(clock: Clock, placed: Flags) -> Counter[str]:
     """What one part says about its times. `placed` are its rows that have a position."""
     dated = ~(np.isnat(clock.month_first) & np.isnat(clock.day_first))
+    by_hour = np.bincount(clock.hour + 1)[1:].tolist()
     return clock.evidence + Counter(
+        {f"{_HOUR}{hour}": rows for hour, rows in enumerate(by_hour)},
         dated=int((placed & dated).sum()),
         clocked=int((placed & (clock.hour >= 0)).sum()),
         # Times that are all midnight are dates, as spreadsheets and pandas store them.
@@ -78,10 +93,11 @@ def settle_times(
     for job, tally in zip(jobs, counts, strict=True):
         pooled.setdefault(tuple(job.table.names), Counter()).update(tally)
     shared = {header: _order(tally) for header, tally in pooled.items()}
-    return [
-        _settle(job, tally, _order(tally, shared[tuple(job.table.names)]), filters)
-        for job, tally in zip(jobs, counts, strict=True)
-    ]
+    verdicts = []
+    for job, tally in zip(jobs, counts, strict=True):
+        header = tuple(job.table.names)
+        verdicts.append(_settle(job, tally, pooled[header], _order(tally, shared[header]), filters))
+    return verdicts
 
 
 def _past_midnight(times: Times) -> Flags:
@@ -110,8 +126,13 @@ def _order(tally: Counter[str], shared: str | None = None) -> str | None:
     return day_month_order(seen) or shared
 
 
-def _settle(job: Job, tally: Counter[str], order: str | None, filters: Filters) -> TimeVerdict:
-    """The verdict on one table. Raises an InputError if a filter needs what its times lack."""
+def _settle(
+    job: Job, tally: Counter[str], pooled: Counter[str], order: str | None, filters: Filters
+) -> TimeVerdict:
+    """The verdict on one table. `pooled` is the evidence of all the tables with its header.
+
+    Raises an InputError if a filter needs what its times lack.
+    """
     file, column = job.table.name, job.columns_used().get("time")
     if epochs := _are_epochs(tally):
         tally = tally.copy()  # They were counted under the other reading.
@@ -119,12 +140,17 @@ def _settle(job: Job, tally: Counter[str], order: str | None, filters: Filters) 
         tally["unconverted"] -= tally["real_hours"]
         tally["past_midnight"] = tally["clocked"] = tally["like_hours"]
     turned = _turned(job, tally, order)
-    no_dates, no_hours = _date_doubt(job, tally, order, turned), _hour_doubt(job, tally)
+    rounded = _rounding_doubt(job, tally) or _rounding_doubt(job, pooled)
+    no_dates = rounded or _date_doubt(job, tally, order, turned)
+    no_hours = rounded or _word_doubt(job, tally)
+    no_hours = no_hours or _half_day_doubt(job, tally) or _half_day_doubt(job, pooled)
     has_clock = bool(tally["past_midnight"]) and not no_hours
+    words = _unknown_words(tally) if has_clock else ""
     warnings: list[str] = []
     verdict = TimeVerdict(
-        None if no_dates else order, turned == "surely", epochs, has_clock, tally["utc"], warnings
-    )
+        None if no_dates else order, turned == "surely", epochs, has_clock, bool(words),
+        tally["utc"], warnings,
+    )  # fmt: skip
     if not tally["rows"]:
         return verdict
     if column is None and (filters.need_dates or filters.hours):
@@ -136,8 +162,10 @@ def _settle(job: Job, tally: Counter[str], order: str | None, filters: Filters) 
     ):
         if doubt and needed:
             raise InputError(f"{doubt.cause}, and the filter needs {what}. {doubt.remedy}")
-        if doubt and column is not None:
+        if doubt and column is not None and not rounded:
             warnings.append(f"{doubt.cause}, so no {what} were used. {doubt.remedy}")
+    if rounded:
+        warnings.append(f"{rounded.cause}, so no times were used. {rounded.remedy}")
     if filters.hours and not (tally["clocked"] and has_clock):
         raise InputError(f"--hours needs clock times, and {column!r} in {file} has none. Name "
                          "another column with --time, or give --date-format.")  # fmt: skip
@@ -148,9 +176,9 @@ def _settle(job: Job, tally: Counter[str], order: str | None, filters: Filters) 
             f"A spreadsheet had swapped day and month in the dates of {file} that fall on the 1st "
             "to the 12th, and left the others as text. They were swapped back."
         )
-    if has_clock and (words := _unknown_words(tally)):
+    if words:
         warnings.append(f"A few times in {file} have a word that is not known as AM or PM "
-                        f"({words}). They were read as 24-hour times.")  # fmt: skip
+                        f"({words}). Those rows count as having no time.")  # fmt: skip
     if not no_dates and (missing := tally["placed"] - tally["dated"]) > 0:
         fate = "They count as filtered" if filters.need_dates or filters.hours else "They are kept"
         fate = "They count as unreadable" if job.trace else fate
@@ -174,6 +202,11 @@ def _turned(job: Job, tally: Counter[str], order: str | None) -> str:
 def _date_doubt(job: Job, tally: Counter[str], order: str | None, turned: str) -> _Doubt | None:
     """Why a table's dates cannot be used, or None if they can."""
     file, column = job.table.name, job.columns_used().get("time")
+    if 2 * tally["short_buddhist"] > max(tally["dated"], tally["clocked"]):
+        return _Doubt(
+            f"The two-digit years in {file} seem to be Buddhist ones, where 59 stands for 2016",
+            "Write the years with four digits, as 2559 or 2016.",
+        )
     if order == "year_first":
         return _Doubt(
             f"The dates of {file} have two-digit years, which may come first or last",
@@ -197,8 +230,38 @@ def _date_doubt(job: Job, tally: Counter[str], order: str | None, turned: str) -
     return _Doubt(f"No dates could be read from {column!r} in {file}", _SAY_FORMAT)
 
 
-def _hour_doubt(job: Job, tally: Counter[str]) -> _Doubt | None:
-    """Why a table's hours cannot be used, or None if they can."""
+def _rounding_doubt(job: Job, tally: Counter[str]) -> _Doubt | None:
+    """The doubt about epochs that were cut to a few figures, or None if they were not."""
+    rounded = tally["round_epoch"]
+    is_usual = rounded >= max(_LEAST_ROWS, 0.9 * tally["epoch"], tally["dated"] / 2)
+    if not (is_usual and tally["cut_epoch"]):
+        return None
+    return _Doubt(
+        f"The epoch times in {job.columns_used().get('time')!r} of {job.table.name} were rounded "
+        "to a few figures, as when a spreadsheet saves 1.46E+09",
+        "Export the original again, with that column as text.",
+    )
+
+
+def _half_day_doubt(job: Job, tally: Counter[str]) -> _Doubt | None:
+    """The doubt about a clock that goes from 12 round to 1, or None if it has other hours too."""
+    # In UTC, a service that runs only by day can have just these hours.
+    if job.cleaned or tally["utc"] or "%H" in (job.time.reader.date_format or ""):
+        return None
+    hours = {hour for hour in range(24) if tally[f"{_HOUR}{hour}"]}
+    goes_round = 12 in hours and hours & {1, 2} and hours <= set(range(1, 13))
+    if not goes_round or tally["clocked"] < _LEAST_ROWS:
+        return None
+    return _Doubt(
+        f"The hours in {job.columns_used().get('time')!r} of {job.table.name} all lie from 1 to "
+        "12, as on a 12-hour clock that has lost its AM and PM",
+        "Export the times again on the 24-hour clock. If they are on it already, say so with a "
+        '--date-format that has %H, such as "%Y-%m-%d %H:%M:%S".',
+    )
+
+
+def _word_doubt(job: Job, tally: Counter[str]) -> _Doubt | None:
+    """The doubt about hours of which many have an unknown word, or None if few have."""
     words = _unknown_words(tally)
     if not words or CLEAR_MAJORITY * _rows_with_words(tally) < tally["clocked"]:
         return None

@@ -9,9 +9,11 @@ import pyarrow as pa
 
 from geodbscan.demand import saved
 from geodbscan.demand.clock_words import offset_in_name
+from geodbscan.demand.position_columns import PositionColumns
 from geodbscan.demand.reading import Reading
+from geodbscan.demand.time_finding import earlier_columns, find_times, sampled_times
 from geodbscan.demand.times import Clock, TimeReader, no_clock
-from geodbscan.inputs.columns import find_time, listed, named_columns
+from geodbscan.inputs.columns import listed, named_columns
 from geodbscan.inputs.table import Batch, Table
 
 
@@ -23,6 +25,8 @@ class TimeColumns(NamedTuple):
     #: The time zone that a cleaned table's times are in, if they are to be put in another.
     zone: str | None
     warnings: list[str]
+    #: The other columns that are full of times.
+    unused: list[int]
 
     def read(self, batch: Batch, rows: int) -> Clock:
         """The times of a batch that has so many rows."""
@@ -42,18 +46,33 @@ class TimeColumns(NamedTuple):
         return in_utc.read(batch, len(clock.hour))
 
 
-def choose_times(table: Table, reading: Reading) -> TimeColumns:
-    """The columns that the user named, or else those whose names say they hold pickup times."""
+def choose_times(
+    table: Table, reading: Reading, position: PositionColumns, sample: dict[int, pa.Array]
+) -> TimeColumns:
+    """The columns that the user named, or else those that hold the times of the `position`.
+
+    `sample` has some cells of each other column.
+    """
     names, file, cleaned = table.names, table.name, saved.is_cleaned(table)
     chosen = "time" if cleaned and reading.time is None else reading.time
-    columns, rivals = (
-        find_time(names) if chosen is None else (named_columns(names, chosen, "--time", file), [])
-    )
+    full = sampled_times(names, sample)
+    if chosen is None:
+        columns, rivals = find_times(names, position.names, full)
+    else:
+        columns, rivals = named_columns(names, chosen, "--time", file), []
+    unused = [column for column in full if column not in columns]
     warnings = []
-    if rivals:
+    if not columns and (rivals or unused):
         warnings.append(
-            f"The times in {file} were not used, because they could be in any of "
-            f"{listed([names[i] for i in rivals])}. Name the column with --time."
+            f"The times in {file} were not used, because no column is clearly the pickup's. They "
+            f"could be in {listed([names[i] for i in sorted({*rivals, *unused})])}. Name the "
+            "column with --time."
+        )
+    elif chosen is None and (earlier := earlier_columns(names, columns, full)):
+        warnings.append(
+            f"The times in {file} were taken from {names[columns[0]]!r}, though it has earlier "
+            f"ones in {listed([names[i] for i in earlier])}. If those are the pickups' times, name "
+            "the column with --time."
         )
     zone = saved.time_zone(table) if cleaned and reading.times.timezone else None
     if cleaned and reading.times.timezone and not zone:
@@ -64,4 +83,4 @@ def choose_times(table: Table, reading: Reading) -> TimeColumns:
         )
     offsets = (offset_in_name(names[column]) for column in reversed(columns))
     offset_s = next((offset for offset in offsets if not math.isnan(offset)), math.nan)
-    return TimeColumns(columns, replace(reading.times, offset_s=offset_s), zone, warnings)
+    return TimeColumns(columns, replace(reading.times, offset_s=offset_s), zone, warnings, unused)

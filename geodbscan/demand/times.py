@@ -15,7 +15,13 @@ import pyarrow.compute as pc
 from geodbscan._core.arrays import Flags, Floats, Ints, Times
 from geodbscan.demand.clock_text import SplitTimes, join_date_and_clock, split_clock
 from geodbscan.demand.date_order import count_dates, count_plain_dates
-from geodbscan.demand.dates import YEARS, order_of, read_date
+from geodbscan.demand.dates import (
+    BUDDHIST_LEAD,
+    YEARS,
+    has_short_buddhist_year,
+    order_of,
+    read_date,
+)
 from geodbscan.inputs.cells import as_text, coordinates, is_text, plain_numbers
 
 NO_TIME = np.datetime64("NaT", "us")
@@ -44,9 +50,14 @@ class Clock(NamedTuple):
     #: - "clock_only": a clock time with no date
     #: - "like_hours": numbers of the size of 2016031006, and "real_hours" if they fit the calendar
     #: - `WORD` + a word: beside that unknown word, and "word_24h" if the hour is past 12
+    #: - "short_buddhist": dated with a year such as 59
+    #: - "epoch": epoch numbers; "round_epoch" if they are whole thousands of seconds; and
+    #:   "cut_epoch" if, besides, rounding to a quarter of an hour does not explain that
     evidence: Counter[str]
     #: Milliseconds since midnight where there is a clock time and no date, and otherwise -1.
     dateless_ms: Ints
+    #: Whether an unknown word, which may mean PM, stands beside an hour of 12 or less.
+    may_be_pm: Flags
 
     def moments(self, times: Times | None = None) -> Ints:
         """Milliseconds to put rows in order by: their `times`, or else their times of day.
@@ -73,7 +84,8 @@ class _WholeTimes(NamedTuple):
 def no_clock(rows: int) -> Clock:
     """The clock of this many rows that have no times."""
     none = np.broadcast_to(NO_TIME, rows)
-    return Clock(none, none, np.broadcast_to(np.int8(-1), rows), Counter(), _no_dateless(rows))
+    no_hour = np.broadcast_to(np.int8(-1), rows)
+    return Clock(none, none, no_hour, Counter(), _no_dateless(rows), np.broadcast_to(False, rows))
 
 
 def _no_dateless(rows: int) -> Ints:
@@ -112,6 +124,8 @@ class TimeReader:
         written = np.asarray(cells.to_numpy(zero_copy_only=False), "datetime64[us]")
         times = _plausible(written)
         undated = np.flatnonzero(np.isnat(times))
+        times[undated] = _from_buddhist(written[undated])
+        undated = undated[np.isnat(times[undated])]
         clock_only = undated[np.isin(written[undated].astype("datetime64[D]"), _FILLER_DAYS)]
         dated = len(times) - len(undated)
         evidence = count_plain_dates(times)
@@ -132,7 +146,7 @@ class TimeReader:
         if len(clock_only):
             dateless_ms = dateless_ms.copy()
             dateless_ms[clock_only] = written[clock_only].view(np.int64) // 1000 % 86_400_000
-        return Clock(times, times, hour, evidence, dateless_ms)
+        return Clock(times, times, hour, evidence, dateless_ms, np.broadcast_to(False, len(times)))
 
     def _text(self, text: pa.Array, codes: Ints) -> Clock:
         """Read each distinct text once. `codes` says which of them each row has."""
@@ -153,8 +167,9 @@ class TimeReader:
             use = ~np.isnat(times)
             readings[:2, use], offset_s[use], has_clock[use] = times[use], offsets[use], clocked
         evidence = count_dates(list(readings), np.array([date.bare for date in dates])[at], rows)
-        evidence += _unknown_words(split, np.where(np.isnat(formatted.times), rows, 0))
-        like_hours = _like_hours(number) & np.isnat(formatted.times)
+        unformatted = np.isnat(formatted.times)
+        evidence += _unknown_words(split, np.where(unformatted, rows, 0))
+        like_hours = _like_hours(number) & unformatted
         readings[:2, like_hours] = _as_hours_and_epochs(number[like_hours])
         has_clock |= like_hours
         offsets = np.tile(np.where(np.isnan(offset_s), self.offset_s, offset_s), (2, 1))
@@ -180,14 +195,20 @@ class TimeReader:
             "clock_only": no_date & ~np.isnan(seconds),
             "like_hours": like_hours,
             "real_hours": like_hours & ~np.isnat(month_first),
+            "short_buddhist": np.array([has_short_buddhist_year(one.date) for one in around])[at],
         }
+        kinds |= _epoch_kinds(np.where(unformatted & ~kinds["real_hours"], number, np.nan))
         evidence.update({kind: int(rows[fits].sum()) for kind, fits in kinds.items()})
         first = month_first[codes]
         same = np.array_equal(month_first, day_first, equal_nan=True)
         dateless_ms = _no_dateless(len(codes))
         if evidence["clock_only"]:
             dateless_ms = np.where(kinds["clock_only"], seconds * 1000, -1).astype(np.int32)[codes]
-        return Clock(first, first if same else day_first[codes], hour[codes], evidence, dateless_ms)
+        worded = np.array([bool(one.unknown) for one in around])[at]
+        worded &= unformatted & (seconds < 13 * 3600)
+        may_be_pm = worded[codes] if worded.any() else np.broadcast_to(False, len(codes))
+        second = first if same else day_first[codes]
+        return Clock(first, second, hour[codes], evidence, dateless_ms, may_be_pm)
 
 
 def _duration_as_clock(cells: pa.Array) -> pa.Array:
@@ -222,11 +243,9 @@ def _from_format(text: pa.Array, pattern: str | None) -> _WholeTimes:
 def _from_numbers(number: Floats) -> _WholeTimes:
     """Epoch counts, 20160310060000 and spreadsheet day numbers, told apart by their size."""
     times, offset_s = np.full(len(number), NO_TIME), np.full(len(number), np.nan)
-    for per_second in (1, 1e3, 1e6, 1e9):
-        epoch = (number >= 3.2e8 * per_second) & (number < 4.1e9 * per_second)  # 1980 to 2099
-        epoch &= ~_like_hours(number)
-        times[epoch] = (number[epoch] * (1e6 / per_second)).round().astype("datetime64[us]")
-        offset_s[epoch] = 0
+    epoch_us = _epoch_us(number)
+    epoch = ~np.isnan(epoch_us) & ~_like_hours(number)
+    times[epoch], offset_s[epoch] = epoch_us[epoch].astype("datetime64[us]"), 0
     for scale, pattern in ((1e8, "%Y%m%d%H%M"), (1e10, "%Y%m%d%H%M%S")):
         if (compact := (number >= YEARS[0] * scale) & (number < YEARS.stop * scale)).any():
             digits = number[compact].astype(np.int64).astype(str)
@@ -237,6 +256,30 @@ def _from_numbers(number: Floats) -> _WholeTimes:
         seconds = (number[serial] * 86400).round().astype(np.int64)
         times[serial] = np.datetime64("1899-12-30") + seconds * _SECOND
     return _WholeTimes(times, offset_s, True)
+
+
+def _epoch_us(number: Floats) -> Floats:
+    """Microseconds since 1970 for the numbers of an epoch's size in any unit, and otherwise NaN."""
+    found = np.full(len(number), np.nan)
+    for per_second in (1, 1e3, 1e6, 1e9):
+        fits = (number >= 3.2e8 * per_second) & (number < 4.1e9 * per_second)  # 1980 to 2099
+        found[fits] = (number[fits] * (1e6 / per_second)).round()
+    return found
+
+
+def _epoch_kinds(number: Floats) -> dict[str, Flags]:
+    """Which numbers are epochs, and which of those look cut to a few figures. See `Clock`."""
+    epoch_us = _epoch_us(number)
+    whole_us = np.nan_to_num(epoch_us, nan=1).astype(np.int64)
+    is_round = whole_us % 10**9 == 0
+    is_cut = is_round & ((whole_us % (900 * 10**6) != 0) | (whole_us % 10**12 == 0))
+    return {"epoch": ~np.isnan(epoch_us), "round_epoch": is_round, "cut_epoch": is_cut}
+
+
+def _from_buddhist(written: Times) -> Times:
+    """Times whose years are of the Buddhist era, in the common one. Any other becomes NaT."""
+    months = written.astype("datetime64[M]")
+    return _plausible(months - np.timedelta64(12 * BUDDHIST_LEAD, "M") + (written - months))
 
 
 def _like_hours(number: Floats) -> Flags:

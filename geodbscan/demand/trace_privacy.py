@@ -23,7 +23,7 @@ def anonymous_origin(origin: Origin) -> Origin:
         else mention.sub(lambda name: labels[name[0]], warning)
         for warning in origin.warnings
     ]
-    inputs = [Input(file=labels[one["file"]], columns=one["columns"]) for one in origin.inputs]
+    inputs: list[Input] = [one | {"file": labels[one["file"]]} for one in origin.inputs]
     return replace(origin, inputs=inputs, warnings=warnings)
 
 

@@ -45,7 +45,7 @@ class _Top(msgspec.Struct):
 
 
 def _shape_as_text(item: dict[str, Any]) -> Any:
-    """A GeoJSON shape as one cell, and a collection as its earliest. Other objects stay as they are.
+    """A GeoJSON shape as one cell, and a collection as its earliest. Other objects are unchanged.
 
     The Mobility Data Specification before 2.0 gives each trip's route as a collection of points,
     which have their times and need not be in order.

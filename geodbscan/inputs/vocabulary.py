@@ -17,8 +17,8 @@ _WORDS = {
         embarque recolha depart debut origine prise montee abholung abhol abholort abfahrt abfahrts
         einstieg einstiegs beginn von""",
     "dropoff": """dropoff dropoffs drop do end ending ended finish destination dest dst to arrival
-        alighting d destino fin final llegada bajada hasta fim desembarque chegada arrivee depose
-        descente ziel ende ankunft ankunfts ausstieg ausstiegs nach""",
+        off alighting d destino fin final llegada bajada hasta fim desembarque chegada arrivee
+        depose descente ziel ende ankunft ankunfts ausstieg ausstiegs nach""",
     "lat": "lat latitude latitudes latitud breite breitengrad",
     "lon": "lon lng long longitude longitudes longitud lange laenge langengrad laengengrad",
     "y": "y northing norte hochwert nordwert",
@@ -36,7 +36,7 @@ _WORDS = {
         bezeichnung""",
     "count": """count counts weight trips rides n viajes viagens courses fahrten anzahl frequency
         freq""",
-    "filler": """up off trip ride tpep lpep gps wgs wgs84 84 deg degrees decimal dd coord
+    "filler": """up trip ride tpep lpep gps wgs wgs84 84 deg degrees decimal dd coord
         coordinate coordenada coordonnee koordinate geo geografische of the de del da la en charge
         viaje viagem corrida course fahrt utc local num number total""",
     "id": "id",
@@ -129,6 +129,12 @@ class Meaning(NamedTuple):
 def plain(name: str) -> str:
     """A name without case, accents, spacing or punctuation."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
+
+
+def end_of_trip(name: str) -> str | None:
+    """The one end of a trip that a name speaks of, "pickup" or "dropoff", or else None."""
+    ends = {"pickup", "dropoff"} & set(meaning(name).kinds)
+    return ends.pop() if len(ends) == 1 else None
 
 
 @lru_cache(maxsize=4096)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from geodbscan._core.units import counted, distance_text, percent, share_text
 from geodbscan.demand.areas import ZONES
+from geodbscan.demand.counts import is_of_dropoffs
 from geodbscan.evaluation.expected import DAYS
 from geodbscan.evaluation.scoring import Figures
 from geodbscan.plans.summary import DiffSummary, PlanSummary, Record, TuningSummary
@@ -277,6 +278,7 @@ def hotspot_line(summary: Record) -> str:
 def rows_line(summary: Record) -> str:
     reasons = ", ".join(f"{n:,} {why}" for why, n in summary["rejected"].items() if n)
     kept = f"Kept {summary['rows_kept']:,} of {counted(summary['rows_read'], 'row')}"
+    kept += " as drop-offs" * all(map(is_of_dropoffs, summary["inputs"]))
     kept += f", near {summary['near']}" if summary["near"] else ""
     line, rejected = f"{kept}; rejected {reasons}." if reasons else f"{kept}.", summary["rejected"]
     if not rejected.get("not_pickup"):
@@ -291,6 +293,8 @@ def column_lines(summary: Record) -> list[str]:
     layouts: dict[str, list[str]] = {}
     for table in summary["inputs"]:
         used = ", ".join(f"{role} = {name}" for role, name in table["columns"].items())
+        if unused := table.get("unused_times"):
+            used += f" (times not used: {', '.join(unused)})"
         layouts.setdefault(used, []).append(table["file"])
     return [
         f"{files[0]}{f' and {len(files) - 1:,} more' if files[1:] else ''}: {used}"
