@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from geodbscan._core.arrays import Flags
-from geodbscan.inputs.cells import as_text
+from geodbscan.inputs.cells import labels
 from geodbscan.inputs.vocabulary import plain
 
 
@@ -41,13 +40,10 @@ def status_columns(names: Sequence[str]) -> list[int]:
 
 def says_cancelled(name: str, cells: pa.Array) -> Flags:
     """Which cells of the status column with this name say so."""
-    try:
-        coded = pc.dictionary_encode(as_text(cells))
-    except pa.ArrowException:  # Lists and bytes have no cast to text.
-        return np.zeros(len(cells), bool)
-    words = map(plain, coded.dictionary.to_pylist())
+    values, codes = labels(cells)
+    words = map(plain, values)
     if _FLAG.fullmatch(plain(name)):
         says = [word in _YES for word in words]
     else:
         says = [bool(re.search(_CANCELLED, word)) and not _NEGATED.search(word) for word in words]
-    return np.asarray(np.array(says, bool)[np.asarray(coded.indices)])
+    return np.asarray(np.array(says, bool)[codes])

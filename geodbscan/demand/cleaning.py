@@ -13,14 +13,20 @@ from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import cell_centres, cell_ids
 from geodbscan._core.units import counted
 from geodbscan.demand import kept_columns, misplaced, strays
+from geodbscan.demand.copies import check_copies, copy_evidence
 from geodbscan.demand.filters import Filters
 from geodbscan.demand.parsing import Job, RawRows
+from geodbscan.demand.reading import Reading
+from geodbscan.demand.refunds import reject_refunds
+from geodbscan.demand.repeated_trips import refuse_repeated_trips
+from geodbscan.demand.row_labels import check_labels
 from geodbscan.demand.rows import FAR, FILTERED, KEPT, STRAY, UNREADABLE, ZERO, Rows
 from geodbscan.demand.shares import scaled_weights
 from geodbscan.demand.time_checks import TimeVerdict, settle_times, time_evidence
 from geodbscan.demand.traces import keep_pickups, ping_evidence
 from geodbscan.demand.weights import Weights, measure_weights, rows_by_weight
 from geodbscan.errors import InputError
+from geodbscan.inputs.vocabulary import end_of_trip
 
 #: Bad fixes are rare, so past this share of far trips the file is taken to be spread out.
 MOST_STRAYS = 0.05
@@ -68,7 +74,7 @@ class Cleaned(NamedTuple):
     utc_rows: int
 
 
-def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters, shares: list[float]) -> Cleaned:
+def clean(raw: Parts[RawRows], jobs: list[Job], reading: Reading, shares: list[float]) -> Cleaned:
     """Give every raw row its final time and its reason for rejection, if it has one.
 
     Evidence is gathered from all parts first, so the result does not depend on how the rows were
@@ -76,7 +82,7 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters, shares: list[f
 
     Raises an InputError for a file that seems misread or lacks what a filter needs.
     """
-    evidence = list(raw.each(_gather, _STEP))
+    evidence = list(raw.each(partial(_gather, len(jobs) > 1), _STEP))
     counts: list[Counter[str]] = [Counter() for _ in jobs]
     starts, rows = {}, 0
     for part in evidence:
@@ -88,7 +94,7 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters, shares: list[f
     for job, own in zip(jobs, counts, strict=True):
         if _has_raw_positions(job):
             misplaced.refuse_impossible(job.table.name, job.position, own)
-    times, warnings = settle_times(jobs, counts, filters), []
+    times, warnings = settle_times(jobs, counts, reading.filters), []
     for job, own, settled in zip(jobs, counts, times, strict=True):
         warnings += job.warnings + settled.warnings
         if own["overfull"]:
@@ -100,6 +106,12 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters, shares: list[f
         offsets = {place: offset for place, (_, offset) in starts.items()}
         raw, doubts = keep_pickups(raw, jobs, counts, times, offsets)
         warnings += doubts
+    else:
+        is_one_end = all(end_of_trip(job.position.names[0]) for job in jobs)
+        warnings += check_labels(counts, is_one_end) + check_copies(jobs, counts, reading.found)
+        refuse_repeated_trips(raw, jobs)
+    if any(job.signs.fare is not None for job in jobs):
+        raw = reject_refunds(raw)
     timed, untimed = zip(*(part.weights for part in evidence), strict=True)
     raw, spread_out = _with_far_rows(raw, jobs, measure_weights(timed, untimed))
     verdict = _Verdict(
@@ -107,7 +119,7 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters, shares: list[f
         times,
         starts,
         spread_out,
-        filters,
+        reading.filters,
         kept_columns.settle_types([part.types for part in evidence]),
         shares,
         bool(jobs[0].position.zones),
@@ -116,11 +128,12 @@ def clean(raw: Parts[RawRows], jobs: list[Job], filters: Filters, shares: list[f
     return Cleaned(rows_cleaned, warnings, sum(settled.utc_rows for settled in times))
 
 
-def _gather(raw: RawRows) -> _Evidence:
-    """Count a part's faults and kinds of time."""
+def _gather(may_be_copy: bool, raw: RawRows) -> _Evidence:
+    """Count a part's faults and kinds of time, and sum its rows if another table may have them."""
     counts = Counter(rows=raw.points.size) + raw.faults + ping_evidence(raw)
     counts += misplaced.position_evidence(raw.points, raw.rejected)
     counts += time_evidence(raw.clock, (raw.rejected != UNREADABLE) & (raw.rejected != ZERO))
+    counts += copy_evidence(raw) if may_be_copy else Counter()
     types = {name: kept_columns.type_of(cells, raw.untyped) for name, cells in raw.extra.items()}
     kept, timed = raw.rejected == KEPT, raw.clock.hour >= 0
     weights = rows_by_weight(raw.weight[kept & timed]), rows_by_weight(raw.weight[kept & ~timed])
@@ -153,6 +166,7 @@ def _with_far_rows(
         if _has_raw_positions(job := jobs[number]):
             ids, trips = sum_parts([part.cells for part in parts])
             centres = cell_centres(ids, strays.CELL_M)
+            misplaced.refuse_short_numbers(job.table.name, job.position, centres, trips)
             misplaced.refuse_remote(job.table.name, job.position, centres, trips)
     cells, trips = sum_parts([part.cells for part in spread])
     seen = (part.witnesses for part in spread)

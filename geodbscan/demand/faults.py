@@ -55,9 +55,11 @@ def has_slipped(points: Points, places: Points) -> Flags:
     return np.asarray(fits & is_half_round(points))
 
 
-def _with_other_signs(points: Points) -> list[Points]:
+def _mended(points: Points) -> list[Points]:
+    """The points with their other signs, and with a decimal point moved back to the right."""
     lat, lon = points
-    return [Points(lat, -lon), Points(-lat, lon), Points(-lat, -lon)]
+    factors = (1, -1), (-1, 1), (-1, -1), (1, 10), (10, 1), (10, 10)
+    return [Points(lat * north, lon * east) for north, east in factors]
 
 
 def _come_from(points: Points, undone: Points, places: Any) -> Flags:
@@ -74,14 +76,14 @@ def are_swapped(points: Points, places: Any) -> Flags:
     return _come_from(points, Points(points.lon, points.lat), places)
 
 
-def lost_a_sign(points: Points, places: Any) -> Flags:
-    """Which points are at a place, in a tree of them, with a minus sign added or taken away."""
-    found = [_come_from(points, undone, places) for undone in _with_other_signs(points)]
+def lost_a_mark(points: Points, places: Any) -> Flags:
+    """Which points are at a place, in a tree of them, once a sign or a decimal point is mended."""
+    found = [_come_from(points, undone, places) for undone in _mended(points)]
     return np.asarray(np.any(found, axis=0))
 
 
 def are_images(cells: Points, trips: Ints) -> Flags:
-    """Which of the places' cells are in a region that is only another, swapped or mirrored.
+    """Which of the places' cells are in a region that is only another, swapped, mirrored or shrunk.
 
     Of two such regions the real one is that near a town, or else that with more trips.
     """
@@ -98,7 +100,7 @@ def are_images(cells: Points, trips: Ints) -> Flags:
     order = np.lexsort((total * _LOST_OVER_GAINED**signs, is_settled))
     standing, tree = np.argsort(order)[region], KDTree(cells.vectors())
     found = np.zeros(len(total), bool)
-    for undone in (Points(cells.lon, cells.lat), *_with_other_signs(cells)):
+    for undone in (Points(cells.lon, cells.lat), *_mended(cells)):
         source = tree.query(undone.vectors())[1]
         is_far = distance_m(cells, undone) > STRAY_M
         found |= mostly(_come_from(cells, undone, tree) & is_far & (standing[source] > standing))

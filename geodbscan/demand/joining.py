@@ -17,7 +17,7 @@ def join_raw(parts: list[RawRows]) -> RawRows:
     """Consecutive parts of one file as one."""
     if len(parts) == 1:
         return parts[0]
-    columns = zip(*parts, strict=True)
+    *columns, fare, trip_id = zip(*parts, strict=True)
     place, points, clocks, weight, rejected, wanted, extra, labels, faults, untyped, pings = columns
     clock, joined_pings = _join_clocks(clocks), None
     if pings[0]:
@@ -28,7 +28,7 @@ def join_raw(parts: list[RawRows]) -> RawRows:
     return RawRows(
         place[0], join_points(*points), clock, _join(weight), _join(rejected), _join(wanted),
         kept, None if labels[0] is None else labels[0].append(list(labels[1:])),
-        sum(faults, Counter()), untyped[0], joined_pings,
+        sum(faults, Counter()), untyped[0], joined_pings, _join(fare), _join(trip_id),
     )  # fmt: skip
 
 

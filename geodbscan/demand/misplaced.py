@@ -11,12 +11,16 @@ from geodbscan.demand.position_columns import PositionColumns
 from geodbscan.demand.rows import OUT_OF_RANGE, UNREADABLE, ZERO
 from geodbscan.demand.strays import SOUTHERN_LIMIT, is_about_zero
 from geodbscan.errors import InputError
+from geodbscan.inputs.crs import WHOLE_DEGREES
 from geodbscan.inputs.towns import IN_TOWN_M, REMOTE_M, to_town_m, town_near
 
 #: A file is in the wrong place only if hardly any of it is in the right one.
 _LEAST_NEAR_SHARE = 0.05
 #: Kilometres that are read as degrees spread a town over more than this.
 _WIDE_DEGREES = 1.0
+#: One number in ten ends in a zero, and so is shorter once that is dropped. Bad fixes are rarer.
+_SHORT_SHARE = 0.01
+_POINT_REMEDY = "Export the original again, with the columns of position as text."
 
 
 def position_evidence(points: Points, rejected: Ints) -> Counter[str]:
@@ -34,6 +38,12 @@ def position_evidence(points: Points, rejected: Ints) -> Counter[str]:
 def refuse_impossible(file: str, position: PositionColumns, tally: Counter[str]) -> None:
     """Raise an InputError if a table has no positions, or most are swapped or in other units."""
     lat, lon = position.names
+    if tally["dotted"] > _SHORT_SHARE * tally["rows"]:
+        raise InputError(
+            f"{tally['dotted']:,} of the positions in {file} are written like 40.749.972, "
+            "with marks for thousands and no decimal point, as a spreadsheet that is set to "
+            f"another country leaves them. {_POINT_REMEDY}"
+        )
     if tally["rows"] and not tally["placed"]:
         raise InputError(
             f"{file} has no usable rows: every position in {lat!r} and {lon!r} is blank, 0,0 or "
@@ -55,8 +65,28 @@ def refuse_impossible(file: str, position: PositionColumns, tally: Counter[str])
         raise InputError(
             f"The positions in {file} are too large for degrees, so they look projected. Name "
             "their coordinate system with --crs, such as --crs EPSG:2263. Degrees that are written "
-            "as whole millionths need --crs e6, and ten-millionths --crs e7."
+            "as whole millionths need --crs e6, and ten-millionths --crs e7. If a spreadsheet has "
+            "dropped their decimal point, export the original again."
         )
+
+
+def refuse_short_numbers(file: str, position: PositionColumns, cells: Points, rows: Ints) -> None:
+    """Raise an InputError if degrees that are whole numbers differ in how many decimals they hide.
+
+    `cells` are the middles of the small areas where the table has so many `rows`.
+    """
+    if position.crs not in WHOLE_DEGREES or not rows.sum():
+        return
+    for name, axis in zip(position.names, cells, strict=True):
+        # Within a degree of 0, real positions too can be a tenth of one another.
+        if abs(usual := weighted_quantile(axis, rows, 0.5)) < 1:
+            continue
+        is_shifted = np.isclose(axis * 10, usual, rtol=0.1) | np.isclose(axis / 10, usual, rtol=0.1)
+        if rows[is_shifted].sum() > _SHORT_SHARE * rows.sum():
+            raise InputError(
+                f"The numbers in {name!r} of {file} have lost their decimal point, and some had "
+                f"fewer decimals than others, so no one scale fits them all. {_POINT_REMEDY}"
+            )
 
 
 def _swap_remedy(position: PositionColumns) -> str:

@@ -12,14 +12,18 @@ import pyarrow as pa
 from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import Points
 from geodbscan.demand import saved
-from geodbscan.demand.cancelled import says_cancelled, status_columns
+from geodbscan.demand.cancelled import says_cancelled
 from geodbscan.demand.cell_sample import sample_cells
 from geodbscan.demand.counts import Input
+from geodbscan.demand.empty_trips import says_empty
 from geodbscan.demand.position_columns import PositionColumns, choose_position
 from geodbscan.demand.reading import Reading
+from geodbscan.demand.row_labels import label_evidence
 from geodbscan.demand.rows import (
     CANCELLED,
     COLUMNS,
+    EMPTY,
+    KEPT,
     MAX_TRIPS,
     NO_ZONE,
     OUT_OF_RANGE,
@@ -28,6 +32,7 @@ from geodbscan.demand.rows import (
     ZERO,
     ZONE,
 )
+from geodbscan.demand.signs import Signs, choose_signs
 from geodbscan.demand.time_columns import TimeColumns, choose_times
 from geodbscan.demand.times import Clock
 from geodbscan.demand.trace_columns import Pings, TraceColumns
@@ -62,6 +67,8 @@ class RawRows(NamedTuple):
     #: Whether `extra` is text from a file, whose type is still to be found.
     untyped: bool
     pings: Pings | None
+    fare: Floats  # NaN where there is none
+    trip_id: Ints  # a hash
 
 
 @dataclass(frozen=True)
@@ -75,8 +82,7 @@ class Job:
     weight: int | None
     keep: list[int]
     where: dict[int, list[str]]
-    #: The columns that may say that a request was cancelled.
-    status: list[int]
+    signs: Signs
     #: Whether this is a table that `read_trips` made, whose rejections stand.
     cleaned: bool
     warnings: list[str]
@@ -90,7 +96,7 @@ class Job:
         with reading_file(self.table.name):
             wanted = [*self.position.columns, *self.time.columns, *weight, *keep, *self.where]
             traced = self.trace.by_role.values() if self.trace else ()
-            yield from self.table.batches([*wanted, *self.status, *traced], span)
+            yield from self.table.batches([*wanted, *self.signs.columns, *traced], span)
 
     def as_input(self) -> Input:
         """What a summary says of this table."""
@@ -132,8 +138,9 @@ def plan_job(
             f"Each row of {file} counts as one trip. If its column {names[counts[0]]!r} holds "
             "numbers of trips, pass that name to --weight."
         )
-    sample = {} if cleaned else samples.get(tuple(names))
-    if sample is None and (sample := sample_cells(table, position.columns)):
+    sample = {}
+    if not cleaned:
+        sample = samples.get(tuple(names)) or sample_cells(table, position.columns)
         samples[tuple(names)] = sample
     time = choose_times(table, reading, position, sample)
     keep = [i for given in reading.keep for i in named_columns(names, given, "--keep", file)]
@@ -142,8 +149,7 @@ def plan_job(
         read_anew = *COLUMNS[2:], "hour", *(() if reading.results else PLAN_COLUMNS)
         keep = [i for i, name in enumerate(names) if name not in read_anew]
     where = {find(column, "--where"): values for column, values in reading.where.items()}
-    # A --where on a status says for itself which rows are wanted.
-    status = [] if cleaned else [i for i in status_columns(names) if i not in where]
+    signs = Signs() if cleaned else choose_signs(names, position, sample, where, reading)
     if position.crs in WHOLE_DEGREES and reading.crs is None:
         warnings.append(
             f"The whole numbers in {position.names[0]!r} and {position.names[1]!r} of {file} were "
@@ -157,7 +163,7 @@ def plan_job(
         None if weight is None else find(weight, "--weight"),
         keep,
         where,
-        status,
+        signs,
         cleaned,
         warnings + time.warnings,
     )
@@ -204,7 +210,10 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
         weight = _whole_weights(counts, job.table.names[job.weight])
         readable &= counts >= 0
     rejected = np.zeros(count, np.uint8)
-    for column in job.status:
+    signs = job.signs
+    for column in signs.trip_types:
+        rejected[says_empty(batch.columns[column])] = EMPTY
+    for column in signs.status:
         rejected[says_cancelled(job.table.names[column], batch.columns[column])] = CANCELLED
     rejected[~((np.abs(points.lat) <= 90) & (np.abs(points.lon) <= 180))] = OUT_OF_RANGE
     rejected[(points.lat == 0) & (points.lon == 0)] = ZERO
@@ -221,6 +230,11 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
     wanted = np.broadcast_to(True, count)
     for column, values in job.where.items():
         wanted = wanted & cells.matches(batch.columns[column], values)
+    for column in signs.labels:
+        counted = wanted & (rejected == KEPT)
+        faults += label_evidence(job.table.names[column], batch.columns[column], counted)
+    if not is_placed.all() and not job.position.zones:
+        faults["dotted"] = max(cells.count_dotted(batch.columns[i]) for i in job.position.columns)
     labels = None if batch.frame is None else batch.frame.index
     if isinstance(job.table, saved.SavedTable) and isinstance(labels, pd.RangeIndex):
         labels = None  # The file has no index, and pandas made this one up.
@@ -236,6 +250,8 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
         faults,
         batch.frame is None,
         job.trace and job.trace.read(batch, job.number, job.time.steady(batch, clock)),
+        signs.fares(batch, count),
+        signs.trip_ids(batch, count),
     )
 
 

@@ -47,7 +47,7 @@ def load_trips(source: list[Path] | pd.DataFrame, reading: Reading, load: Loader
     jobs = with_traces(_jobs(_tables(source, reading), reading), reading.tracing)
     # A cleaned table's weights allow for the shares already.
     shares = table_shares([job.table for job in jobs], {} if jobs[0].cleaned else reading.shares)
-    cleaned = clean(load(jobs), jobs, reading.filters, shares)
+    cleaned = clean(load(jobs), jobs, reading, shares)
     earlier = saved.earlier_record(jobs[0].table) if jobs[0].cleaned else {}
     typed = earlier.get("options") or {}
     # A cleaned table may have been filtered in ways that nothing records.

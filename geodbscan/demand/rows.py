@@ -11,10 +11,10 @@ from geodbscan._core.sphere import Points, position_noise
 #: Why a row is left out. A row's code is its reason's place here, from 1; 0 is a kept row.
 REASONS = (
     *("unreadable", "zero", "swapped", "out_of_range", "stray"),
-    *("no_zone", "not_pickup", "cancelled", "filtered"),
+    *("no_zone", "not_pickup", "cancelled", "empty", "refund", "filtered"),
 )
 KEPT, UNREADABLE, ZERO, SWAPPED, OUT_OF_RANGE, STRAY = range(6)
-NO_ZONE, NOT_PICKUP, CANCELLED, FILTERED = range(6, 10)
+NO_ZONE, NOT_PICKUP, CANCELLED, EMPTY, REFUND, FILTERED = range(6, 12)
 #: Far from every place for no known reason. Cleaning ends by making such a row stray, or kept.
 FAR = 255
 COLUMNS = ("file", "row", "lat", "lon", "time", "weight", "rejected")

@@ -67,7 +67,7 @@ def _summary_of(trips: Path) -> dict[str, Any]:
         summary = json.loads(trips.with_name("summary.json").read_bytes())
         record = {"time_basis": summary["time_basis"], "options": summary.get("reading")}
         return record if trips.name in summary["files"] else {}
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return {}
 
 

@@ -125,7 +125,7 @@ def mark_far_rows(points: Points, rejected: Ints, places: Places) -> Ints:
     rows = away[~faults.near(places.tree, points.take(away), STRAY_M)]
     far = points.take(rows)
     slipped = faults.has_slipped(far, cell_centres(places.cells, CELL_M))
-    is_mangled = slipped | faults.lost_a_sign(far, places.tree) | (far.lat < SOUTHERN_LIMIT)
+    is_mangled = slipped | faults.lost_a_mark(far, places.tree) | (far.lat < SOUTHERN_LIMIT)
     rejected[rows] = np.where(is_mangled, STRAY, FAR)
     suspects = np.append(rows, np.flatnonzero(rejected == OUT_OF_RANGE))
     rejected[suspects[faults.are_swapped(points.take(suspects), places.tree)]] = SWAPPED

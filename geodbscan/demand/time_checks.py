@@ -76,13 +76,18 @@ def time_evidence(clock: Clock, placed: Flags) -> Counter[str]:
     """What one part says about its times. `placed` are its rows that have a position."""
     dated = ~(np.isnat(clock.month_first) & np.isnat(clock.day_first))
     by_hour = np.bincount(clock.hour + 1)[1:].tolist()
-    return clock.evidence + Counter(
-        {f"{_HOUR}{hour}": rows for hour, rows in enumerate(by_hour)},
+    evidence = clock.evidence + Counter({f"{_HOUR}{h}": rows for h, rows in enumerate(by_hour)})
+    return evidence + Counter(
         dated=int((placed & dated).sum()),
         clocked=int((placed & (clock.hour >= 0)).sum()),
         # Times that are all midnight are dates, as spreadsheets and pandas store them.
         past_midnight=int(((clock.hour > 0) | _past_midnight(clock.month_first)).sum()),
     )
+
+
+def rows_by_hour(tally: Counter[str]) -> list[int]:
+    """From a table's summed evidence, how many rows it has in each hour of the day."""
+    return [tally[f"{_HOUR}{hour}"] for hour in range(24)]
 
 
 def settle_times(
@@ -248,7 +253,7 @@ def _half_day_doubt(job: Job, tally: Counter[str]) -> _Doubt | None:
     # In UTC, a service that runs only by day can have just these hours.
     if job.cleaned or tally["utc"] or "%H" in (job.time.reader.date_format or ""):
         return None
-    hours = {hour for hour in range(24) if tally[f"{_HOUR}{hour}"]}
+    hours = {hour for hour, rows in enumerate(rows_by_hour(tally)) if rows}
     goes_round = 12 in hours and hours & {1, 2} and hours <= set(range(1, 13))
     if not goes_round or tally["clocked"] < _LEAST_ROWS:
         return None

@@ -21,13 +21,13 @@ NO_VEHICLE = 0
 
 _YES, _NO = ("true", "t", "yes", "y", "on"), ("false", "f", "no", "n", "off")
 #: Words for a state, as a column's name or as its cells.
-_STATES = dict.fromkeys(
+STATES = dict.fromkeys(
     ("occupied", "occupancy", "hired", "busy", "engaged", "ocupado", "occupe", "besetzt", "载客"),
     OCCUPIED,
 ) | dict.fromkeys(
     ("vacant", "vacancy", "empty", "free", "available", "forhire", "libre", "frei", "空车"), VACANT
 )
-_FLAG_NAME = re.compile(f"(?:is)?({'|'.join(_STATES)})(?:flag|status|state)?")
+_FLAG_NAME = re.compile(f"(?:is)?({'|'.join(STATES)})(?:flag|status|state)?")
 _VEHICLE_NAME = re.compile(
     "(id)?(taxi|cab|taxicab|vehicle|veh|car|device|vehiculo|veiculo|vehicule|fahrzeug|车辆)"
     "(id|no|nr|num|number|code|编号)?|medallion|(licen[sc]e)?plate(no|number)?|车牌号?"
@@ -62,7 +62,7 @@ class Flag(NamedTuple):
             found = np.where(cells.matches(text, self.values), self.state, 1 - self.state)
             found[np.asarray(pc.equal(text, ""))] = UNKNOWN
         else:
-            words = _STATES | dict.fromkeys(_YES, self.state) | dict.fromkeys(_NO, 1 - self.state)
+            words = STATES | dict.fromkeys(_YES, self.state) | dict.fromkeys(_NO, 1 - self.state)
             found = np.array([words.get(plain(word), UNKNOWN) for word in text.to_pylist()])
             number = cells.plain_numbers(pc.replace_substring(text, ",", "."))
             found[number > 0], found[number == 0] = self.state, 1 - self.state
@@ -118,7 +118,7 @@ def vehicle_hashes(column: pa.Array) -> Ints:
 def plain_flag(names: list[str]) -> Flag | None:
     """The one column whose name says that it tells whether a cab is taken, if there is one."""
     found = [(i, _FLAG_NAME.fullmatch(plain(name))) for i, name in enumerate(names)]
-    flags = [Flag(i + 1, _STATES[match[1]]) for i, match in found if match]
+    flags = [Flag(i + 1, STATES[match[1]]) for i, match in found if match]
     return flags[0] if len(flags) == 1 else None
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 from geodbscan._core.arrays import Flags, Ints, run_starts
 from geodbscan._core.sphere import Points, distance_m, join_points
 from geodbscan.demand.parsing import Job
+from geodbscan.demand.signs import Signs
 from geodbscan.demand.times import NO_MOMENT, TimeReader
 from geodbscan.demand.trace_columns import (
     OCCUPIED,
@@ -89,7 +90,7 @@ def _traced(job: Job, columns: TraceColumns) -> Job:
         )
     if job.weight is not None:
         raise InputError("Each pickup in GPS traces is one trip. Leave out --weight.")
-    return replace(job, trace=columns, status=[])
+    return replace(job, trace=columns, signs=Signs())
 
 
 def _choose(jobs: list[Job], tracing: Tracing) -> TraceColumns | None:
@@ -115,7 +116,8 @@ def _choose(jobs: list[Job], tracing: Tracing) -> TraceColumns | None:
             f"{file} holds GPS pings along vehicles' tracks, and few of those are pickups. Name "
             "the column that says when a cab is taken with --occupied (or --vacant), and the "
             "vehicle's with --vehicle. Without such a column the pickups cannot be found. If "
-            "every row is a pickup after all, say so with --all-pickups."
+            "every row is a pickup after all, or every row that --where keeps, say so with "
+            "--all-pickups."
         )
     return None
 

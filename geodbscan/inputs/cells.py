@@ -36,7 +36,9 @@ def is_binary(cells: pa.Array) -> bool:
 
 
 def as_text(cells: pa.Array) -> pa.Array:
-    """Trimmed text, with nothing for a missing cell."""
+    """Trimmed text, with nothing for a missing cell. A list of words reads as [one, two]."""
+    if pa.types.is_list(cells.type) and pa.types.is_string(cells.type.value_type):
+        cells = pc.binary_join_element_wise("[", pc.binary_join(cells, ", "), "]", "")
     return pc.utf8_trim_whitespace(pc.cast(cells, pa.string())).fill_null("")
 
 
@@ -46,6 +48,15 @@ def distinct(cells: pa.Array) -> tuple[pa.Array, Ints]:
         cells if pa.types.is_integer(cells.type) else as_text(cells), "encode"
     )
     return as_text(coded.dictionary), np.asarray(coded.indices)
+
+
+def labels(cells: pa.Array) -> tuple[list[str], Ints]:
+    """The same as a list, for any column. Cells that have no text, such as bytes, are blank."""
+    try:
+        text, codes = distinct(cells)
+    except pa.ArrowException:
+        return [""], np.zeros(len(cells), np.int32)
+    return text.to_pylist(), codes
 
 
 def matches(cells: pa.Array, values: Sequence[str]) -> Flags:
@@ -102,6 +113,14 @@ def _typed_coordinates(text: pa.Array) -> Floats:
     negative = np.array(pc.match_substring_regex(sign, "[-SW]"))
     angle = np.where(negative, -1, 1) * (degrees + minutes / 60 + seconds / 3600)
     return np.where((minutes < 60) & (seconds <= 60), angle, np.nan)
+
+
+def count_dotted(cells: pa.Array) -> int:
+    """How many cells are like 40.749.972, with marks for thousands and none for decimals."""
+    if not is_text(cells):
+        return 0
+    dotted = pc.match_substring_regex(cells, r"^\s*-?\d{1,3}([.,]\d{3}){2,}\s*$")
+    return int(pc.sum(dotted).as_py() or 0)
 
 
 def counts(cells: pa.Array, decimal_comma: bool) -> Floats:

@@ -76,7 +76,7 @@ def listed_outputs(record: Path) -> set[str]:
     """The files that one of geodbscan's own summaries lists, with itself. None for any other."""
     try:
         summary = json.loads(record.read_bytes())
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return set()
     ours = isinstance(summary, dict) and {"format", "version", "trips"} <= set(summary)
     files = summary.get("files") if ours else None

@@ -53,7 +53,7 @@ def _shape_as_text(item: dict[str, Any]) -> Any:
     if isinstance(item.get("type"), str) and isinstance(item.get("coordinates"), list):
         return f'{{"type": "{item["type"]}", "coordinates": {_text(item["coordinates"])}}}'
     if item.get("type") == "FeatureCollection" and _all_are(dict, item.get("features")):
-        return min(filter(None, item["features"]), key=_timestamp, default={}).get("geometry")
+        return min((one or {} for one in item["features"]), key=_timestamp).get("geometry")
     return item
 
 

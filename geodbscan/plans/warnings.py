@@ -21,7 +21,7 @@ _MOST_REJECTED = 0.05
 #: A place this far from every given stand may lie beyond the area that their file covers.
 _FAR_FROM_STANDS_M = 2000
 _MUCH_OF_THE_GAIN = 0.1
-_NO_FAULT = ("filtered", "cancelled", "not_pickup")
+_NO_FAULT = ("filtered", "cancelled", "not_pickup", "empty", "refund")
 
 
 def trip_warnings(record: Record, hotspots: Hotspots | None, trips_per_record: float) -> list[str]:

@@ -6,7 +6,7 @@ import shapely
 
 import geodbscan
 from geodbscan import GeoDBSCAN, InputError, read_trips
-from tests.builders import FIXED, blobs, frame, layer, metres
+from tests.builders import FIXED, blobs, frame, layer, metres, town
 
 PARIS, MINE = (48.857, 2.352), (-22.6, 124.1)
 
@@ -137,3 +137,29 @@ def test_a_file_for_another_place_is_refused_by_its_option(option):
     with pytest.raises(InputError, match=f"{option} is for another place"):
         geodbscan.plan(trips, stations=1, **{option: file(200_000)})
     assert len(geodbscan.plan(trips, stations=1, **{option: file(0)}).stations)
+
+
+def _town_rows(origin):
+    return frame(town(0, 600, side_m=4000), origin)
+
+
+@pytest.mark.parametrize("origin", [(40.75, -73.99), (51.5, -0.12), (-34.6, -58.4)])
+def test_degrees_that_lost_their_point_and_their_last_zeros_are_refused(origin):
+    rows = _town_rows(origin).round(6)
+    with pytest.raises(InputError, match="decimal point"):
+        read_trips(rows.map(lambda degrees: int(str(degrees).replace(".", ""))))
+    whole = read_trips((rows * 1e6).round().astype(int))
+    assert whole["lon"].tolist() == pytest.approx(rows["lon"].tolist())
+
+
+def test_degrees_that_are_grouped_in_thousands_are_refused():
+    rows = _town_rows((40.75, -73.99))
+    dotted = rows["lon"].map(lambda degrees: f"{round(degrees * 1e6):,}".replace(",", "."))
+    with pytest.raises(InputError, match=r"200 of the positions .* decimal point"):
+        read_trips(rows.assign(lon=dotted.where(rows.index < 200, rows["lon"])))
+
+
+def test_a_decimal_point_in_the_wrong_place_makes_no_second_city():
+    rows = _town_rows((40.75, -73.99))
+    rows.loc[:99, "lon"] /= 10
+    assert read_trips(rows)["rejected"].fillna("").tolist() == ["stray"] * 100 + [""] * 500

@@ -136,6 +136,9 @@ def test_deep_nesting_costs_a_line_or_refuses_a_document(tmp_path, depth, openin
     (tmp_path / "a.json").write_text(f"[{deep}]")
     with pytest.raises(InputError, match="100 levels deep"):
         read_trips(tmp_path / "a.json")
+    (tmp_path / "a.json").rename(tmp_path / "summary.json")
+    with pytest.raises(InputError, match="100 levels deep"):
+        read_trips(tmp_path)
 
 
 def test_brackets_in_text_are_no_nesting(tmp_path):

@@ -1,0 +1,55 @@
+"""Find a table's column of fares and read it, so that refunds can be told from trips."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from geodbscan._core.arrays import Floats
+from geodbscan.inputs import cells
+from geodbscan.inputs.vocabulary import meaning, plain
+
+#: Stems in the languages of inputs/vocabulary.py: those for a fare, and then those for any sum.
+_STEMS = (
+    """fare price cost tarif precio preco prix preis prezzo prijs ücret стоимост цена 车费 車費
+    運賃 料金 요금""",
+    """total amount amt charge paid payment revenue fee gross usd eur gbp importe importo monto
+    valor montant betrag summe bedrag tutar сумма 金额 金額 금액""",
+)
+_FARE_NAMES = [re.compile("|".join(map(plain, stems.split()))) for stems in _STEMS]
+_NO_FARE = re.compile("tip|toll|tax(?!i)|surcharge|discount|type|code|method|dist|mile|km")
+
+
+def fare_column(names: Sequence[str], sample: dict[int, pa.Array]) -> int | None:
+    """Of the sampled columns that have amounts, the one whose name best says that it is a fare."""
+    for pattern in _FARE_NAMES:
+        for column, some in sample.items():
+            name, kinds = plain(names[column]), set(meaning(names[column]).kinds)
+            is_named = pattern.search(name) and not _NO_FARE.search(name)
+            # Flags and tariff numbers are small whole numbers.
+            if is_named and kinds <= {"count"} and _has_amounts(np.abs(read_fares(some))):
+                return column
+    return None
+
+
+def _has_amounts(amounts: Floats) -> bool:
+    return bool(((amounts > 4) | (amounts % 1 > 0)).any())
+
+
+def read_fares(column: pa.Array) -> Floats:
+    """Each cell's amount, or NaN. An amount in brackets is negative, as accountants write it.
+
+    Amounts are only compared with one another, so a thousands mark may pass for a decimal one.
+    """
+    with suppress(pa.ArrowException):
+        return np.asarray(pc.cast(column, pa.float32(), safe=False))
+    if not cells.is_text(column):
+        return np.full(len(column), np.nan, np.float32)
+    text, codes = cells.distinct(column)
+    negative = np.asarray(pc.match_substring_regex(text, r"^\D*[-(\x{2212}\x{2013}]|\d-$"))
+    digits = pc.replace_substring_regex(text, r"^\D*?([.,]?\d)|\D+$", r"\1")
+    amounts = cells.coordinates(pc.replace_substring_regex(digits, r"[ '\x{A0}\x{202F}]", ""))
+    return np.asarray(np.where(negative, -amounts, amounts).astype(np.float32)[codes])
