@@ -75,7 +75,7 @@ class _Doubt(NamedTuple):
 def time_evidence(clock: Clock, placed: Flags) -> Counter[str]:
     """What one part says about its times. `placed` are its rows that have a position."""
     dated = ~(np.isnat(clock.month_first) & np.isnat(clock.day_first))
-    by_hour = np.bincount(clock.hour + 1)[1:].tolist()
+    by_hour = np.bincount(clock.hour[clock.hour >= 0]).tolist()
     evidence = clock.evidence + Counter({f"{_HOUR}{h}": rows for h, rows in enumerate(by_hour)})
     return evidence + Counter(
         dated=int((placed & dated).sum()),

@@ -8,6 +8,8 @@ from geodbscan.errors import InputError
 
 #: A document is decoded whole, and each value then takes about a hundred bytes.
 MAX_BYTES, MAX_VALUES = 200_000_000, 10_000_000
+#: Real trips pack to about a tenth. A document of any size up to the second figure may pack better.
+_MOST_PACKING, _SMALL_BYTES = 50, 20_000_000
 #: Published trips nest under ten deep, and Python's own recursion gives out near a thousand.
 MAX_DEPTH = 100
 #: The different fields of one list of records.
@@ -17,17 +19,25 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
 _PIECE_BYTES = 1 << 22
 
 
-def read_document(start: bytes, stream: IO[bytes]) -> bytes | None:
-    """`start` and the rest of the stream, or None as soon as they are over `MAX_BYTES`."""
+def read_document(start: bytes, stream: IO[bytes], file_bytes: int) -> bytes:
+    """`start` and the rest of the stream, which comes from a file of so many bytes.
+
+    Raises an InputError as soon as they are over a limit.
+    """
     pieces, size = [start], len(start)
     while piece := stream.read(_PIECE_BYTES):
         pieces.append(piece)
         if (size := size + len(piece)) > MAX_BYTES:
-            return None
+            raise _too_large(f"{MAX_BYTES // 1_000_000} MB")
+        if size > max(_SMALL_BYTES, _MOST_PACKING * file_bytes):
+            raise InputError(
+                f"it unpacks to over {_MOST_PACKING} times its size, which is the limit for one "
+                "JSON document. Unpack it first, or save it as JSON Lines."
+            )
     return b"".join(pieces)
 
 
-def too_large(limit: str) -> InputError:
+def _too_large(limit: str) -> InputError:
     """The fault of a document that is past a limit of size, such as "200 MB"."""
     return InputError(f"it is over the limit of {limit} for one JSON document. {_BY_LINE}")
 
@@ -41,7 +51,7 @@ def check_document(text: bytes) -> None:
             "Save the trips as a plain list of records."
         )
     if values > MAX_VALUES:
-        raise too_large(f"{MAX_VALUES:,} values")
+        raise _too_large(f"{MAX_VALUES:,} values")
 
 
 def is_too_deep(line: bytes) -> bool:

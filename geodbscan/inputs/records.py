@@ -102,6 +102,8 @@ def _flat(records: Sequence[Any], names: Sequence[str] | None = None) -> pd.Data
 
 def _fields(record: dict[str, Any], prefix: str) -> dict[str, Any]:
     """A record's own fields, and then its nested ones under names such as start.lat."""
+    if not prefix and dict not in map(type, record.values()):
+        return record  # A copy would double the memory that a plain list takes.
     fields = {prefix + name: cell for name, cell in record.items() if not isinstance(cell, dict)}
     for name, cell in record.items():
         if isinstance(cell, dict):
@@ -170,11 +172,13 @@ def open_json(file: TextFile, name: str, wanted: Wanted) -> Table | None:
         first = stream.readline(MAX_LINE_BYTES)
         rest = stream.read(MAX_LINE_BYTES)
         by_line = bool(rest.strip()) and isinstance(_record(first), dict)
-        whole = first if by_line else json_limits.read_document(first + rest, stream)
-    if whole is None:
-        if _LAYER_START.match(first + rest):  # GDAL reads a layer piece by piece.
-            return None
-        raise json_limits.too_large(f"{json_limits.MAX_BYTES // 1_000_000} MB")
+        try:
+            size = file.path.stat().st_size
+            whole = first if by_line else json_limits.read_document(first + rest, stream, size)
+        except InputError:
+            if _LAYER_START.match(first + rest):  # GDAL reads a layer piece by piece.
+                return None
+            raise
     if _is_layer(text := file.to_utf8(whole)):
         return None
     if by_line:

@@ -278,7 +278,7 @@ def hotspot_line(summary: Record) -> str:
 def rows_line(summary: Record) -> str:
     reasons = ", ".join(f"{n:,} {why}" for why, n in summary["rejected"].items() if n)
     kept = f"Kept {summary['rows_kept']:,} of {counted(summary['rows_read'], 'row')}"
-    kept += " as drop-offs" * all(map(is_of_dropoffs, summary["inputs"]))
+    kept += " as drop-offs" * any(map(is_of_dropoffs, summary["inputs"]))
     kept += f", near {summary['near']}" if summary["near"] else ""
     line, rejected = f"{kept}; rejected {reasons}." if reasons else f"{kept}.", summary["rejected"]
     if not rejected.get("not_pickup"):

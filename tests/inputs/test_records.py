@@ -148,10 +148,11 @@ def test_brackets_in_text_are_no_nesting(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("filling", "megabytes", "limit"), [(b"    ", 1000, "200 MB"), (b"{}, ", 50, "000 values")]
+    ("filling", "megabytes", "packing", "limit"),
+    [(b"    ", 1000, 9, "50 times"), (b"    ", 5000, 9, "200 MB"), (b"{}, ", 25, 0, "000 values")],
 )
-def test_a_small_file_that_unpacks_to_too_much_is_refused(tmp_path, filling, megabytes, limit):
-    packed = gzip.compress(b"[") + gzip.compress(filling * 250_000) * megabytes
+def test_a_document_past_a_limit_is_refused_early(tmp_path, filling, megabytes, packing, limit):
+    packed = gzip.compress(b"[") + gzip.compress(filling * 250_000, packing) * megabytes
     (tmp_path / "a.json.gz").write_bytes(packed + gzip.compress(b"{}]"))
     tracemalloc.start()
     try:
