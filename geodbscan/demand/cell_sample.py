@@ -42,5 +42,14 @@ def _first_cells(table: Table, position: Sequence[int], others: list[int]) -> di
     if isinstance(table, FrameTable):
         step = min(len(table.frame), _FIRST_ROWS) // SAMPLE_ROWS + 1
         table = replace(table, frame=table.frame.iloc[:_FIRST_ROWS:step])
-    pending = next(table.batches([*position, *others]), None)
+        cells: dict[int, pa.Array] = {}
+        for column in others:
+            with suppress(pa.ArrowException, TypeError):  # Arrow lacks some of pandas' types.
+                cells |= _first_batch(table, [column])
+        return cells
+    return _first_batch(table, [*position, *others])
+
+
+def _first_batch(table: Table, columns: list[int]) -> dict[int, pa.Array]:
+    pending = next(table.batches(columns), None)
     return pending.load().columns if pending else {}

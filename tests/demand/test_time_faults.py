@@ -120,6 +120,11 @@ def test_times_that_are_not_used_are_warned_of(tmp_path):
     assert "earlier ones in hailed" in warnings(read_trips(table(time=LATER, hailed=WEEK)))
 
 
+def test_a_column_of_a_rare_type_hides_no_other():
+    odd = {"a": 1j, "b": pd.arrays.SparseArray([0] * len(WEEK)), "c": b"\xff"}
+    assert_times(read_trips(table(pickup=WEEK, **odd)), WEEK)
+
+
 def test_other_numbers_and_words_are_no_times():
     phones = np.random.default_rng(0).integers(2e9, 4e9, len(WEEK))
     trips = read_trips(table(origin=phones, ref=1456360200 + WEEK.index, pickup="12 May St 4"))
