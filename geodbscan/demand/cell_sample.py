@@ -44,7 +44,8 @@ def _first_cells(table: Table, position: Sequence[int], others: list[int]) -> di
         table = replace(table, frame=table.frame.iloc[:_FIRST_ROWS:step])
         cells: dict[int, pa.Array] = {}
         for column in others:
-            with suppress(pa.ArrowException, TypeError):  # Arrow lacks some of pandas' types.
+            # Arrow lacks some of pandas' types, and bytes need not be text.
+            with suppress(pa.ArrowException, TypeError, UnicodeError):
                 cells |= _first_batch(table, [column])
         return cells
     return _first_batch(table, [*position, *others])

@@ -31,8 +31,8 @@ _ENDS = dict.fromkeys(("p", "board", "boarded", "picked", "pickedup"), "pickup")
 )
 #: In a cell these give a whole trip's direction, as in "to airport".
 _DIRECTIONS = {"to", "from", "von", "nach", "desde", "hasta"}
-_CARRYING = """loaded laden carrying revenue ontrip onhire pob metered meteron ocupada occupato
-    bezet dolu занят 重车 実車 실차"""
+_CARRYING = """loaded laden carrying revenue ontrip onhire onjob onboard inuse taken pob meteron
+    ocupada occupato bezet dolu занят 重车 実車 실차"""
 _EMPTY = """deadhead unoccupied unladen nonrevenue cruising repositioning vacio vazio vide leer
     leerfahrt vuoto leeg boş свободен 空驶 空車 공차"""
 _STATES = STATES | {
@@ -44,10 +44,13 @@ _STATE = re.compile(
     f"(?:is|was|taxi|cab|car|vehicle|trip|leg)*({'|'.join(_STATES)})"
     "(?:flag|status|state|trip|leg|run|ride)?"
 )
+_WITH = "(has|had|with|carrying|carries|con|com|avec|mit)"
+_ABOARD = "(onboard|aboard|inside|present|abordo)"
+_PASSENGER = "(passenger|pax|pasaje|pasajero|passageiro|passager|fahrgast)s?"
+#: Alone, these words name an amount or a person, and no flag.
+_FARE = "(fare|ride|customer|client|rider|kunde)[es]?"
 _HAS_PASSENGER = re.compile(
-    "(has|with|con|com|avec|mit)(fare|customer|client|rider|kunde)[es]?"
-    "|(has|with|con|com|avec|mit|is)?(passenger|pax|pasaje|pasajero|passageiro|passager|fahrgast)s?"
-    "(onboard|aboard|flag)?"
+    f"(is)?({_WITH}?{_PASSENGER}({_ABOARD}|flag)?|{_WITH}{_FARE}|{_FARE}{_ABOARD})"
 )
 _LABEL_NAME = re.compile("event|action|leg|status|state|estado")
 _TYPE_NAME = re.compile("typ|tipo|kind|mode|categor|purpose")

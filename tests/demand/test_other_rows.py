@@ -38,6 +38,7 @@ def assert_all_kept(source, **options):
         ("what", "Pick-up", "Drop-off"), ("code", "P", "D"), ("tipo", "embarque", "desembarque"),
         ("event_types", "[trip_start]", "[trip_end]"), ("类型", "上车", "下车"),
         ("has_fare", "true", "false"), ("with_passenger", "Y", "N"), ("is_empty", "0", "1"),
+        ("fareOnBoard", "yes", "no"), ("carrying_passengers", "1", "0"),
         ("occupied", "1", "0"), ("leg_type", "trip", "deadhead"), ("c4", "ocupado", "libre"),
     ],
 )  # fmt: skip

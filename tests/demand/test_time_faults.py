@@ -122,7 +122,8 @@ def test_times_that_are_not_used_are_warned_of(tmp_path):
 
 def test_a_column_of_a_rare_type_hides_no_other():
     odd = {"a": 1j, "b": pd.arrays.SparseArray([0] * len(WEEK)), "c": b"\xff"}
-    assert_times(read_trips(table(pickup=WEEK, **odd)), WEEK)
+    source = pd.DataFrame({"pickup_lat": 13.75, "pickup_lon": 100.5, "pickup": WEEK, **odd})
+    assert_times(read_trips(source), WEEK)
 
 
 def test_other_numbers_and_words_are_no_times():
