@@ -7,16 +7,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import Points
 from geodbscan.demand import saved
-from geodbscan.demand.cancelled import says_cancelled, status_columns
+from geodbscan.demand.cancelled import says_cancelled
+from geodbscan.demand.cell_sample import sample_cells
+from geodbscan.demand.counts import Input
+from geodbscan.demand.empty_trips import says_empty
 from geodbscan.demand.position_columns import PositionColumns, choose_position
 from geodbscan.demand.reading import Reading
+from geodbscan.demand.row_labels import label_evidence
 from geodbscan.demand.rows import (
     CANCELLED,
     COLUMNS,
+    EMPTY,
+    KEPT,
     MAX_TRIPS,
     NO_ZONE,
     OUT_OF_RANGE,
@@ -25,6 +32,7 @@ from geodbscan.demand.rows import (
     ZERO,
     ZONE,
 )
+from geodbscan.demand.signs import Signs, choose_signs
 from geodbscan.demand.time_columns import TimeColumns, choose_times
 from geodbscan.demand.times import Clock
 from geodbscan.demand.trace_columns import Pings, TraceColumns
@@ -32,6 +40,7 @@ from geodbscan.errors import InputError
 from geodbscan.inputs import cells
 from geodbscan.inputs.columns import (
     Column,
+    listed,
     named_column,
     named_columns,
     of_kind,
@@ -40,6 +49,7 @@ from geodbscan.inputs.crs import WHOLE_DEGREES, to_degrees
 from geodbscan.inputs.formats import FrameTable
 from geodbscan.inputs.sources import reading as reading_file
 from geodbscan.inputs.table import Batch, Pending, Span, Table
+from geodbscan.inputs.vocabulary import end_of_trip
 
 
 class RawRows(NamedTuple):
@@ -57,6 +67,8 @@ class RawRows(NamedTuple):
     #: Whether `extra` is text from a file, whose type is still to be found.
     untyped: bool
     pings: Pings | None
+    fare: Floats  # NaN where there is none
+    trip_id: Ints  # a hash
 
 
 @dataclass(frozen=True)
@@ -70,8 +82,7 @@ class Job:
     weight: int | None
     keep: list[int]
     where: dict[int, list[str]]
-    #: The columns that may say that a request was cancelled.
-    status: list[int]
+    signs: Signs
     #: Whether this is a table that `read_trips` made, whose rejections stand.
     cleaned: bool
     warnings: list[str]
@@ -85,7 +96,14 @@ class Job:
         with reading_file(self.table.name):
             wanted = [*self.position.columns, *self.time.columns, *weight, *keep, *self.where]
             traced = self.trace.by_role.values() if self.trace else ()
-            yield from self.table.batches([*wanted, *self.status, *traced], span)
+            yield from self.table.batches([*wanted, *self.signs.columns, *traced], span)
+
+    def as_input(self) -> Input:
+        """What a summary says of this table."""
+        said = Input(file=self.table.name, columns=self.columns_used())
+        if self.time.unused:
+            said["unused_times"] = [self.table.names[i] for i in self.time.unused]
+        return said
 
     def columns_used(self) -> dict[str, str]:
         names = self.table.names
@@ -99,8 +117,13 @@ class Job:
         return used | ({} if self.weight is None else {"weight": names[self.weight]})
 
 
-def plan_job(number: int, table: Table, reading: Reading) -> Job:
-    """Choose the columns to read from a table, which is the `number`-th of the input."""
+def plan_job(
+    number: int, table: Table, reading: Reading, samples: dict[tuple[str, ...], dict[int, pa.Array]]
+) -> Job:
+    """Choose the columns to read from a table, which is the `number`-th of the input.
+
+    `samples` keeps some cells for each header, so that a thousand files alike are sampled once.
+    """
     names, file = table.names, table.name
 
     def find(column: Column, option: str) -> int:
@@ -109,21 +132,24 @@ def plan_job(number: int, table: Table, reading: Reading) -> Job:
     cleaned = saved.is_cleaned(table)
     position = choose_position(table, reading)
     weight = "weight" if cleaned and reading.weight is None else reading.weight
-    warnings = []
+    warnings = _dropoff_warnings(file, position)
     if weight is None and (counts := of_kind(names, "count")):
         warnings.append(
             f"Each row of {file} counts as one trip. If its column {names[counts[0]]!r} holds "
             "numbers of trips, pass that name to --weight."
         )
-    time = choose_times(table, reading)
+    sample = {}
+    if not cleaned:
+        sample = samples.get(tuple(names)) or sample_cells(table, position.columns)
+        samples[tuple(names)] = sample
+    time = choose_times(table, reading, position, sample)
     keep = [i for given in reading.keep for i in named_columns(names, given, "--keep", file)]
     keep += [position.columns.lat] if position.zones else []
     if cleaned:
         read_anew = *COLUMNS[2:], "hour", *(() if reading.results else PLAN_COLUMNS)
         keep = [i for i, name in enumerate(names) if name not in read_anew]
     where = {find(column, "--where"): values for column, values in reading.where.items()}
-    # A --where on a status says for itself which rows are wanted.
-    status = [] if cleaned else [i for i in status_columns(names) if i not in where]
+    signs = Signs() if cleaned else choose_signs(names, position, sample, where, reading)
     if position.crs in WHOLE_DEGREES and reading.crs is None:
         warnings.append(
             f"The whole numbers in {position.names[0]!r} and {position.names[1]!r} of {file} were "
@@ -137,10 +163,26 @@ def plan_job(number: int, table: Table, reading: Reading) -> Job:
         None if weight is None else find(weight, "--weight"),
         keep,
         where,
-        status,
+        signs,
         cleaned,
         warnings + time.warnings,
     )
+
+
+def _dropoff_warnings(file: str, position: PositionColumns) -> list[str]:
+    """A warning if the position is the drop-off's. Half of each end is an InputError."""
+    ends, shown = set(map(end_of_trip, position.names)), listed([*dict.fromkeys(position.names)])
+    if ends == {"pickup", "dropoff"}:
+        raise InputError(
+            f"--lat and --lon name different ends of a trip in {file}: {shown}. Name the two "
+            "columns of one end."
+        )
+    if "dropoff" not in ends:
+        return []
+    return [
+        f"The positions in {file} are drop-offs ({shown}). Wherever the results speak of pickups, "
+        "they count where rides end, and not where people hail a cab."
+    ]
 
 
 def parse(job: Job, part: int, pending: Pending) -> RawRows:
@@ -168,7 +210,10 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
         weight = _whole_weights(counts, job.table.names[job.weight])
         readable &= counts >= 0
     rejected = np.zeros(count, np.uint8)
-    for column in job.status:
+    signs = job.signs
+    for column in signs.trip_types:
+        rejected[says_empty(batch.columns[column])] = EMPTY
+    for column in signs.status:
         rejected[says_cancelled(job.table.names[column], batch.columns[column])] = CANCELLED
     rejected[~((np.abs(points.lat) <= 90) & (np.abs(points.lon) <= 180))] = OUT_OF_RANGE
     rejected[(points.lat == 0) & (points.lon == 0)] = ZERO
@@ -185,6 +230,11 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
     wanted = np.broadcast_to(True, count)
     for column, values in job.where.items():
         wanted = wanted & cells.matches(batch.columns[column], values)
+    for column in signs.labels:
+        counted = wanted & (rejected == KEPT)
+        faults += label_evidence(job.table.names[column], batch.columns[column], counted)
+    if not is_placed.all() and not job.position.zones:
+        faults["dotted"] = max(cells.count_dotted(batch.columns[i]) for i in job.position.columns)
     labels = None if batch.frame is None else batch.frame.index
     if isinstance(job.table, saved.SavedTable) and isinstance(labels, pd.RangeIndex):
         labels = None  # The file has no index, and pandas made this one up.
@@ -200,6 +250,8 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
         faults,
         batch.frame is None,
         job.trace and job.trace.read(batch, job.number, job.time.steady(batch, clock)),
+        signs.fares(batch, count),
+        signs.trip_ids(batch, count),
     )
 
 

@@ -146,8 +146,8 @@ def _no_position(names: Sequence[str], wanted: Wanted, file: str) -> InputError:
     """The error for a table with no position columns, which names the cause where it shows."""
     if not any(names):
         return InputError(
-            f"{file} has no latitude and longitude by name, and a bare list of numbers does not say "
-            "which is which. Save it as GeoJSON, or as a table with columns called lat and lon."
+            f"{file} has no latitude and longitude by name, and a bare list of numbers does not "
+            "say which is which. Save it as GeoJSON, or as a table with columns lat and lon."
         )
     if len(_COORDINATE.findall(" ".join(names))) >= 2:
         return InputError(
