@@ -58,7 +58,8 @@ class Measures(NamedTuple):
     sample_share: float = 1.0
     namer: Namer | None = None
     kerbs: Kerbs | None = None
-    keeps_left: bool = False
+    #: The side that traffic keeps to, "left" or "right", if the user has said.
+    traffic: str | None = None
 
 
 class Stands(Figures):
@@ -135,8 +136,7 @@ def evaluate(
         sizes = size_stations(demand, stations, rates, measures.sizing, walking, measures.kerbs)
         by_time |= sizes.columns
     if kerbs := measures.kerbs:
-        sides = choose_sides(demand, kerbs, points, by_time.get("kerb_m", 0), measures.keeps_left)
-        sides = sides[~stations.existing[sides.index]]
+        sides = choose_sides(demand, kerbs, stations, by_time.get("kerb_m", 0), measures.traffic)
     names = station_names(stations.table, sides, measures.namer, areas)
     table = _station_table(stations, total, lost, names, by_time, homes)
     overview = take_overview(demand, walking.walk_m, sample, numbers, doors, counts)

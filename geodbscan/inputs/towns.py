@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.csv
 from scipy.spatial import KDTree
 
-from geodbscan._core.arrays import Floats, Ints
+from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import Points, cell_centres, cell_ids, chord_to_m, chord_within
 
 #: Even in the largest cities, the usual trip is this near to the middle of a listed town.
@@ -23,6 +23,9 @@ _CENTRE_M = 5_000
 _RIVALS = 200
 #: Points in a cell this wide share one look-up.
 _SAME_TOWN_M = 1000
+#: Borders are not known, so a point may be in the country of any town that is within twice the
+#: distance of the nearest, and this much more.
+_BORDER_M = 10_000
 _KEEPS_LEFT = """Anguilla, Antigua and Barbuda, Australia, Bahamas, Bangladesh, Barbados, Bermuda,
     Bhutan, Botswana, British Virgin Islands, Brunei, Cayman Islands, Cook Islands, Cyprus,
     Dominica, Eswatini, Falkland Islands, Fiji, Grenada, Guernsey, Guyana, Hong Kong, India,
@@ -80,9 +83,11 @@ def town_near(point: Points) -> str | None:
     return towns_near(point)[0] or None
 
 
-def keeps_left(points: Points) -> bool:
-    """Whether traffic keeps left where most of these points are."""
+def keeps_left(points: Points) -> tuple[Flags, Flags]:
+    """Whether traffic keeps left in each point's nearest town, and whether those around agree."""
     table, tree = _towns()
-    countries = table["country"].take(tree.query(points.vectors())[1]).to_pylist()
-    left = {name.strip() for name in _KEEPS_LEFT.split(",")}
-    return 2 * sum(country in left for country in countries) > len(countries)
+    left = [name.strip() for name in _KEEPS_LEFT.split(",")]
+    is_left = table["country"].to_pandas().isin(left).to_numpy()
+    chords, nearest = tree.query(vectors := points.vectors())
+    around = tree.query_ball_point(vectors, 2 * chords + chord_within(_BORDER_M))
+    return is_left[nearest], np.array([len(set(is_left[towns])) == 1 for towns in around], bool)

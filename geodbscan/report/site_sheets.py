@@ -23,6 +23,7 @@ _WHY_THIS_SIDE = {
     sides.PICKUPS: "Most pickups here are on this side.",
     sides.TRAFFIC: "The pickups do not tell, but one-way traffic keeps to this side.",
     sides.ROOM: "Only this side has enough free kerb.",
+    sides.CLEAR: "Only this side is clear.",
     sides.UNSURE: "The pickups do not tell which side is better. Decide on the spot.",
 }
 
@@ -53,6 +54,8 @@ def sheets(found: Findings) -> Iterator[dict[str, Any]]:
             "free_m": None if kerb is None else kerb["free_m"],
             "kerb_m": None if kerb is None else kerb["kerb_m"],
             "why_this_side": _WHY_THIS_SIDE.get(station.get("side_from")),
+            "this_side": _words(kerb, "this_side"),
+            "other_side": _words(kerb, "other_side"),
             "hours": hours[row].tolist() if hours[row].any() else None,
             "open_hours": station.get("open_hours") if may_show[row] else None,
             "neighbours": others[:_NEIGHBOURS].to_dict("records"),
@@ -60,6 +63,12 @@ def sheets(found: Findings) -> Iterator[dict[str, Any]]:
             "kerb": None if kerb is None else _path(_flat(plane, kerb["shape"])),
             **_drawing(drawn, list(on_map["xy"])),
         }
+
+
+def _words(kerb: Any, column: str) -> str:
+    """What one side of a kerb's street has, or "". Older plans do not say."""
+    words = None if kerb is None else kerb.get(column)
+    return words if isinstance(words, str) else ""
 
 
 def _flat(plane: Plane, shapes: Any) -> Any:

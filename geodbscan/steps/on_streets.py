@@ -15,7 +15,6 @@ from geodbscan.demand.spots import Spots
 from geodbscan.errors import InputError
 from geodbscan.evaluation.stations import Stations
 from geodbscan.inputs.places import Places
-from geodbscan.inputs.towns import keeps_left
 from geodbscan.siting.base import with_stands
 from geodbscan.steps.request import Request
 from geodbscan.walking.kerbs import CLEARANCES_M, find_kerbs
@@ -42,7 +41,6 @@ def on_streets(request: Request, demand: Demand, areas: Areas | None) -> Request
         network, lines.marks, settings["setback_m"], CLEARANCES_M | (settings["clearance"] or {})
     )
     given = request.measures.namer
-    left = settings["traffic"] == "left" if settings.has("traffic") else keeps_left(around)
     namer = Namer(
         network, given.landmarks if given and settings.has("landmarks") else lines.landmarks
     )
@@ -50,7 +48,7 @@ def on_streets(request: Request, demand: Demand, areas: Areas | None) -> Request
         request,
         rules=replace(request.rules, walking=walking, kerbs=kerbs),
         measures=request.measures._replace(
-            walking=walking, kerbs=kerbs, keeps_left=left, namer=namer
+            walking=walking, kerbs=kerbs, traffic=settings["traffic"], namer=namer
         ),
         marks=lines.marks,
         from_osm=lines.is_osm,

@@ -34,6 +34,7 @@ def kerb_lines(kerbs: Kerbs, measured: Evaluation) -> Shapes:
         for step, hand, length_m in zip(sides["step"], sides["hand"], lengths_m, strict=True)
     ]
     columns = table[["station", "name", "side"]].assign(kerb_m=lengths_m, free_m=sides["free_m"])
+    columns = columns.join(sides[["this_side", "other_side"]])
     return Shapes(columns.reset_index(drop=True), np.array(lines, object))
 
 

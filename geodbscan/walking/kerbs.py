@@ -1,7 +1,7 @@
 """The stretches of kerb where a rank could be built.
 
 Streets where a taxi can stop are followed in short steps. A step is free on a side unless it is
-near a junction, or near something on that side that forbids stopping.
+near a junction or something else to keep clear of, or that side is a median or bans stopping.
 """
 
 from dataclasses import dataclass
@@ -16,13 +16,14 @@ from scipy.spatial import KDTree
 from geodbscan._core.arrays import Flags, Floats, Ints, run_starts
 from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError
+from geodbscan.walking.kerb_rules import CLOSES_KERB, LEFT, RIGHT, KerbRule, turned
+from geodbscan.walking.medians import faces_median
 from geodbscan.walking.network import Network
 
 #: Half a bay, so that a stretch is measured to within that.
 STEP_M = 2.5
 #: A rank holds two cars at least.
 LEAST_KERB_M = 10.0
-LEFT, RIGHT = 0, 1
 #: Metres to keep clear, each way along the street, of what the street file has mapped.
 CLEARANCES_M = {"crossing": 10.0, "signals": 20.0, "bus_stop": 15.0, "hydrant": 5.0}
 #: These stand beside the street and close one kerb. The others close both.
@@ -43,6 +44,10 @@ class Kerbs:
     #: By step and side: where its free stretch starts and stops, as steps. Equal if it is not free.
     start: Ints
     stop: Ints
+    #: By step: 1 if cars go only in the direction `along`, -1 if only against it, and else 0.
+    one_way: Ints
+    #: `KerbRule` flags by step, by the side that traffic keeps to, and by side of the street.
+    rules: Any
 
     @cached_property
     def _sites(self) -> tuple[Ints, Any]:
@@ -95,12 +100,26 @@ class Kerbs:
         length_m = (self.stop[steps] - self.start[steps] - 1) * STEP_M
         return np.asarray(length_m * self.has_room(steps))
 
-    def line(self, step: int, side: int, length_m: float, offset_m: float) -> Points:
-        """So much of the kerb at a step, as nearly around it as its stretch allows."""
+    def _rank(self, step: int, side: int, length_m: float) -> slice:
+        """The steps of so much kerb, as nearly around one step as its free stretch allows."""
         start, stop = self.start[step, side], self.stop[step, side]
-        count = min(int(np.ceil(length_m / STEP_M - 1e-9)) + 1, stop - start)
-        first = int(np.clip(step - count // 2, start, stop - count))
-        xy, along = self.xy[first : first + count], self.along[first : first + count]
+        count = max(min(int(np.ceil(length_m / STEP_M - 1e-9)) + 1, stop - start), 1)
+        first = int(np.clip(step - count // 2, start, stop - count)) if stop > start else step
+        return slice(first, first + count)
+
+    def rules_along(self, steps: Ints, lengths_m: Floats) -> Any:
+        """Like `rules`, with all that holds anywhere along a rank of this length at each step."""
+        found = np.zeros((len(steps), 2, 2), np.uint8)
+        for row, (step, length_m) in enumerate(zip(steps, lengths_m, strict=True)):
+            for side in (LEFT, RIGHT):
+                rank = self._rank(step, side, length_m)
+                found[row, :, side] = np.bitwise_or.reduce(self.rules[rank, :, side])
+        return found
+
+    def line(self, step: int, side: int, length_m: float, offset_m: float) -> Points:
+        """The kerb of a rank of this length at a step, drawn `offset_m` from the middle line."""
+        rank = self._rank(step, side, length_m)
+        xy, along = self.xy[rank], self.along[rank]
         return self.network.plane.to_points(xy + outward(along, side) * offset_m)
 
 
@@ -115,6 +134,9 @@ class _Steps(NamedTuple):
     xy: Floats
     along: Floats
     street: Ints
+    segment: Ints
+    #: Whether `along` points to the segment's first end.
+    is_reversed: Flags
 
 
 def find_kerbs(
@@ -123,7 +145,10 @@ def find_kerbs(
     """`marks` have a `lat`, a `lon` and a `kind`, which is a key of `clearances_m`."""
     steps = _follow(network)
     from_junction_m = KDTree(network.xy[junctions(network)]).query(steps.xy)[0]
-    free = np.repeat((from_junction_m >= setback_m)[:, None], 2, axis=1)
+    medians = faces_median(network, steps.segment, steps.xy) * np.uint8(KerbRule.MEDIAN)
+    rules = turned(network.kerb_rules[steps.segment] | medians[:, None], steps.is_reversed)
+    # What closes a kerb is the same whichever side traffic keeps to.
+    free = (from_junction_m >= setback_m)[:, None] & (rules[:, RIGHT] & CLOSES_KERB == 0)
     _close_at_marks(
         free,
         steps,
@@ -137,9 +162,13 @@ def find_kerbs(
         lengths = np.diff(first, append=len(free))
         start[:, side] = np.repeat(first, lengths)
         stop[:, side] = start[:, side] + np.repeat(lengths, lengths) * free[:, side]
-    kerbs = Kerbs(network, steps.xy, steps.along, start, stop)
+    one_way = network.one_way[steps.segment] * np.where(steps.is_reversed, -1, 1)
+    kerbs = Kerbs(network, steps.xy, steps.along, start, stop, one_way, rules)
     if not kerbs.has_room(np.arange(len(free))).any():
-        raise InputError("No street has a free kerb for two cars. Lower --setback or --clearance.")
+        raise InputError(
+            "No street has a free kerb for two cars where stopping is allowed. Lower --setback or "
+            "--clearance, or give --streets a file with more streets."
+        )
     return kerbs
 
 
@@ -169,8 +198,11 @@ def _follow(network: Network) -> _Steps:
         first_m[street] + (np.arange(len(street)) - (np.cumsum(counts) - counts)[street]) * STEP_M
     )
     xy = np.column_stack([np.interp(steps_m, at_m, axis) for axis in corners.T])
-    along = legs[np.searchsorted(at_m, steps_m, "right") - 1]
-    return _Steps(xy, along / np.hypot(*along.T)[:, None], street)
+    leg = np.searchsorted(at_m, steps_m, "right") - 1
+    along = legs[leg] / np.hypot(*legs[leg].T)[:, None]
+    segment = network.segment_between(corners[:-1], corners[1:])[leg]
+    is_reversed = (corners[leg] != network.xy[network.ends[segment, 0]]).any(axis=1)
+    return _Steps(xy, along, street, segment, is_reversed)
 
 
 def _close_at_marks(

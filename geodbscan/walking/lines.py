@@ -14,9 +14,12 @@ from geodbscan.inputs.gis import split_layer
 from geodbscan.inputs.layers import Layer, layer_name, read_shapes
 from geodbscan.inputs.sources import existing_file
 from geodbscan.inputs.vocabulary import plain
-from geodbscan.walking.osm_file import is_extract, read_extract
+from geodbscan.walking.kerb_rules import kerb_rules_of
+from geodbscan.walking.osm_file import read_extract
+from geodbscan.walking.osm_forms import form_of
 from geodbscan.walking.osm_places import PLACE_KEYS, PLACE_TAGS, places_of
 from geodbscan.walking.osm_ways import WAY_KEYS, Use, has_osm_tags, listed_values, uses_of
+from geodbscan.walking.overture import as_osm_ways, is_overture
 from geodbscan.walking.squares import lines_over
 
 #: What street layers call the column of street names. The first one found is used.
@@ -26,7 +29,7 @@ _SAVED_BESIDE = {"edges": ("nodes",), "lines": ("points", "multipolygons")}
 #: Trips are given as the centres of 1 km cells, so a smaller margin would not even reach them.
 _LEAST_MARGIN_M = 500.0
 #: What a line allows in a layer that has no tags.
-_ANY_USE = Use(can_walk=True, can_enter=True, can_stop=True, is_road=True, one_way=0)
+_ANY_USE = Use(can_walk=True, can_enter=True, can_stop=True, is_road=True, one_way=0, carriageway=0)
 
 
 class Lines(NamedTuple):
@@ -51,6 +54,10 @@ class Lines(NamedTuple):
     can_enter: Flags
     #: Whether it was made up to cross a square.
     across_square: Flags
+    #: For a one-way road at ground level, `MINOR_CARRIAGEWAY` or `MAIN_CARRIAGEWAY`, and else 0.
+    carriageway: Ints
+    #: `KerbRule` flags by line, by the side that traffic keeps to, and by side of the line.
+    kerb_rules: Any
 
 
 def read_lines(layer: Layer, around: Points | None = None, margin_m: float = 0.0) -> Lines:
@@ -80,9 +87,11 @@ def read_lines(layer: Layer, around: Points | None = None, margin_m: float = 0.0
         raise InputError(
             f"{layer_name(layer)} has no lines that a station could stand on. Use a street layer."
         )
+    rules = kerb_rules_of(mapped.loc[lines.index], lines["one_way"].to_numpy())
     lines = pd.concat([lines, *_square_lines(ways[~is_line & ways["can_walk"]], lines)])
     marks, landmarks, stands = places_of(table if is_osm else table[:0])
     by_line = {name: lines[name].to_numpy() for name in lines}
+    by_line["kerb_rules"] = np.pad(rules, [(0, len(lines) - len(rules)), (0, 0), (0, 0)])
     return Lines(**by_line, marks=marks, landmarks=landmarks, stands=stands, is_osm=is_osm)
 
 
@@ -107,13 +116,16 @@ def _read(layer: Layer, near: Any) -> tuple[Any, bool]:
     """A GeoDataFrame of at least all that touches `near`, and whether it is OpenStreetMap's."""
     if isinstance(layer, pd.DataFrame):
         parts = [layer]
-    elif is_extract(path := split_layer(existing_file(layer))[0]):
+    elif form_of(path := split_layer(existing_file(layer))[0]):
         keys = sorted({*WAY_KEYS, *PLACE_KEYS})
         return read_extract(path.absolute(), near, keys, PLACE_TAGS), True
     else:
         parts = _saved_together(layer)
     tables = (read_shapes(part, "--streets", "LineString", near) for part in parts)
     ways = next(tables)
+    if is_overture(ways):
+        ways = ways if near is None else ways[shapely.intersects(near, ways.geometry.array)]
+        return as_osm_ways(ways, layer_name(layer)), True
     if "highway" not in ways:
         ways = ways.rename(columns={"fclass": "highway"})  # as Geofabrik calls it
     if not has_osm_tags(ways):
@@ -177,7 +189,6 @@ def _square_lines(squares: pd.DataFrame, lines: pd.DataFrame) -> list[pd.DataFra
             "shapes": np.concatenate([outline, mesh]),
             "across_square": np.repeat([False, True], [len(outline), len(mesh)]),
         }
-        found.append(
-            pd.DataFrame(square | own | {"can_stop": False, "is_road": False, "one_way": 0})
-        )
+        no_cars = {"can_stop": False, "is_road": False, "one_way": 0, "carriageway": 0}
+        found.append(pd.DataFrame(square | own | no_cars))
     return found

@@ -15,6 +15,7 @@ from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.compiled import kernel
 from geodbscan._core.sphere import Plane, Points, distance_m
 from geodbscan.errors import InputError
+from geodbscan.walking.kerb_rules import turned
 from geodbscan.walking.lines import Lines
 
 #: Streets are searched on a flat map, which is true to 0.1% this far from its centre.
@@ -60,6 +61,9 @@ class Network:
     can_enter: Flags
     #: By segment: whether it was made up to cross a square, and so is not for drawing.
     across_square: Flags
+    #: By segment, as in `Lines`. Left and right are as seen from a segment's first end.
+    carriageway: Ints
+    kerb_rules: Any
 
     def __getstate__(self) -> dict[str, Any]:
         """A cluster's workers build the index far sooner than it can be sent to them."""
@@ -77,6 +81,13 @@ class Network:
         """
         box, segment = self._index.query(shapely.box(*low.T, *high.T))
         return np.divmod(np.sort(box * len(self.ends) + segment), len(self.ends))
+
+    def segment_between(self, start: Floats, stop: Floats) -> Ints:
+        """The segment that joins each pair of vertices, which are given as rows of `xy`."""
+        vertices = pd.Index(self.xy[:, 0] + 1j * self.xy[:, 1])
+        a, b = (vertices.get_indexer(xy[:, 0] + 1j * xy[:, 1]) for xy in (start, stop))
+        keys = self.ends[:, 0] * len(self.xy) + self.ends[:, 1]  # They are in rising order.
+        return np.searchsorted(keys, np.minimum(a, b) * len(self.xy) + np.maximum(a, b))
 
     def snap(self, points: Points, limit_m: float, *, stopping: bool = False) -> Snaps:
         """Each point's nearest place on a segment, if there is one within `limit_m`.
@@ -139,13 +150,16 @@ def build_network(lines: Lines) -> Network:
             "Cut it to the city."
         )
     length_m = distance_m(vertices.take(ends[:, 0]), vertices.take(ends[:, 1]))
-    one_way = lines.one_way[owner] * np.where(vertex[starts[kept]] == ends[:, 0], 1, -1)
+    is_reversed = vertex[starts[kept]] != ends[:, 0]
+    one_way = lines.one_way[owner] * np.where(is_reversed, -1, 1)
     by_line = lines.can_stop[owner], lines.names[owner], lines.is_road[owner]
     can_walk, can_enter, is_mapped = (
         np.bincount(segment, flags[line[starts]]) > 0
         for flags in (lines.can_walk, lines.can_enter, ~lines.across_square)
     )
-    whole = Network(plane, xy, ends, length_m, *by_line, one_way, can_walk, can_enter, ~is_mapped)
+    for_walkers = can_walk, can_enter, ~is_mapped
+    for_kerbs = lines.carriageway[owner], turned(lines.kerb_rules[owner], is_reversed)
+    whole = Network(plane, xy, ends, length_m, *by_line, one_way, *for_walkers, *for_kerbs)
     usable = ~_scraps(whole)
     return replace(whole, can_stop=whole.can_stop & usable, can_enter=can_enter & usable)
 

@@ -13,6 +13,10 @@ _STREETS = frozenset(
     """trunk trunk_link primary primary_link secondary secondary_link tertiary tertiary_link
     unclassified residential living_street service road""".split()  # noqa: SIM905
 )
+#: Values of `highway` for through roads. A slip road has "_link" after its road's.
+_MAIN_ROADS = ("motorway", "trunk", "primary", "secondary", "tertiary")
+#: The kinds of one-way road at ground level, any of which may be one half of a divided road.
+MINOR_CARRIAGEWAY, MAIN_CARRIAGEWAY = 1, 2
 #: Roads that bar walkers unless they say otherwise.
 _MOTOR_ONLY = frozenset({"motorway", "motorway_link", "busway", "bus_guideway", "escape"})
 #: Ways that have a kerb but take taxis only if they say so.
@@ -36,7 +40,7 @@ _NO = ("", "no", "f", "false", "0")
 _DIRECTIONS = {"yes": 1, "true": 1, "1": 1, "f": 1, "-1": -1, "reverse": -1, "t": -1}
 #: The keys that `uses_of` reads.
 WAY_KEYS = (
-    *("highway", "foot", "service", "junction", "oneway", "motorroad"),
+    *("highway", "foot", "service", "junction", "oneway", "motorroad", "expressway", "covered"),
     *("bridge", "tunnel", "indoor", "location", "level", *_TAXI_KEYS, *_SIDEWALK_KEYS),
 )
 _QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
@@ -50,6 +54,7 @@ class Use(NamedTuple):
     can_stop: bool
     is_road: bool
     one_way: int
+    carriageway: int
 
 
 def tags_of(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
@@ -95,7 +100,7 @@ def _use(tags: Mapping[str, str]) -> Use:
     """What one way allows, by its value in lower case for each of `WAY_KEYS`."""
     highway = tags["highway"]
     if highway in _NOT_WAYS:
-        return Use(False, False, False, False, 0)
+        return Use(False, False, False, False, 0, 0)
     is_signed = highway in _TAXIS_BY_SIGN and _admits(tags, ("psv", "taxi"), default=False)
     takes_taxis = (highway in _STREETS or is_signed) and _admits(tags, _TAXI_KEYS, default=True)
     is_road = takes_taxis or highway in _STREETS | _MOTOR_ONLY or highway.startswith("track")
@@ -105,10 +110,15 @@ def _use(tags: Mapping[str, str]) -> Use:
     can_walk = _can_walk(tags, is_fast, takes_taxis)
     # A pickup that seems to be on a footbridge was made in the street beneath it.
     can_enter = can_walk and not _is_enclosed(tags) and (is_road or not is_bridge)
-    must_stay_clear = is_fast or is_bridge or is_circle or tags["service"] in _NOT_STREETS
+    is_aisle = tags["service"] in _NOT_STREETS
+    is_unfit = tags["expressway"] not in _NO or tags["covered"] not in _NO
+    must_stay_clear = is_fast or is_bridge or is_circle or is_aisle or is_unfit
     can_stop = can_enter and takes_taxis and not must_stay_clear
     oneway = tags["oneway"] or ("yes" if is_circle or highway == "motorway" else "no")
-    return Use(can_walk, can_enter, can_stop, is_road, _DIRECTIONS.get(oneway, 0) * is_road)
+    one_way = _DIRECTIONS.get(oneway, 0) * is_road
+    is_carriageway = bool(one_way) and not (is_bridge or is_aisle or _is_enclosed(tags))
+    kind = MAIN_CARRIAGEWAY if highway.startswith(_MAIN_ROADS) else MINOR_CARRIAGEWAY
+    return Use(can_walk, can_enter, can_stop, is_road, one_way, kind * is_carriageway)
 
 
 def _can_walk(tags: Mapping[str, str], is_fast: bool, takes_taxis: bool) -> bool:

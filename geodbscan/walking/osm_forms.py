@@ -1,0 +1,183 @@
+"""Rewrite OpenStreetMap data of any form as the one that GDAL reads: a plain, ordered PBF file.
+
+pyosmium reads XML, and PBF with LZ4 packing. An answer from Overpass also needs putting in order:
+it may list nodes after their ways or inside them, and a thing twice, once without its tags.
+"""
+
+import bz2
+import gzip
+import html
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from geodbscan.errors import InputError
+
+#: How to get an answer from Overpass that can be read.
+OVERPASS_ADVICE = 'End an Overpass query with "(._;>;); out;", so that each way has its nodes.'
+#: A PBF file over this size is a published extract. That is in order, and too large for memory.
+_MOST_SORTED_BYTES = 100_000_000
+#: JSON is parsed in one piece, which takes some times its size in memory.
+_MOST_JSON_BYTES = 300_000_000
+#: What `out geom` and `out center` add to relations and ways, and pyosmium refuses.
+_OVERPASS_EXTRAS = re.compile(rb'<(?:nd|center)(?: lat="[^"]*" lon="[^"]*")? ?/>')
+_OLD_OSMNX_VERSION = re.compile(rb"""(<osm\s[^>]*?\bversion=["'])1(?=["'])""")
+_REMARK = re.compile(rb"<remark>([^<]*)")
+
+
+class _Position(msgspec.Struct):
+    lat: float
+    lon: float
+
+
+class _Member(msgspec.Struct):
+    type: Literal["node", "way", "relation"]
+    ref: int
+    role: str = ""
+
+
+class _Element(msgspec.Struct):
+    type: str
+    id: int
+    lat: float | None = None
+    lon: float | None = None
+    tags: dict[str, str] = {}
+    nodes: list[int] = []
+    geometry: list[_Position | None] = []
+    members: list[_Member] = []
+
+
+class _Answer(msgspec.Struct):
+    elements: list[_Element]
+    remark: str = ""
+
+
+def form_of(path: Path) -> Literal["pbf", "xml", "json"] | None:
+    """The form of raw OpenStreetMap data, by how a file starts or else by its name, or None."""
+    try:
+        with _unpacked(path) as file:
+            start = file.read(4096)
+    except Exception:  # It is a folder, or reading it will say what is wrong.
+        start = b""
+    if b"OSMHeader" in start[:20]:
+        return "pbf"
+    if re.match(rb'\W*\{(?:(?!"features").)*"elements"\s*:\s*\[', start, re.DOTALL):
+        return "json"
+    name = path.name.lower()
+    if re.match(rb"\W*<", start) and re.search(rb"<osm[\s>]", start):
+        return "xml"
+    if name.endswith(".pbf"):
+        return "pbf"
+    return "xml" if name.endswith((".osm", ".osm.gz", ".osm.bz2")) else None
+
+
+def as_plain_pbf(path: Path, folder: Path) -> Path:
+    """Write a file's nodes, ways and relations to a PBF file in `folder`, and return its path.
+
+    Raises InputError with the cause if the file is broken, or is an answer that reports an error.
+    """
+    import osmium
+
+    form, copy = form_of(path), folder / "copy.osm.pbf"
+    is_large = form == "pbf" and path.stat().st_size > _MOST_SORTED_BYTES
+    layout = "pbf,add_metadata=false" + ",locations_on_ways=true" * (not is_large)
+    try:
+        with osmium.SimpleWriter(osmium.io.File(str(copy), layout)) as writer:
+            if form == "json":
+                _write_json(path, writer)
+            elif form == "pbf":
+                osmium.apply(osmium.io.File(str(path), "pbf"), writer)
+            else:
+                osmium.apply(_plain_xml(path, folder), writer)
+        return copy if is_large else _in_order(copy, folder)
+    except InputError:
+        raise
+    except (RuntimeError, ValueError, TypeError, osmium.InvalidLocationError) as fault:
+        cause = str(fault).rstrip(".")
+        raise InputError(f"{cause}. It is cut short, or is not OpenStreetMap data.") from None
+
+
+@contextmanager
+def _unpacked(path: Path) -> Iterator[BufferedIOBase]:
+    with path.open("rb") as file:
+        start = file.peek(3)
+        if start.startswith(b"\x1f\x8b"):
+            yield gzip.GzipFile(fileobj=file)
+        else:
+            yield bz2.BZ2File(file) if start.startswith(b"BZh") else file
+
+
+def _refuse_error(remark: str) -> None:
+    """Overpass starts to answer before it knows that it will fail, and then says so at the end."""
+    words = "".join(filter(str.isprintable, " ".join(remark.split())))
+    if words and not words.startswith("runtime remark"):
+        raise InputError(f'Overpass did not finish its answer, and says "{words[:200]}".')
+
+
+def _plain_xml(path: Path, folder: Path) -> Path:
+    """Copy XML to `folder`, unpacked and without what pyosmium refuses, and return its path."""
+    plain = folder / "plain.osm"
+    with _unpacked(path) as source, plain.open("wb") as target:
+        while text := source.read(1 << 22) + source.readline():
+            if not target.tell():
+                text = _OLD_OSMNX_VERSION.sub(rb"\g<1>0.6", text, count=1)
+            for remark in _REMARK.findall(text):
+                _refuse_error(html.unescape(remark.decode(errors="replace")))
+            target.write(_OVERPASS_EXTRAS.sub(b"", text))
+    return plain
+
+
+def _write_json(path: Path, writer: Any) -> None:
+    """Pass the elements of an answer in Overpass's JSON to a pyosmium writer."""
+    from osmium.osm.mutable import Node, Relation, Way
+
+    with _unpacked(path) as file:
+        text = file.read(_MOST_JSON_BYTES + 1)
+    if len(text) > _MOST_JSON_BYTES:
+        raise InputError(
+            f"it is Overpass's JSON, and over the limit of {_MOST_JSON_BYTES // 10**6} MB for "
+            "that. Use XML, or an .osm.pbf extract."
+        )
+    try:
+        answer = msgspec.json.decode(text.removeprefix(b"\xef\xbb\xbf"), type=_Answer)
+    except msgspec.DecodeError as fault:
+        raise InputError(f"{fault}. It is cut short, or is not Overpass's JSON.") from None
+    _refuse_error(answer.remark)
+    for one in answer.elements:
+        if one.type == "node" and one.lat is not None and one.lon is not None:
+            writer.add_node(Node(id=one.id, location=(one.lon, one.lat), tags=one.tags))
+        elif one.type == "way":
+            for ref, place in zip(one.nodes, one.geometry, strict=False):
+                if place:
+                    writer.add_node(Node(id=ref, location=(place.lon, place.lat)))
+            writer.add_way(Way(id=one.id, nodes=one.nodes, tags=one.tags))
+        elif one.type == "relation":
+            members = [(member.type[0], member.ref, member.role) for member in one.members]
+            writer.add_relation(Relation(id=one.id, members=members, tags=one.tags))
+
+
+def _in_order(path: Path, folder: Path) -> Path:
+    """Copy a PBF file to `folder` with each thing once and nodes first, and return its path."""
+    import osmium
+
+    tagged, inner, ordered = (folder / f"{name}.osm.pbf" for name in ("tagged", "inner", "ordered"))
+    with osmium.SimpleWriter(tagged) as writer:
+        osmium.apply(path, osmium.filter.EmptyTagFilter(), writer)
+    with osmium.SimpleWriter(inner) as writer:
+        for way in osmium.FileProcessor(path, osmium.osm.WAY):
+            assert isinstance(way, osmium.osm.Way)
+            if len(way.nodes) and way.nodes[0].location.valid():
+                for node in way.nodes:
+                    writer.add_node(osmium.osm.mutable.Node(id=node.ref, location=node.location))
+    # Of things with one id the first is kept, so those with tags go in first.
+    merged = osmium.MergeInputReader()
+    for part in (tagged, path, inner):
+        merged.add_file(str(part))
+    with osmium.SimpleWriter(osmium.io.File(str(ordered), "pbf,add_metadata=false")) as writer:
+        merged.apply(writer, simplify=True)
+    return ordered
