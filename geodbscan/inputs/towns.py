@@ -25,7 +25,7 @@ _RIVALS = 200
 _SAME_TOWN_M = 1000
 #: Borders are not known, so a point may be in the country of any town that is within twice the
 #: distance of the nearest, and this much more.
-_BORDER_M = 10_000
+_BORDER_M = 20_000
 _KEEPS_LEFT = """Anguilla, Antigua and Barbuda, Australia, Bahamas, Bangladesh, Barbados, Bermuda,
     Bhutan, Botswana, British Virgin Islands, Brunei, Cayman Islands, Cook Islands, Cyprus,
     Dominica, Eswatini, Falkland Islands, Fiji, Grenada, Guernsey, Guyana, Hong Kong, India,

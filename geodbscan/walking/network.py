@@ -87,7 +87,7 @@ class Network:
         vertices = pd.Index(self.xy[:, 0] + 1j * self.xy[:, 1])
         a, b = (vertices.get_indexer(xy[:, 0] + 1j * xy[:, 1]) for xy in (start, stop))
         keys = self.ends[:, 0] * len(self.xy) + self.ends[:, 1]  # They are in rising order.
-        return np.searchsorted(keys, np.minimum(a, b) * len(self.xy) + np.maximum(a, b))
+        return np.asarray(keys.searchsorted(np.minimum(a, b) * len(self.xy) + np.maximum(a, b)))
 
     def snap(self, points: Points, limit_m: float, *, stopping: bool = False) -> Snaps:
         """Each point's nearest place on a segment, if there is one within `limit_m`.

@@ -172,7 +172,7 @@ def _in_order(path: Path, folder: Path) -> Path:
         for way in osmium.FileProcessor(path, osmium.osm.WAY):
             assert isinstance(way, osmium.osm.Way)
             if len(way.nodes) and way.nodes[0].location.valid():
-                for node in way.nodes:
+                for node in (node for node in way.nodes if node.location.valid()):
                     writer.add_node(osmium.osm.mutable.Node(id=node.ref, location=node.location))
     # Of things with one id the first is kept, so those with tags go in first.
     merged = osmium.MergeInputReader()
