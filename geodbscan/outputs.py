@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 
+from geodbscan._core.downloaded import DOWNLOAD_FILE
 from geodbscan.inputs.sources import File
 from geodbscan.options import command_lines, settings_file
 from geodbscan.options.settings import Settings
@@ -23,7 +24,7 @@ _FILES: dict[str, tuple[str, Collection[str], Collection[str]]] = {
     "plan": (
         "summary.json",
         ("report.html", *saving.ALWAYS, settings_file.NAME, CHECKSUMS),
-        (*saving.SOMETIMES, "sites.html", *settings_file.TABLE_FILES),
+        (*saving.SOMETIMES, "sites.html", DOWNLOAD_FILE, *settings_file.TABLE_FILES),
     ),
     "diff": ("diff.json", ("diff.html", "diff.csv"), ("diff-districts.csv",)),
     "tune": ("tune.json", ("tune.html", "sweep.csv"), ()),
@@ -51,6 +52,7 @@ def check_folder(command: str, folder: File, inputs: Collection[str], settings: 
         "sites.geojson",
         "sites.html",
     ] * settings.has("streets")
+    names += [DOWNLOAD_FILE] * settings.has_download
     names += ["districts.csv", "districts.geojson"] * settings.has("districts")
     names += ["closed.csv"] * (settings.has("close") or settings.has("relocate"))
     names += ["station_hours.csv"] * (command == "plan")

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from geodbscan._core.downloaded import OSM
 from geodbscan.options import kinds, settings_file
 from geodbscan.options.declared import OPTIONS
 from geodbscan.options.settings import FILES, OFF, UNRECORDED, Settings
@@ -37,10 +38,10 @@ def next_step(
 
 
 def _command(settings: Settings, out: str, folder: Path | None) -> str | None:
-    """None for tables, for inputs in several folders that must not be named, and for words that
-    shells would take differently."""
+    """None for tables and downloads, for inputs in several folders that must not be named, and
+    for words that shells would take differently."""
     settings = settings.without(UNRECORDED)
-    if any(map(kinds.is_table, settings.given.values())):
+    if settings.has_download or any(map(kinds.is_table, settings.given.values())):
         return None
     paths = [*settings[FILES], *settings.paths()]
     are_apart = len({path.parent for path in paths}) > 1
@@ -71,4 +72,4 @@ def _file_word(path: Path, folder: Path | None) -> str:
     if folder and not path.is_relative_to(folder):
         return path.as_posix()
     word = Path(os.path.relpath(path, folder or path.parent)).as_posix()
-    return f"./{word}" if word[:1] in "-~" or word.lower() == OFF else word
+    return f"./{word}" if word[:1] in "-~" or word.lower() in (OFF, OSM) else word

@@ -188,8 +188,9 @@ class StationOptions(TypedDict, total=False):
         "Default: one for each hotspot.")]
     existing: Annotated[Layer | None, Option("--existing", kinds.FILE, START,
         "Stands that stay.")]
-    streets: Annotated[Layer | None, Option("--streets", kinds.FILE, START,
-        "Measure walks along these lines, or this .osm.pbf extract.", inherited=True)]
+    streets: Annotated[Layer | None, Option("--streets", kinds.STREETS, START,
+        "Measure walks along these lines, or this .osm.pbf extract. With osm, the streets around "
+        "the trips are downloaded from OpenStreetMap.", inherited=True)]
     districts: Annotated[Layer | None, Option("--districts", kinds.FILE, START,
         "Polygons to count trips by.", inherited=True)]
     base: Annotated[Any, Option("--base", kinds.PLAN, CHANGING,
@@ -237,7 +238,10 @@ class StationOptions(TypedDict, total=False):
         "How far it keeps from a crossing (10m), signals (20m), bus-stop (15m) or hydrant (5m).",
         inherited=True)]
     traffic: Annotated[str | None, Option("--traffic", kinds.choice("left", "right"), KERBS,
-        "The side that traffic keeps to. Default: that of the country.", inherited=True)]
+        "The side that traffic keeps to. Default: that of the towns around.", inherited=True)]
+    overpass_url: Annotated[str | None, Option("--overpass-url", kinds.URL, KERBS,
+        "The Overpass server to download streets from. Default: the environment's OVERPASS_URL, "
+        "or else overpass-api.de.")]
     osm_stands: Annotated[bool, Option("--osm-stands", kinds.SWITCH, KERBS,
         "Take the taxi stands that the street file has mapped as existing.", False)]
     landmarks: Annotated[Layer | None, Option("--landmarks", kinds.FILE, KERBS,

@@ -4,10 +4,13 @@ import codecs
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from geodbscan._core import units
+from geodbscan._core.downloaded import DOWNLOAD_FILE, OSM, Downloaded
 from geodbscan.errors import InputError
 
 #: No one walks farther, and wider catchments would hold most of a city's trips each.
@@ -28,7 +31,7 @@ class Kind(NamedTuple):
     #: What --help calls the value. None for a switch, which has none.
     value_name: str | None
     #: Takes a value as it was typed or passed, and the flag to blame. Returns a plain value that
-    #: a settings file can hold, a Path or a DataFrame. Checking it again changes nothing.
+    #: a settings file can hold, a Path, a DataFrame or a download. A second check changes nothing.
     check: Callable[[Any, str], Any]
     #: Turns a checked value back into what is typed after the flag, once for each time it is given.
     words: Callable[[Any], list[str]] = _as_word
@@ -151,6 +154,27 @@ def _file(value: Any, flag: str) -> Any:
     if not isinstance(value, str | os.PathLike) or not os.fspath(value):
         raise InputError(f"{flag} needs a file's path or a DataFrame, not {value!r}.")
     return Path(os.path.abspath(os.path.expanduser(value)))
+
+
+def _streets(value: Any, flag: str) -> Any:
+    """A plan's own download is read at once, so that each plan made from it keeps its own copy."""
+    if isinstance(value, Downloaded):
+        return value
+    if isinstance(value, str) and value.lower() == OSM:
+        return OSM
+    layer = _file(value, flag)
+    if isinstance(layer, Path) and layer.name == DOWNLOAD_FILE:
+        with suppress(OSError):  # A plan opens without it, and whatever needs it says it is gone.
+            return Downloaded(layer.read_bytes())
+    return layer
+
+
+def _url(value: Any, flag: str) -> str:
+    with suppress(ValueError):
+        parts = urlsplit(url := str(value).strip())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url
+    raise InputError(f"{flag} needs an address such as https://example.org/api/interpreter.")
 
 
 def _several(value: Any) -> list[Any]:
@@ -335,6 +359,8 @@ CLEARANCES = Kind(
 SWITCH = Kind(None, _switch)
 THREADS = Kind("N", _threads)
 FILE = Kind("FILE", _file)
+STREETS = Kind(f"FILE|{OSM}", _streets)
+URL = Kind("URL", _url)
 PLAN = Kind("PLAN", _file)
 TRIPS = Kind("FILE...", _trips, _as_words, True)
 COLUMN = Kind("COLUMN", _column)

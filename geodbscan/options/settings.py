@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from geodbscan._core.downloaded import OSM, Downloaded
 from geodbscan.options import kinds
 from geodbscan.options.declared import OPTIONS, PlanOptions, ReadOptions, options_of
 
@@ -14,7 +15,7 @@ FILES = "files"
 #: The value that switches off an option which a base plan or a settings file would bring.
 OFF = "none"
 #: These change how a plan is made, and never the plan, so they are not recorded.
-UNRECORDED = ("n_jobs", "config", "scheduler", "out")
+UNRECORDED = ("n_jobs", "config", "scheduler", "overpass_url", "out")
 READ = [name for name in options_of(ReadOptions) if name not in UNRECORDED]
 
 
@@ -51,6 +52,11 @@ class Settings:
     def without(self, names: Collection[str]) -> "Settings":
         return self.only(set(self.given) - set(names))
 
+    @property
+    def has_download(self) -> bool:
+        """Whether the streets are to be downloaded, or have been."""
+        return isinstance(self["streets"], Downloaded | str)
+
     def paths(self) -> list[Path]:
         """Every file and folder that an option names, apart from the trips."""
         return [value for value in self.given.values() if isinstance(value, Path)]
@@ -70,6 +76,11 @@ class Settings:
         return found
 
 
+def is_keyword(name: str, text: str) -> bool:
+    """Whether text means something of its own to an option that otherwise takes a file's name."""
+    return text.lower() == OFF or (name == "streets" and text.lower() == OSM)
+
+
 def _is_off(name: str, value: Any) -> bool:
     can_be_off = name != FILES and (OPTIONS[name].inherited or OPTIONS[name].kind is kinds.FILE)
     return can_be_off and isinstance(value, str) and value.lower() == OFF
@@ -84,4 +95,6 @@ def _checked(name: str, value: Any) -> Any:
 def _without_folder(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return Path(value).name.encode(errors="replace").decode()
+    if isinstance(value, Downloaded):
+        return OSM
     return "DataFrame" if kinds.is_table(value) else value

@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from geodbscan._core.downloaded import DOWNLOAD_FILE, Downloaded
 from geodbscan.errors import InputError
 from geodbscan.options import kinds
 from geodbscan.options.declared import OPTIONS
-from geodbscan.options.settings import FILES, OFF, READ, UNRECORDED, Settings
+from geodbscan.options.settings import FILES, READ, UNRECORDED, Settings, is_keyword
 
 NAME = "settings.toml"
 OWN_TRIPS, OWN_STATIONS = Path("trips.parquet"), Path("stations.csv")
@@ -20,7 +21,7 @@ _HEADER = f"""\
 # Keys are the keywords of geodbscan.plan. A relative path starts from this file's folder.
 
 """
-_TAKES_FILE = (kinds.FILE, kinds.PLAN, kinds.AREA)
+_TAKES_FILE = (kinds.FILE, kinds.STREETS, kinds.PLAN, kinds.AREA)
 #: Each key, also as its flag is spelled.
 _KEYS = {
     spelling: name
@@ -64,7 +65,7 @@ def _from_folder(folder: Path, name: str, value: Any) -> Any:
     if name == FILES and isinstance(value, list):
         return [_from_folder(folder, name, one) for one in value]
     takes_file = name == FILES or OPTIONS[name].kind in _TAKES_FILE
-    if not (takes_file and isinstance(value, str)) or value.lower() == OFF or is_box(value):
+    if not (takes_file and isinstance(value, str)) or is_keyword(name, value) or is_box(value):
         return value
     return Path(os.path.realpath(folder), os.path.expanduser(value))
 
@@ -79,24 +80,29 @@ def settings_writers(settings: Settings, folder: Path) -> dict[str, Callable[[Pa
         settings = Settings({FILES: [OWN_TRIPS]}).over(settings.without(READ))
     tables = {name: value for name, value in settings.given.items() if kinds.is_table(value)}
     given = {**settings.given, **{name: Path(table_file(name)) for name in tables}}
-    values = {name: _for_file(given[name], folder) for name in (FILES, *OPTIONS) if name in given}
-    return {NAME: partial(_write_settings, values)} | {
+    writers: dict[str, Callable[[Path], Any]] = {
         table_file(name): partial(_write_table, table) for name, table in tables.items()
     }
+    if isinstance(streets := settings["streets"], Downloaded):
+        given["streets"] = Path(DOWNLOAD_FILE)
+        writers[DOWNLOAD_FILE] = partial(Path.write_bytes, data=streets.pbf)
+    names = [name for name in (FILES, *OPTIONS) if name in given]
+    values = {name: _for_file(name, given[name], folder) for name in names}
+    return {NAME: partial(_write_settings, values), **writers}
 
 
-def _for_file(value: Any, folder: Path) -> Any:
+def _for_file(name: str, value: Any, folder: Path) -> Any:
     """A path is written from the plan's folder if the two share a folder, so that they can be
     moved together. Where they share only the root of the disk, it is written in full."""
     if isinstance(value, list):
-        return [_for_file(one, folder) for one in value]
+        return [_for_file(name, one, folder) for one in value]
     if not isinstance(value, Path):
         return value
     if value.is_absolute():
         value, home = value.parent.resolve() / value.name, folder.resolve()
         if value.parts[:2] == home.parts[:2]:
             value = Path(os.path.relpath(value, home))
-    return ("./" if value.name.lower() == OFF else "") * (len(value.parts) == 1) + value.as_posix()
+    return "./" * is_keyword(name, value.as_posix()) + value.as_posix()
 
 
 def _write_settings(values: dict[str, Any], path: Path) -> None:

@@ -69,7 +69,7 @@ def saved_settings(folder: Path, summary: PlanSummary) -> Settings:
     """What a saved plan was made with. Its summary has the values, and settings.toml the files."""
     recorded = {name: summary["settings"].get(name) for name in INHERITED}
     recorded = {name: v for name, v in recorded.items() if v not in (None, OPTIONS[name].default)}
-    layers = [name for name in recorded if OPTIONS[name].kind is kinds.FILE]
+    layers = [name for name in recorded if OPTIONS[name].kind in (kinds.FILE, kinds.STREETS)]
     by_file = ["sample_share"] * isinstance(recorded.get("sample_share"), dict)
     values = Settings.check(recorded).without([*layers, *by_file])
     if summary["format"] > 1:

@@ -154,7 +154,7 @@ class Run:
     def on_streets(self, request: Request) -> Request:
         """The request, with the streets around these trips if it has any."""
         areas = self.demand.areas if isinstance(self.demand, SpreadDemand) else None
-        return on_streets(request, self.demand, areas)
+        return on_streets(request, self.demand, areas, self.workers)
 
     def for_hotspots(self) -> tuple[Demand, Sample]:
         """The trips to cluster, and their sample. An even spread would show only its own grain."""
@@ -251,7 +251,7 @@ def load(source: Source, request: Request, engine: Engine) -> tuple[Run, Request
                 f"No trip has a time in the --period {period.name}. Change it, or check --time."
             )
     recorded = find_areas(demand, trips, source.reading, settings)
-    request = on_streets(request, demand, recorded.areas if recorded else None)
+    request = on_streets(request, demand, recorded.areas if recorded else None, engine.workers)
     if recorded:
         run = _spread(engine, source, trips, recorded, request)
     else:

@@ -1,6 +1,8 @@
 """Read the streets around the trips, with what walkers and taxis may do on each."""
 
 from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +10,7 @@ import pandas as pd
 import shapely
 
 from geodbscan._core.arrays import Flags, Ints
+from geodbscan._core.downloaded import DOWNLOAD_FILE, Downloaded
 from geodbscan._core.sphere import METRES_PER_DEGREE, Points
 from geodbscan.errors import InputError
 from geodbscan.inputs.gis import split_layer
@@ -60,12 +63,18 @@ class Lines(NamedTuple):
     kerb_rules: Any
 
 
-def read_lines(layer: Layer, around: Points | None = None, margin_m: float = 0.0) -> Lines:
+def read_lines(
+    layer: Layer | Downloaded, around: Points | None = None, margin_m: float = 0.0
+) -> Lines:
     """The streets that come within about `margin_m` of any point `around`, or all if that is None.
 
     OpenStreetMap's tags decide what each allows. In a layer without them, every line allows
     everything. Raises InputError if no line is near, or none could take a station.
     """
+    if isinstance(layer, Downloaded):
+        with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            (path := Path(scratch, DOWNLOAD_FILE)).write_bytes(layer.pbf)
+            return read_lines(path, around, margin_m)
     near = None if around is None else _surroundings(around, max(margin_m, _LEAST_MARGIN_M))
     table, is_osm = _read(layer, near)
     is_elsewhere = not len(table) or table.geom_type.str.endswith("LineString").any()
