@@ -303,7 +303,7 @@ def _candidates(demand: Demand, rules: Rules, budget: Budget) -> Places:
             points = join_points(points, kerb_candidates(rules, points, rules.walking.walk_m))
         places = Places.unnamed(points)
     else:
-        points, allowed = rules.place(given.points)
+        points, allowed = rules.place_given(given.points)
         places = given._replace(points=points).take(allowed)
     places = places.take(rules.clear_of_fixed(places.points))
     on_no_stand = replace(rules, spacing_m=0, fixed=budget.movable.points).clear_of_fixed(

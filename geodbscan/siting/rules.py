@@ -62,12 +62,26 @@ class Rules:
         """Put points on a free kerb, if there are streets, and say which have one within reach."""
         return (self.kerbs or self.walking).stand(points, limit_m)
 
-    def place(self, points: Points, limit_m: float = OFF_STREET_M) -> tuple[Points, Flags]:
+    def place_given(self, points: Points, limit_m: float = OFF_STREET_M) -> tuple[Points, Flags]:
         """The same, but only those places count that no rule closes."""
-        placed, allowed = self.stand(points, limit_m)
-        for rule in self.closed:
-            allowed = allowed & rule.allows(placed)
+        placed, on_street = self.stand(points, limit_m)
+        return placed, on_street & self._are_open(placed)
+
+    def place(self, points: Points, limit_m: float = OFF_STREET_M) -> tuple[Points, Flags]:
+        """The same for points that nobody chose, which may move on to a kerb with no lane."""
+        if not self.kerbs:
+            return self.place_given(points, limit_m)
+        placed, allowed = self.kerbs.stand_clear(points, limit_m)
+        if len(closed := np.flatnonzero(allowed & ~self._are_open(placed))):
+            nearest, allowed[closed] = self.place_given(points.take(closed), limit_m)
+            placed.lat[closed], placed.lon[closed] = nearest
         return placed, allowed
+
+    def _are_open(self, sites: Points) -> Flags:
+        are_open = np.ones(sites.size, bool)
+        for rule in self.closed:
+            are_open &= rule.allows(sites)
+        return are_open
 
     def clear_of_fixed(self, sites: Points) -> Flags:
         """Which sites keep the spacing from every fixed station."""

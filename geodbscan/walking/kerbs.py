@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import shapely
+from scipy.ndimage import maximum_filter1d
 from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Flags, Floats, Ints, run_starts
@@ -24,6 +25,8 @@ from geodbscan.walking.network import Network
 STEP_M = 2.5
 #: A rank holds two cars at least.
 LEAST_KERB_M = 10.0
+#: A site moves this far for a kerb with no lane beside it: past a bus stop, or round a corner.
+_TO_CLEAR_KERB_M = 30.0
 #: Metres to keep clear, each way along the street, of what the street file has mapped.
 CLEARANCES_M = {"crossing": 10.0, "signals": 20.0, "bus_stop": 15.0, "hydrant": 5.0}
 #: These stand beside the street and close one kerb. The others close both.
@@ -55,6 +58,22 @@ class Kerbs:
         steps = np.flatnonzero(self.has_room(np.arange(len(self.xy))).any(axis=1))
         return steps, KDTree(self.xy[steps])
 
+    @cached_property
+    def _clear_steps(self) -> Ints:
+        """By step, the nearest one where a rank has no `KerbRule` against it, or else itself."""
+        steps, _ = self._sites
+        half = round(LEAST_KERB_M / STEP_M / 2)
+        has_rule = maximum_filter1d(self.rules, 2 * half + 1, axis=0)[steps] > 0
+        # A clear side is needed whichever side traffic keeps to, since that may not be known.
+        is_clear = (self.has_room(steps)[:, None] & ~has_rule).any(axis=2).all(axis=1)
+        clear, others = steps[is_clear], steps[~is_clear]
+        found = np.arange(len(self.xy))
+        if len(others):
+            tree = KDTree(self.xy[clear], balanced_tree=False)
+            apart_m, nearest = tree.query(self.xy[others], distance_upper_bound=_TO_CLEAR_KERB_M)
+            found[others[np.isfinite(apart_m)]] = clear[nearest[np.isfinite(apart_m)]]
+        return found
+
     def has_room(self, steps: Ints) -> Flags:
         """By side, whether the least rank fits with its middle at each of these steps."""
         half, at = round(LEAST_KERB_M / STEP_M / 2), steps[:, None]
@@ -70,6 +89,11 @@ class Kerbs:
         """The nearest place to each point where a rank can be built, and which points have one."""
         step = self.nearest(points, limit_m)
         return self._positions(self.xy[step]), step >= 0
+
+    def stand_clear(self, points: Points, limit_m: float) -> tuple[Points, Flags]:
+        """The same, but a little farther on where that gives a kerb with no lane beside it."""
+        step = self.nearest(points, limit_m)
+        return self._positions(self.xy[self._clear_steps[step]]), step >= 0
 
     def around(self, points: Points, limit_m: float, apart_m: float) -> Points:
         """Places for a rank within `limit_m` of any point, about `apart_m` from one to the next.

@@ -26,13 +26,15 @@ def faces_median(network: Network, segment: Ints, xy: Floats) -> Flags:
 
     The sides are as seen from a segment's first end.
     """
-    own, other, limit_m = _side_by_side(network)
+    legs = np.diff(network.xy[network.ends], axis=1)[:, 0]
+    directions = legs / np.hypot(*legs.T)[:, None]
+    own, other, limit_m = _side_by_side(network, directions)
     order = np.argsort(segment, kind="stable")
     first, stop = (np.searchsorted(segment[order], own, side) for side in ("left", "right"))
     counts = stop - first
     pair = np.repeat(np.arange(len(own)), counts)
     point = order[np.arange(len(pair)) + (stop - np.cumsum(counts))[pair]]
-    ahead_m, right_m = _seen_from(network, own[pair], xy[point], other[pair])
+    ahead_m, right_m = _seen_from(xy[point], directions[own[pair]], network, other[pair])
     # Where a line drawn square across the street from each point meets the other carriageway.
     share = ahead_m[:, 0] / (ahead_m[:, 0] - ahead_m[:, 1])
     across_m = right_m[:, 0] + share * (right_m[:, 1] - right_m[:, 0])
@@ -43,14 +45,14 @@ def faces_median(network: Network, segment: Ints, xy: Floats) -> Flags:
     return found
 
 
-def _side_by_side(network: Network) -> tuple[Ints, Ints, Floats]:
+def _side_by_side(network: Network, directions: Floats) -> tuple[Ints, Ints, Floats]:
     """Pairs of segments that may be carriageways of one road, and how far apart they may be."""
     segments = np.flatnonzero(network.carriageway)
     ends = network.xy[network.ends[segments]]
     reach = shapely.box(*(ends.min(axis=1) - _BOULEVARD_M).T, *(ends.max(axis=1) + _BOULEVARD_M).T)
     own, other = segments[shapely.STRtree(shapely.linestrings(ends)).query(reach)]
-    cosine = (_direction(network, own) * _direction(network, other)).sum(axis=1)
-    cosine *= network.one_way[own] * network.one_way[other]
+    east, north = directions.T * network.one_way
+    cosine = east[own] * east[other] + north[own] * north[other]
     is_parallel = (np.abs(cosine) >= _LEAST_COSINE) & network.can_stop[own]
     own, other, is_opposite = own[is_parallel], other[is_parallel], cosine[is_parallel] < 0
     same_name = network.names[own] == network.names[other]
@@ -60,20 +62,14 @@ def _side_by_side(network: Network) -> tuple[Ints, Ints, Floats]:
         [_BOULEVARD_M, _ROAD_M],
         _SIDE_STREETS_M,
     )
-    _, right_m = _seen_from(network, own, network.xy[network.ends[own, 0]], other)
+    _, right_m = _seen_from(network.xy[network.ends[own, 0]], directions[own], network, other)
     is_near = (right_m.min(axis=1) <= limit_m) & (right_m.max(axis=1) >= -limit_m)
     is_near &= np.abs(right_m).max(axis=1) >= _LEAST_APART_M
     return own[is_near], other[is_near], limit_m[is_near]
 
 
-def _direction(network: Network, segments: Ints) -> Floats:
-    """Unit vectors from the first ends of segments to their second."""
-    legs = network.xy[network.ends[segments, 1]] - network.xy[network.ends[segments, 0]]
-    return np.asarray(legs / np.hypot(*legs.T)[:, None])
-
-
-def _seen_from(network: Network, own: Ints, xy: Floats, other: Ints) -> tuple[Floats, Floats]:
-    """How far ahead and to the right the two ends of `other` lie, from points `xy` on `own`."""
-    east, north = _direction(network, own).T[..., None]
+def _seen_from(xy: Floats, facing: Floats, network: Network, other: Ints) -> tuple[Floats, Floats]:
+    """How far ahead and to the right the ends of the `other` segments lie, from points `xy`."""
+    east, north = facing.T[..., None]
     off = network.xy[network.ends[other]] - xy[:, None]
     return off[..., 0] * east + off[..., 1] * north, off[..., 0] * north - off[..., 1] * east

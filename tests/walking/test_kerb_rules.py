@@ -3,6 +3,7 @@
 import geopandas
 import pandas as pd
 import pytest
+import shapely
 from shapely import LineString
 
 import geodbscan
@@ -155,13 +156,34 @@ def test_the_clear_side_is_taken_and_the_rest_is_named(tmp_path, tags, side, why
     assert (tmp_path / "b" / "sites.html").read_text() == page
 
 
-def test_a_lane_beside_any_of_the_bays_counts(tmp_path):
+@pytest.fixture
+def lanes_from_300(tmp_path):
     onward = ("highway=primary,cycleway:both=lane", [(300, 0), (600, 0)])
-    streets = street(tmp_path, "lanes=2", EAST, onward)
+    return street(tmp_path, "lanes=2", EAST, onward)
+
+
+@pytest.mark.parametrize("stations", [1, None])
+def test_a_station_moves_a_short_way_to_be_clear_of_a_lane(lanes_from_300, stations):
+    for x, stands_at in ((310, 293), (400, 400)):
+        plan = sited(lanes_from_300, (x, 0), stations=stations)
+        assert metres(plan.stations, at((stands_at, 0))).item() < 4
+
+
+def test_a_chosen_place_stays_by_its_lane_and_so_does_the_only_open_one(lanes_from_300):
+    west = layer([shapely.box(-400, -50, 300, 50)])
+    for plan in (
+        sited(lanes_from_300, (310, 0), candidates=frame([(310, 0)])),
+        sited(lanes_from_300, (310, 0)).edit(move={1: at((310, 0))[0]}),
+        sited(lanes_from_300, (310, 0), exclude=west),
+    ):
+        assert metres(plan.stations, at((310, 0))).item() < 4
+
+
+def test_a_lane_beside_any_of_the_bays_counts(tmp_path, lanes_from_300):
     time = pd.date_range("2016-03-01", periods=720, freq="2min")
     trips = frame(blobs((290, 7, 720), spread_m=1), time=time)
     for options, words in (({}, ""), (SIZING, LANE)):
-        geodbscan.plan(trips, streets=streets, **options, **FIXED).save(tmp_path / "a")
+        geodbscan.plan(trips, streets=lanes_from_300, **options, **FIXED).save(tmp_path / "a")
         kerbs = geopandas.read_file(tmp_path / "a" / "kerbs.geojson")
         assert kerbs["this_side"].fillna("").tolist() == [words]
 
