@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import shapely
-from scipy.ndimage import maximum_filter1d
 from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Flags, Floats, Ints, run_starts
@@ -61,6 +60,8 @@ class Kerbs:
     @cached_property
     def _clear_steps(self) -> Ints:
         """By step, the nearest one where a rank has no `KerbRule` against it, or else itself."""
+        from scipy.ndimage import maximum_filter1d
+
         steps, _ = self._sites
         half = round(LEAST_KERB_M / STEP_M / 2)
         has_rule = maximum_filter1d(self.rules, 2 * half + 1, axis=0)[steps] > 0

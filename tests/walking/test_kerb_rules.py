@@ -213,3 +213,11 @@ def test_a_plan_from_before_these_rules_still_has_its_sheets(tmp_path):
     page = (tmp_path / "sites.html").read_text()
     assert "Free kerb" in page
     assert "side has" not in page.replace("Only this side has enough", "")
+
+
+def test_a_file_of_one_street_with_no_clear_side(tmp_path):
+    streets = osm(tmp_path / "a.osm", ("highway=primary,cycleway=lane", EAST))
+    assert metres(sited(streets, (0, 7)).stations, at((0, 0))).item() < 4
+    streets = osm(tmp_path / "a.osm", ("highway=primary,parking:lane:both=fire_lane", EAST))
+    with pytest.raises(InputError, match="where stopping is allowed"):
+        sited(streets, (0, 7))

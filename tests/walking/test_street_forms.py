@@ -144,3 +144,8 @@ def test_boulder_has_names_and_no_kerb_on_its_paths():
     assert "Pearl Street" in found.names[found.can_stop]
     assert "Boulder Creek Path" in found.names[found.can_walk]
     assert "Boulder Creek Path" not in found.names[found.can_stop]
+
+
+def test_overtures_segments_for_another_place_are_refused():
+    with pytest.raises(InputError, match="another place"):
+        read_lines(FIELD / "overture.parquet", points((90_000, 0)), 1000)
