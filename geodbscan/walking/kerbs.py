@@ -1,7 +1,7 @@
 """The stretches of kerb where a rank could be built.
 
 Streets where a taxi can stop are followed in short steps. A step is free on a side unless it is
-near a junction, or near something on that side that forbids stopping.
+near a junction or something else to keep clear of, or that side is a median or bans stopping.
 """
 
 from dataclasses import dataclass
@@ -16,13 +16,16 @@ from scipy.spatial import KDTree
 from geodbscan._core.arrays import Flags, Floats, Ints, run_starts
 from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError
+from geodbscan.walking.kerb_rules import CLOSES_KERB, LEFT, RIGHT, KerbRule, turned
+from geodbscan.walking.medians import faces_median
 from geodbscan.walking.network import Network
 
 #: Half a bay, so that a stretch is measured to within that.
 STEP_M = 2.5
 #: A rank holds two cars at least.
 LEAST_KERB_M = 10.0
-LEFT, RIGHT = 0, 1
+#: A site moves this far for a kerb with no lane beside it: past a bus stop, or round a corner.
+_TO_CLEAR_KERB_M = 30.0
 #: Metres to keep clear, each way along the street, of what the street file has mapped.
 CLEARANCES_M = {"crossing": 10.0, "signals": 20.0, "bus_stop": 15.0, "hydrant": 5.0}
 #: These stand beside the street and close one kerb. The others close both.
@@ -43,12 +46,34 @@ class Kerbs:
     #: By step and side: where its free stretch starts and stops, as steps. Equal if it is not free.
     start: Ints
     stop: Ints
+    #: By step: 1 if cars go only in the direction `along`, -1 if only against it, and else 0.
+    one_way: Ints
+    #: `KerbRule` flags by step, by the side that traffic keeps to, and by side of the street.
+    rules: Any
 
     @cached_property
     def _sites(self) -> tuple[Ints, Any]:
         """The steps with room for the least rank around them on some side, and a tree of them."""
         steps = np.flatnonzero(self.has_room(np.arange(len(self.xy))).any(axis=1))
         return steps, KDTree(self.xy[steps])
+
+    @cached_property
+    def _clear_steps(self) -> Ints:
+        """By step, the nearest one where a rank has no `KerbRule` against it, or else itself."""
+        from scipy.ndimage import maximum_filter1d
+
+        steps, _ = self._sites
+        half = round(LEAST_KERB_M / STEP_M / 2)
+        has_rule = maximum_filter1d(self.rules, 2 * half + 1, axis=0)[steps] > 0
+        # A clear side is needed whichever side traffic keeps to, since that may not be known.
+        is_clear = (self.has_room(steps)[:, None] & ~has_rule).any(axis=2).all(axis=1)
+        clear, others = steps[is_clear], steps[~is_clear]
+        found = np.arange(len(self.xy))
+        if len(others):
+            tree = KDTree(self.xy[clear], balanced_tree=False)
+            apart_m, nearest = tree.query(self.xy[others], distance_upper_bound=_TO_CLEAR_KERB_M)
+            found[others[np.isfinite(apart_m)]] = clear[nearest[np.isfinite(apart_m)]]
+        return found
 
     def has_room(self, steps: Ints) -> Flags:
         """By side, whether the least rank fits with its middle at each of these steps."""
@@ -65,6 +90,11 @@ class Kerbs:
         """The nearest place to each point where a rank can be built, and which points have one."""
         step = self.nearest(points, limit_m)
         return self._positions(self.xy[step]), step >= 0
+
+    def stand_clear(self, points: Points, limit_m: float) -> tuple[Points, Flags]:
+        """The same, but a little farther on where that gives a kerb with no lane beside it."""
+        step = self.nearest(points, limit_m)
+        return self._positions(self.xy[self._clear_steps[step]]), step >= 0
 
     def around(self, points: Points, limit_m: float, apart_m: float) -> Points:
         """Places for a rank within `limit_m` of any point, about `apart_m` from one to the next.
@@ -95,12 +125,26 @@ class Kerbs:
         length_m = (self.stop[steps] - self.start[steps] - 1) * STEP_M
         return np.asarray(length_m * self.has_room(steps))
 
-    def line(self, step: int, side: int, length_m: float, offset_m: float) -> Points:
-        """So much of the kerb at a step, as nearly around it as its stretch allows."""
+    def _rank(self, step: int, side: int, length_m: float) -> slice:
+        """The steps of so much kerb, as nearly around one step as its free stretch allows."""
         start, stop = self.start[step, side], self.stop[step, side]
-        count = min(int(np.ceil(length_m / STEP_M - 1e-9)) + 1, stop - start)
-        first = int(np.clip(step - count // 2, start, stop - count))
-        xy, along = self.xy[first : first + count], self.along[first : first + count]
+        count = max(min(int(np.ceil(length_m / STEP_M - 1e-9)) + 1, stop - start), 1)
+        first = int(np.clip(step - count // 2, start, stop - count)) if stop > start else step
+        return slice(first, first + count)
+
+    def rules_along(self, steps: Ints, lengths_m: Floats) -> Any:
+        """Like `rules`, with all that holds anywhere along a rank of this length at each step."""
+        found = np.zeros((len(steps), 2, 2), np.uint8)
+        for row, (step, length_m) in enumerate(zip(steps, lengths_m, strict=True)):
+            for side in (LEFT, RIGHT):
+                rank = self._rank(step, side, length_m)
+                found[row, :, side] = np.bitwise_or.reduce(self.rules[rank, :, side])
+        return found
+
+    def line(self, step: int, side: int, length_m: float, offset_m: float) -> Points:
+        """The kerb of a rank of this length at a step, drawn `offset_m` from the middle line."""
+        rank = self._rank(step, side, length_m)
+        xy, along = self.xy[rank], self.along[rank]
         return self.network.plane.to_points(xy + outward(along, side) * offset_m)
 
 
@@ -115,6 +159,9 @@ class _Steps(NamedTuple):
     xy: Floats
     along: Floats
     street: Ints
+    segment: Ints
+    #: Whether `along` points to the segment's first end.
+    is_reversed: Flags
 
 
 def find_kerbs(
@@ -123,7 +170,10 @@ def find_kerbs(
     """`marks` have a `lat`, a `lon` and a `kind`, which is a key of `clearances_m`."""
     steps = _follow(network)
     from_junction_m = KDTree(network.xy[junctions(network)]).query(steps.xy)[0]
-    free = np.repeat((from_junction_m >= setback_m)[:, None], 2, axis=1)
+    medians = faces_median(network, steps.segment, steps.xy) * np.uint8(KerbRule.MEDIAN)
+    rules = turned(network.kerb_rules[steps.segment] | medians[:, None], steps.is_reversed)
+    # What closes a kerb is the same whichever side traffic keeps to.
+    free = (from_junction_m >= setback_m)[:, None] & (rules[:, RIGHT] & CLOSES_KERB == 0)
     _close_at_marks(
         free,
         steps,
@@ -137,9 +187,13 @@ def find_kerbs(
         lengths = np.diff(first, append=len(free))
         start[:, side] = np.repeat(first, lengths)
         stop[:, side] = start[:, side] + np.repeat(lengths, lengths) * free[:, side]
-    kerbs = Kerbs(network, steps.xy, steps.along, start, stop)
+    one_way = network.one_way[steps.segment] * np.where(steps.is_reversed, -1, 1)
+    kerbs = Kerbs(network, steps.xy, steps.along, start, stop, one_way, rules)
     if not kerbs.has_room(np.arange(len(free))).any():
-        raise InputError("No street has a free kerb for two cars. Lower --setback or --clearance.")
+        raise InputError(
+            "No street has a free kerb for two cars where stopping is allowed. Lower --setback or "
+            "--clearance, or give --streets a file with more streets."
+        )
     return kerbs
 
 
@@ -169,8 +223,11 @@ def _follow(network: Network) -> _Steps:
         first_m[street] + (np.arange(len(street)) - (np.cumsum(counts) - counts)[street]) * STEP_M
     )
     xy = np.column_stack([np.interp(steps_m, at_m, axis) for axis in corners.T])
-    along = legs[np.searchsorted(at_m, steps_m, "right") - 1]
-    return _Steps(xy, along / np.hypot(*along.T)[:, None], street)
+    leg = np.searchsorted(at_m, steps_m, "right") - 1
+    along = legs[leg] / np.hypot(*legs[leg].T)[:, None]
+    segment = network.segment_between(corners[:-1], corners[1:])[leg]
+    is_reversed = (corners[leg] != network.xy[network.ends[segment, 0]]).any(axis=1)
+    return _Steps(xy, along, street, segment, is_reversed)
 
 
 def _close_at_marks(
