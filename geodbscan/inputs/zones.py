@@ -68,7 +68,9 @@ class ZoneLayer(NamedTuple):
             for found, id_ in zip(labels, field.ids, strict=True)
         ]
         inside = shapely.point_on_surface(shapes)
-        return Zones(field, shapes, names, Points(shapely.get_y(inside), shapely.get_x(inside)))
+        # Rounded, so that zones which were saved and read again give the very same points.
+        lat, lon = shapely.get_y(inside).round(7), shapely.get_x(inside).round(7)
+        return Zones(field, shapes, names, Points(lat, lon))
 
 
 def read_zone_layer(layer: Layer, field: Column | None) -> ZoneLayer:

@@ -80,13 +80,11 @@ def test_the_sample_with_chosen_parameters_and_saved_files(client, tmp_path):
     assert contents(tmp_path / "there") == contents(tmp_path / "here")
 
 
-@pytest.mark.slow
 def test_routines_and_the_expected_figures(client):
     here, _ = assert_same(client, rank_and_home(), 160)
     assert here.summary["routines"] == 1
 
 
-@pytest.mark.slow
 def test_every_constraint_at_once(client):
     case = Case(1)
     assert_same(client, case.trips, 100, **together(case))
@@ -96,7 +94,6 @@ def test_zones(client):
     assert_same(client, TRIPS, 300, zones=ZONES, stations=3)
 
 
-@pytest.mark.slow
 def test_siting_on_streets_with_every_rule(client):
     layers = {
         name: SAMPLE.with_name(f"synthetic-{name}.geojson") for name in ("streets", "districts")
@@ -109,7 +106,7 @@ def test_siting_on_streets_with_every_rule(client):
 
 @pytest.mark.parametrize(
     "origin",
-    [(-16.8, 180), *(pytest.param(p, marks=pytest.mark.slow) for p in [(40.75, -73.99), (90, 0)])],
+    [(-16.8, 180), (40.75, -73.99), (90, 0)],
 )
 def test_hotspots_over_tile_edges_corners_and_longitude_180(client, tmp_path, origin):
     angle = np.linspace(0, 2 * np.pi, 700)
@@ -121,7 +118,6 @@ def test_hotspots_over_tile_edges_corners_and_longitude_180(client, tmp_path, or
     assert here.hotspots["span_m"].max() > 1790
 
 
-@pytest.mark.slow
 def test_tiny_dirty_files_and_dataframes(client):
     assert_same(
         client,
@@ -202,7 +198,6 @@ def test_the_command_starts_a_local_cluster(tmp_path):
     assert "Traceback" not in done.stderr
 
 
-@pytest.mark.slow
 def test_a_plan_is_edited_scored_saved_and_opened_on_the_cluster(client, tmp_path):
     streets = SAMPLE.with_name("synthetic-streets.geojson")
     plans = assert_same(
@@ -225,7 +220,8 @@ def test_partitions_json_lines_and_a_late_doubt_about_the_encoding(client, tmp_p
     for fleet in ("a", "b", "c"):
         (tmp_path / f"fleet={fleet}").mkdir()
     trips.to_parquet(tmp_path / "fleet=a" / "a.parquet")
-    trips.to_json(tmp_path / "fleet=b" / "b.jsonl", orient="records", lines=True)
+    others = frame(town(2), note="plain")
+    others.to_json(tmp_path / "fleet=b" / "b.jsonl", orient="records", lines=True)
     late = pd.concat([trips.assign(note="x" * 12_000), trips[:1].assign(note="Café")])
     late.to_csv(tmp_path / "fleet=c" / "c.csv", encoding="cp1252")
     here, _ = assert_same(client, tmp_path, 150, keep="fleet", where={"fleet": ["a", "b"]}, **FIXED)

@@ -88,7 +88,6 @@ def test_workers_keep_the_order_report_to_the_end_and_raise_the_first_fault(thre
         workers.map({n: n for n in range(50)}.__getitem__, range(200))
 
 
-@pytest.mark.slow
 def test_a_plan_finds_the_kernels_that_were_compiled_ahead(tmp_path):
     script = """
 import os

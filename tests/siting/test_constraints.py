@@ -21,7 +21,7 @@ HALVES = layer(
 class Case:
     def __init__(self, seed):
         xy = town(seed, 300)
-        self.east, self.hour = xy[:, 0] > 900, (xy[:, 1] < 500) * 10 + 2
+        self.east, self.hour = xy[:, 0] > 900, (xy[:, 1] < 500) * 12 + 2
         self.trips = frame(xy, time=pd.Timestamp("2016-03-01") + pd.to_timedelta(self.hour, "h"))
         self.site_xy = np.vstack([xy[self.east][:: self.east.sum() // 5][:5], xy[~self.east][:7]])
         self.sites = frame(self.site_xy)
@@ -86,7 +86,7 @@ def test_priority_and_periods_weight_the_trips(seed):
 def test_closing_and_moving_stands(seed, close, relocate, more):
     case, stands = Case(seed), [0, 1, 5, 6, 7]
     given = case.sites.iloc[stands].assign(fixed=["yes", "", "", "", ""])
-    plan = case.plan(existing=given, hours="2,12", close=close, relocate=relocate, stations=more)
+    plan = case.plan(existing=given, hours="2,14", close=close, relocate=relocate, stations=more)
 
     def allowed(chosen):
         return 0 in chosen and 5 - close - relocate <= len({*chosen} & {*stands}) <= 5 - close
@@ -127,8 +127,8 @@ def test_a_request_that_cannot_be_met_says_what_can():
         ({"stations": 2, "district_stations": 2}, "stations=4"),
         ({"stations": 12, "district_stations": 6}, "East has room for 5"),
         ({"stations": 12, "district_share": "100%"}, r"can serve \d"),
-        ({"existing": case.sites[:2], "close": 3, "hours": "2,12"}, "close=2"),
-        ({"relocate": 1, "hours": "2,12"}, "Give existing"),
+        ({"existing": case.sites[:2], "close": 3, "hours": "2,14"}, "close=2"),
+        ({"relocate": 1, "hours": "2,14"}, "Give existing"),
         ({"stations": "1,000"}, "no commas"),
         ({"stations": 1, "period": "late=20-22"}, "No trip"),
         ({"stations": 1, "max_bays": 3}, "dwell"),
@@ -187,14 +187,13 @@ def together(case):
         shapely.LineString([(x, y) for y in range(0, 1501, 150)]) for x in range(0, 1801, 150)
     ]
     return {
-        "existing": case.sites[5:9], "relocate": 1, "close": 1, "stations": [2, 4], "hours": "2,12",
+        "existing": case.sites[5:9], "relocate": 1, "close": 1, "stations": [2, 4], "hours": "2,14",
         "districts": HALVES, "district_column": "code", "district_stations": 2,
         "district_share": 0.2, "period": {"night": "0-5", "day": "5-24"}, "spacing_m": 120,
         "streets": layer(lines), "max_bays": 6, **SIZING, **FIXED,
     }  # fmt: skip
 
 
-@pytest.mark.slow
 def test_every_constraint_at_once_is_saved_opened_edited_and_repeated(tmp_path):
     case = Case(1)
     plan = geodbscan.plan(case.trips, **together(case))
