@@ -91,7 +91,9 @@ def planning() -> None:
         for goal, figure in (("access", "access"), ("served", "served_share")):
             seconds, found = plan(file, "--stations", 50, "--goal", goal)
             value, bound = found[figure], found["upper_bound"]
-            check(f"{name}: {goal}", max(LEAST[name][goal], 0.9 * bound) <= value <= bound)
+            check(f"{name}: {goal}", 0.97 * bound <= value <= bound)
+            _, whole = plan(file, "--stations", 50, "--goal", goal, "--count-routines")
+            check(f"{name}: {goal}, with every trip counted", LEAST[name][goal] <= whole[figure])
             detail = f"{seconds:.1f} s; {value:.4f} of bound {bound:.4f}: {value / bound:.1%}"
             show(f"{name}: 50 for {goal} over auto", seconds / default, detail, most=4)
 
