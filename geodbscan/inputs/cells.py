@@ -27,8 +27,8 @@ _POINT = (
 #: Well-known binary in hex, as PostGIS writes it: the byte order, a kind of shape up to a
 #: MultiPolygon with its flags, and then at least one point.
 HEX_SHAPE = (
-    r"(?i)^(?:\\x)?(?:01(?:0[1-6]00|e[9a-e]03)00[0-9a-f]0|00[0-9a-f]000000[1-6])"
-    r"(?:[0-9a-f]{2}){16,}$"
+    r"(?i)^\s*(?:\\x)?(?:01(?:0[1-6]00|e[9a-e]03)00[0-9a-f]0|00[0-9a-f]000000[1-6])"
+    r"(?:[0-9a-f]{2}){16,}\s*$"
 )
 _PAIR = rf"^[\s(\[]*(?P<first>{_NUMBER})\s*[,; ]\s*(?P<second>{_NUMBER})[\s)\]]*$"
 

@@ -11,6 +11,7 @@ from geodbscan._core.arrays import Flags
 from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError
 from geodbscan.inputs.columns import of_kind
+from geodbscan.inputs.formats import open_parquet
 from geodbscan.inputs.gis import closing_rings, is_kml, named_layer, split_layer, unclear_layer
 from geodbscan.inputs.sources import File, existing_file, reading
 from geodbscan.inputs.vocabulary import meaning
@@ -71,14 +72,25 @@ def read_shapes(layer: Layer, option: str, kind: Shape = "Polygon", near: Any = 
 
 def _read_file(path: Path, title: str | None, kind: Shape, near: Any) -> Any:
     """A file's shapes. Open rings are closed, and a shape that cannot be mended is None."""
-    import geopandas
-
     if path.suffix.lower() in (".parquet", ".geoparquet"):
         if title is not None:
             raise InputError(f"a Parquet file has no layers. Leave out :{title}.")
-        return geopandas.read_parquet(path)
+        return _read_parquet(path)
     tables = [_read_layer(path, layer, near) for layer in _layers_meant(path, title, kind)]
     return pd.concat(tables, ignore_index=True)
+
+
+def _read_parquet(path: Path) -> Any:
+    """GeoParquet, or a file with Parquet's own type for shapes, which geopandas does not know."""
+    import geopandas
+
+    about = open_parquet(path, path.name)
+    if about.geometry is not None or not about.systems:
+        return geopandas.read_parquet(path)
+    column, crs = next(iter(about.systems.items()))
+    table = pd.read_parquet(path)
+    shapes = geopandas.GeoSeries.from_wkb(table.pop(about.names[column]), crs=crs, on_invalid="fix")
+    return geopandas.GeoDataFrame(table, geometry=shapes)
 
 
 def _read_layer(path: Path, layer: int, near: Any) -> Any:

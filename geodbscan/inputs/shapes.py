@@ -16,14 +16,14 @@ _TWO_POINTS_BYTES = 51
 
 def from_hex(cells: pa.Array) -> pa.Array:
     """Cells of well-known binary in hex as binary, with null for the rest. Others stay the same."""
-    if not is_text(cells) or not pc.any(pc.match_substring_regex(cells, r"^(\\x)?0[01]")).as_py():
+    if not is_text(cells):
         return cells
     is_hex = pc.match_substring_regex(cells, HEX_SHAPE)
     if not pc.any(is_hex).as_py():
         return cells
     texts = pc.if_else(is_hex, cells, None).to_pylist()
     return pa.array(
-        [text and bytes.fromhex(text.removeprefix("\\x")) for text in texts], pa.binary()
+        [text and bytes.fromhex(text.strip().removeprefix("\\x")) for text in texts], pa.binary()
     )
 
 

@@ -36,6 +36,7 @@ CELLS = {
     "hex": in_postgis(4326),
     "hex in feet": in_postgis(2263),
     "hex with no SRID": in_postgis(0),
+    "hex with spaces around it": [f" {text} " for text in in_postgis(2263)],
     "big-endian hex": in_postgis(32618, byte_order=0),
     "bytea": ["\\x" + text.lower() for text in in_postgis(0)],
     "hex with heights": shapely.to_wkb(shapely.force_3d(POINTS.array), hex=True),
@@ -112,6 +113,19 @@ def test_parquets_own_type_for_shapes(tmp_path, epsg, about):
     )
     assert "Geo" in str(pq.ParquetFile(tmp_path / "a.parquet").schema.column(1).logical_type)
     assert_read(tmp_path / "a.parquet")
+
+
+def test_polygons_in_parquets_own_type(tmp_path):
+    boxes = layer([shapely.box(0, 0, 900, 900), shapely.box(900, 0, 1800, 900)])
+    cells = pa.array(boxes.geometry.to_crs(2263).to_wkb(), pa.binary())
+    table = {
+        "name": ["West", "East"],
+        "wo": WellKnownBinary({"crs": "EPSG:2263"}).wrap_array(cells),
+    }
+    pq.write_table(pa.table(table), tmp_path / "a.parquet", store_schema=False)
+    read = read_polygons(tmp_path / "a.parquet", "--districts")
+    assert read.names == ["West", "East"]
+    np.testing.assert_allclose(shapely.bounds(read.shapes), boxes.to_crs(4326).bounds, atol=1e-7)
 
 
 @pytest.mark.parametrize(
