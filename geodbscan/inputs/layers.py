@@ -31,13 +31,6 @@ def layer_name(layer: Layer) -> str:
     return "DataFrame" if isinstance(layer, pd.DataFrame) else Path(layer).name
 
 
-def name_column(names: list[str]) -> list[int]:
-    """The column that most likely holds the places' names, as a list of one or none."""
-    loosely = [i for i, name in enumerate(names) if "name" in meaning(name).kinds]
-    stands = [i for i, name in enumerate(names) if name.lower() in ("stand", "rank", "stop")]
-    return (of_kind(names, "name") or loosely or stands)[:1]
-
-
 def read_shapes(layer: Layer, option: str, kind: Shape = "Polygon", near: Any = None) -> Any:
     """A GeoDataFrame in degrees, from the layer that is named or else the only one of this `kind`.
 

@@ -12,9 +12,9 @@ from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError
 from geodbscan.inputs import cells
-from geodbscan.inputs.columns import Position, Wanted, find_position
+from geodbscan.inputs.columns import Position, Wanted, find_position, of_kind
 from geodbscan.inputs.crs import checked_crs, to_degrees
-from geodbscan.inputs.layers import Layer, name_column
+from geodbscan.inputs.layers import Layer
 from geodbscan.inputs.shapes import points_inside
 from geodbscan.inputs.sources import list_files, open_tables, reading
 from geodbscan.inputs.table import Batch, Table
@@ -108,7 +108,7 @@ _OWN = ["lat", "lon", "written_lat", "written_lon", "name", "ref", "line"]
 def _read(table: Table) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Each batch as two tables: the columns in `_OWN`, and the rest."""
     names, positions = table.names, _positions(table)
-    label = name_column(names)
+    label = _name_column(names)
     ref = _ref_column(names, label)
     used = {*label, *(column for position in positions for column in position)}
     rest = [i for i, name in enumerate(names) if i not in used and plain(name) not in ("", "ref")]
@@ -157,6 +157,13 @@ def _points(table: Table, batch: Batch, position: Position) -> Points:
 def _on_the_globe(points: Points) -> Flags:
     lat, lon = points
     return np.asarray((np.abs(lat) <= 90) & (np.abs(lon) <= 180) & ((lat != 0) | (lon != 0)))
+
+
+def _name_column(names: list[str]) -> list[int]:
+    """The column that most likely holds the places' names, as a list of one or none."""
+    loosely = [i for i, name in enumerate(names) if "name" in meaning(name).kinds]
+    stands = [i for i, name in enumerate(names) if name.lower() in ("stand", "rank", "stop")]
+    return (of_kind(names, "name") or loosely or stands)[:1]
 
 
 def _ref_column(names: list[str], label: list[int]) -> list[int]:
