@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from geodbscan.api.plans import open_plan, plan
     from geodbscan.api.studies import Comparison, Tuning, compare, tune
     from geodbscan.api.trips import read_trips
-    from geodbscan.hotspots.estimator import GeoDBSCAN
+    from geodbscan.hotspots.dbscan.estimator import GeoDBSCAN
 
 __all__ = [
     "Comparison",
@@ -34,7 +34,7 @@ _HOMES = {
     "api.plans": ("open_plan", "plan"),
     "api.studies": ("Comparison", "Tuning", "compare", "tune"),
     "api.trips": ("read_trips",),
-    "hotspots.estimator": ("GeoDBSCAN",),
+    "hotspots.dbscan.estimator": ("GeoDBSCAN",),
 }
 
 

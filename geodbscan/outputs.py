@@ -14,10 +14,10 @@ from geodbscan.plans.checksums import CHECKSUMS
 from geodbscan.plans.differences import Differences
 from geodbscan.plans.exports import write_csv
 from geodbscan.plans.folder import Destination
-from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
+from geodbscan.plans.results import ComparisonFindings, PlanData, TuningFindings
 from geodbscan.plans.summary import Record
 from geodbscan.report import pages
-from geodbscan.report.basemap import Basemap, choose_basemap
+from geodbscan.report.maps.basemap import Basemap, choose_basemap
 
 #: By command: its record, the files that it always writes, and those that it may write.
 _FILES: dict[str, tuple[str, Collection[str], Collection[str]]] = {
@@ -67,7 +67,7 @@ def are_traces(summary: Record) -> bool:
     return bool(summary["rejected"].get("not_pickup"))
 
 
-def plan_writers(found: Findings, settings: Settings, folder: Path) -> saving.Writers:
+def plan_writers(found: PlanData, settings: Settings, folder: Path) -> saving.Writers:
     basemap = choose_basemap(settings["tiles"], settings["attribution"])
     commands = command_lines.repeat_commands(settings, are_traces(found.summary))
     return {

@@ -4,23 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from geodbscan.evaluation.capacity import Capacity, siting_capacity
+from geodbscan.evaluation.bays.capacity import Capacity, siting_capacity
 from geodbscan.evaluation.evaluate import evaluate
-from geodbscan.evaluation.stations import Stations
 from geodbscan.hotspots.choice import find_hotspots, within_limit
-from geodbscan.plans.results import Findings
-from geodbscan.siting.costs import plans_without
+from geodbscan.plans.results import PlanData
 from geodbscan.siting.edits import apply_edits
 from geodbscan.siting.problem import Budget, Centroids, Earning, SitingProblem
-from geodbscan.siting.replanning import Replanner, Tests
 from geodbscan.siting.screening import judge_for
 from geodbscan.siting.site import Placement, site
+from geodbscan.stations.table import Stations
 from geodbscan.steps.assembly import assemble
 from geodbscan.steps.request import Request
 from geodbscan.steps.runs import Run
+from geodbscan.validation.constraint_costs import plans_without
+from geodbscan.validation.replanning import Replanner, Tests
 
 
-def make_plan(run: Run, request: Request, *, clustering: bool) -> tuple[Findings, Run]:
+def make_plan(run: Run, request: Request, *, clustering: bool) -> tuple[PlanData, Run]:
     """Choose the stations, test the method that chose them, and measure them.
 
     An edit or a new score of a plan is the same, with no `clustering` and no stations wanted.

@@ -5,19 +5,19 @@ from dataclasses import replace
 from geodbscan._core.sphere import Points
 from geodbscan.demand.model import local
 from geodbscan.evaluation.scoring import score
-from geodbscan.hotspots.choice import Setting, cluster
+from geodbscan.hotspots.choice import ClusterParameters, cluster
 from geodbscan.hotspots.knee import DEFAULT_K, MAX_K, k_distances
 from geodbscan.hotspots.sweep import sweep
 from geodbscan.pipeline import choose_stations, earning_for
 from geodbscan.plans.results import ComparisonFindings, TuningFindings
 from geodbscan.plans.summary import Rival, TuningSummary
+from geodbscan.siting.by_search import site_stations
 from geodbscan.siting.candidates import pickup_candidates
-from geodbscan.siting.covering import site_stations
-from geodbscan.siting.methods import compare_methods
 from geodbscan.siting.problem import Budget, Centroids
 from geodbscan.siting.screening import CentroidJudge
 from geodbscan.steps.request import Request
 from geodbscan.steps.runs import Run
+from geodbscan.validation.other_methods import compare_methods
 
 
 def make_tuning(run: Run, request: Request) -> TuningFindings:
@@ -35,7 +35,7 @@ def make_tuning(run: Run, request: Request) -> TuningFindings:
     def figures(stations: Points) -> Rival:
         return {"stations": stations.size, **score(run.demand, rules.walking, stations).figures()}
 
-    at_knee = cluster(every_trip, Setting(curve.knee_m, k))[0] if curve.knee_m else None
+    at_knee = cluster(every_trip, ClusterParameters(curve.knee_m, k))[0] if curve.knee_m else None
     summary: TuningSummary = {
         **run.record(request),
         "k": k,

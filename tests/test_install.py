@@ -14,7 +14,10 @@ def test_a_wheel_plans_from_elsewhere_with_nowhere_to_cache(tmp_path):
     site = tmp_path / "site"
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
-    assert "CC BY 4.0" in (site / "geodbscan" / "inputs" / "towns-NOTICE.txt").read_text()
+    assert (
+        "CC BY 4.0"
+        in (site / "geodbscan" / "inputs" / "geography" / "towns-NOTICE.txt").read_text()
+    )
     # A file where each cache folder would go stops even root from writing one.
     for package in site.rglob("__init__.py"):
         package.with_name("__pycache__").touch()

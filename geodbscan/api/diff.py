@@ -18,10 +18,10 @@ from geodbscan.api.plans import open_plan
 from geodbscan.api.public import public, start_engine, warn
 from geodbscan.demand.model import LocalDemand
 from geodbscan.errors import InputError
+from geodbscan.evaluation.by_district import Districts
 from geodbscan.evaluation.changes import measure_changes
-from geodbscan.evaluation.districts import Districts
-from geodbscan.inputs.district_needs import read_districts
-from geodbscan.inputs.layers import Polygons
+from geodbscan.inputs.geography.district_needs import read_districts
+from geodbscan.inputs.geography.layers import Polygons
 from geodbscan.inputs.sources import File
 from geodbscan.options.declared import OPTIONS
 from geodbscan.options.settings import Settings
@@ -29,8 +29,9 @@ from geodbscan.options.settings_file import OWN_TRIPS
 from geodbscan.plans import exports
 from geodbscan.plans.differences import Differences, find_differences, refuse_other_city
 from geodbscan.plans.matching import positions
-from geodbscan.report import diff_text, pages
-from geodbscan.report.basemap import choose_basemap
+from geodbscan.report import pages
+from geodbscan.report.maps.basemap import choose_basemap
+from geodbscan.report.text import diff_text
 from geodbscan.steps.bases import inheriting
 from geodbscan.steps.request import check_request
 from geodbscan.walking.model import Walking

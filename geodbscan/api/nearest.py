@@ -8,8 +8,8 @@ import pandas as pd
 
 from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError
-from geodbscan.evaluation.stations import Stations, numbers_of
-from geodbscan.inputs.places import read_places
+from geodbscan.inputs.geography.places import read_places
+from geodbscan.stations.table import Stations, numbers_of
 from geodbscan.walking.model import Walking, is_served
 
 

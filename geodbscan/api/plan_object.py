@@ -11,21 +11,21 @@ import shapely
 
 from geodbscan import outputs, pipeline
 from geodbscan.api.public import public, start_engine, warn
-from geodbscan.demand.shares import overall_share
 from geodbscan.errors import InputError
-from geodbscan.evaluation.stations import Stations
 from geodbscan.inputs.sources import File, Source
 from geodbscan.options.declared import OPTIONS, EditOptions, ScoreOptions
 from geodbscan.options.settings import FILES, READ, Settings
 from geodbscan.options.settings_file import OWN_STATIONS
 from geodbscan.plans import exports
 from geodbscan.plans.opening import relabelled
-from geodbscan.plans.results import Findings
+from geodbscan.plans.results import PlanData
 from geodbscan.plans.summary import FORMAT
 from geodbscan.plans.trips_file import TripColumns, trips_frame
-from geodbscan.report import pages, text
-from geodbscan.report.basemap import choose_basemap
-from geodbscan.siting.base import POSITIONS_KEY, positions_note
+from geodbscan.report import pages
+from geodbscan.report.maps.basemap import choose_basemap
+from geodbscan.report.text import plan_text
+from geodbscan.stations.station_files import POSITIONS_KEY, positions_note
+from geodbscan.stations.table import Stations
 from geodbscan.steps.bases import (
     INHERITED,
     LINEAGE_KEY,
@@ -35,6 +35,7 @@ from geodbscan.steps.bases import (
 )
 from geodbscan.steps.request import Request, check_edits, check_request, check_sizing, check_source
 from geodbscan.steps.runs import Run, load
+from geodbscan.trips.sample_shares import overall_share
 
 if TYPE_CHECKING:
     import folium
@@ -57,7 +58,7 @@ class Plan:
     """
 
     def __init__(
-        self, found: Findings, run: Run, settings: Settings, request: Request | None = None
+        self, found: PlanData, run: Run, settings: Settings, request: Request | None = None
     ) -> None:
         self._found, self._run, self._settings, self._request = found, run, settings, request
         files = outputs.destination("plan", ".", ()).files(
@@ -266,7 +267,7 @@ class Plan:
         writers = outputs.plan_writers(found, settings, to.folder)
         to.save(writers, {**found.summary, "format": FORMAT}, self._run.workers)
 
-    def _current(self) -> Findings:
+    def _current(self) -> PlanData:
         """The plan, with the labels that `stations` has now. Any other change is an error."""
         found = self._found
         if "stations" not in vars(self) or self.stations.equals(
@@ -309,7 +310,7 @@ class Plan:
         )
 
     def __repr__(self) -> str:
-        return f"<Plan: {text.answer(self._found.summary)}>"
+        return f"<Plan: {plan_text.answer(self._found.summary)}>"
 
     def _repr_html_(self) -> str:
         return pages.plan_card(self._found)

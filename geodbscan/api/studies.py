@@ -15,7 +15,7 @@ from geodbscan.options.declared import HotspotOptions
 from geodbscan.options.settings import FILES, Settings
 from geodbscan.plans.results import ComparisonFindings, TuningFindings
 from geodbscan.plans.summary import Record
-from geodbscan.report import text
+from geodbscan.report.text import plan_text
 from geodbscan.steps.request import Request, check_request, check_source
 from geodbscan.steps.runs import Run, load
 
@@ -63,7 +63,7 @@ class Tuning(_Advising):
         to.save(outputs.tuning_writers(found, self._next_step(found.summary)), found.summary)
 
     def __repr__(self) -> str:
-        return f"<Tuning: {text.tuning_answer(self._found.summary)}>"
+        return f"<Tuning: {plan_text.tuning_answer(self._found.summary)}>"
 
 
 class Comparison(_Advising):

@@ -7,11 +7,11 @@ import pandas as pd
 
 from geodbscan._core.workers import Progress
 from geodbscan.api.public import public, start_engine, warn
-from geodbscan.demand.reader import trips_table
 from geodbscan.inputs.sources import Source
 from geodbscan.options.declared import ReadOptions
 from geodbscan.options.settings import FILES, Settings
 from geodbscan.steps.request import check_source
+from geodbscan.trips.loading import trips_table
 
 
 @public

@@ -83,7 +83,8 @@ def plan(files: Annotated[list[str] | None, _FILES] = None, **options: Any) -> N
 
             compile_ahead()
         from geodbscan.api.plans import plan_from
-        from geodbscan.report import basemap, text
+        from geodbscan.report.maps import basemap
+        from geodbscan.report.text import plan_text
 
         settings = _prepare("plan", files, options)
         tiles, attribution, out = settings["tiles"], settings["attribution"], settings["out"]
@@ -92,7 +93,7 @@ def plan(files: Annotated[list[str] | None, _FILES] = None, **options: Any) -> N
             result = plan_from(settings, client, progress)
             result.save(out, tiles=tiles, attribution=attribution)
     summary: Any = result.summary
-    say([text.answer(summary), *text.context(summary), text.hotspot_line(summary)])
+    say([plan_text.answer(summary), *plan_text.context(summary), plan_text.hotspot_line(summary)])
     _finish(summary, out, "report.html")
 
 
@@ -112,7 +113,8 @@ def diff(
     """Compare two plans: which stations changed, and who gains and who loses."""
     with running() as progress:
         from geodbscan.outputs import check_folder
-        from geodbscan.report import basemap, diff_text
+        from geodbscan.report.maps import basemap
+        from geodbscan.report.text import diff_text
 
         settings = Settings.check(given(options))
         tiles, attribution, out = settings["tiles"], settings["attribution"], settings["out"]
@@ -131,9 +133,9 @@ def diff(
 def tune(files: Annotated[list[str], _FILES], **options: Any) -> None:
     """Choose eps and min_samples, and show the evidence."""
     result, next_step = _study(geodbscan.tune, files, options)
-    from geodbscan.report import text
+    from geodbscan.report.text import plan_text
 
-    say([text.tuning_answer(result.summary), result.summary["reason"], *next_step])
+    say([plan_text.tuning_answer(result.summary), result.summary["reason"], *next_step])
     _finish(result.summary, options["out"], "tune.html")
 
 
@@ -179,10 +181,10 @@ def _cluster(settings: Settings) -> Any:
 
 def _finish(summary: Any, out: str, page: str) -> None:
     """Say what was read, and which page to open."""
-    from geodbscan.report import text
+    from geodbscan.report.text import plan_text
 
-    columns = [f"Columns of {line}" for line in text.column_lines(summary)]
-    say([text.rows_line(summary), *columns, f"Open {os.path.join(out, page)}"])
+    columns = [f"Columns of {line}" for line in plan_text.column_lines(summary)]
+    say([plan_text.rows_line(summary), *columns, f"Open {os.path.join(out, page)}"])
 
 
 def main() -> None:

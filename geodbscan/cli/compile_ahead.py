@@ -18,8 +18,8 @@ from geodbscan._core.compiled import uncached_kernels
 from geodbscan._core.sphere import Points, vector_sums
 from geodbscan._core.workers import ONE_THREAD, thread_count
 from geodbscan.cli.process import end_process, prepare_process
-from geodbscan.hotspots import borders, cores, links
-from geodbscan.hotspots.tree import BallTree
+from geodbscan.hotspots.dbscan import borders, cores, links
+from geodbscan.hotspots.dbscan.tree import BallTree
 
 
 def compile_ahead() -> None:
@@ -82,8 +82,8 @@ def _compile_measuring() -> None:
     from geodbscan.demand.spots import Spots
     from geodbscan.evaluation.coverage import measure_coverage, opening_order
     from geodbscan.evaluation.scoring import assign
-    from geodbscan.evaluation.stations import Stations
-    from geodbscan.inputs.places import Places
+    from geodbscan.inputs.geography.places import Places
+    from geodbscan.stations.table import Stations
     from geodbscan.walking.straight import StraightLine
 
     point, one, walking = Points(np.zeros(1), np.zeros(1)), np.ones(1, np.int32), StraightLine(1.0)

@@ -1,1 +1,1 @@
-"""From files to one clean table of trips."""
+"""Trips as places with counts: their parts, samples, zones, routines and events."""

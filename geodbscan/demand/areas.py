@@ -11,8 +11,8 @@ from geodbscan._core.sphere import METRES_PER_DEGREE, Plane, Points, chord_to_m
 from geodbscan._core.units import distance_text
 from geodbscan.demand.spots import Spots
 from geodbscan.errors import InputError
-from geodbscan.inputs.layers import Polygons
-from geodbscan.inputs.zones import Zones
+from geodbscan.inputs.geography.layers import Polygons
+from geodbscan.inputs.geography.zones import Zones
 
 # What the positions are. Each is a value of the summary's `estimated.positions`.
 ZONES, ROUNDED, CENTRES = "zones", "rounded", "centres"

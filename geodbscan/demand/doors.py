@@ -32,11 +32,11 @@ from geodbscan._core.sphere import (
 )
 from geodbscan._core.strips import Strips
 from geodbscan._core.workers import Workers
-from geodbscan.demand.counts import Counts
 from geodbscan.demand.habits import measure_habits
 from geodbscan.demand.model import Demand
-from geodbscan.demand.rows import Rows
 from geodbscan.demand.spots import Spots
+from geodbscan.trips.counts import TripCounts
+from geodbscan.trips.rows import Rows
 
 #: GPS puts most of one door's pickups this near to it, and nearly all within twice as far.
 DOOR_M = 15.0
@@ -115,7 +115,7 @@ NO_DOORS = Doors(NO_POINTS, np.empty(0, np.int64), np.empty(0, np.int64))
 
 
 def find_doors(
-    demand: Demand, rows: Parts[Rows], counts: Counts, sample_share: float, workers: Workers
+    demand: Demand, rows: Parts[Rows], counts: TripCounts, sample_share: float, workers: Workers
 ) -> Doors:
     """Find the doors in some demand, and in the `rows` that it was merged from.
 

@@ -21,10 +21,10 @@ from geodbscan._core.arrays import Flags, Floats, Ints, sum_by_key, sum_parts
 from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import cell_centres, cell_ids, chord_within
 from geodbscan._core.workers import slices
-from geodbscan.demand.counts import Counts
-from geodbscan.demand.rows import Rows, row_noise
 from geodbscan.demand.spots import EVENT_TRIPS, Spots
-from geodbscan.demand.weights import Weights
+from geodbscan.trips.counts import TripCounts
+from geodbscan.trips.rows import Rows, row_noise
+from geodbscan.trips.weights import Weights
 
 _CELL_M = 100.0
 #: The middles of the cells that touch a cell, corners too, are this near to its own.
@@ -119,7 +119,7 @@ class _Burst(NamedTuple):
     slots: Ints
 
 
-def find_events(rows: Parts[Rows], counts: Counts) -> Events | None:
+def find_events(rows: Parts[Rows], counts: TripCounts) -> Events | None:
     """Find the events in cleaned rows.
 
     Returns None if the rows cover no time of the week twice, since nothing is then known to be

@@ -9,8 +9,8 @@ import numpy as np
 from geodbscan._core.arrays import Flags, Floats, Ints, sum_by_key, sum_parts, tally
 from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import Points
-from geodbscan.demand.rows import Rows
-from geodbscan.demand.weights import Weights
+from geodbscan.trips.rows import Rows
+from geodbscan.trips.weights import Weights
 
 #: A household that keeps to its hours goes out and comes back. A little more allows for passers-by.
 _MOST_A_DAY_BY_HABIT = 2.2

@@ -10,8 +10,8 @@ import numpy as np
 from geodbscan._core.arrays import Ints
 from geodbscan._core.parts import Columns, LocalParts, Parts, fill_columns
 from geodbscan._core.workers import Workers, slices
-from geodbscan.demand.rows import Rows
-from geodbscan.demand.spots import RESULTS, Clusters, Counting, Spots, merge, unmerged
+from geodbscan.demand.spots import RESULTS, Clusters, MergeRules, Spots, merge, unmerged
+from geodbscan.trips.rows import Rows
 
 Result = TypeVar("Result")
 #: Finds the clusters among some spots.
@@ -20,7 +20,7 @@ Labeller: TypeAlias = Callable[[Spots, Workers], Clusters]
 _PART_SPOTS = 1 << 17
 
 
-class Outcome(NamedTuple):
+class RowResults(NamedTuple):
     """Rows, and the results that the plan has for each of the kept ones. See `Spots`."""
 
     rows: Rows
@@ -52,12 +52,12 @@ class Demand(Protocol):
         `label` may join only spots that are within `eps_m` of each other.
         """
 
-    def outcomes(self) -> Parts[Outcome]:
+    def outcomes(self) -> Parts[RowResults]:
         """The rows that these spots were merged from, with their spots' results."""
 
 
 def named_part(demand: Demand, name: str, kept_parts: Collection[str] = ()) -> Demand:
-    """The trips of one of the parts that `Counting` named when the demand was made."""
+    """The trips of one of the parts that `MergeRules` named when the demand was made."""
     return demand.cut(partial(_part_trips, name), kept_parts)
 
 
@@ -84,7 +84,7 @@ class LocalDemand:
     rows: tuple[tuple[Rows, Ints], ...] = ()  # each with the spots of its kept rows
 
     @classmethod
-    def of(cls, workers: Workers, rows: Parts[Rows], counting: Counting) -> "LocalDemand":
+    def of(cls, workers: Workers, rows: Parts[Rows], counting: MergeRules) -> "LocalDemand":
         """Merge the kept rows by position."""
         merging = workers.doing(step := "Merging repeated positions")
         parts = list(rows.each(lambda part: part, step))
@@ -122,12 +122,12 @@ class LocalDemand:
     def labelled(self, found: Clusters) -> "LocalDemand":
         return replace(self, spots=self.spots._replace(hotspot=found.labels, core=found.core))
 
-    def outcomes(self) -> Parts[Outcome]:
+    def outcomes(self) -> Parts[RowResults]:
         results = {n: c for n, c in self.spots.columns().items() if n in RESULTS}
 
-        def outcome(pair: tuple[Rows, Ints]) -> Outcome:
+        def outcome(pair: tuple[Rows, Ints]) -> RowResults:
             at = pair[1].astype(np.intp)
-            return Outcome(pair[0], **{name: own.take(at) for name, own in results.items()})
+            return RowResults(pair[0], **{name: own.take(at) for name, own in results.items()})
 
         return LocalParts(list(self.rows), self.workers).mapped(outcome, "Scoring")
 

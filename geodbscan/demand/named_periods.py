@@ -6,10 +6,10 @@ from functools import partial
 from typing import NamedTuple
 
 from geodbscan._core.arrays import Flags
-from geodbscan.demand.filters import Filters, parse_days, parse_hours
-from geodbscan.demand.rows import Rows
 from geodbscan.demand.spots import RowTest
 from geodbscan.errors import InputError
+from geodbscan.trips.filters import Filters, parse_days, parse_hours
+from geodbscan.trips.rows import Rows
 
 #: Days, hours and a weight, each of which may be left out. Days may also follow the hours.
 _WEIGHT = re.compile(r"[*x]\s*(\d+(?:\.\d+)?)\s*$")

@@ -11,8 +11,8 @@ from geodbscan._core.ordering import z_order
 from geodbscan._core.parts import Columns
 from geodbscan._core.sphere import Points
 from geodbscan._core.workers import Workers
-from geodbscan.demand.rows import Rows
-from geodbscan.demand.weights import Weights
+from geodbscan.trips.rows import Rows
+from geodbscan.trips.weights import Weights
 
 #: Says which rows belong to a part of the demand, such as the night or the later days.
 RowTest: TypeAlias = Callable[[Rows], Flags]
@@ -38,7 +38,7 @@ class Spots(NamedTuple):
     #: The trips in each named part of the demand.
     parts: Mapping[str, Ints] = {}
     #: What each counted trip is worth in siting, where trips are not all worth the same.
-    worth: Any = None
+    trip_weight: Any = None
     hotspot: Any = None  # from 0; -1 for an outlier
     core: Any = None
     station: Any = None  # its row in the station table; -1 where none can be reached
@@ -55,13 +55,13 @@ class Spots(NamedTuple):
         """What each spot counts for in siting."""
         return (
             self.counted
-            if self.worth is None
-            else np.rint(self.counted * self.worth.astype(float)).astype(np.int64)
+            if self.trip_weight is None
+            else np.rint(self.counted * self.trip_weight.astype(float)).astype(np.int64)
         )
 
     def columns(self) -> dict[str, Any]:
         """Every array that is filled in, once each, by name. `from_columns` turns them back."""
-        own = {name: getattr(self, name) for name in ("trips", "counted", "worth", *RESULTS)}
+        own = {name: getattr(self, name) for name in ("trips", "counted", "trip_weight", *RESULTS)}
         own["counted"] = None if self.counted is self.trips else self.counted
         parts = {_PART + name: trips for name, trips in self.parts.items()}
         return self.points._asdict() | {n: c for n, c in own.items() if c is not None} | parts
@@ -75,7 +75,7 @@ class Spots(NamedTuple):
             trips,
             columns.get("counted", trips),
             parts,
-            columns.get("worth"),
+            columns.get("trip_weight"),
             *(columns.get(name) for name in RESULTS),
         )
 
@@ -122,7 +122,7 @@ class Clusters(NamedTuple):
     core: Flags
 
 
-class Counting(NamedTuple):
+class MergeRules(NamedTuple):
     """How rows become spots."""
 
     dtype: type = np.int64  # wide enough for all trips
@@ -140,7 +140,7 @@ class Counting(NamedTuple):
         return np.minimum(trips, most) if most else trips
 
 
-def unmerged(rows: Rows, counting: Counting) -> Columns:
+def unmerged(rows: Rows, counting: MergeRules) -> Columns:
     """The columns of a spot for each kept row."""
     kept = rows.kept
     points = rows.points.take(kept)
@@ -156,7 +156,7 @@ def unmerged(rows: Rows, counting: Counting) -> Columns:
     return Spots(points, trips, trips, parts, **results).columns()
 
 
-def merge(given: Columns, counting: Counting, workers: Workers) -> tuple[Spots, Ints]:
+def merge(given: Columns, counting: MergeRules, workers: Workers) -> tuple[Spots, Ints]:
     """Merge equal positions, and say which merged spot each one went to. Uses up `given`."""
     merged = Points(given.pop("lat"), given.pop("lon"))  # Once sorted, they are written over.
     points, keys, order = z_order(merged, workers)

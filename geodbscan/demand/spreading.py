@@ -17,10 +17,10 @@ from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import METRES_PER_DEGREE, Points, join_points
 from geodbscan._core.workers import ONE_THREAD
 from geodbscan.demand.areas import Areas
-from geodbscan.demand.model import LocalDemand, Outcome
-from geodbscan.demand.rows import Rows
+from geodbscan.demand.model import LocalDemand, RowResults
 from geodbscan.demand.spots import RECORDS, Clusters, Spots
-from geodbscan.inputs.layers import Polygons
+from geodbscan.inputs.geography.layers import Polygons
+from geodbscan.trips.rows import Rows
 
 #: Moves points onto the nearest street, and says which have one near.
 Snapping: TypeAlias = Callable[[Points], tuple[Points, Flags]]
@@ -176,11 +176,11 @@ class SpreadDemand(LocalDemand):
         found = Clusters(recorded.hotspot[self.area], recorded.core[self.area])
         return replace(self, spots=self.spots._replace(hotspot=found.labels, core=found.core))
 
-    def outcomes(self) -> Parts[Outcome]:
+    def outcomes(self) -> Parts[RowResults]:
         return self.recorded_rows.mapped(
             partial(_in_areas, self.areas._replace(shapes=None)), "Scoring"
         )
 
 
-def _in_areas(areas: Areas, rows: Rows) -> Outcome:
-    return Outcome(rows, area=areas.at(rows.points.take(rows.kept)))
+def _in_areas(areas: Areas, rows: Rows) -> RowResults:
+    return RowResults(rows, area=areas.at(rows.points.take(rows.kept)))

@@ -13,12 +13,12 @@ from geodbscan._core.arrays import Ints
 from geodbscan._core.parts import Columns, one_group
 from geodbscan._core.sphere import Points, join_points
 from geodbscan._core.workers import ONE_THREAD
-from geodbscan.demand.model import Labeller, LocalDemand, Outcome
-from geodbscan.demand.rows import Rows
-from geodbscan.demand.spots import RESULTS, Counting, Spots, merge, unmerged
+from geodbscan.demand.model import Labeller, LocalDemand, RowResults
+from geodbscan.demand.spots import RESULTS, MergeRules, Spots, merge, unmerged
 from geodbscan.distributed.clustering import cluster_tiles, room
 from geodbscan.distributed.parts import ClusterParts
 from geodbscan.distributed.tiles import Cut, cut_tiles, tile_of
+from geodbscan.trips.rows import Rows
 
 Result = TypeVar("Result")
 _STEP = "Merging repeated positions"
@@ -36,7 +36,7 @@ class _Route(NamedTuple):
     spot: Ints
 
 
-def _merge_part(counting: Counting, rows: Rows) -> tuple[Spots, Ints]:
+def _merge_part(counting: MergeRules, rows: Rows) -> tuple[Spots, Ints]:
     return merge(unmerged(rows, counting), counting, ONE_THREAD)
 
 
@@ -56,7 +56,7 @@ def _outbound(cut: Cut | int, merged: tuple[Spots, Ints], part: int) -> Columns:
     return {"to": tile_of(spots.points, cut), **columns, **origin}
 
 
-def _merge_tile(counting: Counting, sent: Columns, tile: int) -> tuple[Spots, _Route]:
+def _merge_tile(counting: MergeRules, sent: Columns, tile: int) -> tuple[Spots, _Route]:
     columns = one_group(sent, tile)
     part, place = columns.pop("part"), columns.pop("place")
     spots, inverse = merge(columns, counting, ONE_THREAD)
@@ -83,11 +83,11 @@ def _homebound(spots: Spots, route: _Route) -> Columns:
     return {"to": route.part, "place": route.place, **columns}
 
 
-def _outcome(rows: Rows, inverse: Ints, returned: Columns) -> Outcome:
+def _outcome(rows: Rows, inverse: Ints, returned: Columns) -> RowResults:
     at = np.empty(len(returned["place"]), np.intp)
     at[returned["place"]] = np.arange(len(at))
     at = at.take(inverse)
-    return Outcome(rows, **{n: returned[n].take(at) for n in RESULTS if n in returned})
+    return RowResults(rows, **{n: returned[n].take(at) for n in RESULTS if n in returned})
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class TiledDemand:
     routes: Sequence[Any]  # by tile
 
     @classmethod
-    def of(cls, tile_spots: int | None, rows: Any, counting: Counting) -> "TiledDemand":
+    def of(cls, tile_spots: int | None, rows: Any, counting: MergeRules) -> "TiledDemand":
         """Merge the kept rows by position, into tiles of about so many spots, or as fit well."""
         tile_spots = tile_spots or int(min(room(rows.client) / _TILES_IN_ROOM, _MOST_TILE_SPOTS))
         merged = rows.mapped(partial(_merge_part, counting), _STEP)

@@ -8,17 +8,17 @@ from typing import Any
 import dask
 
 from geodbscan._core.workers import Workers, slices
-from geodbscan.demand.joining import join_raw
-from geodbscan.demand.parsing import Job, RawRows, parse
 from geodbscan.distributed.cluster import check_workers
 from geodbscan.distributed.demand import TiledDemand
 from geodbscan.distributed.futures import result
 from geodbscan.distributed.held import Keeper, call
 from geodbscan.distributed.parts import ClusterParts
-from geodbscan.inputs.formats import FrameTable
+from geodbscan.inputs.formats.typed_tables import FrameTable
 from geodbscan.inputs.sources import reading
 from geodbscan.inputs.table import BATCH_ROWS, Span
 from geodbscan.steps.runs import Engine
+from geodbscan.trips.joining import join_raw
+from geodbscan.trips.parsing import Job, RawRows, parse
 
 #: The rows in a part, unless Dask's geodbscan.part-rows gives the size of parts and tiles.
 PART_ROWS = 1 << 19

@@ -9,7 +9,7 @@ from geodbscan._core.arrays import Ints, sum_by_key, tally
 from geodbscan.demand.areas import ZONES
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spreading import SpreadDemand
-from geodbscan.inputs.layers import Polygons
+from geodbscan.inputs.geography.layers import Polygons
 from geodbscan.walking.model import is_served
 
 
@@ -43,7 +43,9 @@ def measure_areas(demand: SpreadDemand, walk_m: float) -> ByArea:
     )
     table["served_share"] = (table["served"] / table["trips"]).fillna(0)
     columns = {
-        name: column for name, column in spots.columns().items() if name not in ("counted", "worth")
+        name: column
+        for name, column in spots.columns().items()
+        if name not in ("counted", "trip_weight")
     }
     spread = pd.DataFrame({"area": demand.area, **columns})[spots.trips > 0]
     keys, trips = sum_by_key(demand.area << 32 | (spots.station + 1) * served, spots.trips)

@@ -11,10 +11,10 @@ from geodbscan._core.arrays import Ints, tally
 from geodbscan._core.sphere import Points
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
-from geodbscan.evaluation.districts import OUTSIDE
+from geodbscan.evaluation.by_district import OUTSIDE
 from geodbscan.evaluation.overview import Dots, sum_dots
 from geodbscan.evaluation.scoring import Score, assign, score
-from geodbscan.inputs.layers import Polygons
+from geodbscan.inputs.geography.layers import Polygons
 from geodbscan.walking.model import Nearest, Walking, is_served
 
 #: A trip's fate has one bit for being served before, and one for after.

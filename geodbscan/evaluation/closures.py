@@ -10,7 +10,7 @@ from geodbscan._core.arrays import Ints, sum_by_key, sum_parts
 from geodbscan._core.sphere import Points, join_points
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
-from geodbscan.evaluation.stations import Stations, numbers_of
+from geodbscan.stations.table import Stations, numbers_of
 from geodbscan.walking.model import Nearest, Walking, is_served
 
 #: The columns of closed.csv.

@@ -13,7 +13,7 @@ from geodbscan._core.sphere import Points
 from geodbscan.demand.model import Demand
 from geodbscan.demand.sampling import evenly_thinned
 from geodbscan.demand.spots import Spots
-from geodbscan.evaluation.stations import Stations
+from geodbscan.stations.table import Stations
 from geodbscan.walking.model import (
     FULL_ACCESS,
     Catchments,

@@ -10,29 +10,29 @@ import pandas as pd
 from geodbscan._core.arrays import Ints, tally
 from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import Points
-from geodbscan.demand.counts import Counts
 from geodbscan.demand.doors import Doors
-from geodbscan.demand.model import Demand, Outcome
+from geodbscan.demand.model import Demand, RowResults
 from geodbscan.demand.named_periods import NamedPeriod
-from geodbscan.demand.period import LEAST_HOURS_SEEN
 from geodbscan.demand.spots import Spots
 from geodbscan.demand.spreading import SpreadDemand
-from geodbscan.evaluation.bays import Sizing
+from geodbscan.evaluation.bays.queueing import BaySizing
+from geodbscan.evaluation.bays.sizing import Sizes, size_stations
 from geodbscan.evaluation.by_area import ByArea, measure_areas, named_zones
+from geodbscan.evaluation.by_district import Districts, measure_districts
+from geodbscan.evaluation.by_period import PeriodFigures, measure_periods
 from geodbscan.evaluation.coverage import measure_coverage, opening_order
-from geodbscan.evaluation.districts import Districts, measure_districts
-from geodbscan.evaluation.naming import station_names
 from geodbscan.evaluation.overview import MOST_STATIONS, Overview, take_overview
-from geodbscan.evaluation.peaks import weekly_rates
-from geodbscan.evaluation.periods import PeriodFigures, measure_periods
-from geodbscan.evaluation.profiles import time_columns
 from geodbscan.evaluation.scoring import Figures, Score, assign, score
 from geodbscan.evaluation.sides import choose_sides
-from geodbscan.evaluation.sizing import Sizes, size_stations
-from geodbscan.evaluation.stations import PLANNED, Stations, own_columns
-from geodbscan.evaluation.timeline import Timeline, measure_timeline
+from geodbscan.evaluation.time.peaks import weekly_rates
+from geodbscan.evaluation.time.profiles import time_columns
+from geodbscan.evaluation.time.timeline import Timeline, measure_timeline
 from geodbscan.evaluation.unserved import Unserved, largest_unserved
-from geodbscan.inputs.layers import Polygons
+from geodbscan.inputs.geography.layers import Polygons
+from geodbscan.stations.naming import station_names
+from geodbscan.stations.table import PLANNED, Stations, own_columns
+from geodbscan.trips.counts import TripCounts
+from geodbscan.trips.times.time_covered import LEAST_HOURS_SEEN
 from geodbscan.walking.kerbs import Kerbs
 from geodbscan.walking.model import Walking
 from geodbscan.walking.names import Namer
@@ -50,7 +50,7 @@ class Measures(NamedTuple):
 
     walking: Walking
     districts: Polygons | None = None
-    sizing: Sizing | None = None
+    sizing: BaySizing | None = None
     #: "access" or "served": what decides the order in which `coverage` opens the stations.
     goal: str = "access"
     periods: tuple[NamedPeriod, ...] = ()
@@ -96,7 +96,7 @@ class Evaluation:
     unserved: list[Unserved]
     #: The demand and the rows, with each trip's nearest station and walk.
     demand: Demand
-    outcomes: Parts[Outcome]
+    outcomes: Parts[RowResults]
     # The rest is for a plan on streets.
     #: For new stations. See `choose_sides`.
     sides: pd.DataFrame | None
@@ -110,7 +110,7 @@ def evaluate(
     demand: Demand,
     stations: Stations,
     measures: Measures,
-    counts: Counts,
+    counts: TripCounts,
     sample: Spots,
     doors: Doors,
 ) -> Evaluation:
@@ -195,7 +195,7 @@ def _station_table(
 
 
 def _stands(
-    demand: Demand, walking: Walking, stations: Stations, total: Score, counts: Counts
+    demand: Demand, walking: Walking, stations: Stations, total: Score, counts: TripCounts
 ) -> Stands | None:
     """What the existing stands serve alone, and which of them serve almost nobody in this plan."""
     if not stations.existing.any():

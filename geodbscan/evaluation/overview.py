@@ -10,11 +10,11 @@ import pandas as pd
 from geodbscan._core.arrays import Floats, Ints, largest_first, sum_by_key, sum_parts, tally
 from geodbscan._core.sphere import METRES_PER_DEGREE, Points, chord_within, position_hashes
 from geodbscan._core.strips import Strips
-from geodbscan.demand.counts import Counts
 from geodbscan.demand.doors import Doors
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
-from geodbscan.evaluation.stations import numbers_of
+from geodbscan.stations.table import numbers_of
+from geodbscan.trips.counts import TripCounts
 from geodbscan.walking.model import is_served
 
 #: About a GPS fix's error, and coarse enough that a dot is no exact address.
@@ -120,7 +120,7 @@ def _counts(walk_m: float, spots: Spots) -> Ints:
 
 
 def take_overview(
-    demand: Demand, walk_m: float, sample: Spots, numbers: Ints, doors: Doors, counts: Counts
+    demand: Demand, walk_m: float, sample: Spots, numbers: Ints, doors: Doors, counts: TripCounts
 ) -> Overview:
     """Sum up demand whose spots know their stations, which have these `numbers`."""
     sums = np.sum(list(demand.each(partial(_counts, walk_m), _STEP)), axis=0)

@@ -13,8 +13,8 @@ from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
 from geodbscan.demand.spreading import SpreadDemand
 from geodbscan.errors import InputError
-from geodbscan.evaluation.stations import Stations
-from geodbscan.inputs.towns import keeps_left
+from geodbscan.inputs.geography.towns import keeps_left
+from geodbscan.stations.table import Stations
 from geodbscan.walking.kerb_rules import LEFT, RIGHT, in_words
 from geodbscan.walking.kerbs import LEAST_KERB_M, Kerbs, outward
 

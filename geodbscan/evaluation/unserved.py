@@ -8,9 +8,9 @@ from scipy.spatial import KDTree
 from geodbscan._core.arrays import largest_first, sum_by_key
 from geodbscan._core.sphere import cell_centres, cell_ids, chord_within
 from geodbscan.demand.doors import Doors
-from geodbscan.evaluation.naming import place_names
 from geodbscan.evaluation.overview import CELL_M, Dots
-from geodbscan.inputs.layers import Polygons
+from geodbscan.inputs.geography.layers import Polygons
+from geodbscan.stations.naming import place_names
 from geodbscan.walking.names import Namer
 
 #: A list that can be read at a glance, of places with more trips than one household's.

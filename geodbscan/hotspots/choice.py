@@ -12,11 +12,11 @@ from geodbscan.demand.model import Demand, LocalDemand, local
 from geodbscan.demand.sampling import Sample
 from geodbscan.errors import InputError
 from geodbscan.hotspots import search
-from geodbscan.hotspots.dbscan import dbscan_spots
+from geodbscan.hotspots.dbscan.exact import dbscan_spots
 from geodbscan.hotspots.hdbscan import Hierarchy
 from geodbscan.hotspots.knee import DEFAULT_K, k_distances
 from geodbscan.hotspots.outlines import Hotspots, Outlines, number_hotspots
-from geodbscan.hotspots.trials import Bench, Judge, Trial, Trials
+from geodbscan.hotspots.setting_trials import Bench, Judge, Trial, Trials
 
 #: Each hotspot is outlined and gets a station, which for this many takes over a minute.
 MAX_HOTSPOTS = 100_000
@@ -27,7 +27,7 @@ _MOST_ADJUSTMENTS = 2
 
 
 @dataclass(frozen=True)
-class Clustering:
+class ClusterSettings:
     """What the user asks of the hotspots."""
 
     method: str
@@ -41,20 +41,20 @@ class Clustering:
         is_open = self.min_samples is None or (self.method == "dbscan" and self.eps_m == "auto")
         return is_open and self.eps_m != "knee"
 
-    def in_units(self, unit: int) -> "Clustering":
+    def in_units(self, unit: int) -> "ClusterSettings":
         """The same, for demand in which each trip stands for so many."""
         return replace(self, min_samples=self.min_samples and -(-self.min_samples // unit))
 
 
-class Setting(NamedTuple):
+class ClusterParameters(NamedTuple):
     eps_m: float | None  # None for HDBSCAN
     min_samples: int
 
 
-class Found(NamedTuple):
+class FoundHotspots(NamedTuple):
     """Hotspots, the setting that gave them and why, and the demand with each spot's hotspot."""
 
-    setting: Setting
+    setting: ClusterParameters
     reason: str
     hotspots: Hotspots
     demand: Demand
@@ -63,10 +63,10 @@ class Found(NamedTuple):
     is_capped: bool = False
 
 
-Attempt: TypeAlias = Callable[[Setting], Found]
+Attempt: TypeAlias = Callable[[ClusterParameters], FoundHotspots]
 
 
-def cluster(demand: Demand, setting: Setting) -> tuple[Hotspots, Demand]:
+def cluster(demand: Demand, setting: ClusterParameters) -> tuple[Hotspots, Demand]:
     """The hotspots at one setting, and the demand with each spot's hotspot."""
     if setting.eps_m is not None:
         label = partial(dbscan_spots, setting.eps_m, setting.min_samples)
@@ -80,13 +80,13 @@ def cluster(demand: Demand, setting: Setting) -> tuple[Hotspots, Demand]:
 def find_hotspots(
     demand: Demand,
     sample: Sample,
-    asked: Clustering,
+    asked: ClusterSettings,
     judge: Judge,
     walk_m: float,
     workers: Workers,
     *,
     brief: bool = False,
-) -> Found:
+) -> FoundHotspots:
     """Cluster with the parameters that were given, and search for those that were not.
 
     A `brief` search is for hotspots that are only shown, and do not become the stations.
@@ -100,10 +100,12 @@ def find_hotspots(
                 "The k-distance curve has no knee. Use --eps auto, or give a distance."
             )
         reason = f"eps is the knee of the curve of each trip's distance to its {k} nearest."
-        return Found(Setting(knee_m, k), reason, *cluster(demand, Setting(knee_m, k)))
+        return FoundHotspots(
+            ClusterParameters(knee_m, k), reason, *cluster(demand, ClusterParameters(knee_m, k))
+        )
     if asked.min_samples and (eps_m or asked.method == "hdbscan"):
-        setting = Setting(eps_m, asked.min_samples)
-        return Found(setting, "The parameters were given.", *cluster(demand, setting))
+        setting = ClusterParameters(eps_m, asked.min_samples)
+        return FoundHotspots(setting, "The parameters were given.", *cluster(demand, setting))
     most = search.most_hotspots(asked.max_stations, judge.fixed)
     if asked.method == "hdbscan":
         return _search_hdbscan(local(demand), asked, Trials(local(demand).spots, judge, most))
@@ -115,16 +117,18 @@ def find_hotspots(
     best = _best(trials, judge, lambda t: bench.run(t.eps_m or 0, t.min_samples, exactly=True))
     reason = _reason(trials, asked, bench.share)
 
-    def attempt(setting: Setting) -> Found:
-        return Found(setting, reason, *cluster(demand, setting), is_capped=_is_capped(trials))
+    def attempt(setting: ClusterParameters) -> FoundHotspots:
+        return FoundHotspots(
+            setting, reason, *cluster(demand, setting), is_capped=_is_capped(trials)
+        )
 
-    found = attempt(Setting(best.eps_m, best.min_samples))
+    found = attempt(ClusterParameters(best.eps_m, best.min_samples))
     if bench.share < 1 and best.stations and not asked.min_samples:
         found = _fit_to_all_trips(attempt, found, best, judge)
     return found
 
 
-def within_limit(found: Found) -> Found:
+def within_limit(found: FoundHotspots) -> FoundHotspots:
     """Refuse more hotspots than a plan can hold."""
     if (count := found.hotspots.centres.size) > MAX_HOTSPOTS:
         raise InputError(
@@ -153,7 +157,9 @@ def _is_capped(trials: list[Trial]) -> bool:
     return max(trials, key=lambda trial: (trial.access, trial.capped)).capped
 
 
-def _fit_to_all_trips(attempt: Attempt, found: Found, trial: Trial, judge: Judge) -> Found:
+def _fit_to_all_trips(
+    attempt: Attempt, found: FoundHotspots, trial: Trial, judge: Judge
+) -> FoundHotspots:
     """A sample shows more hotspots than all the trips do, so they may need a lower min_samples."""
     verdict, boldness = judge(found.hotspots.most_counted_first), 0.7
     for _ in range(_MOST_ADJUSTMENTS):
@@ -172,7 +178,7 @@ def _fit_to_all_trips(attempt: Attempt, found: Found, trial: Trial, judge: Judge
     return found
 
 
-def _search_hdbscan(demand: LocalDemand, asked: Clustering, labelled: Trials) -> Found:
+def _search_hdbscan(demand: LocalDemand, asked: ClusterSettings, labelled: Trials) -> FoundHotspots:
     hierarchy = Hierarchy(demand.spots, demand.workers)
     trials = search.search_hdbscan(hierarchy, labelled)
 
@@ -183,10 +189,12 @@ def _search_hdbscan(demand: LocalDemand, asked: Clustering, labelled: Trials) ->
     size = _best(trials, labelled.judge, judge_exactly).min_samples
     found = number_hotspots(demand.labelled(hierarchy.cut(size)))
     reason = _reason(trials, asked, 1.0)
-    return Found(Setting(None, size), reason, *found, is_capped=_is_capped(trials))
+    return FoundHotspots(
+        ClusterParameters(None, size), reason, *found, is_capped=_is_capped(trials)
+    )
 
 
-def _reason(trials: list[Trial], asked: Clustering, share: float) -> str:
+def _reason(trials: list[Trial], asked: ClusterSettings, share: float) -> str:
     """Why the search chose as it did, in words for the summary."""
     tried = f"{counted(len(trials), 'setting')} {'was' if len(trials) == 1 else 'were'} tried" + (
         f" on a sample of {share:.2%} of the trips" if share < 1 else ""

@@ -10,7 +10,7 @@ from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand
 from geodbscan.demand.sampling import Sample, draw_sample, evenly_thinned
 from geodbscan.hotspots.hdbscan import Hierarchy
-from geodbscan.hotspots.trials import Bench, Trial, Trials
+from geodbscan.hotspots.setting_trials import Bench, Trial, Trials
 
 #: More stations must add this much access to be preferred.
 WORTHWHILE_ACCESS = 0.005

@@ -5,8 +5,8 @@ import pandas as pd
 from geodbscan._core.workers import Workers
 from geodbscan.demand.sampling import Sample
 from geodbscan.hotspots import search
-from geodbscan.hotspots.choice import MAX_HOTSPOTS, Setting
-from geodbscan.hotspots.trials import Bench, Judge, draw_trips, silhouette
+from geodbscan.hotspots.choice import MAX_HOTSPOTS, ClusterParameters
+from geodbscan.hotspots.setting_trials import Bench, Judge, draw_trips, silhouette
 
 #: A silhouette needs every pair's distance, and a sweep has about a hundred settings.
 SILHOUETTE_TRIPS = 1000
@@ -15,7 +15,7 @@ _ROWS = 11
 
 
 def sweep(
-    sample: Sample, chosen: Setting, judge: Judge, walk_m: float, workers: Workers
+    sample: Sample, chosen: ClusterParameters, judge: Judge, walk_m: float, workers: Workers
 ) -> pd.DataFrame:
     """One row for each setting of a grid that passes through the chosen one."""
     bench = Bench(sample, judge, MAX_HOTSPOTS)

@@ -27,7 +27,7 @@ class Position(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Wanted:
+class WantedColumns:
     """The position columns that the user named, if any."""
 
     lat: Column | None = None
@@ -96,7 +96,11 @@ def named_columns(names: Sequence[str], given: Column, option: str, file: str) -
 
 
 def find_position(
-    names: Sequence[str], points: Sequence[int], geometry: int | None, wanted: Wanted, file: str
+    names: Sequence[str],
+    points: Sequence[int],
+    geometry: int | None,
+    wanted: WantedColumns,
+    file: str,
 ) -> Position:
     """Choose the columns of the pickup's position, or raise an InputError if that is unclear.
 
@@ -123,12 +127,12 @@ def find_position(
     return best[0]
 
 
-def offers_position(names: Sequence[str], points: Sequence[int], wanted: Wanted) -> bool:
+def offers_position(names: Sequence[str], points: Sequence[int], wanted: WantedColumns) -> bool:
     """Whether some columns could be the position, even if it is unclear which."""
     return bool(points or wanted.by_number or wanted.is_header(names))
 
 
-def _given_position(names: Sequence[str], wanted: Wanted, file: str) -> Position:
+def _given_position(names: Sequence[str], wanted: WantedColumns, file: str) -> Position:
     """The columns that the user named. If only one was named, its partner is found by name."""
     given = [
         None if column is None else named_column(names, column, option, file)
@@ -142,7 +146,7 @@ def _given_position(names: Sequence[str], wanted: Wanted, file: str) -> Position
     return partners[0]
 
 
-def _no_position(names: Sequence[str], wanted: Wanted, file: str) -> InputError:
+def _no_position(names: Sequence[str], wanted: WantedColumns, file: str) -> InputError:
     """The error for a table with no position columns, which names the cause where it shows."""
     if not any(names):
         return InputError(
@@ -170,7 +174,7 @@ def names_a_zone(name: str) -> bool:
     return "zone" in kinds or {"point", "id"} <= kinds
 
 
-def has_position(names: Sequence[str], points: Sequence[int], wanted: Wanted) -> bool:
+def has_position(names: Sequence[str], points: Sequence[int], wanted: WantedColumns) -> bool:
     """Whether a table has columns of coordinates, or the user named any."""
     return bool(points or _pairs(names)) or wanted.lat is not None or wanted.lon is not None
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from geodbscan._core.own_files import read_nested
-from geodbscan.inputs.file_kinds import kind_by_name
+from geodbscan.inputs.formats.file_kinds import kind_by_name
 
 #: Starts the warning that names the files which were left out.
 NOT_READ = "Not read from"

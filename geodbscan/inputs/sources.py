@@ -14,14 +14,14 @@ import pandas as pd
 import pyarrow as pa
 
 from geodbscan.errors import InputError
-from geodbscan.inputs.columns import Wanted, offers_position
-from geodbscan.inputs.file_kinds import kind_by_name, kind_of
+from geodbscan.inputs.columns import WantedColumns, offers_position
 from geodbscan.inputs.folders import Listing, contents, is_data, left_out, left_out_warning
-from geodbscan.inputs.formats import open_frame, open_parquet, open_workbook
-from geodbscan.inputs.gis import open_layers, split_layer
-from geodbscan.inputs.records import is_empty_list, open_json
+from geodbscan.inputs.formats.file_kinds import kind_by_name, kind_of
+from geodbscan.inputs.formats.gis import open_layers, split_layer
+from geodbscan.inputs.formats.records import is_empty_list, open_json
+from geodbscan.inputs.formats.text import TextFile, open_text
+from geodbscan.inputs.formats.typed_tables import open_frame, open_parquet, open_workbook
 from geodbscan.inputs.table import Table
-from geodbscan.inputs.text import TextFile, open_text
 
 File: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = File | Iterable[File] | pd.DataFrame
@@ -94,7 +94,7 @@ def table_names(files: list[Path]) -> list[str]:
     return names
 
 
-def open_file(path: Path, name: str, wanted: Wanted, encoding: str | None) -> list[Table]:
+def open_file(path: Path, name: str, wanted: WantedColumns, encoding: str | None) -> list[Table]:
     """The tables in one file. Their rows are read later."""
     path, layer = split_layer(path.absolute())
     with reading(name):
@@ -106,7 +106,9 @@ def open_file(path: Path, name: str, wanted: Wanted, encoding: str | None) -> li
     return tables
 
 
-def _open(file: TextFile, name: str, wanted: Wanted, layer: str | None = None) -> list[Table]:
+def _open(
+    file: TextFile, name: str, wanted: WantedColumns, layer: str | None = None
+) -> list[Table]:
     """The tables in a file or in a member of an archive, opened as its kind needs."""
     kind = kind_of(file)
     if layer is not None:
@@ -138,7 +140,7 @@ def _gdal_location(file: TextFile) -> str:
     return f"/vsigzip/{location}" if location.lower().endswith(".gz") else location
 
 
-def _open_archive(file: TextFile, name: str, wanted: Wanted) -> list[Table]:
+def _open_archive(file: TextFile, name: str, wanted: WantedColumns) -> list[Table]:
     """A table for each text, JSON or GIS file in a zip archive."""
     with zipfile.ZipFile(file.path) as archive:
         held = sorted(member for member in archive.namelist() if not member.endswith("/"))
@@ -160,7 +162,7 @@ def _with_positions(
     found: Collection[Path],
     unread: Collection[str],
     place: str,
-    wanted: Wanted,
+    wanted: WantedColumns,
 ) -> list[Table]:
     """The files' tables, the first with a warning of all that is `unread` in their `place`.
 
@@ -184,7 +186,7 @@ def _with_positions(
 
 
 def open_tables(
-    source: Listing | pd.DataFrame, wanted: Wanted, encoding: str | None = None
+    source: Listing | pd.DataFrame, wanted: WantedColumns, encoding: str | None = None
 ) -> list[Table]:
     """Every table in some files, or the one in a DataFrame.
 

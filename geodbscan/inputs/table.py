@@ -12,7 +12,7 @@ import pyarrow as pa
 from geodbscan._core.arrays import Ints
 from geodbscan.inputs.cells import looks_like_point
 from geodbscan.inputs.columns import PartitionName
-from geodbscan.inputs.shapes import each_point, from_hex, stated_crs
+from geodbscan.inputs.geography.shapes import each_point, from_hex, stated_crs
 from geodbscan.inputs.vocabulary import plain
 
 #: A range of a table, in its own unit, that can be read apart from the rest. None is all of it.

@@ -269,40 +269,40 @@ def _share_words(value: Any) -> list[str]:
 
 
 def _hours(value: Any, flag: str) -> str:
-    from geodbscan.demand.filters import parse_hours
+    from geodbscan.trips.filters import parse_hours
 
     parse_hours(value)
     return str(value)
 
 
 def _days(value: Any, flag: str) -> str:
-    from geodbscan.demand.filters import parse_days
+    from geodbscan.trips.filters import parse_days
 
     parse_days(value)
     return str(value)
 
 
 def _moment(value: Any, flag: str) -> str:
-    from geodbscan.demand.filters import parse_moment
+    from geodbscan.trips.filters import parse_moment
 
     parse_moment(value, flag)
     return str(value).strip()
 
 
 def _where(value: Any, flag: str) -> dict[str, list[str]]:
-    from geodbscan.demand.filters import parse_where
+    from geodbscan.trips.filters import parse_where
 
     return parse_where(value if isinstance(value, Mapping) else _as_words(_several(value)))
 
 
 def _area(value: Any, flag: str) -> Any:
-    from geodbscan.demand.filters import is_box, parse_box
+    from geodbscan.trips.filters import is_box, parse_box
 
     return ",".join(map(str, parse_box(value))) if is_box(value) else _file(value, flag)
 
 
 def _crs(value: Any, flag: str) -> str:
-    from geodbscan.inputs.crs import checked_crs
+    from geodbscan.inputs.geography.crs import checked_crs
 
     crs = checked_crs(value)
     return value if isinstance(value, str) else str(crs.to_string()) if crs else "EPSG:4326"
@@ -321,7 +321,7 @@ def _encoding(value: Any, flag: str) -> str:
 def _date_format(value: Any, flag: str) -> str:
     import pandas as pd
 
-    from geodbscan.demand.dates import order_of
+    from geodbscan.trips.times.dates import order_of
 
     try:
         if "%" in value:

@@ -61,7 +61,7 @@ def read_settings(path: Path) -> Settings:
 
 def _from_folder(folder: Path, name: str, value: Any) -> Any:
     """The value, with any relative path in it made to start from the folder."""
-    from geodbscan.demand.filters import is_box
+    from geodbscan.trips.filters import is_box
 
     if name == FILES and isinstance(value, list):
         return [_from_folder(folder, name, one) for one in value]

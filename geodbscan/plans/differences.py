@@ -10,12 +10,12 @@ from scipy.spatial import KDTree
 from geodbscan._core.sphere import Points, chord_to_m
 from geodbscan._core.units import distance_text
 from geodbscan.errors import InputError
+from geodbscan.evaluation.by_district import Districts
 from geodbscan.evaluation.changes import GAINED, LOST, Changes, trips_by_fate
-from geodbscan.evaluation.districts import Districts
 from geodbscan.evaluation.overview import Dots
 from geodbscan.evaluation.scoring import Score
 from geodbscan.plans.matching import CHANGES, change_table, match_stations, positions
-from geodbscan.plans.results import Findings
+from geodbscan.plans.results import PlanData
 from geodbscan.plans.summary import FORMAT, DiffSummary, PlanSummary, Rescoring, Side
 
 #: Farther than most airports lie from their city, so that plans for two parts of one compare.
@@ -36,7 +36,7 @@ class Differences:
     dots: Dots
 
 
-def refuse_other_city(a: Findings, b: Findings) -> None:
+def refuse_other_city(a: PlanData, b: PlanData) -> None:
     """Refuse plans of other trips if A's stations, or failing those its trips, are far from B's."""
     if a.counts.fingerprint == b.counts.fingerprint:
         return
@@ -52,7 +52,7 @@ def refuse_other_city(a: Findings, b: Findings) -> None:
 
 
 def find_differences(
-    a: Findings, b: Findings, changes: Changes, districts: Districts | None
+    a: PlanData, b: PlanData, changes: Changes, districts: Districts | None
 ) -> Differences:
     """Put a diff together. `changes` were measured on B's trips, by B's walk and `districts`."""
     matched_by, rows = match_stations(a, b)
@@ -103,7 +103,7 @@ def _agrees(score: Score, own: PlanSummary) -> bool:
     return score.served == own["served"] and abs(score.access - own["access"]) < _SAME_ACCESS
 
 
-def _rescoring(a: Findings, b: Findings, changes: Changes) -> Rescoring | None:
+def _rescoring(a: PlanData, b: PlanData, changes: Changes) -> Rescoring | None:
     own = a.summary
     differs = {
         "trips": a.counts.fingerprint != b.counts.fingerprint,
@@ -125,7 +125,7 @@ def _rescoring(a: Findings, b: Findings, changes: Changes) -> Rescoring | None:
     }
 
 
-def _warnings(a: Findings, b: Findings, changes: Changes) -> list[str]:
+def _warnings(a: PlanData, b: PlanData, changes: Changes) -> list[str]:
     warnings = []
     if b.summary["distance"] == "street" and not _agrees(changes.after, b.summary):
         warnings.append(

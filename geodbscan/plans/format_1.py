@@ -18,7 +18,7 @@ import pandas as pd
 import shapely
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan.evaluation.timeline import Timeline
+from geodbscan.evaluation.time.timeline import Timeline
 from geodbscan.plans.summary import OSM_CREDIT
 
 

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Ints
 from geodbscan._core.sphere import Points, chord_within, distance_m
-from geodbscan.plans.results import Findings
+from geodbscan.plans.results import PlanData
 
 CHANGES = ("kept", "moved", "added", "removed")
 #: A shorter move is rounding, such as a spreadsheet's, and nobody's decision.
@@ -17,7 +17,7 @@ def positions(table: pd.DataFrame, suffix: str = "") -> Points:
     return Points(*(table[axis + suffix].to_numpy(float, copy=True) for axis in ("lat", "lon")))
 
 
-def match_stations(a: Findings, b: Findings) -> tuple[str, Ints]:
+def match_stations(a: PlanData, b: PlanData) -> tuple[str, Ints]:
     """Whether they match by "number" or "position", and each of B's stations' row in A, or -1."""
     before, after = a.tables.stations, b.tables.stations
     by_number = pd.Index(before["station"]).get_indexer(after["station"])
@@ -33,7 +33,7 @@ def match_stations(a: Findings, b: Findings) -> tuple[str, Ints]:
     return "position", by_position
 
 
-def _nearest_pairs(before: Points, after: Points, by_number: Ints, b: Findings) -> Ints:
+def _nearest_pairs(before: Points, after: Points, by_number: Ints, b: PlanData) -> Ints:
     """Pair off stations within B's walk of each other by straight line, the nearest first."""
     pairs = KDTree(after.vectors()).sparse_distance_matrix(
         KDTree(before.vectors()), chord_within(b.summary["walk_m"]), output_type="ndarray"

@@ -15,14 +15,14 @@ from geodbscan._core.own_files import read_nested
 from geodbscan._core.sphere import Points, distance_m
 from geodbscan.errors import InputError
 from geodbscan.evaluation import closures
-from geodbscan.evaluation.districts import Districts
-from geodbscan.evaluation.stations import SAME_PLACE_M, TYPES, own_columns
-from geodbscan.inputs.layers import Layer
+from geodbscan.evaluation.by_district import Districts
+from geodbscan.inputs.geography.layers import Layer
 from geodbscan.plans import exports, format_1
 from geodbscan.plans.checksums import changed_files
-from geodbscan.plans.results import SITE_COLUMNS, Shapes, Tables
+from geodbscan.plans.results import SITE_COLUMNS, PlanTables, Shapes
 from geodbscan.plans.summary import FORMAT, PlanSummary, with_every_key
-from geodbscan.siting.base import read_base
+from geodbscan.stations.station_files import read_base
+from geodbscan.stations.table import SAME_PLACE_M, TYPES, own_columns
 
 _CSV, _GEOJSON = "stations.csv", "stations.geojson"
 _COLUMNS = {
@@ -135,7 +135,7 @@ def relabelled(measured: pd.DataFrame, edited: Layer) -> pd.DataFrame | None:
     return table.assign(**copy.table[labels]).join(copy.table[own_columns(copy.table)])
 
 
-def read_tables(folder: Path, summary: PlanSummary, files: list[str]) -> Tables:
+def read_tables(folder: Path, summary: PlanSummary, files: list[str]) -> PlanTables:
     """Every table of a saved plan but its trips."""
 
     def csv(name: str) -> pd.DataFrame:
@@ -177,7 +177,7 @@ def read_tables(folder: Path, summary: PlanSummary, files: list[str]) -> Tables:
         if f"{name}.geojson" in files:
             with _opening(folder, f"{name}.geojson") as path:
                 layers[name] = Shapes(*exports.read_geojson(path, types))
-    tables = Tables(
+    tables = PlanTables(
         stations, hotspots, outlines, coverage, hours, candidates, districts, reach, closed
     )
     return replace(tables, kerbs=layers.get("kerbs"), sites=layers.get("sites"))

@@ -7,15 +7,15 @@ import pandas as pd
 
 from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import Points
-from geodbscan.demand.counts import Counts
-from geodbscan.demand.model import Outcome
+from geodbscan.demand.model import RowResults
 from geodbscan.evaluation.by_area import ByArea
-from geodbscan.evaluation.districts import Districts
+from geodbscan.evaluation.by_district import Districts
 from geodbscan.evaluation.overview import Overview
-from geodbscan.evaluation.timeline import Timeline
+from geodbscan.evaluation.time.timeline import Timeline
 from geodbscan.hotspots.knee import KDistances
 from geodbscan.plans.summary import PlanSummary, Record, TuningSummary
-from geodbscan.siting.methods import Compared
+from geodbscan.trips.counts import TripCounts
+from geodbscan.validation.other_methods import Compared
 
 #: The columns of sites.geojson. The last three are for a next-best place.
 SITE_COLUMNS = {"station": "int64", "kind": "str", "name": "str"}
@@ -30,7 +30,7 @@ class Shapes(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tables:
+class PlanTables:
     """A plan's small tables, each as in the file of its name."""
 
     stations: pd.DataFrame
@@ -51,15 +51,15 @@ class Tables:
 
 
 @dataclass(frozen=True)
-class Findings:
+class PlanData:
     """A plan: all that is needed to show it and save it."""
 
     summary: PlanSummary
-    tables: Tables
+    tables: PlanTables
     timeline: Timeline
     overview: Overview
-    outcomes: Parts[Outcome]
-    counts: Counts
+    outcomes: Parts[RowResults]
+    counts: TripCounts
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import pandas as pd
 import shapely
 
 from geodbscan.plans import exports
-from geodbscan.plans.phone_map import write_kml
-from geodbscan.plans.results import Findings, Tables
+from geodbscan.plans.kml import write_kml
+from geodbscan.plans.results import PlanData, PlanTables
 from geodbscan.plans.trips_file import write_trips
 
 #: Each file's name, and a function that writes it at a path.
@@ -41,7 +41,7 @@ SOMETIMES = (
 )
 
 
-def table_writers(found: Findings) -> Writers:
+def table_writers(found: PlanData) -> Writers:
     """A writer for each table that this plan has."""
     tables, stations = found.tables, found.tables.stations
     credits = found.summary["credits"]
@@ -82,7 +82,7 @@ def table_writers(found: Findings) -> Writers:
     return writers
 
 
-def _write_reach(tables: Tables, credits: list[str], path: Path) -> None:
+def _write_reach(tables: PlanTables, credits: list[str], path: Path) -> None:
     """Each station's streets within a walk."""
     shapes = [
         shapely.multilinestrings(np.transpose([start[::-1], stop[::-1]], (2, 0, 1)))

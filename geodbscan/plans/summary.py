@@ -3,12 +3,12 @@
 from types import NoneType
 from typing import Any, TypedDict, get_args, get_type_hints
 
-from geodbscan.demand.counts import Input
+from geodbscan.evaluation.bays.sizing import BaysIf
+from geodbscan.evaluation.by_period import PeriodFigures
 from geodbscan.evaluation.evaluate import Stands
-from geodbscan.evaluation.periods import PeriodFigures
 from geodbscan.evaluation.scoring import Figures
-from geodbscan.evaluation.sizing import BaysIf
 from geodbscan.evaluation.unserved import Unserved
+from geodbscan.trips.counts import Input
 
 #: The version of the layout of summary.json and the files that it lists.
 FORMAT = 2

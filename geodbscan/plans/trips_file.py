@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan.demand.model import Outcome
-from geodbscan.demand.rows import WORDS, Rows, to_frame, with_text, word_column
+from geodbscan.demand.model import RowResults
 from geodbscan.errors import InputError
-from geodbscan.evaluation.stations import numbers_of
 from geodbscan.plans.checksums import TRIPS_MARK
-from geodbscan.plans.results import Findings
+from geodbscan.plans.results import PlanData
+from geodbscan.stations.table import numbers_of
+from geodbscan.trips.rows import WORDS, Rows, to_frame, with_text, word_column
 from geodbscan.walking.model import is_served
 
 ROLES = ("outlier", "border", "core")
@@ -41,7 +41,7 @@ class TripColumns(NamedTuple):
     served_shares: Floats | None
 
     @classmethod
-    def of(cls, found: Findings) -> "TripColumns":
+    def of(cls, found: PlanData) -> "TripColumns":
         numbers = found.tables.stations["station"].to_numpy()
         shares = (
             found.tables.by_area.table["served_share"].to_numpy() if found.tables.by_area else None
@@ -49,12 +49,12 @@ class TripColumns(NamedTuple):
         return cls(found.summary["walk_m"], numbers, found.counts.hours_without_dates, shares)
 
 
-def trips_frame(columns: TripColumns, outcome: Outcome) -> pd.DataFrame:
+def trips_frame(columns: TripColumns, outcome: RowResults) -> pd.DataFrame:
     """One row for each input row. A rejected row is not served, and its other results are null."""
     return with_text(_coded_frame(columns, outcome))
 
 
-def _coded_frame(columns: TripColumns, outcome: Outcome) -> pd.DataFrame:
+def _coded_frame(columns: TripColumns, outcome: RowResults) -> pd.DataFrame:
     kept = outcome.rows.kept
 
     def spread(values: Any, blank: Any) -> Any:
@@ -107,7 +107,7 @@ class _Part(NamedTuple):
     schema: pa.Schema
 
 
-def _part(columns: TripColumns, outcome: Outcome) -> _Part:
+def _part(columns: TripColumns, outcome: RowResults) -> _Part:
     frame, has_labels = _coded_frame(columns, outcome), outcome.rows.labels is not None
     # Python objects could take another type in each part of the file.
     loose = [name for name, dtype in frame.dtypes.items() if dtype.name in ("object", "geometry")]
@@ -134,7 +134,7 @@ def _parquet_writer(path: Path, part: _Part) -> pq.ParquetWriter:
     return writer
 
 
-def _write_part(folder: Path, columns: TripColumns, outcome: Outcome) -> None:
+def _write_part(folder: Path, columns: TripColumns, outcome: RowResults) -> None:
     if not folder.is_dir():
         raise InputError(
             f"The cluster's workers cannot see {folder.parent.parent}. "
@@ -146,7 +146,7 @@ def _write_part(folder: Path, columns: TripColumns, outcome: Outcome) -> None:
             writer.write_table(part.table)
 
 
-def write_trips(found: Findings, path: Path) -> None:
+def write_trips(found: PlanData, path: Path) -> None:
     """One file, or from a cluster a folder of parts that the workers write."""
     columns, step = TripColumns.of(found), "Writing trips"
     if found.outcomes.remote:

@@ -9,7 +9,7 @@ from geodbscan._core.sphere import Points
 from geodbscan._core.units import counted, distance_text, percent, share_text
 from geodbscan.demand.areas import ROUNDED, ZONES
 from geodbscan.hotspots.outlines import Hotspots
-from geodbscan.plans.results import Findings
+from geodbscan.plans.results import PlanData
 from geodbscan.plans.summary import PlanSummary, Record
 from geodbscan.siting import screening
 from geodbscan.walking.straight import StraightLine
@@ -30,7 +30,7 @@ def trip_warnings(record: Record, hotspots: Hotspots | None, trips_per_record: f
     return [*_coarse(record), *repeats, *_rejected(record)]
 
 
-def plan_warnings(found: Findings) -> list[str]:
+def plan_warnings(found: PlanData) -> list[str]:
     """About the stations."""
     summary = found.summary
     by_hotspot = summary["goal"] is None and summary["settings"]["base"] is None
@@ -68,7 +68,7 @@ def _has_rules(summary: PlanSummary) -> bool:
     return any(summary["settings"][name] for name in ("existing", "exclude", "streets"))
 
 
-def _thin(found: Findings) -> Iterator[str]:
+def _thin(found: PlanData) -> Iterator[str]:
     """Stations with under one trip a day, once the file's share of all trips is allowed for."""
     stations, share = found.tables.stations, found.summary["settings"]["sample_share"]
     if "trips_per_day" not in stations:
@@ -81,7 +81,7 @@ def _thin(found: Findings) -> Iterator[str]:
         )
 
 
-def _wide(found: Findings) -> Iterator[str]:
+def _wide(found: PlanData) -> Iterator[str]:
     """Hotspots that have a station, and that one station cannot serve."""
     hotspots, walk_m = found.tables.hotspots, found.summary["walk_m"]
     span_m = hotspots["span_m"].to_numpy()
@@ -97,7 +97,7 @@ def _wide(found: Findings) -> Iterator[str]:
         )
 
 
-def _far_from_stands(found: Findings) -> Iterator[str]:
+def _far_from_stands(found: PlanData) -> Iterator[str]:
     """New stations where the file of stands has none, which may be where it stops."""
     stations, closed = found.tables.stations, found.tables.closed
     stands, new = stations[stations["existing"]], stations[~stations["existing"]]

@@ -4,32 +4,35 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from geodbscan.evaluation import bays, holdout
-from geodbscan.evaluation.districts import OUTSIDE
-from geodbscan.evaluation.privacy import LEAST_RECORDS
+from geodbscan.evaluation.bays import queueing
+from geodbscan.evaluation.by_district import OUTSIDE
+from geodbscan.evaluation.time.privacy import LEAST_RECORDS
 from geodbscan.plans.differences import Differences
-from geodbscan.plans.results import ComparisonFindings, Findings, TuningFindings
+from geodbscan.plans.results import ComparisonFindings, PlanData, TuningFindings
 from geodbscan.plans.summary import DiffSummary
-from geodbscan.report import charts, decision, diff_rows, privacy
-from geodbscan.report.basemap import Basemap
-from geodbscan.report.diff_map import diff_map
-from geodbscan.report.diff_scene import diff_still
-from geodbscan.report.framing import frame_plan
-from geodbscan.report.plan_map import plan_map
-from geodbscan.report.plan_scene import plan_still
+from geodbscan.report import diff_rows, privacy
+from geodbscan.report.charts import plan_charts
+from geodbscan.report.maps.basemap import Basemap
+from geodbscan.report.maps.diff_map import diff_map
+from geodbscan.report.maps.diff_scene import diff_still
+from geodbscan.report.maps.framing import frame_plan
+from geodbscan.report.maps.plan_map import plan_map
+from geodbscan.report.maps.plan_scene import plan_still
+from geodbscan.report.maps.trying_changes import trial_data
 from geodbscan.report.station_rows import shown_stations
 from geodbscan.report.templates import render
-from geodbscan.report.trial import trial_data
+from geodbscan.report.text import decision
+from geodbscan.validation import holdout
 from geodbscan.walking.model import is_served
 
 if TYPE_CHECKING:
     import folium
     from matplotlib.figure import Figure
 
-    from geodbscan.report.figures import Chart
+    from geodbscan.report.charts.figures import Chart
 
 
-def plan_page(found: Findings, basemap: Basemap, commands: list[tuple[str, str]]) -> str:
+def plan_page(found: PlanData, basemap: Basemap, commands: list[tuple[str, str]]) -> str:
     """report.html. `commands` repeat the plan, and each comes after the folder to run it in."""
     framing, shown = frame_plan(found), shown_stations(found)
     trial = trial_data(found, shown.times)
@@ -44,7 +47,7 @@ def plan_page(found: Findings, basemap: Basemap, commands: list[tuple[str, str]]
         still=plan_still(found, shown, framing),
         live=plan_map(found, shown, framing, basemap, trial),
         trial=trial,
-        charts=charts.plan_charts(found),
+        charts=plan_charts.plan_charts(found),
         shown=shown,
         closed=shown.closed,
         outside=OUTSIDE,
@@ -53,35 +56,36 @@ def plan_page(found: Findings, basemap: Basemap, commands: list[tuple[str, str]]
         districts=list(found.tables.districts.table.itertuples()) if found.tables.districts else [],
         cell_m=round(found.overview.dots.cell_m),
         stable_m=holdout.STABLE_M,
-        bay_m=bays.BAY_M,
-        turned_away=bays.MOST_TURNED_AWAY,
+        bay_m=queueing.BAY_M,
+        turned_away=queueing.MOST_TURNED_AWAY,
     )
 
 
-def _busiest(found: Findings) -> list[Any]:
+def _busiest(found: PlanData) -> list[Any]:
     spots = found.overview.busiest.round({"lat": privacy.DECIMALS, "lon": privacy.DECIMALS})
     spots["served"] = is_served(spots["walk_m"].to_numpy(), found.summary["walk_m"])
     spots["walk_m"] = np.round(spots["walk_m"], -1)
     return [] if found.summary["estimated"] else list(spots.itertuples())
 
 
-def plan_folium(found: Findings, basemap: Basemap) -> "folium.Map":
-    from geodbscan.report.webmap import folium_map
+def plan_folium(found: PlanData, basemap: Basemap) -> "folium.Map":
+    from geodbscan.report.maps.webmap import folium_map
 
     framing, shown = frame_plan(found), shown_stations(found)
     live = plan_map(found, shown, framing, basemap, trial=None)
     return folium_map(live, plan_still(found, shown, framing))
 
 
-def plan_picture(found: Findings) -> "Figure":
-    from geodbscan.report import figures, picture
+def plan_picture(found: PlanData) -> "Figure":
+    from geodbscan.report.charts import figures
+    from geodbscan.report.maps import picture
 
     still = plan_still(found, shown_stations(found), frame_plan(found))
     with figures.styled():
         return picture.draw_still(still, found.summary["credits"])
 
 
-def sites_page(found: Findings) -> str:
+def sites_page(found: PlanData) -> str:
     """sites.html."""
     from geodbscan.report.site_sheets import sheets
 
@@ -94,7 +98,7 @@ def sites_page(found: Findings) -> str:
     )
 
 
-def plan_card(found: Findings) -> str:
+def plan_card(found: PlanData) -> str:
     """What a notebook shows for a plan."""
     return render("card.html", summary=privacy.page_summary(found))
 
@@ -114,7 +118,7 @@ def diff_page(found: Differences, basemap: Basemap) -> str:
 
 
 def diff_folium(found: Differences, basemap: Basemap) -> "folium.Map":
-    from geodbscan.report.webmap import folium_map
+    from geodbscan.report.maps.webmap import folium_map
 
     return folium_map(diff_map(found, basemap), diff_still(found))
 
@@ -125,14 +129,14 @@ def diff_card(summary: DiffSummary) -> str:
 
 
 def _images(figures: "list[Chart]", kind: str = "svg") -> list[tuple[str, str, str]]:
-    from geodbscan.report.figures import data_url
+    from geodbscan.report.charts.figures import data_url
 
     return [(title, caption, data_url(figure, kind)) for title, caption, figure in figures]
 
 
 def tuning_page(found: TuningFindings, next_step: tuple[str, str] | None) -> str:
     """tune.html. `next_step` is a lead-in, and what to type to make the plan."""
-    from geodbscan.report import figures, tuning_charts
+    from geodbscan.report.charts import figures, tuning_charts
 
     with figures.styled():
         knee = _images([tuning_charts.knee_chart(found)])
@@ -142,7 +146,7 @@ def tuning_page(found: TuningFindings, next_step: tuple[str, str] | None) -> str
 
 def comparison_page(found: ComparisonFindings, next_step: tuple[str, str] | None) -> str:
     """compare.html. `next_step` is a lead-in, and what to type to make the plan."""
-    from geodbscan.report import figures, tuning_charts
+    from geodbscan.report.charts import figures, tuning_charts
 
     with figures.styled():
         maps = _images(tuning_charts.method_maps(found.compared, found.summary["walk_m"]), "jpeg")

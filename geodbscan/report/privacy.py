@@ -11,8 +11,13 @@ import pandas as pd
 
 from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan.demand.named_periods import NamedPeriod, parse_periods
-from geodbscan.evaluation.privacy import LEAST_PLACE_RECORDS, TimeCounts, place_hour, time_counts
-from geodbscan.plans.results import Findings
+from geodbscan.evaluation.time.privacy import (
+    LEAST_PLACE_RECORDS,
+    TimeCounts,
+    place_hour,
+    time_counts,
+)
+from geodbscan.plans.results import PlanData
 from geodbscan.plans.summary import PlanSummary
 
 #: Four decimals of a degree are about 11 m.
@@ -30,7 +35,7 @@ class StationHours(NamedTuple):
     unserved: Ints
 
 
-def station_hours(found: Findings) -> StationHours:
+def station_hours(found: PlanData) -> StationHours:
     """Each station's trips by hour. It has none if they are few, or a gap in them would tell."""
     places = len(found.tables.stations) + 1
     hours = time_counts(found.timeline, place_hour, places, 24)
@@ -43,7 +48,7 @@ def station_hours(found: Findings) -> StationHours:
     return StationHours(trips[1:], has_shown[1:], trips[0])
 
 
-def service_by_hour(found: Findings, times: StationHours) -> dict[str, list[int]] | None:
+def service_by_hour(found: PlanData, times: StationHours) -> dict[str, list[int]] | None:
     """The trips of each hour that are `served` and `unserved`, or None if no time may show.
 
     Subtraction gives away the sum of the stations' withheld counts. So that sum must pass the rule
@@ -60,7 +65,7 @@ def service_by_hour(found: Findings, times: StationHours) -> dict[str, list[int]
     return {"served": served.tolist(), "unserved": times.unserved.tolist()}
 
 
-def saved_positions(found: Findings, times: StationHours) -> Floats:
+def saved_positions(found: PlanData, times: StationHours) -> Floats:
     """Each station's latitude and longitude, for the table that a page saves.
 
     To a metre, a station counts as unmoved. One that may be at a person's door is given to 10 m.
@@ -73,19 +78,19 @@ def saved_positions(found: Findings, times: StationHours) -> Floats:
     )
 
 
-def by_date(found: Findings) -> pd.Series:
+def by_date(found: PlanData) -> pd.Series:
     """All trips by date."""
     dates = found.counts.by_date.index
     counts = time_counts(found.timeline, lambda table: dates.get_indexer(table["date"]), len(dates))
     return pd.Series(_of_city(found, counts), dates)
 
 
-def by_hour(found: Findings) -> Ints:
+def by_hour(found: PlanData) -> Ints:
     """All trips by hour of the day."""
     return _of_city(found, time_counts(found.timeline, lambda table: table["hour"], 24))
 
 
-def by_weekday_and_hour(found: Findings) -> Ints:
+def by_weekday_and_hour(found: PlanData) -> Ints:
     """All trips, in a row for each weekday from Monday."""
 
     def week_hour(table: pd.DataFrame) -> Ints:
@@ -94,7 +99,7 @@ def by_weekday_and_hour(found: Findings) -> Ints:
     return _of_city(found, time_counts(found.timeline, week_hour, 7, 24))
 
 
-def page_summary(found: Findings) -> PlanSummary:
+def page_summary(found: PlanData) -> PlanSummary:
     """The summary without the named periods whose counts are withheld."""
     summary = found.summary
     if not summary["periods"]:
@@ -113,6 +118,6 @@ def _within(period: NamedPeriod, table: pd.DataFrame) -> Ints:
     return np.where(period.filters.keep_times(time, hour), 0, -1)
 
 
-def _of_city(found: Findings, counts: TimeCounts) -> Ints:
+def _of_city(found: PlanData, counts: TimeCounts) -> Ints:
     """Counts of all the trips. None is shown if the whole input could be one household's."""
     return counts.shown * (found.counts.weights.records >= LEAST_PLACE_RECORDS)

@@ -10,7 +10,7 @@ import shapely
 from geodbscan._core.arrays import Floats
 from geodbscan._core.sphere import Plane, Points, distance_m
 from geodbscan.evaluation import sides
-from geodbscan.plans.results import SITE_HALF_WIDTH_M, Findings
+from geodbscan.plans.results import SITE_HALF_WIDTH_M, PlanData
 from geodbscan.report import privacy
 
 #: As many of the nearest other stations as a visit would walk to.
@@ -28,7 +28,7 @@ _WHY_THIS_SIDE = {
 }
 
 
-def sheets(found: Findings) -> Iterator[dict[str, Any]]:
+def sheets(found: PlanData) -> Iterator[dict[str, Any]]:
     """One for each new station that has a map, with only the times that a page may show."""
     assert found.tables.sites
     assert found.tables.kerbs

@@ -10,10 +10,11 @@ import pandas as pd
 from geodbscan._core.sphere import Points
 from geodbscan._core.units import distance_text
 from geodbscan.evaluation.overview import MOST_STATIONS
-from geodbscan.plans.results import Findings
+from geodbscan.plans.results import PlanData
 from geodbscan.plans.summary import PlanSummary
-from geodbscan.report import privacy, style, text
-from geodbscan.report.zone_shapes import ShownZones, shown_zones
+from geodbscan.report import privacy, style
+from geodbscan.report.maps.zone_shapes import ShownZones, shown_zones
+from geodbscan.report.text import plan_text
 
 #: A longer name would push the table's other columns off the page.
 _LONGEST_TEXT = 140
@@ -81,7 +82,7 @@ class Shown(NamedTuple):
     zones: ShownZones | None
 
 
-def shown_stations(found: Findings) -> Shown:
+def shown_stations(found: PlanData) -> Shown:
     """The first stations, with the columns that say anything and only the times that may show."""
     hours, has_crowd, _ = times = privacy.station_hours(found)
     table = found.tables.stations[:MOST_STATIONS].astype(object)
@@ -130,7 +131,7 @@ def shown_stations(found: Findings) -> Shown:
     )
 
 
-def _closed_stands(found: Findings) -> list[dict[str, Any]]:
+def _closed_stands(found: PlanData) -> list[dict[str, Any]]:
     """The stands that close, with what each loses and where its trips go. Not all have a
     number, so each is labelled by its row."""
     table = found.tables.closed
@@ -151,4 +152,4 @@ def _closed_stands(found: Findings) -> list[dict[str, Any]]:
 
 def cell_text(name: str, value: Any) -> str:
     """A value of one of the station table's columns, as a page shows it."""
-    return text.shortened("" if pd.isna(value) else _COLUMNS[name][1](value), _LONGEST_TEXT)
+    return plan_text.shortened("" if pd.isna(value) else _COLUMNS[name][1](value), _LONGEST_TEXT)

@@ -10,7 +10,10 @@ from typing import Any
 import jinja2
 
 from geodbscan._core import units
-from geodbscan.report import basemap, charts, diff_text, privacy, reader, style, text
+from geodbscan.report import privacy, style
+from geodbscan.report.charts import plan_charts
+from geodbscan.report.maps import basemap
+from geodbscan.report.text import diff_text, for_readers, plan_text
 
 #: More rows than this, in a table that is not of stations, nobody reads on a page.
 MOST_ROWS = 400
@@ -51,17 +54,17 @@ def _environment() -> jinja2.Environment:
     )
     templates.filters.update(
         number="{:,}".format,
-        about=text.about,
+        about=plan_text.about,
         share=_or_blank(units.share_text),
         distance=_or_blank(units.distance_text),
         index=_or_blank("{:.3f}".format),
         counted=units.counted,
-        hours_path=charts.hours_path,
+        hours_path=plan_charts.hours_path,
         tenth="{:.1f}".format,
     )
     templates.globals.update(
-        text=text, diff_text=diff_text, reader=reader, privacy=privacy, script=script,
+        text=plan_text, diff_text=diff_text, reader=for_readers, privacy=privacy, script=script,
         most_rows=MOST_ROWS, marks=style.MARKS, pinned=basemap.SCRIPTS,
-        chart_size=(charts.WIDTH, charts.HEIGHT),
+        chart_size=(plan_charts.WIDTH, plan_charts.HEIGHT),
     )  # fmt: skip
     return templates

@@ -10,7 +10,7 @@ from geodbscan._core.arrays import Flags, Floats, Ints, run_starts, sum_by_key, 
 from geodbscan._core.sphere import Points, cell_ids, centroids, join_points, vector_sums
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
-from geodbscan.siting.rules import Rules
+from geodbscan.siting.constraints.rules import Rules
 
 #: About the length of a rank: two candidates any closer are the same site.
 CANDIDATE_CELL_M = 40.0

@@ -11,8 +11,8 @@ from geodbscan.demand.model import Demand
 from geodbscan.evaluation.scoring import score
 from geodbscan.hotspots.outlines import Hotspots
 from geodbscan.siting.candidates import hotspot_pickups
+from geodbscan.siting.constraints.rules import Rules
 from geodbscan.siting.problem import Centroids
-from geodbscan.siting.rules import Rules
 from geodbscan.siting.screening import WEAK, screen
 
 

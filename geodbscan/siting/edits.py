@@ -13,9 +13,9 @@ from geodbscan._core.units import distance_text
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
 from geodbscan.errors import InputError
-from geodbscan.evaluation.stations import Stations
-from geodbscan.inputs.places import Places
-from geodbscan.siting.rules import Rules
+from geodbscan.inputs.geography.places import Places
+from geodbscan.siting.constraints.rules import Rules
+from geodbscan.stations.table import Stations
 from geodbscan.walking.streets import OFF_STREET_M
 
 #: A position typed this far from every trip has a wrong digit or sign, or its numbers swapped.

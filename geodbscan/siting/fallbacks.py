@@ -11,7 +11,7 @@ from geodbscan._core.arrays import Floats, Ints, run_starts
 from geodbscan._core.sphere import Points, chord_to_m, chord_within, distance_m
 from geodbscan.demand.spots import Spots
 from geodbscan.siting.candidates import kerb_candidates
-from geodbscan.siting.rules import Rules
+from geodbscan.siting.constraints.rules import Rules
 from geodbscan.walking.model import Walking, access_of
 
 _WANTED = 2

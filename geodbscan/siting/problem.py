@@ -9,18 +9,18 @@ from geodbscan._core.arrays import Flags, Floats
 from geodbscan._core.sphere import NO_POINTS
 from geodbscan.demand.named_periods import NamedPeriod
 from geodbscan.errors import InputError
-from geodbscan.evaluation.capacity import Capacity
-from geodbscan.evaluation.stations import NO_STATIONS, Stations
-from geodbscan.hotspots.standing_out import Contrast
-from geodbscan.inputs.district_needs import DistrictNeeds
-from geodbscan.inputs.places import Places
-from geodbscan.siting.rules import Rules
+from geodbscan.evaluation.bays.capacity import Capacity
+from geodbscan.hotspots.significance import SignificanceTest
+from geodbscan.inputs.geography.district_needs import DistrictNeeds
+from geodbscan.inputs.geography.places import Places
+from geodbscan.siting.constraints.rules import Rules
+from geodbscan.stations.table import NO_STATIONS, Stations
 
 
 class Earning(NamedTuple):
     """What a hotspot must do for a station, where the product chose the parameters."""
 
-    contrast: Contrast
+    contrast: SignificanceTest
     most_stations: int
     leniency: float = 1.0
 

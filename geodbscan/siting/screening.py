@@ -10,9 +10,9 @@ from geodbscan._core.sphere import EARTH_RADIUS_M, Points, join_points
 from geodbscan.demand.sampling import evenly_thinned
 from geodbscan.demand.spots import Spots
 from geodbscan.evaluation.scoring import score_spots
-from geodbscan.hotspots.trials import Verdict
+from geodbscan.hotspots.setting_trials import Verdict
+from geodbscan.siting.constraints.rules import Rules
 from geodbscan.siting.problem import Centroids, Earning, SitingProblem
-from geodbscan.siting.rules import Rules
 from geodbscan.walking.model import is_served
 from geodbscan.walking.straight import StraightLine
 

@@ -10,13 +10,13 @@ from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand
 from geodbscan.evaluation.coverage import hotspots_under
 from geodbscan.evaluation.scoring import score
-from geodbscan.evaluation.stations import NO_STATIONS, Stations
-from geodbscan.hotspots.choice import Found
-from geodbscan.inputs.places import Places
+from geodbscan.hotspots.choice import FoundHotspots
+from geodbscan.inputs.geography.places import Places
+from geodbscan.siting.by_search import Sited, site_stations, stated_bound
 from geodbscan.siting.centroids import place_centroids
-from geodbscan.siting.covering import Sited, site_stations, stated_bound
 from geodbscan.siting.problem import Budget, Centroids, SitingProblem
 from geodbscan.siting.screening import CAPPED
+from geodbscan.stations.table import NO_STATIONS, Stations
 
 #: How near to a hotspot's trips a station stands in it, where there is no eps: a GPS fix's error.
 _IN_HOTSPOT_M = 25.0
@@ -41,7 +41,7 @@ class Placement:
 
 
 def site(
-    demand: Demand, problem: SitingProblem, found: Found | None, workers: Workers
+    demand: Demand, problem: SitingProblem, found: FoundHotspots | None, workers: Workers
 ) -> Placement:
     """Solve the problem. `found` holds the demand's hotspots, and centroids need it."""
     rules, wanted, fixed = problem.rules, problem.wanted, problem.fixed
@@ -76,7 +76,7 @@ def site(
     return Placement(numbered, fixed.points, new.points, sited, left_out, is_capped, closed)
 
 
-def _with_hotspots(demand: Demand, stations: Stations, found: Found | None) -> Stations:
+def _with_hotspots(demand: Demand, stations: Stations, found: FoundHotspots | None) -> Stations:
     """Fill in the hotspot that each station stands in, where it has none yet."""
     hotspot = stations.table["hotspot"].copy()
     unknown = hotspot.isna().to_numpy()

@@ -8,27 +8,27 @@ import numpy as np
 import pandas as pd
 
 from geodbscan._core.sphere import join_points
-from geodbscan.evaluation.baseline import random_baseline
 from geodbscan.evaluation.closures import measure_closures
 from geodbscan.evaluation.evaluate import Evaluation, Measures
-from geodbscan.evaluation.expected import expect
-from geodbscan.evaluation.holdout import Holdout
-from geodbscan.evaluation.naming import place_names
-from geodbscan.evaluation.profiles import station_hours
 from geodbscan.evaluation.scoring import Figures, score
-from geodbscan.hotspots.choice import Found
+from geodbscan.evaluation.time.profiles import station_hours
+from geodbscan.hotspots.choice import FoundHotspots
 from geodbscan.hotspots.outlines import Outlines, outline_hotspots
 from geodbscan.plans.opening import HOTSPOT_COLUMNS
-from geodbscan.plans.results import Findings, Tables
+from geodbscan.plans.results import PlanData, PlanTables
 from geodbscan.plans.summary import OSM_CREDIT, Closures, Lineage, Phase, PlanSummary, Rival
 from geodbscan.plans.warnings import plan_warnings
-from geodbscan.siting.covering import Sited
+from geodbscan.siting.by_search import Sited
 from geodbscan.siting.problem import Centroids
-from geodbscan.siting.replanning import Tests
 from geodbscan.siting.site import Placement
+from geodbscan.stations.naming import place_names
 from geodbscan.steps.request import Request
 from geodbscan.steps.runs import Run
 from geodbscan.steps.site_maps import kerb_lines, site_maps
+from geodbscan.validation.baseline import random_baseline
+from geodbscan.validation.expected import expect
+from geodbscan.validation.holdout import Holdout
+from geodbscan.validation.replanning import Tests
 
 #: Outlines are drawn around cells a quarter of eps wide, and no finer than a GPS fix's error.
 _LEAST_OUTLINE_CELL_M, _HDBSCAN_OUTLINE_CELL_M = 10.0, 15.0
@@ -36,7 +36,7 @@ _LEAST_OUTLINE_CELL_M, _HDBSCAN_OUTLINE_CELL_M = 10.0, 15.0
 
 def assemble(
     run: Run, request: Request, placement: Placement, measured: Evaluation, tests: Tests
-) -> tuple[Findings, Run]:
+) -> tuple[PlanData, Run]:
     """The plan, and the run as an edit of that plan will need it."""
     if run.found and run.found.outlines is None:
         run = replace(run, found=run.found._replace(outlines=_outlines(run, run.found)))
@@ -49,7 +49,7 @@ def assemble(
             placement.fixed,
             stations.numbers,
         )
-    tables = Tables(
+    tables = PlanTables(
         _station_table(request, measured, tests.holdout),
         *_hotspot_table(run.found, request.measures),
         measured.coverage,
@@ -67,7 +67,7 @@ def assemble(
             sites=site_maps(run, request, placement, measured),
         )
     summary = _summary(run, request, placement, measured, tests, closed)
-    found = Findings(
+    found = PlanData(
         summary,
         tables,
         measured.timeline,
@@ -232,13 +232,13 @@ def _station_table(request: Request, measured: Evaluation, holdout: Holdout | No
     return table if can_move else table.drop(columns="moved_m")
 
 
-def _outlines(run: Run, found: Found) -> Outlines:
+def _outlines(run: Run, found: FoundHotspots) -> Outlines:
     eps_m = found.setting.eps_m
     cell_m = max(eps_m / 4, _LEAST_OUTLINE_CELL_M) if eps_m else _HDBSCAN_OUTLINE_CELL_M
     return outline_hotspots(run.demand, found.hotspots, cell_m, run.workers)
 
 
-def _hotspot_table(found: Found | None, measures: Measures) -> tuple[pd.DataFrame, object]:
+def _hotspot_table(found: FoundHotspots | None, measures: Measures) -> tuple[pd.DataFrame, object]:
     if not (found and found.outlines):
         return pd.DataFrame(columns=list(HOTSPOT_COLUMNS)).astype(HOTSPOT_COLUMNS), np.empty(0, "O")
     hotspots, (shapes, span_m) = found.hotspots, found.outlines

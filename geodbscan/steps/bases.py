@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from geodbscan.errors import InputError
-from geodbscan.evaluation.stations import NO_STATIONS, Stations
 from geodbscan.inputs.folders import listed_outputs
-from geodbscan.inputs.gis import split_layer
-from geodbscan.inputs.layers import Layer
+from geodbscan.inputs.formats.gis import split_layer
+from geodbscan.inputs.geography.layers import Layer
 from geodbscan.options import kinds, settings_file
 from geodbscan.options.declared import HOTSPOTS, OPTIONS
 from geodbscan.options.settings import FILES, OFF, READ, Settings
 from geodbscan.plans.opening import damaged, read_summary, station_file
 from geodbscan.plans.summary import OSM_CREDIT, Lineage, PlanSummary
-from geodbscan.siting.base import read_base, read_stands, with_stands
+from geodbscan.stations.station_files import read_base, read_stands, with_stands
+from geodbscan.stations.table import NO_STATIONS, Stations
 
 #: The key in a DataFrame's `attrs` under which `plan.stations` carries its plan's lineage.
 LINEAGE_KEY = "geodbscan_lineage"

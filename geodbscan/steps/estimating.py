@@ -8,12 +8,12 @@ from geodbscan._core.arrays import sum_by_key
 from geodbscan._core.sphere import cell_centres, cell_ids
 from geodbscan.demand.areas import MOST_AREAS, Areas, coarse_areas, zone_areas
 from geodbscan.demand.model import Demand, totals
-from geodbscan.demand.reader import Trips
-from geodbscan.demand.reading import Reading
 from geodbscan.demand.sampling import draw_sample, join_spots
-from geodbscan.demand.shares import least_share
 from geodbscan.demand.spots import Spots
 from geodbscan.options.settings import Settings
+from geodbscan.trips.loading import Trips
+from geodbscan.trips.read_settings import ReadSettings
+from geodbscan.trips.sample_shares import least_share
 
 #: Exact trips are summed in cells of a GPS fix's error, so that no made-up position is a real one.
 _LIKE_CELL_M = 12.0
@@ -29,7 +29,7 @@ class Recorded(NamedTuple):
 
 
 def find_areas(
-    demand: Demand, trips: Trips, reading: Reading, settings: Settings
+    demand: Demand, trips: Trips, reading: ReadSettings, settings: Settings
 ) -> Recorded | None:
     """What the positions stand for, or None if they are exact."""
     if not trips.zones and (settings["exact_positions"] or totals(demand)[1] > MOST_AREAS):

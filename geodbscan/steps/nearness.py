@@ -9,15 +9,15 @@ from scipy.spatial import KDTree
 from geodbscan._core.arrays import Flags
 from geodbscan._core.sphere import Points
 from geodbscan._core.units import distance_text
-from geodbscan.demand.faults import near
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
 from geodbscan.errors import InputError
-from geodbscan.inputs.layers import Polygons
+from geodbscan.inputs.geography.layers import Polygons
 from geodbscan.options.declared import OPTIONS
+from geodbscan.siting.constraints.rules import OutsideExclusions
 from geodbscan.siting.problem import Budget
-from geodbscan.siting.rules import OutsideExclusions
 from geodbscan.steps.request import Request
+from geodbscan.trips.positions.slips import near
 
 #: A whole city's file still fits the trips of any one of its districts.
 _NEAR_M = 50_000

@@ -16,18 +16,18 @@ from geodbscan.demand.areas import Areas
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
 from geodbscan.errors import InputError
-from geodbscan.evaluation.stations import Stations
-from geodbscan.inputs.places import Places
+from geodbscan.inputs.geography.places import Places
 from geodbscan.options import kinds
 from geodbscan.options.settings import Settings
-from geodbscan.siting.base import with_stands
+from geodbscan.stations.station_files import with_stands
+from geodbscan.stations.table import Stations
 from geodbscan.steps.request import Request
-from geodbscan.walking import overpass
-from geodbscan.walking.download_area import area_around, in_busy_squares
 from geodbscan.walking.kerbs import CLEARANCES_M, find_kerbs
 from geodbscan.walking.lines import read_lines
 from geodbscan.walking.names import Namer
 from geodbscan.walking.network import build_network
+from geodbscan.walking.osm import overpass
+from geodbscan.walking.osm.download_area import area_around, in_busy_squares
 from geodbscan.walking.streets import Streets
 
 _CELL_M = 1000

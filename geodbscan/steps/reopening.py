@@ -9,32 +9,32 @@ import numpy as np
 
 from geodbscan._core.sphere import Points
 from geodbscan.demand.areas import ZONES, Areas
-from geodbscan.demand.counts import Origin
 from geodbscan.demand.events import find_events
 from geodbscan.demand.model import Demand
 from geodbscan.demand.named_periods import parse_periods, period_parts
-from geodbscan.demand.reader import Trips
-from geodbscan.demand.spots import Counting, Spots
+from geodbscan.demand.spots import MergeRules, Spots
 from geodbscan.demand.spreading import SpreadDemand
 from geodbscan.errors import InputError
 from geodbscan.evaluation.by_area import measure_areas
 from geodbscan.evaluation.overview import take_overview
-from geodbscan.evaluation.timeline import measure_timeline
-from geodbscan.hotspots.choice import Found, Setting
+from geodbscan.evaluation.time.timeline import measure_timeline
+from geodbscan.hotspots.choice import ClusterParameters, FoundHotspots
 from geodbscan.hotspots.outlines import Outlines, number_hotspots
 from geodbscan.options import settings_file
 from geodbscan.options.settings import FILES, Settings
 from geodbscan.plans import format_1
 from geodbscan.plans.opening import damaged, read_spread, read_summary, read_tables
-from geodbscan.plans.results import Findings, Tables
+from geodbscan.plans.results import PlanData, PlanTables
 from geodbscan.plans.summary import PlanSummary
 from geodbscan.plans.trips_file import saved_results
 from geodbscan.steps.bases import saved_settings
 from geodbscan.steps.request import check_source
 from geodbscan.steps.runs import Engine, Run, merged
+from geodbscan.trips.counts import Origin
+from geodbscan.trips.loading import Trips
 
 
-def reopen(folder: Path, engine: Engine) -> tuple[Findings, Run, Settings, list[str]]:
+def reopen(folder: Path, engine: Engine) -> tuple[PlanData, Run, Settings, list[str]]:
     """A saved plan, its trips, what it was made with, and the files that it lists."""
     summary, files = read_summary(folder)
     tables = read_tables(folder, summary, files)
@@ -50,12 +50,12 @@ def reopen(folder: Path, engine: Engine) -> tuple[Findings, Run, Settings, list[
         tables = replace(tables, by_area=measure_areas(run.demand, walk_m))
     timeline = measure_timeline(outcomes, counts, walk_m, tables.by_area)
     timeline = format_1.timeline(timeline, tables.station_hours, numbers)
-    found = Findings(summary, tables, timeline, overview, outcomes, counts)
+    found = PlanData(summary, tables, timeline, overview, outcomes, counts)
     return found, run, settings, files
 
 
 def _load_trips(
-    folder: Path, summary: PlanSummary, tables: Tables, settings: Settings, engine: Engine
+    folder: Path, summary: PlanSummary, tables: PlanTables, settings: Settings, engine: Engine
 ) -> Run:
     """The plan's trips with the results that they were saved with."""
     if not (path := folder / settings_file.OWN_TRIPS).exists():
@@ -67,7 +67,7 @@ def _load_trips(
     numbers, clustered = tables.stations["station"].to_numpy(), summary["hotspots"] is not None
     results = partial(saved_results, numbers, clustered)
     parts = period_parts(parse_periods(settings["period"]))
-    counting = Counting(max_repeats=settings["max_repeats"], parts=parts, results=results)
+    counting = MergeRules(max_repeats=settings["max_repeats"], parts=parts, results=results)
     try:
         trips = engine.read(source)
         if (trips.counts.rows_read, trips.counts.trips) != (summary["rows_read"], summary["trips"]):
@@ -107,12 +107,12 @@ def _spread(folder: Path, kind: str, trips: Trips, engine: Engine) -> SpreadDema
     )
 
 
-def _hotspots(run: Run, summary: PlanSummary, tables: Tables) -> Found:
+def _hotspots(run: Run, summary: PlanSummary, tables: PlanTables) -> FoundHotspots:
     table, counted = tables.hotspots, number_hotspots(run.demand)[0]
     hotspots = counted._replace(centres=Points.of(table))
     outlines = Outlines(tables.outlines, np.asarray(table["span_m"]))
-    setting = Setting(summary["eps_m"], summary["min_samples"] or 1)
-    return Found(setting, summary["reason"] or "", hotspots, run.demand, outlines)
+    setting = ClusterParameters(summary["eps_m"], summary["min_samples"] or 1)
+    return FoundHotspots(setting, summary["reason"] or "", hotspots, run.demand, outlines)
 
 
 def _self_contained(settings: Settings, folder: Path) -> Settings:

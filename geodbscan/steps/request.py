@@ -11,32 +11,32 @@ from typing import Any
 
 import pandas as pd
 
-from geodbscan.demand import filters
 from geodbscan.demand.named_periods import parse_periods
-from geodbscan.demand.reading import Reading
-from geodbscan.demand.shares import overall_share
-from geodbscan.demand.times import TimeReader
-from geodbscan.demand.trace_columns import OCCUPIED, VACANT, Flag, Tracing
-from geodbscan.demand.trace_privacy import anonymous_record
 from geodbscan.errors import InputError
-from geodbscan.evaluation.bays import Sizing
+from geodbscan.evaluation.bays.queueing import BaySizing
 from geodbscan.evaluation.evaluate import Measures
-from geodbscan.hotspots.choice import Clustering
-from geodbscan.inputs.columns import Wanted
-from geodbscan.inputs.crs import checked_crs
-from geodbscan.inputs.district_needs import DistrictNeeds, read_districts
+from geodbscan.hotspots.choice import ClusterSettings
+from geodbscan.inputs.columns import WantedColumns
 from geodbscan.inputs.folders import Listing, listed_outputs
-from geodbscan.inputs.gis import split_layer
-from geodbscan.inputs.layers import read_polygons
-from geodbscan.inputs.places import read_place_table
+from geodbscan.inputs.formats.gis import split_layer
+from geodbscan.inputs.geography.crs import checked_crs
+from geodbscan.inputs.geography.district_needs import DistrictNeeds, read_districts
+from geodbscan.inputs.geography.layers import read_polygons
+from geodbscan.inputs.geography.places import read_place_table
+from geodbscan.inputs.geography.zones import read_zone_layer
 from geodbscan.inputs.sources import existing_file, list_files, table_names
-from geodbscan.inputs.zones import read_zone_layer
 from geodbscan.options.declared import OPTIONS
 from geodbscan.options.settings import FILES, Settings
+from geodbscan.siting.constraints.rules import OutsideExclusions, Rules
 from geodbscan.siting.edits import Edits
 from geodbscan.siting.problem import Budget, Centroids
-from geodbscan.siting.rules import OutsideExclusions, Rules
 from geodbscan.steps.bases import Start, read_start
+from geodbscan.trips import filters
+from geodbscan.trips.read_settings import ReadSettings
+from geodbscan.trips.sample_shares import overall_share
+from geodbscan.trips.times.time_cells import TimeReader
+from geodbscan.trips.traces.trace_columns import OCCUPIED, VACANT, Flag, Tracing
+from geodbscan.trips.traces.trace_privacy import anonymous_record
 from geodbscan.walking.names import Namer
 from geodbscan.walking.straight import StraightLine
 
@@ -48,7 +48,7 @@ class Source:
     """The trips to read, and how."""
 
     trips: list[Path] | pd.DataFrame
-    reading: Reading
+    reading: ReadSettings
     #: For the summary: the files' names and the options of reading. None for a DataFrame.
     record: dict[str, Any] | None
     #: The real path of every file that the run reads, so that saving never replaces one.
@@ -58,7 +58,7 @@ class Source:
 @dataclass(frozen=True)
 class Request:
     settings: Settings
-    clustering: Clustering
+    clustering: ClusterSettings
     rules: Rules
     measures: Measures
     wanted: Centroids | Budget | None
@@ -112,7 +112,7 @@ def _other_files(settings: Settings) -> list[Path]:
     return found
 
 
-def _reading(settings: Settings) -> Reading:
+def _reading(settings: Settings) -> ReadSettings:
     """The options of reading, parsed, with the polygons of --area read."""
 
     def parsed(name: str, parse: Any, *flag: str) -> Any:
@@ -129,8 +129,8 @@ def _reading(settings: Settings) -> Reading:
         raise InputError("--from is later than --to, which leaves no time between them.")
     if settings.has("zone") and not settings.has("zones"):
         raise InputError("--zone needs the zones' polygons. Give them with --zones.")
-    return Reading(
-        Wanted(settings["lat"], settings["lon"], or_zone=settings.has("zones")),
+    return ReadSettings(
+        WantedColumns(settings["lat"], settings["lon"], or_zone=settings.has("zones")),
         settings["time"],
         settings["weight"],
         checked_crs(settings["crs"]),
@@ -238,12 +238,12 @@ def check_edits(settings: Settings) -> Edits:
     )
 
 
-def _clustering(settings: Settings) -> Clustering:
+def _clustering(settings: Settings) -> ClusterSettings:
     """How to find hotspots, unless the options contradict each other."""
     method, eps_m, min_samples = settings["method"], settings["eps_m"], settings["min_samples"]
     if method == "hdbscan" and eps_m != "auto":
         raise InputError("--method hdbscan finds its own distances. Leave out --eps.")
-    clustering = Clustering(method, eps_m, min_samples, settings["max_stations"])
+    clustering = ClusterSettings(method, eps_m, min_samples, settings["max_stations"])
     if settings.has("max_stations") and not clustering.is_searched:
         raise InputError(
             "--max-stations limits the search for parameters, and here none is searched. Leave out "
@@ -286,7 +286,7 @@ def _wanted(settings: Settings) -> Centroids | Budget | None:
     )
 
 
-def check_sizing(settings: Settings) -> Sizing | None:
+def check_sizing(settings: Settings) -> BaySizing | None:
     """What bays are sized by, if they are asked for."""
     given: list[Any] = [
         settings["dwell_s"],
@@ -300,4 +300,4 @@ def check_sizing(settings: Settings) -> Sizing | None:
             "A guess at any of them would mislead."
         )
     given.append(settings["max_bays"] or math.inf)
-    return Sizing(*given) if all(given) else None
+    return BaySizing(*given) if all(given) else None

@@ -16,34 +16,34 @@ from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import Points, cell_centres, cell_ids
 from geodbscan._core.workers import Workers
 from geodbscan.demand.areas import ZONES
-from geodbscan.demand.counts import Counts
 from geodbscan.demand.doors import NO_DOORS, Doors, find_doors, with_tokens
 from geodbscan.demand.events import Events, at_usual_level, find_events
 from geodbscan.demand.model import Demand, LocalDemand, local
 from geodbscan.demand.named_periods import period_parts
-from geodbscan.demand.period import LEAST_HOURS_SEEN
-from geodbscan.demand.reader import Loader, Trips, load_here, load_trips
-from geodbscan.demand.rows import Rows
 from geodbscan.demand.sampling import Sample, draw_sample, evenly_thinned, record_sample
-from geodbscan.demand.shares import least_share
-from geodbscan.demand.spots import EVENT_TRIPS, Counting, Spots
+from geodbscan.demand.spots import EVENT_TRIPS, MergeRules, Spots
 from geodbscan.demand.spreading import SpreadDemand, lay_out
-from geodbscan.demand.trace_privacy import anonymous_record, anonymous_settings
 from geodbscan.errors import InputError
-from geodbscan.evaluation import holdout
 from geodbscan.hotspots import search
-from geodbscan.hotspots.choice import Clustering, Found
-from geodbscan.hotspots.standing_out import Contrast
-from geodbscan.inputs.towns import town_near
+from geodbscan.hotspots.choice import ClusterSettings, FoundHotspots
+from geodbscan.hotspots.significance import SignificanceTest
+from geodbscan.inputs.geography.towns import town_near
 from geodbscan.options.settings import FILES, Settings
 from geodbscan.plans.summary import FORMAT, Estimated, Record
 from geodbscan.plans.warnings import trip_warnings, without_crs
+from geodbscan.siting.constraints.trip_weights import period_trips
 from geodbscan.siting.problem import Budget, Centroids
-from geodbscan.siting.worth import period_trips
 from geodbscan.steps.estimating import Recorded, find_areas, like_spots, with_unused_options
 from geodbscan.steps.nearness import check_nearness
 from geodbscan.steps.on_streets import on_streets
 from geodbscan.steps.request import Request, Source, check_source
+from geodbscan.trips.counts import TripCounts
+from geodbscan.trips.loading import Loader, Trips, load_here, load_trips
+from geodbscan.trips.rows import Rows
+from geodbscan.trips.sample_shares import least_share
+from geodbscan.trips.times.time_covered import LEAST_HOURS_SEEN
+from geodbscan.trips.traces.trace_privacy import anonymous_record, anonymous_settings
+from geodbscan.validation import holdout
 
 _CENTRE_M = 3000
 _DISCOUNTING = "Looking for routines"
@@ -54,7 +54,7 @@ class Engine(NamedTuple):
 
     workers: Workers
     load: Loader
-    merge: Callable[[Parts[Rows], Counting], Demand]
+    merge: Callable[[Parts[Rows], MergeRules], Demand]
     #: Refuses files that whoever holds the parts cannot reach.
     check_files: Callable[[list[Path]], None] = lambda files: None
     client: Any = None
@@ -80,7 +80,7 @@ class Run:
     doors: Doors
     #: The first of the hold-out's later days, if there is to be one.
     split: np.datetime64 | None = None
-    found: Found | None = None
+    found: FoundHotspots | None = None
     #: The exact trips that areas' trips were spread like.
     like: Spots | None = None
     estimated: Estimated | None = None
@@ -120,7 +120,7 @@ class Run:
         sample = draw_sample(demand, search.SAMPLE_POSITIONS)
         return replace(self, demand=demand, sample=sample, is_discounted=True)
 
-    def in_trips(self, asked: Clustering) -> "Run":
+    def in_trips(self, asked: ClusterSettings) -> "Run":
         """The same run with a `unit` of 1. `asked` is what its hotspots were asked for with."""
         if (unit := self.unit) == 1:
             return self
@@ -140,7 +140,7 @@ class Run:
     def workers(self) -> Workers:
         return self.engine.workers
 
-    def with_hotspots(self, found: Found) -> "Run":
+    def with_hotspots(self, found: FoundHotspots) -> "Run":
         """The run with hotspots that were found in its own demand, or in `for_hotspots`."""
         if isinstance(self.demand, SpreadDemand) and not isinstance(found.demand, SpreadDemand):
             found = found._replace(demand=self.demand.labelled_by_area(local(found.demand).spots))
@@ -163,14 +163,16 @@ class Run:
         recorded = LocalDemand(self.demand.recorded, self.workers)
         return recorded, draw_sample(recorded, search.SAMPLE_POSITIONS)
 
-    def contrast(self, walk_m: float) -> Contrast:
+    def contrast(self, walk_m: float) -> SignificanceTest:
         """What tests whether a place stands out: always on positions that were really recorded."""
         if self.like is not None:
-            return Contrast(evenly_thinned(self.like, search.SAMPLE_POSITIONS).spots, walk_m)
+            return SignificanceTest(
+                evenly_thinned(self.like, search.SAMPLE_POSITIONS).spots, walk_m
+            )
         demand, sample = self.for_hotspots()
         if self.trips.counts.weights.records * self.unit != self.trips.counts.trips:
             sample = record_sample(demand, search.SAMPLE_POSITIONS)
-        return Contrast(sample.spots, walk_m)
+        return SignificanceTest(sample.spots, walk_m)
 
     def record(self, request: Request) -> Record:
         """What every command's summary starts with."""
@@ -241,7 +243,7 @@ def load(source: Source, request: Request, engine: Engine) -> tuple[Run, Request
     most_repeats = settings["max_repeats"] or 0
     unit = math.gcd(counts.weights.common_factor, most_repeats)
     demand = merged(
-        engine, trips, Counting(max_repeats=most_repeats // unit, unit=unit, parts=parts)
+        engine, trips, MergeRules(max_repeats=most_repeats // unit, unit=unit, parts=parts)
     )
     for period, within in zip(
         periods, period_trips(demand, periods) if periods else (), strict=True
@@ -260,7 +262,7 @@ def load(source: Source, request: Request, engine: Engine) -> tuple[Run, Request
     return replace(run, split=split, events=events, unit=unit), request
 
 
-def _refuse_closing_on_few_hours(counts: Counts) -> None:
+def _refuse_closing_on_few_hours(counts: TripCounts) -> None:
     """A stand that is quiet in the hours that the trips cover may be the busiest in the others."""
     seen, chosen = counts.hours_seen, counts.covered.chosen_hours
     if seen and len(chosen - seen) > 24 - LEAST_HOURS_SEEN:
@@ -272,7 +274,7 @@ def _refuse_closing_on_few_hours(counts: Counts) -> None:
         )
 
 
-def merged(engine: Engine, trips: Trips, counting: Counting) -> Demand:
+def merged(engine: Engine, trips: Trips, counting: MergeRules) -> Demand:
     """The kept rows, merged by position."""
     trips.counts.require_trips()
     dtype = np.int32 if trips.counts.trips < 2**31 else np.int64
@@ -319,7 +321,7 @@ def _like(engine: Engine, settings: Settings) -> Spots:
     given = settings["like"]
     own = Settings.check({FILES: given}).over(settings.only(["walk_m", "encoding"]))
     trips = engine.read(source := check_source(own))
-    demand = merged(engine, trips, Counting())
+    demand = merged(engine, trips, MergeRules())
     if find_areas(demand, trips, source.reading, own):
         raise InputError("--like needs exact positions, and those in its file stand for areas too.")
     return like_spots(Run.of(engine, source, trips, demand, own).discounted(own).demand)

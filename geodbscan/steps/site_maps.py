@@ -9,10 +9,10 @@ import shapely
 from geodbscan._core.arrays import Floats
 from geodbscan._core.sphere import Points
 from geodbscan.evaluation.evaluate import Evaluation
-from geodbscan.evaluation.naming import place_names
 from geodbscan.plans.results import SITE_COLUMNS, SITE_HALF_WIDTH_M, Shapes
 from geodbscan.siting.fallbacks import next_best
 from geodbscan.siting.site import Placement
+from geodbscan.stations.naming import place_names
 from geodbscan.steps.request import Request
 from geodbscan.steps.runs import Run
 from geodbscan.walking.kerbs import LEAST_KERB_M, Kerbs

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from geodbscan._core.arrays import Ints
-from geodbscan.walking.osm_ways import listed_values, tags_of
+from geodbscan.walking.osm.osm_ways import listed_values, tags_of
 
 LEFT, RIGHT = 0, 1
 

@@ -13,16 +13,16 @@ from geodbscan._core.arrays import Flags, Ints
 from geodbscan._core.downloaded import DOWNLOAD_FILE, Downloaded
 from geodbscan._core.sphere import METRES_PER_DEGREE, Points
 from geodbscan.errors import InputError
-from geodbscan.inputs.gis import split_layer
-from geodbscan.inputs.layers import Layer, layer_name, read_shapes
+from geodbscan.inputs.formats.gis import split_layer
+from geodbscan.inputs.geography.layers import Layer, layer_name, read_shapes
 from geodbscan.inputs.sources import existing_file
 from geodbscan.inputs.vocabulary import plain
 from geodbscan.walking.kerb_rules import kerb_rules_of
-from geodbscan.walking.osm_file import read_extract
-from geodbscan.walking.osm_forms import form_of
-from geodbscan.walking.osm_places import PLACE_KEYS, PLACE_TAGS, places_of
-from geodbscan.walking.osm_ways import WAY_KEYS, Use, has_osm_tags, listed_values, uses_of
-from geodbscan.walking.overture import as_osm_ways, is_overture
+from geodbscan.walking.osm.osm_file import read_extract
+from geodbscan.walking.osm.osm_forms import form_of
+from geodbscan.walking.osm.osm_places import PLACE_KEYS, PLACE_TAGS, places_of
+from geodbscan.walking.osm.osm_ways import WAY_KEYS, Use, has_osm_tags, listed_values, uses_of
+from geodbscan.walking.osm.overture import as_osm_ways, is_overture
 from geodbscan.walking.squares import lines_over
 
 #: What street layers call the column of street names. The first one found is used.

@@ -9,7 +9,7 @@ import shapely
 from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan.walking.kerb_rules import LEFT, RIGHT
 from geodbscan.walking.network import Network
-from geodbscan.walking.osm_ways import MAIN_CARRIAGEWAY
+from geodbscan.walking.osm.osm_ways import MAIN_CARRIAGEWAY
 
 #: How far apart the middle lines of one road's carriageways may be. Opposite ones of one name may
 #: have a boulevard's gardens between them. Side streets of different names may have a row of houses

@@ -15,7 +15,7 @@ from geodbscan._core.compiled import lean_kernel
 from geodbscan._core.nearest import nearest_places
 from geodbscan._core.sphere import EARTH_RADIUS_M, Points, chord_to_m, chord_within
 from geodbscan._core.workers import ONE_THREAD
-from geodbscan.hotspots.tree import PAD, BallTree, build_tree, squared, to_centre_squared
+from geodbscan.hotspots.dbscan.tree import PAD, BallTree, build_tree, squared, to_centre_squared
 from geodbscan.walking.model import Nearest, Reach
 
 #: About how many pairs `reach` lists at once. At 8 bytes a pair, a block takes 8 MB.

@@ -8,8 +8,8 @@ from distributed import Client
 from geodbscan import InputError, plan
 from geodbscan.distributed import cluster
 from tests.builders import FIXED
-from tests.demand.test_other_rows import TRIPS, routes
 from tests.distributed.test_engine import assert_same
+from tests.trips.test_other_rows import TRIPS, routes
 
 
 def test_rows_of_one_trip_are_matched_across_parts(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 import simpy
 
 from geodbscan import InputError
-from geodbscan.evaluation.bays import bays_needed, refuse_overload
+from geodbscan.evaluation.bays.queueing import bays_needed, refuse_overload
 
 
 def simulate(bays, riders_per_taxi, taxis=20_000):

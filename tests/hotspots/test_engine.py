@@ -14,7 +14,7 @@ from geodbscan._core.ordering import z_order
 from geodbscan._core.sphere import Points, chord_within
 from geodbscan._core.unit_vectors import degrees_to_vectors
 from geodbscan._core.workers import ONE_THREAD, Workers
-from geodbscan.hotspots.tree import PAD, build_tree
+from geodbscan.hotspots.dbscan.tree import PAD, build_tree
 from tests.builders import RADIUS_M, ROOT, at, town
 
 
@@ -97,7 +97,9 @@ from geodbscan._core import nearest
 from geodbscan._core.compiled import uncached_kernels
 from geodbscan.cli.compile_ahead import compile_ahead
 from geodbscan.evaluation import coverage
-from geodbscan.hotspots import borders, cores, links
+from geodbscan.hotspots.dbscan import borders
+from geodbscan.hotspots.dbscan import cores
+from geodbscan.hotspots.dbscan import links
 from geodbscan.walking import straight
 def waiting():
     return [kernel for module in (borders, cores, links) for kernel in uncached_kernels(module)]

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from geodbscan.inputs import blocks
+from geodbscan.inputs.formats import blocks
 
 LAYOUT = blocks.Layout(",", ["a", "b", "c", "d"], [2, 1])
 

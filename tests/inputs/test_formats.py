@@ -10,7 +10,7 @@ import pytest
 import shapely
 
 from geodbscan import InputError, read_trips
-from geodbscan.inputs.formats import open_parquet
+from geodbscan.inputs.formats.typed_tables import open_parquet
 from tests.builders import CASES, blobs, frame
 
 TRIPS = frame(blobs((0, 0, 30)), time=pd.date_range("2016-03-01 06:00", periods=30, freq="7h"))

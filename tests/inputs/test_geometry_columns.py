@@ -12,8 +12,8 @@ import pytest
 import shapely
 
 from geodbscan import InputError, read_trips
-from geodbscan.inputs.layers import read_polygons
-from geodbscan.inputs.places import read_places
+from geodbscan.inputs.geography.layers import read_polygons
+from geodbscan.inputs.geography.places import read_places
 from tests.builders import at, layer, town
 
 LAT_LON = at(town(0, 40))

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from geodbscan import InputError, read_trips
-from geodbscan.inputs import json_limits
+from geodbscan.inputs.formats import json_limits
 
 ROWS = [[40.75, -73.99, "2016-03-10 06:00:00"], [40.76, -73.98, "2016-03-11 07:30:00"]]
 NAMES = ["lat", "lon", "time"]

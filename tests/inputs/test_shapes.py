@@ -8,8 +8,8 @@ import pytest
 import shapely
 
 from geodbscan import read_trips
-from geodbscan.inputs.layers import read_polygons
-from geodbscan.inputs.places import read_places
+from geodbscan.inputs.geography.layers import read_polygons
+from geodbscan.inputs.geography.places import read_places
 from geodbscan.walking.lines import read_lines
 
 XY = [[-73.99, 40.75], [-73.98, 40.76], [-73.97, 40.77]]

@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 from geodbscan import InputError, read_trips
-from geodbscan.inputs import text
-from geodbscan.inputs.columns import Wanted
+from geodbscan.inputs.columns import WantedColumns
+from geodbscan.inputs.formats import text
 
 LAT, LON = [40.75, 40.751, 40.7525], [-73.99, -73.98, -73.9755]
 ROWS = [f"Café {i},{lat},{lon},9.5" for i, (lat, lon) in enumerate(zip(LAT, LON, strict=True))]
@@ -99,7 +99,7 @@ def test_a_late_byte_in_another_encoding_costs_no_row_whole_or_in_spans(tmp_path
     expected = ["plain"] * 50 + ["Café"] + ["plain"] * 50 + ["Caf\ufffd"]
     assert read(tmp_path, content, keep="vendor")["vendor"].tolist() == expected
     # Each worker of a cluster has a copy of the table.
-    table = text.open_text(text.TextFile(tmp_path / "trips.csv"), "trips.csv", Wanted())
+    table = text.open_text(text.TextFile(tmp_path / "trips.csv"), "trips.csv", WantedColumns())
     batches = [
         pending.load()
         for span in deepcopy(table).spans(20)

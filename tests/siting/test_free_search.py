@@ -9,11 +9,11 @@ from scipy.sparse import csr_array
 
 import geodbscan
 from geodbscan._core.workers import ONE_THREAD
-from geodbscan.siting.annealing import Cover, anneal
-from geodbscan.siting.evolution import Breeding, evolve
-from geodbscan.siting.search import Sparse
-from geodbscan.siting.shortlist import shortlist
-from geodbscan.siting.ties import break_ties
+from geodbscan.siting.search.annealing import Cover, anneal
+from geodbscan.siting.search.evolution import Breeding, evolve
+from geodbscan.siting.search.layout import Sparse
+from geodbscan.siting.search.shortlist import shortlist
+from geodbscan.siting.search.ties import break_ties
 from tests.builders import FIXED, frame, metres, town
 
 SMALL = Breeding(per_place=10, founders=4, children=30, work=10**7)

@@ -8,7 +8,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from geodbscan._core.workers import ONE_THREAD
-from geodbscan.siting.search import Search
+from geodbscan.siting.search.layout import Search
 
 #: More than any search here uses before it gives up.
 AMPLE_WORK = 10**9

@@ -9,7 +9,7 @@ from scipy.optimize import LinearConstraint, milp
 
 import geodbscan
 from geodbscan import InputError
-from geodbscan.siting import grid
+from geodbscan.siting.search import grid
 from tests.builders import FIXED, blobs, frame, layer, metres, town
 
 FIGURE = {"access": "access", "served": "served_share"}

@@ -17,8 +17,8 @@ import shapely
 import geodbscan
 from geodbscan import InputError
 from geodbscan._core.sphere import Points
-from geodbscan.walking import overpass
-from geodbscan.walking.download_area import area_around
+from geodbscan.walking.osm import overpass
+from geodbscan.walking.osm.download_area import area_around
 from tests.builders import CASES, FIXED, at, blobs, contents, frame, layer, run
 
 FIELD = CASES / "field"

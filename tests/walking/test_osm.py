@@ -11,9 +11,9 @@ from shapely import LineString
 import geodbscan
 from geodbscan import InputError
 from geodbscan._core.sphere import Points
-from geodbscan.inputs.gis import split_layer
-from geodbscan.inputs.layers import read_polygons
-from geodbscan.inputs.places import read_places
+from geodbscan.inputs.formats.gis import split_layer
+from geodbscan.inputs.geography.layers import read_polygons
+from geodbscan.inputs.geography.places import read_places
 from geodbscan.walking.lines import read_lines
 from geodbscan.walking.network import build_network
 from geodbscan.walking.streets import Streets

@@ -1,0 +1,81 @@
+"""Size each station for the busiest hour that recurs each week."""
+
+from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
+
+from geodbscan._core.arrays import Floats
+from geodbscan.demand.model import Demand
+from geodbscan.evaluation.bays.capacity import station_capacity
+from geodbscan.evaluation.bays.queueing import BAY_M, BaySizing, bays_needed, refuse_overload
+from geodbscan.stations.table import Stations
+from geodbscan.walking.kerbs import Kerbs
+from geodbscan.walking.model import Walking
+
+#: The wait and the share of riders are guesses, so each is also tried at these multiples.
+_GUESS_FACTORS = (0.5, 1, 2)
+
+
+class BaysIf(TypedDict):
+    """The bays that all the stations would need under other guesses."""
+
+    dwell_s: float
+    stand_share: float
+    bays_needed: int
+
+
+class Sizes(NamedTuple):
+    #: For the station table.
+    columns: dict[str, Any]
+    under_other_guesses: list[BaysIf]
+
+
+def size_stations(
+    demand: Demand,
+    stations: Stations,
+    trips_an_hour: Floats,
+    sizing: BaySizing,
+    walking: Walking,
+    kerbs: Kerbs | None,
+) -> Sizes:
+    """Say how many bays each station needs, and how many it has or can be given.
+
+    The demand's spots know their stations. `trips_an_hour` is by station and hour of the week.
+
+    What a station needs depends on its own trips alone. A stand has the bays that were given for
+    it. Any other station gets enough for its own taxis and those that full neighbours send on, up
+    to its limit.
+    """
+    taxis = sizing.taxis(trips_an_hour)
+    peak, given = taxis.max(axis=1), stations.places.bays
+    refuse_overload(sizing.load(peak))
+    bays = needed = bays_needed(sizing.load(peak))
+    limit, over = sizing.limits(given), {}
+    if kerbs:  # A new station has no more bays than its kerb holds.
+        held = np.fmin(limit, kerbs.room_m(stations.points) // BAY_M)
+        limit = np.where(stations.existing, limit, held)
+    if np.isfinite(limit).any():
+        capacity, room = station_capacity(demand, taxis, sizing, walking.walk_m), sizing.room(limit)
+        full_hours = np.flatnonzero((taxis > room[:, None]).any(axis=0)).tolist() or [0]
+        fit = capacity.fit(capacity.pairs(walking, stations.points), room, full_hours)
+        taken = (taxis[:, full_hours] + (fit.taken - fit.nearest).T).max(axis=1)
+        bays = np.minimum(bays_needed(sizing.load(np.maximum(peak, taken))), limit)
+        bays = np.where(stations.existing & ~np.isnan(given), given, bays).astype(np.int64)
+        over = {"over_capacity": fit.over_capacity.round(2)}
+    columns = {"peak_taxis_per_hour": peak.round(2), "bays": bays, "bays_needed": needed}
+    return Sizes(columns | {"kerb_m": bays * BAY_M} | over, _under_other_guesses(peak, sizing))
+
+
+def _under_other_guesses(peak_taxis: Floats, sizing: BaySizing) -> list[BaysIf]:
+    """With the wait and the share of riders each halved, as given, and doubled."""
+    shares = sorted({min(sizing.stand_share * factor, 1.0) for factor in _GUESS_FACTORS})
+    load = sizing.load(peak_taxis)
+    return [
+        {
+            "dwell_s": sizing.dwell_s * factor,
+            "stand_share": share,
+            "bays_needed": int(bays_needed(load * factor * (share / sizing.stand_share)).sum()),
+        }
+        for factor in _GUESS_FACTORS
+        for share in shares
+    ]

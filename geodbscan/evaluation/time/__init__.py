@@ -1,0 +1,1 @@
+"""When the served trips come: by date, by hour, and at the weekly peak."""

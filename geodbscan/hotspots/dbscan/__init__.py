@@ -1,0 +1,1 @@
+"""Exact haversine DBSCAN on a ball tree, and its scikit-learn estimator."""

@@ -1,0 +1,205 @@
+"""DBSCAN's first stage: which points have enough weight within eps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geodbscan._core.arrays import Ints
+from geodbscan._core.compiled import inlined, lean_kernel, wide
+from geodbscan._core.lanes import (
+    ALL_LANES,
+    LANES,
+    add_up,
+    count_lanes,
+    first_lane,
+    first_lanes,
+    load,
+    store,
+    where,
+)
+from geodbscan._core.workers import Workers
+from geodbscan.hotspots.dbscan.leaves import Leaf, load_leaf, roughly_within, within
+from geodbscan.hotspots.dbscan.tree import MAX_DEPTH, PAD, BallTree, to_centre_squared
+
+
+class _Scratch(NamedTuple):
+    """One thread's working space."""
+
+    pending: Ints  # nodes to settle: each with the two ends of its list, and the weight it misses
+    lists: Ints  # one after another, the nodes left undecided at each level down from the branch
+    queue: Ints  # nodes to test
+    crossed: Ints  # for each leaf in `queue`, the points whose circle may cut through it
+    short: Ints  # by point of a leaf: the weight it still needs. At 0 it is a core
+    spare: Ints  # and how much of the undecided weight it can do without. Under 0 it is none
+
+
+def find_cores(tree: BallTree, reach: float, needed: int, workers: Workers) -> Ints:
+    """By node: the bits of a leaf's points with `needed` weight within the chord `reach`.
+
+    Any other node has 0.
+    """
+    nodes = len(tree.ball)
+    cores = np.zeros(nodes, np.int64)
+
+    def mark(top: int) -> None:
+        """Settle one branch, with more room for its lists if they overflow."""
+        room, done = 2 * nodes + 2, False
+        while not done:
+            scratch = _Scratch(
+                np.empty((MAX_DEPTH, 4), np.int64),
+                np.empty(room, np.uint32),
+                np.empty(nodes + 2, np.uint32),
+                np.empty(nodes + 1, np.int64),
+                *np.empty((2, LANES), np.int64),
+            )
+            done = _mark_cores(tree, top, reach, needed, scratch, cores)
+            room *= 2
+
+    workers.map(mark, tree.branches.tolist())
+    return cores
+
+
+@lean_kernel
+def _mark_cores(
+    tree: BallTree, top: int, reach: float, needed: int, scratch: _Scratch, cores: Ints
+) -> bool:
+    """Fill in `cores` under the node `top`. Returns False if `scratch.lists` is too short.
+
+    Each node is handed the nodes that its parent left undecided, so whole balls are settled at once
+    where that is possible, and points are tested only in the leaves.
+    """
+    after, lists, pending = tree.after, scratch.lists, scratch.pending
+    lists[0] = 0
+    pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = top, 0, 1, needed
+    depth = 1
+    while depth:
+        depth -= 1
+        node, begin, end = pending[depth, 0], pending[depth, 1], pending[depth, 2]
+        if end + len(after) >= len(lists):
+            return False
+        missing, undecided, filled = _narrow(
+            tree, node, reach, pending[depth, 3], scratch, begin, end
+        )
+        if missing <= 0:
+            for below in range(node, wide(after[node])):
+                if after[below] == below + 1:
+                    cores[below] = first_lanes(tree.stop[below] - tree.start[below])
+        elif missing > undecided:
+            continue
+        elif after[node] == node + 1:
+            points = load_leaf(tree, node)
+            leaves, unsettled = _count_balls(
+                tree, points, reach, missing, undecided, scratch, end, filled
+            )
+            cores[node] = _count_points(tree, points, reach, unsettled, scratch, leaves)
+        else:
+            for child in (wide(after[node + 1]), node + 1):
+                pending[depth, 0], pending[depth, 1] = child, end
+                pending[depth, 2], pending[depth, 3] = filled, missing
+                depth += 1
+    return True
+
+
+@inlined
+def _narrow(
+    tree: BallTree, query: int, reach: float, missing: int, scratch: _Scratch, begin: int, end: int
+) -> tuple[int, int, int]:
+    """Test the nodes in lists[begin:end] against the node `query`, opening those wider than it.
+
+    Nodes in reach of the whole query are taken off the `missing` weight. Those in reach of only
+    part of it are listed from `end` on. Returns the weight missing, the weight listed, and the
+    end of the new list.
+    """
+    ball, after, lists, queue = tree.ball, tree.after, scratch.lists, scratch.queue
+    x, y, z, radius = ball[query, 0], ball[query, 1], ball[query, 2], ball[query, 3]
+    for slot in range(end - begin):
+        queue[slot] = lists[np.uint32(begin + slot)]
+    head, tail, undecided, filled = 0, end - begin, 0, end
+    # It writes always and counts sometimes, as the processor cannot guess which way a test will
+    # go. An unsigned index is spared numba's test for a negative one.
+    while head < tail and missing > 0:
+        node = queue[np.uint32(head)]
+        head += 1
+        apart = to_centre_squared(ball, node, x, y, z)
+        slack = radius + PAD + ball[node, 3]
+        inside = apart <= (reach - slack) * abs(reach - slack)
+        crossed = (apart <= (reach + slack) * (reach + slack)) ^ inside
+        inner = after[node] != node + 1
+        opened = crossed & inner & (ball[node, 3] > radius)
+        missing -= tree.total[node] * inside
+        undecided += tree.total[node] * (crossed ^ opened)
+        lists[np.uint32(filled)] = node
+        filled += crossed ^ opened
+        queue[np.uint32(tail)] = node + 1
+        queue[np.uint32(tail + 1)] = after[np.uint32(node + inner)]
+        tail += 2 * opened
+    return missing, undecided, filled
+
+
+@inlined
+def _count_balls(
+    tree: BallTree,
+    points: Leaf,
+    reach: float,
+    missing: int,
+    undecided: int,
+    scratch: _Scratch,
+    begin: int,
+    end: int,
+) -> tuple[int, int]:
+    """Count the balls under lists[begin:end] that are wholly in or out of each point's reach.
+
+    It fills in `short` and `spare`, and lists the leaves that are neither in `queue` and `crossed`.
+    Returns how many of those there are, and the points that are not settled yet.
+    """
+    ball, after, total = tree.ball, tree.after, tree.total
+    short, spare = where(points.own, missing, 1), where(points.own, undecided - missing, -1)
+    leaves = 0
+    for slot in range(begin, end):
+        node = scratch.lists[slot]
+        last = after[node]
+        while node < last:
+            radius = ball[node, 3]
+            inside, touched = roughly_within(
+                points, ball[node, 0], ball[node, 1], ball[node, 2], reach - radius, reach + radius
+            )
+            crossed = touched & ~inside & points.own
+            if after[node] != node + 1 and crossed:
+                node = np.uint32(node + 1)
+                continue
+            short = where(inside, short - total[node], short)
+            spare = where(touched, spare, spare - total[node])
+            scratch.queue[leaves], scratch.crossed[leaves] = node, crossed
+            leaves += crossed != 0
+            node = after[node]
+    store(scratch.short, 0, ALL_LANES, short)
+    store(scratch.spare, 0, ALL_LANES, spare)
+    return leaves, ~((short <= 0) | (spare <= -1))
+
+
+@inlined
+def _count_points(
+    tree: BallTree, points: Leaf, reach: float, unsettled: int, scratch: _Scratch, leaves: int
+) -> int:
+    """Count the listed leaves point by point, until each point is settled. Returns the cores."""
+    short, spare = scratch.short, scratch.spare
+    for slot in range(leaves):
+        todo = scratch.crossed[slot] & unsettled
+        if not todo:
+            continue
+        theirs, total = load_leaf(tree, wide(scratch.queue[slot])), tree.total[scratch.queue[slot]]
+        each_weighs_one = (total == count_lanes(theirs.own)) & (not tree.has_weightless)
+        while todo:
+            lane = first_lane(todo)
+            todo &= todo - 1
+            near = within(tree, theirs, theirs.own, points.first + lane, reach)
+            weight = (
+                count_lanes(near)
+                if each_weighs_one
+                else add_up(load(tree.weight, theirs.first, near))
+            )
+            short[lane] -= weight
+            spare[lane] -= total - weight
+            unsettled ^= ((short[lane] <= 0) | (spare[lane] < 0)) << lane
+    cores: int = load(short, 0, ALL_LANES) <= 0
+    return cores & points.own

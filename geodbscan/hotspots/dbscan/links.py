@@ -1,0 +1,189 @@
+"""DBSCAN's second stage: join core points that are within eps of each other."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from geodbscan._core.arrays import Flags, Ints
+from geodbscan._core.compiled import inlined, lean_kernel, wide
+from geodbscan._core.lanes import first_lane, first_lanes, load, store
+from geodbscan._core.workers import Workers
+from geodbscan.hotspots.dbscan.leaves import load_leaf, roughly_within, within
+from geodbscan.hotspots.dbscan.tree import MAX_DEPTH, PAD, BallTree, branch_nodes, to_centre_squared
+
+
+class _Forest(NamedTuple):
+    """Disjoint sets of core points. A set's root is its first point."""
+
+    parent: Ints  # by point; -1 if it is no core
+    member: Ints  # by node: one of its cores, or -1
+    united: Flags  # by node: its cores are known to be in one set
+
+
+def link_cores(tree: BallTree, cores: Ints, reach: float, workers: Workers) -> Ints:
+    """Each point's cluster, in the tree's order: from 0 for the cores, and -1 for all others.
+
+    Two cores share a cluster if a chain of cores joins them, with no step over the chord `reach`.
+    `cores` is as `find_cores` returns it.
+    """
+    nodes = len(tree.ball)
+    forest = _Forest(
+        np.empty(len(tree.x), np.int32), np.empty(nodes, np.int32), np.empty(nodes, dtype=bool)
+    )
+
+    def link(children_first: Ints) -> None:
+        """Make every link inside each of these nodes."""
+        pending = np.empty((2 * MAX_DEPTH, 2), np.int64)
+        _link_within(tree, children_first, cores, reach, forest, pending)
+
+    # Inside a branch, links touch that branch's points only, so threads need no locks.
+    workers.map(lambda top: link(branch_nodes(tree, top)), tree.branches.tolist())
+    link(tree.trunk)
+    _number_sets(tree.start, cores, forest.parent)
+    return forest.parent
+
+
+@inlined
+def _root(parent: Ints, point: int) -> int:
+    """The first point of a point's set. Shortens the path to it on the way."""
+    while parent[point] != point:
+        parent[point] = parent[parent[point]]
+        point = parent[point]
+    return point
+
+
+@inlined
+def _unite(parent: Ints, a: int, b: int) -> None:
+    """Merge the sets of two points, under the earlier of their roots."""
+    a, b = _root(parent, a), _root(parent, b)
+    if a < b:
+        a, b = b, a
+    parent[a] = b
+
+
+@lean_kernel
+def _link_within(
+    tree: BallTree, nodes: Ints, cores: Ints, reach: float, forest: _Forest, pending: Ints
+) -> None:
+    """Make every link inside each of the nodes, which come children first."""
+    parent, member, united = forest
+    for node in nodes:
+        if tree.after[node] == node + 1:
+            member[node] = tree.start[node] + first_lane(cores[node]) if cores[node] else -1
+            united[node] = _link_in_leaf(tree, node, cores[node], reach, parent) <= 1
+            continue
+        a, b = node + 1, wide(tree.after[node + 1])
+        member[node] = member[b] if member[a] < 0 else member[a]
+        united[node] = united[a] & united[b]
+        if member[a] >= 0 and member[b] >= 0:
+            _link_across(tree, a, b, cores, reach, forest, pending)
+            united[node] &= _root(parent, wide(member[a])) == _root(parent, wide(member[b]))
+
+
+@inlined
+def _link_in_leaf(tree: BallTree, node: int, left: int, reach: float, parent: Ints) -> int:
+    """Start the sets of one leaf's cores, the bits `left`, and return how many there are."""
+    first, sets = wide(tree.start[node]), 0
+    store(parent, first, first_lanes(tree.stop[node] - first), -1)
+    if not left:
+        return sets
+    if 2 * (tree.ball[node, 3] + PAD) <= reach:
+        store(parent, first, left, first + first_lane(left))
+        return 1
+    leaf = load_leaf(tree, node)
+    while left:  # Each round floods one set from its first point.
+        members = fresh = left & -left
+        left ^= members
+        while fresh and left:
+            near = within(tree, leaf, left, first + first_lane(fresh), reach)
+            fresh = fresh & (fresh - 1) | near
+            members |= near
+            left ^= near
+        store(parent, first, members, first + first_lane(members))
+        sets += 1
+    return sets
+
+
+@inlined
+def _link_across(
+    tree: BallTree,
+    left: int,
+    right: int,
+    cores: Ints,
+    reach: float,
+    forest: _Forest,
+    pending: Ints,
+) -> None:
+    """Make the links between two nodes, skipping pairs of balls that are far or already joined."""
+    ball, after = tree.ball, tree.after
+    parent, member, united = forest
+    pending[0, 0], pending[0, 1] = left, right
+    depth = 1
+    while depth:
+        depth -= 1
+        a, b = pending[depth, 0], pending[depth, 1]
+        apart = math.sqrt(to_centre_squared(ball, a, ball[b, 0], ball[b, 1], ball[b, 2]))
+        slack = ball[a, 3] + ball[b, 3] + PAD
+        if (member[a] < 0) | (member[b] < 0) | (apart - slack > reach):
+            continue
+        both_united = united[a] & united[b]
+        if both_united:
+            root_a, root_b = _root(parent, wide(member[a])), _root(parent, wide(member[b]))
+            if root_a == root_b:
+                continue
+            if apart + slack <= reach:
+                _unite(parent, root_a, root_b)
+                continue
+        if after[a] == a + 1 or (after[b] != b + 1 and ball[b, 3] > ball[a, 3]):
+            a, b = b, a
+        if after[a] == a + 1:
+            _link_leaves(tree, a, b, cores, reach, parent, both_united)
+            continue
+        # The nearer child goes first: one link there may settle all the rest.
+        near, far = a + 1, wide(after[a + 1])
+        x, y, z = ball[b, 0], ball[b, 1], ball[b, 2]
+        if to_centre_squared(ball, far, x, y, z) < to_centre_squared(ball, near, x, y, z):
+            near, far = far, near
+        pending[depth, 0], pending[depth, 1] = far, b
+        pending[depth + 1, 0], pending[depth + 1, 1] = near, b
+        depth += 2
+
+
+@inlined
+def _link_leaves(
+    tree: BallTree, a: int, b: int, cores: Ints, reach: float, parent: Ints, one_is_enough: bool
+) -> None:
+    """Join each core of one leaf to the cores of another that are within its reach."""
+    ours, theirs = load_leaf(tree, a), load_leaf(tree, b)
+    _, todo = roughly_within(ours, theirs.x, theirs.y, theirs.z, 0.0, reach + theirs.radius)
+    todo &= cores[a]
+    their_parents = load(parent, theirs.first, cores[b])
+    while todo:
+        i = ours.first + first_lane(todo)
+        todo &= todo - 1
+        near = within(tree, theirs, cores[b], i, reach)
+        while near:
+            j = theirs.first + first_lane(near)
+            near &= (near - 1) & ~(their_parents == parent[j])  # Those are in j's set already.
+            _unite(parent, i, j)
+            if one_is_enough:
+                return
+
+
+@lean_kernel
+def _number_sets(start: Ints, cores: Ints, parent: Ints) -> None:
+    """Turn parents into labels. A parent always comes before its children."""
+    sets = 0
+    for node in range(len(cores)):
+        first, left = start[node], cores[node]
+        if not left:
+            continue
+        parents = load(parent, first, left)
+        while left:
+            point = first + first_lane(left)
+            siblings = left & (parents == parent[point])
+            left ^= siblings
+            is_root = parent[point] == point
+            store(parent, first, siblings, sets if is_root else parent[parent[point]])
+            sets += is_root

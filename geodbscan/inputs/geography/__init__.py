@@ -1,0 +1,1 @@
+"""Coordinate systems, and files of points, lines and polygons."""

@@ -1,0 +1,1 @@
+"""The live maps and the still ones."""

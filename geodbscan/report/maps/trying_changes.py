@@ -1,0 +1,60 @@
+"""What a page needs to measure its reader's changes, and to save them as a station table."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geodbscan._core.arrays import weighted_quantile
+from geodbscan._core.sphere import Points
+from geodbscan.evaluation.overview import MOST_STATIONS
+from geodbscan.plans.results import PlanData
+from geodbscan.report import privacy
+from geodbscan.stations.naming import are_made
+from geodbscan.walking.straight import StraightLine
+
+#: Along a square grid a walk averages 4/pi of the straight line. Outside these bounds the plan's
+#: own figure says more about gaps in the street file than about detours.
+_USUAL_DETOUR, _DETOURS = 4 / np.pi, (1.0, 1.7)
+
+
+def trial_data(found: PlanData, times: privacy.StationHours) -> dict[str, Any] | None:
+    """None where the page does not hold every station."""
+    summary = found.summary
+    if summary["stations"] > MOST_STATIONS:
+        return None
+    by_street = summary["distance"] == "street"
+    return {
+        "trips": summary["trips"],
+        "served": summary["served"],
+        "access": summary["access"],
+        "lastStation": summary["lineage"]["last_station"],
+        "detour": round(_detour(found), 3) if by_street else 1,
+        "isEstimate": by_street or bool(summary["estimated"]),
+        "table": _table(found, times),
+    }
+
+
+def _detour(found: PlanData) -> float:
+    """By how much straight lines must be lengthened to serve as many trips as the streets do."""
+    summary, dots = found.summary, found.overview.dots
+    if not 0 < summary["served_share"] < 1:
+        return _USUAL_DETOUR
+    stations = Points.of(found.tables.stations)
+    straight_m = StraightLine(summary["walk_m"]).finder(stations)(dots.points).walk_m
+    reach_m = weighted_quantile(straight_m, dots.trips, summary["served_share"])
+    return float(np.clip(summary["walk_m"] / max(reach_m, 1), *_DETOURS))
+
+
+def _table(found: PlanData, times: privacy.StationHours) -> dict[str, list[Any]]:
+    """The columns that `--base` reads. A name that was made is left blank, to be made again."""
+    stations = found.tables.stations
+    table = stations.reindex(columns=["station", "lat", "lon", "name", "ref", "existing"])
+    table[["lat", "lon"]] = privacy.saved_positions(found, times)
+    table["name"] = table["name"].mask(are_made(stations), "")
+    for name in ("fixed", "phase", "max_bays"):
+        if name in stations and stations[name].notna().any():
+            table[name] = stations[name]
+    return {
+        name: [None if pd.isna(cell) else cell for cell in table[name].tolist()] for name in table
+    }

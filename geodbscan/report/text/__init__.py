@@ -1,0 +1,1 @@
+"""Results and warnings in sentences, for the page, the terminal and the notebook."""

@@ -1,0 +1,83 @@
+"""A diff's result in sentences, for the page, the terminal and the notebook."""
+
+from collections.abc import Iterator
+from typing import cast
+
+from geodbscan._core.units import counted, distance_text, share_text
+from geodbscan.plans.summary import DiffSummary, PlanSummary, Rescoring
+from geodbscan.report.text import plan_text
+
+
+def walk_text(summary: DiffSummary | Rescoring) -> str:
+    return plan_text.walk_text(cast(PlanSummary, summary))  # It reads only keys that they all have.
+
+
+def _is_same(summary: DiffSummary) -> bool:
+    return not any(count for change, count in summary["changes"].items() if change != "kept")
+
+
+def answer(summary: DiffSummary) -> str:
+    """The result in one sentence."""
+    gained, lost = summary["trips_gained"], summary["trips_lost"]
+    if not (summary["before"]["stations"] or summary["after"]["stations"]):
+        return "Neither plan has a station, so no trip is served by either."
+    if not (gained or lost):
+        if _is_same(summary):
+            return "The two plans have the same stations, so no trip gains or loses."
+        return "Plan B serves the same trips as plan A: none gains a station, and none loses one."
+    net = abs(gained - lost)
+    size = f"{net:,} {'more' if gained > lost else 'fewer'} {'trip' if net == 1 else 'trips'} than"
+    gain = f"{gained:,} {'gains' if gained == 1 else 'gain'}" if gained else "none gains"
+    lose = f"{lost:,} {'loses' if lost == 1 else 'lose'}" if lost else "none loses"
+    return (
+        f"Plan B serves {size if net else 'as many trips as'} plan A: "
+        f"{gain} a station within a walk, and {lose} one."
+    )
+
+
+def stations_line(summary: DiffSummary) -> str:
+    before, after = summary["before"]["stations"], summary["after"]["stations"]
+    if _is_same(summary):
+        return f"Each has {counted(after, 'station')}."
+    old, new = (counted(count, "station") if count else "no station" for count in (before, after))
+    changes = ", ".join(f"{n:,} {change}" for change, n in summary["changes"].items() if n)
+    return f"Plan A has {old} and plan B has {new}: {changes}."
+
+
+def context(summary: DiffSummary) -> Iterator[str]:
+    """What to read the answer against."""
+    before, after = summary["before"], summary["after"]
+    if not (before["stations"] or after["stations"]):
+        return
+    yield stations_line(summary)
+    share = _course(share_text(before["served_share"]), share_text(after["served_share"]))
+    access = _course(f"{before['access']:.3f}", f"{after['access']:.3f}")
+    yield (
+        f"Of {counted(summary['trips'], 'trip')}, the share within {walk_text(summary)}, {share}. "
+        f"Access {access}."
+    )
+
+
+def _course(before: str, after: str) -> str:
+    return f"stays at {after}" if before == after else f"goes from {before} to {after}"
+
+
+def basis(summary: DiffSummary) -> Iterator[str]:
+    """What a reader would not assume: that A was scored again, or matched by position."""
+    if own := summary["before_as_planned"]:
+        words = {"trips": "different trips", "walk": "a different walk"}
+        words["streets"] = "different streets"
+        if own["distance"] != summary["distance"]:
+            words["streets"] = "a different measure of distance"
+        yield (
+            f"The plans were made with {' and '.join(words[name] for name in own['differs_in'])}, "
+            "so both are scored here on plan B's trips, with plan B's walk. Plan A's own report "
+            f"has {share_text(own['served_share'])} of {counted(own['trips'], 'trip')} within "
+            f"{walk_text(own)}."
+        )
+    has_both = summary["before"]["stations"] and summary["after"]["stations"]
+    if has_both and summary["matched_by"] == "position":
+        yield (
+            "The plans number their stations differently, so stations are matched by position: "
+            f"the nearest pairs first, up to {distance_text(summary['walk_m'])} apart."
+        )

@@ -1,0 +1,311 @@
+"""A plan's result in sentences, for the page, the terminal and the notebook."""
+
+from collections.abc import Iterator
+
+from geodbscan._core.units import counted, distance_text, percent, share_text
+from geodbscan.demand.areas import ZONES
+from geodbscan.evaluation.scoring import Figures
+from geodbscan.plans.summary import DiffSummary, PlanSummary, Record, TuningSummary
+from geodbscan.trips.counts import is_of_dropoffs
+from geodbscan.validation.expected import DAYS
+
+#: What a reader calls each key of the summary's `without`.
+CONSTRAINTS = {
+    "district_stations": "a least number of stations in each district",
+    "district_share": "a least share for each district",
+    "priority": "the districts' priorities",
+    "period": "weighting the periods",
+    "max_bays": "making room for taxis",
+    "spacing_m": "the spacing",
+    "exclude": "the excluded areas",
+}
+#: Two searches of one problem differ by about this much.
+_NEGLIGIBLE = 0.001
+
+
+def listed(items: list[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def shortened(name: str, letters: int) -> str:
+    return name if len(name) <= letters else name[: letters - 1] + "…"
+
+
+def about(count: int) -> str:
+    """A count that was summed from squares, to the two figures that hold."""
+    return f"{round(count, min(0, 2 - len(str(count)))):,}"
+
+
+def walk_text(summary: PlanSummary) -> str:
+    return f"a {distance_text(summary['walk_m'])} walk, by {summary['distance']}"
+
+
+def answer(summary: PlanSummary) -> str:
+    """The plan's result in one sentence: the share that it can be expected to serve."""
+    count, trips = summary["stations"], counted(summary["trips"], "trip")
+    if not count:
+        return f"No station was placed, so none of the {trips} is served."
+    stations, share = counted(count, "station"), summary["expected_share"]
+    if share is None:  # A plan of format 1 has only its score on its own trips.
+        served = f"{_share(summary['served_share'])} of {trips}"
+        return f"{stations} {'puts' if count == 1 else 'put'} {served} within {walk_text(summary)}."
+    expected = f"{'only ' * (0.0005 <= share < 0.1)}{known_share(share, summary)}"
+    return f"{stations} can be expected to put {expected} of trips within {walk_text(summary)}."
+
+
+def known_share(share: float, summary: PlanSummary) -> str:
+    """An expected share, with tenths of a point only if its range is under a point wide."""
+    return share_text(share) if _knows_tenths(summary) else percent(share)
+
+
+def rounded_share(share: float, summary: PlanSummary) -> float:
+    """The number that `known_share` shows, so that the parts of a whole add up."""
+    return round(share, 3 if _knows_tenths(summary) or not 0.01 <= share <= 0.99 else 2)
+
+
+def _knows_tenths(summary: PlanSummary) -> bool:
+    low, high = summary["expected_share_range"] or (0, 0)
+    return high - low < 0.01
+
+
+def likely_range(summary: PlanSummary) -> Iterator[str]:
+    """The range of the served share, and what it allows for."""
+    if not (shares := summary["expected_share_range"]):
+        return
+    low, high = (known_share(share, summary) for share in shares)
+    if summary["expected_range_for"] == DAYS:
+        yield f"In the next period like this one, the share is likely to be {low} to {high}."
+    else:
+        few_days = ", since there are too few days to tell how days differ"
+        yield (
+            f"On new trips like these, the share is likely to be {low} to {high}. That range is "
+            f"for chance alone{few_days if summary['expected_range_for'] else ''}."
+        )
+
+
+def tuning_answer(summary: TuningSummary) -> str:
+    """What `tune` found, in one sentence."""
+    if not (stations := summary["chosen"]["stations"]):
+        return "No setting finds a hotspot that could have a station."
+    return (
+        f"The choice is eps {distance_text(summary['eps_m'] or 0)} and min_samples "
+        f"{summary['min_samples']:,}, which leads to {counted(stations, 'station')}."
+    )
+
+
+def _share(share: float) -> str:
+    return f"{'only ' if 0.0005 <= share < 0.1 else ''}{share_text(share)}"
+
+
+def _expected(summary: PlanSummary) -> Iterator[str]:
+    yield from likely_range(summary)
+    if accesses := summary["expected_access_range"]:
+        places = 3 if accesses[1] - accesses[0] < 0.01 else 2
+        expected, low, high = (f"{n:.{places}f}" for n in (summary["expected_access"], *accesses))
+        yield f"Access can be expected to be {expected} ({low} to {high})."
+    trips = counted(summary["trips"], "trip")
+    if isinstance(summary["settings"]["sample_share"], dict):
+        yield f"Of the {trips} that the samples stand for, they serve {_figures(summary)}."
+    else:
+        yield f"Of the {trips} given, they serve {_figures(summary)}."
+    yield from estimate_lines(summary)
+
+
+def sample_text(summary: PlanSummary) -> str:
+    if isinstance(share := summary["settings"]["sample_share"], dict):
+        return "each file holds the share of all trips that was given for it"
+    return f"the file holds {100 * share:g}% of all trips"
+
+
+def estimate_lines(summary: Record | DiffSummary) -> Iterator[str]:
+    """That positions were made up, if they were."""
+    if estimated := summary["estimated"]:
+        area = "zone" if estimated["positions"] == ZONES else "area"
+        how = {
+            "even": "evenly",
+            "streets": "along its streets",
+            "like": "as other, exact trips lie",
+        }
+        yield (
+            f"The trips are known only by {area}, so their positions within each {area} are "
+            f"estimated: they are spread {how[estimated['spread']]}."
+        )
+
+
+def bay_guesses(summary: PlanSummary) -> str:
+    """The three guesses that every number of bays rests on."""
+    settings = summary["settings"]
+    return (
+        f"a taxi waits {settings['dwell_s'] / 60:.3g} min, {sample_text(summary)}, and "
+        f"{100 * settings['stand_share']:g}% of riders would use a stand"
+    )
+
+
+def bay_range(summary: PlanSummary) -> Iterator[str]:
+    """How far the total of bays moves with the guesses."""
+    if totals := [one["bays_needed"] for one in summary["bays_needed_if"] or ()]:
+        yield (
+            "With the wait and the share of riders halved or doubled, all the stations together "
+            f"would need {min(totals):,} to {max(totals):,}."
+        )
+
+
+def overflow_line(over_capacity: float) -> str:
+    """The taxis that fit nowhere, summed over each station's own busiest hour."""
+    if not over_capacity:
+        return "All taxis find room in the peak hours."
+    taxis = f"{over_capacity:.1f}" if over_capacity < 10 else about(round(over_capacity))
+    return f"In the stations' peak hours together, about {taxis} taxis would find no room."
+
+
+def _bay_lines(summary: PlanSummary) -> Iterator[str]:
+    if (bays := summary["bays"]) is not None:
+        needed = bays if summary["bays_needed"] is None else summary["bays_needed"]
+        have = f"have {counted(bays, 'bay')} and need {needed:,}"
+        total = f"need {counted(bays, 'bay')}" if needed == bays else have
+        yield " ".join([f"They {total}, if {bay_guesses(summary)}.", *bay_range(summary)])
+
+
+def discount_lines(summary: Record) -> Iterator[str]:
+    """How many routines and events there are, if any, and what they counted for."""
+    settings = summary["settings"]
+    is_sited = any(settings.get(name) for name in ("stations", "cover", "close", "relocate"))
+    is_searched = settings["eps_m"] != "knee" and (
+        not settings["min_samples"] or (settings["eps_m"], settings["method"]) == ("auto", "dbscan")
+    )
+    by_hotspot = not settings.get("base") and settings["stations"] is None
+    is_chosen = is_sited or (is_searched and by_hotspot)
+    if count := summary["routines"]:
+        once = " Each counted as one trip in placing stations, and in full in these figures."
+        yield (
+            f"{counted(count, 'place')} {'looks' if count == 1 else 'look'} like one customer's "
+            f"door, with {counted(summary['routine_trips'] or 0, 'trip')} in all."
+        ) + once * (is_chosen and not settings["count_routines"])
+    if count := summary["events"]:
+        aside = " Those were set aside in placing stations, and count in full in these figures."
+        yield (
+            f"{counted(count, 'one-off event')} brought "
+            f"{counted(summary['event_trips'] or 0, 'trip')} more than usual."
+        ) + aside * (is_chosen and not settings["count_events"])
+
+
+def _figures(figures: Figures) -> str:
+    return f"{share_text(figures['served_share'])}, with access {figures['access']:.3f}"
+
+
+def context(summary: PlanSummary) -> Iterator[str]:
+    """What to read the answer against."""
+    if not summary["stations"]:
+        return
+    yield from _expected(summary)
+    new = summary["stations"] - (summary["existing"]["stations"] if summary["existing"] else 0)
+    if (stands := summary["existing"]) and new:
+        existing = counted(stands["stations"], "existing stand")
+        yield f"The {existing} alone would serve {_figures(stands)}."
+        yield f"The {new:,} new would add {counted(stands['added_by_new'], 'trip')}."
+    if new:
+        others = (
+            "With as many new" if stands and summary["expected_share"] is not None else "As many"
+        )
+        serve = ", the plan would serve" if others != "As many" else " would serve"
+        yield f"{others} stations at random pickups{serve} {_figures(summary['baseline'])}."
+    if (rival := summary["largest_hotspots"]) and rival["stations"]:
+        yield (
+            f"With the centroids of the {counted(rival['stations'], 'largest hotspot')} instead, "
+            f"the plan would serve {_figures(rival)}."
+        )
+    if rival and (bound := summary["upper_bound"]):
+        reached = summary["access" if summary["goal"] == "access" else "served_share"] / bound
+        yield (
+            "There is a limit to what any choice of as many candidates could do for the search's "
+            f"goal. This plan reaches {share_text(min(reached, 1))} of that proven bound."
+        )
+    if straight := summary["straight_line"]:
+        yield f"By straight line these stations would seem to serve {_figures(straight)}."
+    yield from _bay_lines(summary)
+    yield from constraint_lines(summary)
+    if (share := summary["holdout_share"]) is not None:
+        later: Figures = {"served_share": share, "access": summary["holdout_access"] or 0.0}
+        yield (
+            f"A plan made from {earlier_days(summary)} serves, on the later days, "
+            f"{_figures(later)}."
+        )
+    yield from discount_lines(summary)
+
+
+def constraint_lines(summary: PlanSummary) -> Iterator[str]:
+    """Closures, phases, periods and capacity, and what each constraint costs."""
+    if closed := summary["closed"]:
+        yield (
+            f"{counted(closed['stations'], 'stand')} would close, which leaves "
+            f"{counted(closed['trips_lost'], 'trip')} of theirs with no station. "
+            f"Today's {closed['before']['stations']:,} serve {_figures(closed['before'])}."
+        )
+    for phase in summary["phases"] or ():
+        alone = (
+            f" Sited alone, {phase['stations']:,} would serve {_figures(phase['alone'])}."
+            if phase["alone"]
+            else ""
+        )
+        yield (
+            f"Phase {phase['phase']} ends with {counted(phase['stations'], 'new station')}, "
+            f"and serves {_figures(phase)}.{alone}"
+        )
+    for name, period in (summary["periods"] or {}).items():
+        yield f"In the period {name}, the plan serves {_figures(period)}."
+    if (over := summary["over_capacity"]) is not None:
+        yield overflow_line(over)
+    for name, without in (summary["without"] or {}).items():
+        is_free = (
+            max(
+                without["served_share"] - summary["served_share"],
+                without["access"] - summary["access"],
+            )
+            <= _NEGLIGIBLE
+        )
+        cost = "would do no better" if is_free else f"would serve {_figures(without)}"
+        yield f"Without {CONSTRAINTS[name]}, the plan {cost}."
+
+
+def earlier_days(summary: PlanSummary) -> str:
+    """The days that the hold-out's plan was made from."""
+    is_private = summary["one_door"]
+    return "the earlier days" if is_private else f"the days before {summary['holdout_from']}"
+
+
+def hotspot_line(summary: Record) -> str:
+    if summary["hotspots"] is None or summary["outliers"] is None:
+        return "These trips were not searched for hotspots."
+    eps = f"eps {distance_text(summary['eps_m'])}, " if summary["eps_m"] else "HDBSCAN, "
+    return (
+        f"{counted(summary['hotspots'], 'hotspot')} and {counted(summary['outliers'], 'outlier')} "
+        f"({eps}min_samples {summary['min_samples']:,})."
+    )
+
+
+def rows_line(summary: Record) -> str:
+    reasons = ", ".join(f"{n:,} {why}" for why, n in summary["rejected"].items() if n)
+    kept = f"Kept {summary['rows_kept']:,} of {counted(summary['rows_read'], 'row')}"
+    kept += " as drop-offs" * any(map(is_of_dropoffs, summary["inputs"]))
+    kept += f", near {summary['near']}" if summary["near"] else ""
+    line, rejected = f"{kept}; rejected {reasons}." if reasons else f"{kept}.", summary["rejected"]
+    if not rejected.get("not_pickup"):
+        return line
+    # Only pickups are ever filtered, or judged as strays.
+    pickups = summary["rows_kept"] + rejected["filtered"] + rejected["stray"]
+    return f"{counted(summary['rows_read'], 'ping')} made {counted(pickups, 'pickup')}. {line}"
+
+
+def column_lines(summary: Record) -> list[str]:
+    """The columns used, once for each layout."""
+    layouts: dict[str, list[str]] = {}
+    for table in summary["inputs"]:
+        used = ", ".join(f"{role} = {name}" for role, name in table["columns"].items())
+        if unused := table.get("unused_times"):
+            used += f" (times not used: {', '.join(unused)})"
+        layouts.setdefault(used, []).append(table["file"])
+    return [
+        f"{files[0]}{f' and {len(files) - 1:,} more' if files[1:] else ''}: {used}"
+        for used, files in layouts.items()
+    ]

@@ -1,0 +1,1 @@
+"""What the user requires of the stations. Each constraint is one class."""

@@ -1,0 +1,84 @@
+"""Trips that geodbscan has cleaned before: the table from `read_trips`, or a trips.parquet.
+
+Their rejections stand, and their other columns pass through as they are.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from geodbscan._core.arrays import Ints
+from geodbscan._core.own_files import read_nested
+from geodbscan.inputs.formats.typed_tables import FrameTable, ParquetTable
+from geodbscan.inputs.table import Batch, Pending, Span, Table
+from geodbscan.trips.rows import COLUMNS, FILTERED, KEPT, REASONS
+
+
+@dataclass(kw_only=True)
+class SavedTable(ParquetTable):
+    """A trips.parquet, whose batches come with their rows as pandas saved them."""
+
+    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
+        for pending in super()._batches(range(len(self.names)), span, numbered):
+            yield pending._replace(load=partial(self._with_frame, pending))
+
+    def _with_frame(self, pending: Pending) -> Batch:
+        batch = pending.load()
+        arrays = pa.table(list(batch.columns.values()), self.names)
+        frame = arrays.replace_schema_metadata(pq.read_schema(self.path).metadata).to_pandas()
+        return batch._replace(frame=frame)
+
+
+def is_cleaned(table: Table) -> bool:
+    return isinstance(table, FrameTable | ParquetTable) and set(COLUMNS) <= set(table.names)
+
+
+def as_saved(table: Table) -> Table:
+    """The same table, read whole if it is a trips.parquet."""
+    is_saved = isinstance(table, ParquetTable) and is_cleaned(table)
+    return SavedTable(**vars(table)) if is_saved else table
+
+
+def earlier_record(table: Table) -> dict[str, Any]:
+    """What the earlier reading noted about a cleaned table, such as its `time_basis`."""
+    if isinstance(table, FrameTable):
+        return dict(table.frame.attrs.get("geodbscan", {}))
+    if not isinstance(table, SavedTable):
+        return {}
+    whole = table.path.parent if table.path.match("trips.parquet/part-*") else table.path
+    return _summary_of(whole)
+
+
+def time_zone(table: Table) -> str | None:
+    """The zone that all of a cleaned table's times are in, if that is known."""
+    basis = str(earlier_record(table).get("time_basis", "as written"))
+    return None if basis in ("as written", "partly UTC") else basis
+
+
+def _summary_of(trips: Path) -> dict[str, Any]:
+    try:
+        summary = read_nested(trips.with_name("summary.json"), json.loads)
+        record = {"time_basis": summary["time_basis"], "options": summary.get("reading")}
+        return record if trips.name in summary["files"] else {}
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        return {}
+
+
+def rejections(column: pd.Series) -> Ints:
+    """Reasons as their codes. A reason of the user's own, such as "depot", is `filtered`."""
+    codes, words = pd.factorize(column)
+    said = [str(word).strip().lower() for word in words]
+    kept = {"", "false", "0", "0.0"}
+    known = [
+        KEPT if word in kept else REASONS.index(word) + 1 if word in REASONS else FILTERED
+        for word in said
+    ]
+    return np.asarray(np.array([*known, KEPT], np.uint8)[codes])

@@ -1,0 +1,1 @@
+"""Notice rows that are no pickups: drop-offs, empty legs, cancellations, refunds and copies."""

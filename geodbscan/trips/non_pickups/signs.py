@@ -1,0 +1,72 @@
+"""Choose the columns that may show a row to be no pickup."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from geodbscan._core.arrays import Floats, Ints
+from geodbscan.inputs.table import Batch
+from geodbscan.inputs.vocabulary import end_of_trip
+from geodbscan.trips.non_pickups.cancelled import status_columns
+from geodbscan.trips.non_pickups.empty_trips import trip_type_columns
+from geodbscan.trips.non_pickups.fares import fare_column, read_fares
+from geodbscan.trips.non_pickups.row_labels import label_columns
+from geodbscan.trips.non_pickups.trip_ids import NO_ID, id_hashes, trip_id_column
+from geodbscan.trips.positions.position_columns import PositionColumns
+from geodbscan.trips.read_settings import ReadSettings
+
+
+class Signs(NamedTuple):
+    """The columns that may show a row to be no pickup."""
+
+    #: Those that may say that a request was cancelled.
+    status: Sequence[int] = ()
+    #: Those that may say that a trip carried nobody, in the Mobility Data Specification's words.
+    trip_types: Sequence[int] = ()
+    #: Any others that may label a row as a drop-off or an empty leg.
+    labels: Sequence[int] = ()
+    fare: int | None = None
+    trip_id: int | None = None
+    #: Whether nothing rules out that a trip has several rows.
+    may_repeat_trips: bool = False
+
+    @property
+    def columns(self) -> list[int]:
+        single = [column for column in (self.fare, self.trip_id) if column is not None]
+        return [*self.status, *self.trip_types, *self.labels, *single]
+
+    def fares(self, batch: Batch, rows: int) -> Floats:
+        """The fares of a batch that has so many rows, with NaN where there is none."""
+        if self.fare is None:
+            return np.broadcast_to(np.float32("nan"), rows)
+        return read_fares(batch.columns[self.fare])
+
+    def trip_ids(self, batch: Batch, rows: int) -> Ints:
+        """The same for the hashes of its trip ids."""
+        if self.trip_id is None:
+            return np.broadcast_to(np.uint64(NO_ID), rows)
+        return id_hashes(batch.columns[self.trip_id])
+
+
+def choose_signs(
+    names: Sequence[str],
+    position: PositionColumns,
+    sample: dict[int, pa.Array],
+    where: Collection[int],
+    reading: ReadSettings,
+) -> Signs:
+    """The signs in a table, by its names and a `sample` of its cells.
+
+    For the columns in `where`, the user has said which rows are wanted, and that stands.
+    """
+    status = [i for i in status_columns(names) if i not in where]
+    if reading.tracing.all_pickups:
+        return Signs(status)
+    trip_types = [i for i in trip_type_columns(names, position.names[0]) if i not in where]
+    labels = [i for i in label_columns(names, sample) if i not in (*where, *trip_types)]
+    is_one_end = any(map(end_of_trip, position.names))
+    may_repeat = not (is_one_end or position.zones or reading.weight is not None)
+    trip_id = trip_id_column(names) if may_repeat else None
+    return Signs(status, trip_types, labels, fare_column(names, sample), trip_id, may_repeat)

@@ -1,0 +1,1 @@
+"""Find the columns of position, and the rows whose positions cannot be right."""

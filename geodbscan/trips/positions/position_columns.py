@@ -1,0 +1,148 @@
+"""Choose a table's columns of position, and settle what their numbers stand for."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from geodbscan._core.sphere import NO_POINTS, Points
+from geodbscan.errors import InputError
+from geodbscan.inputs import cells
+from geodbscan.inputs.columns import Column, Position, find_position, has_position
+from geodbscan.inputs.geography.crs import WHOLE_DEGREES, calls_northing_x, checked_crs, to_degrees
+from geodbscan.inputs.geography.towns import IN_TOWN_M, REMOTE_M, to_town_m
+from geodbscan.inputs.geography.zones import Zones
+from geodbscan.inputs.sources import reading as reading_file
+from geodbscan.inputs.table import Batch, Table
+from geodbscan.inputs.vocabulary import meaning
+from geodbscan.trips import already_cleaned
+from geodbscan.trips.positions.zone_columns import choose_zone_column, zones_of
+from geodbscan.trips.read_settings import ReadSettings
+from geodbscan.trips.rows import ZONE
+
+#: Enough positions to tell where a file lies.
+_GLANCE_ROWS = 2000
+
+
+class PositionColumns(NamedTuple):
+    columns: Position
+    #: The names of the latitude's and the longitude's columns.
+    names: tuple[str, str]
+    #: What the numbers are in, or None for plain degrees.
+    crs: Any
+    #: Whether the user named both columns, which are then taken at their word.
+    by_hand: bool
+    #: Where the one column holds zones: those zones, whose anchors stand in for positions.
+    zones: Zones | None = None
+
+    @property
+    def is_one_column(self) -> bool:
+        return self.columns.lat == self.columns.lon
+
+    @property
+    def is_x_and_y(self) -> bool:
+        """Whether the names leave open that these are no degrees."""
+        return {"x", "y"} <= {word for name in self.names for word in meaning(name).words}
+
+    def as_written(self, batch: Batch) -> Points:
+        """A batch's positions, before they are turned into degrees."""
+        lat, lon = (batch.columns[column] for column in self.columns)
+        if self.zones:
+            anchors = np.column_stack([self.zones.anchors, [np.nan, np.nan]])
+            return Points(*anchors[:, zones_of(self.zones.field, lat)])
+        return cells.position(lat, lon, self.names[0], self.is_one_column)
+
+    def swapped(self) -> "PositionColumns":
+        return self._replace(columns=Position(*self.columns[::-1]), names=self.names[::-1])
+
+    @property
+    def flags(self) -> str:
+        """The options that name these columns by hand."""
+        return f'--lat "{self.names[0]}" --lon "{self.names[1]}"'
+
+
+def choose_position(table: Table, reading: ReadSettings) -> PositionColumns:
+    """Raises an InputError where neither the names nor the numbers settle the columns."""
+    names, wanted = table.names, reading.position
+    if already_cleaned.is_cleaned(table):
+        columns = Position(names.index("lat"), names.index("lon"))
+        found = PositionColumns(columns, ("lat", "lon"), None, True)
+        is_zoned = ZONE in names and not _glance(table, found).size
+        return _by_zone(table, reading, ZONE) if is_zoned else found
+    if reading.zones and (
+        reading.zone is not None or not has_position(names, table.points, wanted)
+    ):
+        return _by_zone(table, reading, reading.zone)
+    columns = find_position(names, table.points, table.geometry, wanted, table.name)
+    if columns.lat == columns.lon and columns.lat not in table.points:
+        raise InputError(f"--lat and --lon both name {names[columns.lat]!r}. Name two columns.")
+    with reading_file(table.name):
+        own_crs = table.crs_of(columns.lat)
+    found = PositionColumns(
+        columns,
+        (names[columns.lat], names[columns.lon]),
+        reading.crs if own_crs is None else checked_crs(own_crs),
+        wanted.lat is not None and wanted.lon is not None,
+    )
+    if (
+        found.is_x_and_y
+        and wanted.lat is None
+        and wanted.lon is None
+        and calls_northing_x(found.crs)
+    ):
+        return _settle_axes(table, found)
+    if found.crs is None and not (found.is_x_and_y or found.is_one_column):
+        return _settle_scale(table, found)
+    return found
+
+
+def _by_zone(table: Table, reading: ReadSettings, given: Column | None) -> PositionColumns:
+    if not reading.zones:
+        raise InputError(
+            f"{table.name} has zones but no coordinates. Give their polygons with --zones."
+        )
+    column, field = choose_zone_column(table, reading.zones, given)
+    name = table.names[column]
+    return PositionColumns(
+        Position(column, column), (name, name), None, True, reading.zones.by(field)
+    )
+
+
+def _glance(table: Table, position: PositionColumns) -> Points:
+    """Some positions as written, from the first batch that has any."""
+    with reading_file(table.name):
+        for pending in table.batches(position.columns):
+            batch = pending.load()
+            step = len(batch.columns[position.columns.lat]) // _GLANCE_ROWS + 1
+            some = {i: column[::step] for i, column in batch.columns.items()}
+            points = position.as_written(Batch(some))
+            usable = np.isfinite(points).all(axis=0) & (np.array(points) != 0).all(axis=0)
+            if usable.any():
+                return points.take(usable)
+    return NO_POINTS
+
+
+def _usual_m(written: Points, crs: Any) -> float:
+    """How far the usual position is from a town, if it is in this system."""
+    return float(np.median(to_town_m(to_degrees(written, crs)))) if written.size else np.inf
+
+
+def _settle_axes(table: Table, as_in_gis: PositionColumns) -> PositionColumns:
+    """In this grid X is the northing, though GIS programs export the easting under that name."""
+    written, as_defined = _glance(table, as_in_gis), as_in_gis.swapped()
+    gis_m, defined_m = (_usual_m(p, as_in_gis.crs) for p in (written, Points(*written[::-1])))
+    if min(gis_m, defined_m) <= IN_TOWN_M / 2 and max(gis_m, defined_m) > REMOTE_M:
+        return as_in_gis if gis_m < defined_m else as_defined
+    raise InputError(
+        f"In {as_in_gis.crs.name} X is the northing, but GIS programs write the easting as X, and "
+        f"the positions in {table.name} could be either. Give {as_defined.flags} if X is the "
+        f"northing, or {as_in_gis.flags} if it is the easting."
+    )
+
+
+def _settle_scale(table: Table, position: PositionColumns) -> PositionColumns:
+    """Whole numbers that lie in a town once they are divided by a million, or ten, are degrees."""
+    written = _glance(table, position)
+    if not written.size or np.median(np.abs(written)) <= 360 or np.mod(written, 1).any():
+        return position
+    fitting = [crs for crs in WHOLE_DEGREES if _usual_m(written, crs) <= IN_TOWN_M]
+    return position._replace(crs=fitting[0]) if len(fitting) == 1 else position

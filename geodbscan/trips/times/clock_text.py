@@ -1,0 +1,109 @@
+"""Split texts into their dates, their clock times and their zones."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from geodbscan._core.arrays import Floats, Ints
+from geodbscan.inputs.cells import as_text, coordinates
+from geodbscan.trips.times.clock_words import Surroundings, read_surroundings
+
+_CLOCK = (
+    r"^(?P<before>|.*?[^\d:+]|.*?\d{4}:)(?P<clock>\d{1,2}[:hH][0-5]\d)"
+    r"(?::(?P<second>(?:[0-5]\d|60)(?:[.,]\d+)?))?(?P<after>(?:[^\d:].*)?)$"
+)
+_DATE = r"^(\d{8}|\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4})"
+#: Rarer ways to write a clock, each with its usual spelling. They are applied in this order.
+_RESPELLINGS = (
+    (r"(\d) ?[时時点시] ?(\d\d?) ?[分분](?: ?(\d\d?) ?[秒초])?", r"\1:\2:\3"),
+    (r"(\d) ?[时時点시]$", r"\1:00"),
+    (_DATE + r",?[ T](\d\d?)\.(\d\d)(?:\.(\d\d))?", r"\1 \2:\3:\4"),  # 18.30.00
+    (_DATE + r"[ T_](\d\d)(\d\d)(\d\d)?(\D|$)", r"\1 \2:\3:\4\5"),  # 20160310T183000
+    (_DATE + r"[ T](\d\d?)$", r"\1 \2:00"),
+    (r"(?i)((?:^|[\sT])\d{1,2})(\s?[ap]\.? ?m\b)", r"\1:00\2"),  # 6pm
+    (r"(:\d\d:\d\d):(\d{3})", r"\1.\2"),  # 18:30:00:250
+    (r"(:\d\d?):(\D|$)", r"\1\2"),  # The rules above leave a colon where there are no seconds.
+    (r":(\d)\b", r":0\1"),  # 6:5:3
+)
+#: The zeros of Arabic, Persian and full-width digits.
+_ZEROS = (0x660, 0x6F0, 0xFF10)
+#: Stands for the clock, so that what is around it can be one text.
+_GAP = "\x1f"
+
+
+class SplitTimes(NamedTuple):
+    """Texts taken apart. `around` is short, and `at` says which of its items each text has."""
+
+    around: list[Surroundings]
+    at: Ints
+    seconds: Floats  # since midnight, or NaN where there is no clock time
+
+
+def split_clock(text: pa.Array) -> SplitTimes:
+    """Find the clock time in each text, and read what stands around it."""
+    parts = pc.extract_regex(text, _CLOCK)
+    if pc.any(odd := pc.and_(parts.is_null(), pc.not_equal(text, ""))).as_py():
+        text = pc.replace_with_mask(text, odd, _respelt(text.filter(odd)))
+        parts = pc.extract_regex(text, _CLOCK)
+    before, clock, second, after = parts.flatten()
+    rest = pc.coalesce(pc.binary_join_element_wise(before, after, _GAP), text)
+    coded = pc.dictionary_encode(rest)
+    around = [_surroundings(one) for one in coded.dictionary.to_pylist()]
+    at = np.asarray(coded.indices)
+    seconds = _each_distinct(clock, _clock_seconds)
+    seconds += np.nan_to_num(_each_distinct(second, coordinates))
+    first = np.array([one.first_hour for one in around])[at] * 3600
+    marked = ~np.isnan(first) & (seconds < 13 * 3600)  # In 13:00 PM the hour says it all.
+    seconds[marked] = (first[marked] + (seconds[marked] - first[marked]) % 43200) % 86400
+    # A clock such as 25:00 spoils its date too.
+    at = np.where(seconds > 86400, len(around), at)
+    seconds[seconds > 86400] = np.nan
+    return SplitTimes([*around, _surroundings("")], at, seconds)
+
+
+def join_date_and_clock(dates: pa.Array, clocks: pa.Array) -> pa.Array:
+    """One column of text from two. A cell that holds a whole time by itself is used alone."""
+    # Spreadsheets add midnight to a date, and a day in 1899 or 1900 to a clock time.
+    midnight = r"[ T](0?0:00(:00[.0]*)?Z?|12:00(:00)? ?AM)$"
+    dates = pc.replace_substring_regex(as_text(dates), midnight, "")
+    clocks = pc.replace_substring_regex(as_text(clocks), r"^1(899|900)\S+ ", "")
+    has_clock = pc.match_substring(dates, ":")
+    has_date = pc.match_substring_regex(clocks, r"\d[-/]\d+[-/]\d|\d\.\d+\.(\d{4}|\d+ \d)")
+    is_clock = pc.match_substring_regex(
+        clocks, r"(?i)\pN[:h]\pN|\d ?([时時点시]|[ap]\.? ?m)|^\d\d?\.\d\d\.\d\d"
+    )
+    joined = pc.binary_join_element_wise(dates, pc.if_else(is_clock, clocks, ""), " ")
+    return pc.if_else(has_date, clocks, pc.if_else(has_clock, dates, joined))
+
+
+def _surroundings(rest: str) -> Surroundings:
+    """Read a text that has `_GAP` where its clock was. One without it is all date."""
+    before, gap, after = rest.partition(_GAP)
+    return read_surroundings(before, after) if gap else Surroundings(rest, np.nan, np.nan, "")
+
+
+def _respelt(text: pa.Array) -> pa.Array:
+    """The texts with plain digits, and with any clock time written like 18:30:00."""
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        text = pc.replace_substring(text, "\uff1a", ":")
+        for zero in _ZEROS:
+            for digit in range(10):
+                text = pc.replace_substring(text, chr(zero + digit), str(digit))
+    for pattern, spelling in _RESPELLINGS:
+        text = pc.replace_substring_regex(text, pattern, spelling)
+    return text
+
+
+def _each_distinct(text: pa.Array, read: Callable[[pa.Array], Floats]) -> Floats:
+    """The same as `read(text)`, but quicker where the texts repeat."""
+    coded = pc.dictionary_encode(text.fill_null(""))
+    return np.asarray(read(coded.dictionary)[np.asarray(coded.indices)])
+
+
+def _clock_seconds(clocks: pa.Array) -> Floats:
+    """Seconds since midnight for clocks such as 18:30 or 18h30, and NaN for an empty text."""
+    hours, minutes = pc.extract_regex(clocks, r"(?P<h>\d+)\D(?P<m>\d+)").flatten()
+    return coordinates(hours) * 3600 + coordinates(minutes) * 60

@@ -1,0 +1,86 @@
+"""Choose a table's columns of times, and read them from each batch."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+
+from geodbscan.inputs.columns import listed, named_columns
+from geodbscan.inputs.table import Batch, Table
+from geodbscan.trips import already_cleaned
+from geodbscan.trips.positions.position_columns import PositionColumns
+from geodbscan.trips.read_settings import ReadSettings
+from geodbscan.trips.times.clock_words import offset_in_name
+from geodbscan.trips.times.time_cells import Clock, TimeReader, no_clock
+from geodbscan.trips.times.time_finding import earlier_columns, find_times, sampled_times
+
+
+class TimeColumns(NamedTuple):
+    """No column, one of whole times, or one of dates and one of clock times."""
+
+    columns: list[int]
+    reader: TimeReader
+    #: The time zone that a cleaned table's times are in, if they are to be put in another.
+    zone: str | None
+    warnings: list[str]
+    #: The other columns that are full of times.
+    unused: list[int]
+
+    def read(self, batch: Batch, rows: int) -> Clock:
+        """The times of a batch that has so many rows."""
+        times = [batch.columns[i] for i in self.columns]
+        if self.zone and pa.types.is_timestamp(times[0].type) and not times[0].type.tz:
+            # Through pandas, since pyarrow on Windows may have no database of time zones.
+            local = pd.DatetimeIndex(times[0].to_pandas())
+            local = local.tz_localize(self.zone, ambiguous=True, nonexistent="shift_forward")
+            times = [pa.array(local.tz_convert("UTC"))]
+        return self.reader.read(times) if times else no_clock(rows)
+
+    def steady(self, batch: Batch, clock: Clock) -> Clock:
+        """A batch's `clock`, in UTC if it was put in a zone, where an hour can come twice."""
+        if not (self.reader.timezone or getattr(batch.columns[self.columns[0]].type, "tz", None)):
+            return clock
+        in_utc = self._replace(reader=replace(self.reader, timezone="UTC"))
+        return in_utc.read(batch, len(clock.hour))
+
+
+def choose_times(
+    table: Table, reading: ReadSettings, position: PositionColumns, sample: dict[int, pa.Array]
+) -> TimeColumns:
+    """The columns that the user named, or else those that hold the times of the `position`.
+
+    `sample` has some cells of each other column.
+    """
+    names, file, cleaned = table.names, table.name, already_cleaned.is_cleaned(table)
+    chosen = "time" if cleaned and reading.time is None else reading.time
+    full = sampled_times(names, sample)
+    if chosen is None:
+        columns, rivals = find_times(names, position.names, full)
+    else:
+        columns, rivals = named_columns(names, chosen, "--time", file), []
+    unused = [column for column in full if column not in columns]
+    warnings = []
+    if not columns and (rivals or unused):
+        warnings.append(
+            f"The times in {file} were not used, because no column is clearly the pickup's. They "
+            f"could be in {listed([names[i] for i in sorted({*rivals, *unused})])}. Name the "
+            "column with --time."
+        )
+    elif chosen is None and (earlier := earlier_columns(names, columns, full)):
+        warnings.append(
+            f"The times in {file} were taken from {names[columns[0]]!r}, though it has earlier "
+            f"ones in {listed([names[i] for i in earlier])}. If those are the pickups' times, name "
+            "the column with --time."
+        )
+    zone = already_cleaned.time_zone(table) if cleaned and reading.times.timezone else None
+    if cleaned and reading.times.timezone and not zone:
+        warnings.append(
+            f"The times in {file} were used as written. --timezone cannot apply: the file was read "
+            "before, and its times no longer say which zone they are in. Give --timezone when "
+            "reading the original file."
+        )
+    offsets = (offset_in_name(names[column]) for column in reversed(columns))
+    offset_s = next((offset for offset in offsets if not math.isnan(offset)), math.nan)
+    return TimeColumns(columns, replace(reading.times, offset_s=offset_s), zone, warnings, unused)

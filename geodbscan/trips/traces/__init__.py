@@ -1,0 +1,1 @@
+"""Find the pickups in GPS traces, where each row is one ping of one vehicle."""

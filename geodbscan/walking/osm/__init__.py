@@ -1,0 +1,1 @@
+"""Read or download the streets and places of OpenStreetMap and Overture."""
