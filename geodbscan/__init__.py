@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from geodbscan.api.diff import Diff, diff
     from geodbscan.api.plan_object import Plan
     from geodbscan.api.plans import open_plan, plan
-    from geodbscan.api.studies import Comparison, Tuning, compare, tune
+    from geodbscan.api.study import Study
     from geodbscan.api.trips import read_trips
+    from geodbscan.api.tuning import Comparison, Tuning, compare, tune
     from geodbscan.hotspots.dbscan.estimator import GeoDBSCAN
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "GeoDBSCAN",
     "InputError",
     "Plan",
+    "Study",
     "Tuning",
     "compare",
     "diff",
@@ -32,7 +34,8 @@ _HOMES = {
     "api.diff": ("Diff", "diff"),
     "api.plan_object": ("Plan",),
     "api.plans": ("open_plan", "plan"),
-    "api.studies": ("Comparison", "Tuning", "compare", "tune"),
+    "api.study": ("Study",),
+    "api.tuning": ("Comparison", "Tuning", "compare", "tune"),
     "api.trips": ("read_trips",),
     "hotspots.dbscan.estimator": ("GeoDBSCAN",),
 }

@@ -2,39 +2,27 @@
 
 import copy
 import os
-from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from geodbscan import outputs
 from geodbscan._core.workers import Progress
+from geodbscan.api import outputs
 from geodbscan.api.plan_object import Plan
 from geodbscan.api.plans import open_plan
 from geodbscan.api.public import public, start_engine, warn
-from geodbscan.demand.model import LocalDemand
 from geodbscan.errors import InputError
-from geodbscan.evaluation.by_district import Districts
-from geodbscan.evaluation.changes import measure_changes
-from geodbscan.inputs.geography.district_needs import read_districts
-from geodbscan.inputs.geography.layers import Polygons
 from geodbscan.inputs.sources import File
 from geodbscan.options.declared import OPTIONS
-from geodbscan.options.settings import Settings
 from geodbscan.options.settings_file import OWN_TRIPS
 from geodbscan.plans import exports
-from geodbscan.plans.differences import Differences, find_differences, refuse_other_city
-from geodbscan.plans.matching import positions
+from geodbscan.plans.differences import Differences
 from geodbscan.report import pages
 from geodbscan.report.maps.basemap import choose_basemap
 from geodbscan.report.text import diff_text
-from geodbscan.steps.bases import inheriting
-from geodbscan.steps.request import check_request
-from geodbscan.walking.model import Walking
+from geodbscan.study.comparing import make_diff
 
 if TYPE_CHECKING:
     import folium
@@ -69,7 +57,7 @@ class Diff:
     def districts(self) -> Any:
         """A GeoDataFrame, as in diff-districts.csv, or None if neither plan has districts."""
         districts = self._found.districts
-        return districts and exports.with_shapes(*districts)
+        return exports.with_shapes(*districts) if districts else None
 
     @public
     def map(self, tiles: str | None = _TILES, attribution: str | None = None) -> "folium.Map":
@@ -154,54 +142,16 @@ def diff(
     >>> geodbscan.diff(first, second).table["change"].tolist()
     ['kept', 'moved', 'removed', 'kept', 'added']
     """
-    for one in (a, b):
-        if not isinstance(one, Plan | str | os.PathLike):
-            raise InputError(f"diff compares Plans or their folders, not a {type(one).__name__}.")
-    workers = start_engine(None, n_jobs, progress).workers
-    a, b = (
-        one
-        if isinstance(one, Plan)
-        else open_plan(one, client=client, n_jobs=n_jobs, progress=progress)
-        for one in (a, b)
-    )
-    before, after, demand = a._current(), b._current(), b._run.demand
-    refuse_other_city(before, after)
-    if isinstance(demand, LocalDemand) and (n_jobs or progress):
-        demand = replace(demand, workers=workers)
-    polygons, districts = _districts(b) or _districts(a) or (None, None)
-    old, new = positions(before.tables.stations), positions(after.tables.stations)
-    changes = measure_changes(demand, b._run.sample.spots, _walking(b), old, new, polygons)
-    found = find_differences(before, after, changes, districts)
+
+    def opened(plan: Plan | File) -> Plan:
+        if isinstance(plan, Plan):
+            return plan
+        if not isinstance(plan, str | os.PathLike):
+            raise InputError(f"diff compares Plans or their folders, not a {type(plan).__name__}.")
+        return open_plan(plan, client=client, n_jobs=n_jobs, progress=progress)
+
+    workers = start_engine(None, n_jobs, progress).workers if n_jobs or progress else None
+    before, after = opened(a), opened(b)
+    found = make_diff(before._current(), after._current(), workers)
     warn(found.summary["warnings"])
-    return Diff(found, [*a._run.source.paths, *b._run.source.paths])
-
-
-def _walking(plan: Plan) -> Walking:
-    """A plan's walk. Of the files that an opened plan was made with, only its streets are read."""
-    request = plan._request or plan._run.on_streets(
-        check_request(
-            inheriting(
-                Settings({}), plan._settings.only(["walk_m", "streets", "setback_m", "clearance"])
-            )
-        )
-    )
-    return request.rules.walking
-
-
-def _districts(plan: Plan) -> tuple[Polygons, Districts] | None:
-    """The polygons to count a plan's districts by, and the districts as the plan has them."""
-    if (own := plan._found.tables.districts) is None:
-        return None
-    if plan._request and plan._request.measures.districts:
-        return plan._request.measures.districts, own
-    drawn = np.array([shape is not None for shape in own.shapes])
-    names = own.table["district"][drawn].tolist()
-    # Only the file says which of two overlapping districts takes a trip, so it comes first.
-    if plan._settings.has("districts"):
-        with suppress(InputError):
-            polygons = read_districts(
-                plan._settings["districts"], plan._settings["district_column"]
-            ).polygons
-            if set(polygons.names) >= set(names):
-                return polygons, own
-    return (Polygons(np.array(own.shapes, object)[drawn], names), own) if names else None
+    return Diff(found, [*before._inputs, *after._inputs])

@@ -1,6 +1,8 @@
 """A plan as callers hold it: its tables, and what can be done with it."""
 
 import copy
+import json
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -9,16 +11,19 @@ from typing import TYPE_CHECKING, Any, Unpack
 import pandas as pd
 import shapely
 
-from geodbscan import outputs, pipeline
+from geodbscan._core.workers import Progress
+from geodbscan.api import outputs
+from geodbscan.api.nearest import nearest_stations
 from geodbscan.api.public import public, start_engine, warn
 from geodbscan.errors import InputError
 from geodbscan.inputs.sources import File, Source
+from geodbscan.options.combinations import refuse_contradictions
 from geodbscan.options.declared import OPTIONS, EditOptions, ScoreOptions
-from geodbscan.options.settings import FILES, READ, Settings
-from geodbscan.options.settings_file import OWN_STATIONS
+from geodbscan.options.settings import FILES, NO_SETTINGS, READ, Settings
+from geodbscan.options.settings_file import OWN_STATIONS, with_own_trips
 from geodbscan.plans import exports
+from geodbscan.plans.history import HISTORY_KEY, History, history_of
 from geodbscan.plans.opening import relabelled
-from geodbscan.plans.results import PlanData
 from geodbscan.plans.summary import FORMAT
 from geodbscan.plans.trips_file import TripColumns, trips_frame
 from geodbscan.report import pages
@@ -26,16 +31,18 @@ from geodbscan.report.maps.basemap import choose_basemap
 from geodbscan.report.text import plan_text
 from geodbscan.stations.station_files import POSITIONS_KEY, positions_note
 from geodbscan.stations.table import Stations
-from geodbscan.steps.bases import (
-    INHERITED,
-    LINEAGE_KEY,
-    Start,
-    inheriting,
-    spared_districts,
+from geodbscan.study.city import City
+from geodbscan.study.planning import HeldPlan, make_plan, measure_again, walks_of
+from geodbscan.study.request import edits_of, read_request
+from geodbscan.study.resolving import EarlierPlan, Resolved, inherit, refuse_lost_files, resolve
+from geodbscan.study.source import (
+    changed_reading,
+    input_paths,
+    original_source,
+    saved_source,
+    trip_source,
 )
-from geodbscan.steps.request import Request, check_edits, check_request, check_sizing, check_source
-from geodbscan.steps.runs import Run, load
-from geodbscan.trips.sample_shares import overall_share
+from geodbscan.study.start import Start
 
 if TYPE_CHECKING:
     import folium
@@ -47,7 +54,8 @@ _TILES = OPTIONS["tiles"].default
 class Plan:
     """Stations, and everything that was measured about them.
 
-    It comes from `plan` or `open_plan`. `edit` and `score` give new plans and leave it as it is.
+    It comes from `plan`, a `Study` or `open_plan`. `edit` and `score` give new plans, and leave it
+    as it is.
 
     Attributes
     ----------
@@ -57,26 +65,26 @@ class Plan:
         The served share and access as the stations open one by one.
     """
 
-    def __init__(
-        self, found: PlanData, run: Run, settings: Settings, request: Request | None = None
-    ) -> None:
-        self._found, self._run, self._settings, self._request = found, run, settings, request
-        files = outputs.destination("plan", ".", ()).files(
-            outputs.plan_writers(found, settings, Path())
-        )
-        self.summary: dict[str, Any] = {**copy.deepcopy(found.summary), "files": files}
-        self.coverage: pd.DataFrame = found.tables.coverage.copy()
+    def __init__(self, held: HeldPlan) -> None:
+        self._held, self._found = held, held.data
+        #: The files that saving must never replace.
+        self._inputs = input_paths(held.city.source, held.settings)
+        writers = outputs.plan_writers(held.data, held.settings, Path())
+        files = outputs.destination("plan", ".", ()).files(writers)
+        self.summary: dict[str, Any] = {**copy.deepcopy(held.data.summary), "files": files}
+        self.coverage: pd.DataFrame = held.data.tables.coverage.copy()
 
     @cached_property
     def stations(self) -> Any:
         """A GeoDataFrame, as in stations.csv.
 
-        Names, refs and columns that you add here are saved with the plan. After any other change
-        the plan's figures do not hold, so measure them with `geodbscan.plan(base=plan)`.
+        Changes to `name`, `ref`, `fixed`, `street` and `district`, and columns that you add, are
+        saved with the plan. After a change to which stations there are, where, or to `existing`,
+        `phase` or `max_bays`, its figures do not hold. `geodbscan.plan(base=plan)` measures them.
         """
         table = _with_points(self._found.tables.stations)
         table.attrs[POSITIONS_KEY] = positions_note(table)
-        table.attrs[LINEAGE_KEY] = dict(self._found.summary["lineage"])
+        table.attrs[HISTORY_KEY] = json.dumps(self._history())
         return table
 
     @cached_property
@@ -108,11 +116,11 @@ class Plan:
     def districts(self) -> Any:
         """A GeoDataFrame, as in districts.csv, or None."""
         districts = self._found.tables.districts
-        return districts and exports.with_shapes(*districts)
+        return exports.with_shapes(*districts) if districts else None
 
     @cached_property
     def closed(self) -> Any:
-        """A GeoDataFrame, as in closed.csv, or None if no stand could close."""
+        """A GeoDataFrame, as in closed.csv, or None if no stand closes, moves or could close."""
         table = self._found.tables.closed
         return None if table is None else _with_points(table)
 
@@ -120,7 +128,7 @@ class Plan:
     def zones(self) -> Any:
         """A GeoDataFrame, as in zones.geojson, or None if the trips have exact positions."""
         zones = self._found.tables.by_area
-        return zones and exports.with_shapes(zones.table, zones.shapes)
+        return exports.with_shapes(zones.table, zones.shapes) if zones else None
 
     @public
     def edit(self, **options: Unpack[EditOptions]) -> "Plan":
@@ -144,9 +152,13 @@ class Plan:
         >>> second.stations["station"].tolist()
         [1, 2, 4, 5]
         """
-        request = self._rescoring(self._settings.only([FILES, *READ]))
-        request = replace(request, edits=check_edits(Settings.check(options)))
-        return made_plan(self._run, request, clustering=False)
+        held = self._current()
+        of_trips = held.settings.only([FILES, *READ, "sample_share"])
+        if not of_trips.has(FILES):  # They came from this plan's own base.
+            of_trips = with_own_trips(of_trips)
+        edits = edits_of(Settings.check(options))
+        request = read_request(self._as_base(of_trips), held.city.files, self._start(), edits)
+        return _announced(measure_again(held, request))
 
     @public
     def score(self, trips: Source, **options: Unpack[ScoreOptions]) -> "Plan":
@@ -173,13 +185,16 @@ class Plan:
         >>> weekend.summary["served_share"] < weekdays.summary["served_share"]
         True
         """
-        request = self._rescoring(Settings.check({FILES: trips, **options}))
-        stations = request.start.stations.changed(hotspot=None)
-        request = replace(request, start=request.start._replace(stations=stations))
-        source, engine = check_source(request.settings), self._run.engine
-        if request.settings.has("n_jobs"):
+        resolved = self._as_base(Settings.check({FILES: trips, **options}))
+        refuse_contradictions(resolved.settings)
+        engine, files = self._held.city.engine, self._held.city.files
+        if resolved.settings.has("n_jobs"):
             engine = start_engine(engine.client, options["n_jobs"], engine.workers.progress)
-        return made_plan(*load(source, request, engine), clustering=False)
+        start = self._start()
+        start = start._replace(stations=start.stations.changed(hotspot=None))
+        request = read_request(resolved, files, start)
+        city = City(trip_source(resolved.settings), engine, files)
+        return _announced(make_plan(city, request, clusters=False))
 
     @public
     def nearest(self, points: Any) -> pd.DataFrame:
@@ -203,10 +218,7 @@ class Plan:
            station  served
         0        1    True
         """
-        from geodbscan.api.nearest import nearest_stations
-
-        request = self._rescoring(Settings({}))
-        return nearest_stations(points, request.start.stations, request.rules.walking)
+        return nearest_stations(points, self._start().stations, walks_of(self._held).walking)
 
     @public
     def map(self, tiles: str | None = _TILES, attribution: str | None = None) -> "folium.Map":
@@ -226,7 +238,7 @@ class Plan:
         >>> plan = geodbscan.plan("data/synthetic-pickups.csv.gz", stations=4)
         >>> plan.map(tiles="none").save(folder / "map.html")
         """
-        return pages.plan_folium(self._current(), choose_basemap(tiles, attribution))
+        return pages.plan_folium(self._current().data, choose_basemap(tiles, attribution))
 
     @public
     def plot(self) -> "Figure":
@@ -241,7 +253,7 @@ class Plan:
         >>> plan = geodbscan.plan("data/synthetic-pickups.csv.gz", stations=4)
         >>> plan.plot().savefig(folder / "map.png")
         """
-        return pages.plan_picture(self._current())
+        return pages.plan_picture(self._current().data)
 
     @public
     def save(
@@ -257,57 +269,66 @@ class Plan:
         >>> (folder / "report.html").exists()
         True
         """
-        found = self._current()
-        to = outputs.destination("plan", folder, self._run.source.paths, self._settings["config"])
+        held = self._current()
+        to = outputs.destination("plan", folder, self._inputs, held.settings["config"])
         basemap = {
             "tiles": None if tiles == _TILES else tiles or "none",
             "attribution": attribution,
         }
-        settings = Settings.check(basemap).over(self._settings.without(basemap))
-        writers = outputs.plan_writers(found, settings, to.folder)
-        to.save(writers, {**found.summary, "format": FORMAT}, self._run.workers)
+        settings = Settings.check(basemap).over(held.settings.without(basemap))
+        writers = outputs.plan_writers(held.data, settings, to.folder)
+        to.save(writers, {**held.data.summary, "format": FORMAT}, held.city.workers)
 
-    def _current(self) -> PlanData:
+    def _current(self) -> HeldPlan:
         """The plan, with the labels that `stations` has now. Any other change is an error."""
-        found = self._found
-        if "stations" not in vars(self) or self.stations.equals(
-            _with_points(found.tables.stations)
-        ):
-            return found
-        if (table := relabelled(found.tables.stations, self.stations)) is None:
+        tables = self._found.tables
+        was_handed_out = "stations" in vars(self)
+        if not was_handed_out or self.stations.equals(_with_points(tables.stations)):
+            return self._held
+        table = relabelled(tables.stations, self.stations)
+        if table is None:
             raise InputError(
                 "plan.stations has been changed, and the plan's figures do not hold for it. "
                 "Measure it with geodbscan.plan(base=plan), or make the change with plan.edit."
             )
-        return replace(found, tables=replace(found.tables, stations=table))
-
-    def _passed_on(self, *, with_trips: bool) -> Settings:
-        """What this plan passes on as a base, with its own table of trips if that is wanted."""
-        return Settings({FILES: self.trips} if with_trips else {}).over(
-            self._settings.only(INHERITED)
-        )
-
-    def _rescoring(self, of_trips: Settings) -> Request:
-        """A request to measure this plan's stations, as they are, by this plan's measures."""
-        found = self._current()
-        settings = of_trips.over(self._settings.only(INHERITED))
-        if self._request is None:  # An opened plan reads its streets when it first needs them.
-            own = inheriting(Settings({}), self._settings.only(INHERITED))
-            self._request = self._run.on_streets(check_request(own))
-        lineage = found.summary["lineage"]
-        stations = Stations.of(found.tables.stations, lineage["last_station"])
         return replace(
-            self._request,
-            settings=Settings({"base": OWN_STATIONS}).over(settings),
-            measures=self._request.measures._replace(
-                goal="access",
-                sizing=check_sizing(settings),
-                sample_share=overall_share(settings["sample_share"]) or 1.0,
-            ),
-            wanted=None,
-            start=Start(stations, lineage, spared_districts(found.summary, settings)),
-            edits=check_edits(Settings({})),
+            self._held, data=replace(self._found, tables=replace(tables, stations=table))
         )
+
+    def _history(self) -> History:
+        tables = self._found.tables
+        return history_of(self._found.summary, tables.stations, tables.closed)
+
+    def _earlier(self) -> EarlierPlan:
+        return EarlierPlan(self._held.settings, self._found.summary)
+
+    def _start(self) -> Start:
+        """This plan's stations as they are now, for another plan to start from."""
+        history = self._history()
+        table = self._current().data.tables.stations
+        stations = Stations.of(table, history["lineage"]["last_station"], history["made_labels"])
+        return Start.from_plan(stations, history)
+
+    def _as_base(self, settings: Settings) -> Resolved:
+        """The settings of a plan that has this one's stations, and measures them as it does."""
+        resolved = inherit(settings.with_values(base=OWN_STATIONS), self._earlier())
+        if self._held.walks is None:  # It was opened, and has not read its files.
+            refuse_lost_files(resolved.settings.without(settings.given))
+        return resolved
+
+    def _plan_on_own_trips(
+        self, resolved: Resolved, client: Any, progress: Progress | None
+    ) -> "Plan":
+        """Make another plan from this one's trips, which are not read again if they need not be."""
+        settings, city = resolved.settings, self._held.city
+        is_as_held = not (changed_reading(settings, self._earlier()) or settings.has("n_jobs"))
+        if client or progress or not is_as_held:
+            source = original_source(settings, self._earlier())
+            if source is None:
+                table = self.trips.compute() if city.engine.client else self.trips
+                source = saved_source(settings, self._found.summary, table)
+            city = City(source, start_engine(client, settings["n_jobs"], progress), city.files)
+        return made_plan(city, resolved._replace(settings=with_own_trips(settings)))
 
     def __repr__(self) -> str:
         return f"<Plan: {plan_text.answer(self._found.summary)}>"
@@ -320,8 +341,25 @@ def _with_points(table: pd.DataFrame) -> Any:
     return exports.with_shapes(table, shapely.points(table["lon"], table["lat"]))
 
 
-def made_plan(run: Run, request: Request, *, clustering: bool) -> Plan:
-    """Run the stages on loaded trips, and log the plan's warnings."""
-    found, run = pipeline.make_plan(run, request, clustering=clustering)
-    warn(found.summary["warnings"])
-    return Plan(found, run, request.settings, request)
+def resolve_with_base(values: Mapping[str, Any], of_study: Settings = NO_SETTINGS) -> Resolved:
+    """Settle a call's options as `resolve` does, where `base` may also be a Plan."""
+    base = values.get("base")
+    if not isinstance(base, Plan):
+        return resolve(values, of_study)
+    return resolve({**values, "base": base.stations}, of_study, base._earlier())
+
+
+def made_plan(city: City, resolved: Resolved, *, clusters: bool = True) -> Plan:
+    """Make the plan that some options ask for. With `clusters` off, it has no hotspots."""
+    settings = resolved.settings
+    if clusters and city.engine.client is not None:
+        from geodbscan.distributed.cluster import refuse_local_options
+
+        refuse_local_options(settings["method"], settings["eps_m"])
+    return _announced(make_plan(city, read_request(resolved, city.files), clusters=clusters))
+
+
+def _announced(held: HeldPlan) -> Plan:
+    """The plan as callers hold it, once its warnings are logged."""
+    warn(held.data.summary["warnings"])
+    return Plan(held)

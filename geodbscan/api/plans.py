@@ -1,19 +1,19 @@
-"""The two ways to get a plan: make one, or open a saved one."""
+"""The two ways to get a plan in one call: make one, or open a saved one."""
 
 import os
 from pathlib import Path
 from typing import Any, Unpack
 
 from geodbscan._core.workers import Progress
-from geodbscan.api.plan_object import Plan, made_plan
+from geodbscan.api.plan_object import Plan, made_plan, resolve_with_base
 from geodbscan.api.public import public, start_engine
 from geodbscan.inputs.sources import File, Source
 from geodbscan.options.declared import PlanOptions
-from geodbscan.options.settings import FILES, Settings
-from geodbscan.steps.bases import gather_settings, inheriting
-from geodbscan.steps.reopening import reopen
-from geodbscan.steps.request import check_request, check_source
-from geodbscan.steps.runs import load
+from geodbscan.options.settings import FILES
+from geodbscan.study.city import City
+from geodbscan.study.reopening import reopen
+from geodbscan.study.resolving import Resolved
+from geodbscan.study.source import trip_source
 
 
 @public
@@ -27,7 +27,8 @@ def plan(
     """Find the hotspots in some trips, place stations, and measure whom they serve.
 
     Distances are metres, or text such as "0.5km". Wherever an option takes a file, it also takes
-    a DataFrame or a GeoDataFrame, and `base` takes a Plan.
+    a DataFrame or a GeoDataFrame, and `base` takes a Plan. To make several plans from the same
+    trips, use a `Study`, which reads them once.
 
     Parameters
     ----------
@@ -50,24 +51,18 @@ def plan(
     >>> plan.summary["stations"], plan.summary["walk_m"]
     (4, 250.0)
     """
-    values: dict[str, Any] = {FILES: trips, **options}
-    if isinstance(base := values.get("base"), Plan):
-        settings = gather_settings(values | {"base": base.stations})
-        settings = inheriting(settings, base._passed_on(with_trips=not settings.has(FILES)))
-    else:
-        settings = gather_settings(values)
-    return plan_from(settings, client, progress)
+    resolved = resolve_with_base({FILES: trips, **options})
+    base = options.get("base")
+    if isinstance(base, Plan) and not resolved.settings.has(FILES):
+        return base._plan_on_own_trips(resolved, client, progress)
+    return plan_from(resolved, client, progress)
 
 
-def plan_from(settings: Settings, client: Any, progress: Progress | None) -> Plan:
-    """Make the plan that some gathered settings ask for."""
-    if client is not None:
-        from geodbscan.distributed.cluster import refuse_local_options
-
-        refuse_local_options(settings["method"], settings["eps_m"])
-    request, source = check_request(settings), check_source(settings)
-    engine = start_engine(client, settings["n_jobs"], progress)
-    return made_plan(*load(source, request, engine), clustering=True)
+def plan_from(resolved: Resolved, client: Any, progress: Progress | None) -> Plan:
+    """Make the plan that some resolved options ask for, from the trips that they name."""
+    settings = resolved.settings
+    city = City(trip_source(settings), start_engine(client, settings["n_jobs"], progress))
+    return made_plan(city, resolved)
 
 
 @public
@@ -97,7 +92,7 @@ def open_plan(
     4
     """
     path = Path(os.path.abspath(os.path.expanduser(folder)))
-    found, run, settings, files = reopen(path, start_engine(client, n_jobs, progress))
-    opened = Plan(found, run, settings)
+    held, files = reopen(path, start_engine(client, n_jobs, progress))
+    opened = Plan(held)
     opened.summary["files"] = files
     return opened

@@ -11,7 +11,7 @@ from geodbscan._core.workers import Progress, Workers, thread_count
 from geodbscan.errors import InputError
 from geodbscan.options.declared import options_of
 from geodbscan.options.spelling import spelled
-from geodbscan.steps.runs import Engine
+from geodbscan.study.engine import Engine
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -31,7 +31,8 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
         try:
             signature.bind(*arguments, **keywords)
         except TypeError as fault:
-            raise TypeError(f"{function.__name__}() {fault}") from None
+            name = function.__qualname__.removesuffix(".__init__")
+            raise TypeError(f"{name}() {fault}") from None
         try:
             return function(*arguments, **keywords)
         except InputError as fault:

@@ -1,7 +1,8 @@
 """Read trips without planning."""
 
+import copy
 from functools import partial
-from typing import Unpack
+from typing import Any, Unpack
 
 import pandas as pd
 
@@ -9,8 +10,12 @@ from geodbscan._core.workers import Progress
 from geodbscan.api.public import public, start_engine, warn
 from geodbscan.inputs.sources import Source
 from geodbscan.options.declared import ReadOptions
-from geodbscan.options.settings import FILES, Settings
-from geodbscan.steps.request import check_source
+from geodbscan.options.settings import FILES
+from geodbscan.plans.summary import warning_texts
+from geodbscan.report.text.warnings import in_words
+from geodbscan.study.city import City
+from geodbscan.study.resolving import resolve
+from geodbscan.study.source import input_paths, trip_source
 from geodbscan.trips.loading import trips_table
 
 
@@ -40,11 +45,19 @@ def read_trips(
     >>> len(trips), int(trips["rejected"].notna().sum())
     (30660, 420)
     """
-    settings = Settings.check({FILES: source, **options})
-    checked = check_source(settings)
-    trips = start_engine(None, settings["n_jobs"], progress).read(checked)
-    warn(trips.origin.warnings)
+    settings = resolve({FILES: source, **options}).settings
+    city = City(trip_source(settings), start_engine(None, settings["n_jobs"], progress))
+    warn(warning_texts(in_words(city.trips.origin.warnings)))
+    table: pd.DataFrame = table_of_trips(city)
+    table.attrs["geodbscan"]["paths"] = input_paths(city.source, settings)
+    return table
+
+
+def table_of_trips(city: City) -> Any:
+    """A city's rows as users see them. A DataFrame notes in its `attrs` where they came from."""
+    trips = city.trips
     table = trips.rows.frame(partial(trips_table, trips.counts.hours_without_dates))
-    about = {"rows": len(table), "options": checked.record, "paths": checked.paths}
-    table.attrs["geodbscan"] = about | vars(trips.origin)
+    if isinstance(table, pd.DataFrame):
+        about = {"rows": len(table), "options": city.source.record, "paths": city.source.paths}
+        table.attrs["geodbscan"] = copy.deepcopy(about | vars(trips.origin))
     return table

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -22,6 +22,9 @@ from geodbscan.options.declared import (
     PlanOptions,
 )
 from geodbscan.options.settings import FILES, Settings
+
+if TYPE_CHECKING:
+    from geodbscan.study.resolving import Resolved
 
 app = typer.Typer(
     add_completion=False,
@@ -86,11 +89,12 @@ def plan(files: Annotated[list[str] | None, _FILES] = None, **options: Any) -> N
         from geodbscan.report.maps import basemap
         from geodbscan.report.text import plan_text
 
-        settings = _prepare("plan", files, options)
+        resolved = _prepare("plan", files, options)
+        settings = resolved.settings
         tiles, attribution, out = settings["tiles"], settings["attribution"], settings["out"]
         basemap.choose_basemap(tiles, attribution)
         with _cluster(settings) as client:
-            result = plan_from(settings, client, progress)
+            result = plan_from(resolved, client, progress)
             result.save(out, tiles=tiles, attribution=attribution)
     summary: Any = result.summary
     say([plan_text.answer(summary), *plan_text.context(summary), plan_text.hotspot_line(summary)])
@@ -112,7 +116,7 @@ def diff(
 ) -> None:
     """Compare two plans: which stations changed, and who gains and who loses."""
     with running() as progress:
-        from geodbscan.outputs import check_folder
+        from geodbscan.api.outputs import check_folder
         from geodbscan.report.maps import basemap
         from geodbscan.report.text import diff_text
 
@@ -132,7 +136,7 @@ def diff(
 @command(app, OutOption, HotspotOptions, examples="geodbscan tune pickups.csv --out reports/tune")
 def tune(files: Annotated[list[str], _FILES], **options: Any) -> None:
     """Choose eps and min_samples, and show the evidence."""
-    result, next_step = _study(geodbscan.tune, files, options)
+    result, next_step = _run_and_save(geodbscan.tune, files, options)
     from geodbscan.report.text import plan_text
 
     say([plan_text.tuning_answer(result.summary), result.summary["reason"], *next_step])
@@ -142,31 +146,32 @@ def tune(files: Annotated[list[str], _FILES], **options: Any) -> None:
 @command(app, OutOption, HotspotOptions, examples="geodbscan compare pickups.csv --out reports/c")
 def compare(files: Annotated[list[str], _FILES], **options: Any) -> None:
     """Score DBSCAN against other ways of placing stations."""
-    result, next_step = _study(geodbscan.compare, files, options)
+    result, next_step = _run_and_save(geodbscan.compare, files, options)
     say([*repr(result).splitlines(), "Served is by straight line.", *next_step])
     _finish(result.summary, options["out"], "compare.html")
 
 
-def _study(
+def _run_and_save(
     function: Callable[..., Any], files: list[str], options: dict[str, Any]
 ) -> tuple[Any, tuple[str, ...]]:
     """Run `tune` or `compare`, and save what it finds. Returns that, and any next step."""
     with running() as progress:
-        settings = _prepare(function.__name__, files, options)
+        settings = _prepare(function.__name__, files, options).settings
         result = function(files, progress=progress, **given(options | {"out": None}))
         result.save(settings["out"])
     return result, result._next_step(result.summary, Path.cwd()) or ()
 
 
-def _prepare(name: str, files: list[str] | None, options: dict[str, Any]) -> Settings:
+def _prepare(name: str, files: list[str] | None, options: dict[str, Any]) -> "Resolved":
     """A command's settings, once its output folder is known to be usable."""
-    from geodbscan.outputs import check_folder
-    from geodbscan.steps.bases import gather_settings
-    from geodbscan.steps.request import input_paths
+    from geodbscan.api.outputs import check_folder
+    from geodbscan.study.resolving import resolve
+    from geodbscan.study.source import input_paths, trip_source
 
-    settings = gather_settings({FILES: files or None, **given(options)})
-    check_folder(name, settings["out"], input_paths(settings), settings)
-    return settings
+    resolved = resolve({FILES: files or None, **given(options)})
+    settings = resolved.settings
+    check_folder(name, settings["out"], input_paths(trip_source(settings), settings), settings)
+    return resolved
 
 
 def _cluster(settings: Settings) -> Any:

@@ -16,7 +16,7 @@ from geodbscan.distributed.parts import ClusterParts
 from geodbscan.inputs.formats.typed_tables import FrameTable
 from geodbscan.inputs.sources import reading
 from geodbscan.inputs.table import BATCH_ROWS, Span
-from geodbscan.steps.runs import Engine
+from geodbscan.study.engine import Engine
 from geodbscan.trips.joining import join_raw
 from geodbscan.trips.parsing import Job, RawRows, parse
 

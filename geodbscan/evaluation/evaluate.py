@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from geodbscan._core.arrays import Ints, tally
+from geodbscan._core.arrays import Floats, Ints, tally
 from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import Points
 from geodbscan.demand.doors import Doors
@@ -30,7 +30,7 @@ from geodbscan.evaluation.time.timeline import Timeline, measure_timeline
 from geodbscan.evaluation.unserved import Unserved, largest_unserved
 from geodbscan.inputs.geography.layers import Polygons
 from geodbscan.stations.naming import station_names
-from geodbscan.stations.table import PLANNED, Stations, own_columns
+from geodbscan.stations.table import PLANNED, Stations, with_users_columns
 from geodbscan.trips.counts import TripCounts
 from geodbscan.trips.times.time_covered import LEAST_HOURS_SEEN
 from geodbscan.walking.kerbs import Kerbs
@@ -46,19 +46,34 @@ _MOST_STREET_PIECES = 150_000
 
 
 class Measures(NamedTuple):
-    """What to measure stations by."""
+    """What to measure stations by.
+
+    Attributes
+    ----------
+    walking
+        How walks are measured, and the longest that counts as served.
+    districts, periods
+        The places and the parts of the week to give figures for.
+    sizing
+        What bays are counted by, if they are.
+    goal
+        "access" or "served": what decides the order in which stations are best built.
+    sample_share
+        The share of all trips that the input holds.
+    namer, kerbs
+        What names a place, and with streets where a rank could be built.
+    traffic
+        The side that traffic keeps to, "left" or "right", if the user has said.
+    """
 
     walking: Walking
     districts: Polygons | None = None
     sizing: BaySizing | None = None
-    #: "access" or "served": what decides the order in which `coverage` opens the stations.
     goal: str = "access"
     periods: tuple[NamedPeriod, ...] = ()
-    #: The share of all trips that the input holds, if it is known.
     sample_share: float = 1.0
     namer: Namer | None = None
     kerbs: Kerbs | None = None
-    #: The side that traffic keeps to, "left" or "right", if the user has said.
     traffic: str | None = None
 
 
@@ -114,84 +129,123 @@ def evaluate(
     sample: Spots,
     doors: Doors,
 ) -> Evaluation:
-    """Measure stations, wherever they came from. The last three describe the same demand."""
-    walking, points, numbers = measures.walking, stations.points, stations.numbers
+    """Measure stations, wherever they came from.
+
+    Parameters
+    ----------
+    demand
+        The trips.
+    stations
+        Numbered, and in the order of their numbers.
+    measures
+        What to measure them by.
+    counts, sample, doors
+        The same trips' totals, a sample of them, and the households' doors among them.
+
+    Returns
+    -------
+    Evaluation
+    """
+    walking, points = measures.walking, stations.points
     total, demand = assign(demand, walking, points)
-    turns = np.where(stations.existing, -1, stations.table["phase"].fillna(0))
-    order = opening_order(sample, walking, points, turns, measures.goal)
-    coverage, lost = measure_coverage(demand, walking, stations, order, total.trips)
-    districts, homes, areas = None, None, measures.districts or named_zones(demand)
+    order = opening_order(sample, walking, points, _turns(stations), measures.goal)
+    coverage, lost_if_closed = measure_coverage(demand, walking, stations, order, total.trips)
+
+    areas = measures.districts or named_zones(demand)
+    districts, homes = None, None
     if measures.districts:
         districts, homes = measure_districts(demand, measures.districts, points, walking.walk_m)
     elif areas:
         homes = [areas.names[home] if home >= 0 else "" for home in areas.locate(points)]
-    outcomes = demand.outcomes()
     by_area = measure_areas(demand, walking.walk_m) if isinstance(demand, SpreadDemand) else None
+
+    outcomes = demand.outcomes()
     timeline = measure_timeline(outcomes, counts, walking.walk_m, by_area)
     by_time = time_columns(timeline, stations.size, counts, measures.sample_share, bool(by_area))
-    sides = sizes = None
+    periods = None
+    if measures.periods:
+        periods = measure_periods(demand, measures.periods, walking.walk_m)
+    sizes = None
     if measures.sizing:
-        served = timeline.counts.query("place > 0")
+        served = timeline.counts.query("place > 0")  # Place 0 is for trips with no station.
         rates = weekly_rates(served, stations.size + 1, counts.covered)[1:]
         sizes = size_stations(demand, stations, rates, measures.sizing, walking, measures.kerbs)
         by_time |= sizes.columns
-    if kerbs := measures.kerbs:
-        sides = choose_sides(demand, kerbs, stations, by_time.get("kerb_m", 0), measures.traffic)
+
+    sides = None
+    if measures.kerbs:
+        kerb_m = by_time.get("kerb_m", 0)
+        sides = choose_sides(demand, measures.kerbs, stations, kerb_m, measures.traffic)
     names = station_names(stations.table, sides, measures.namer, areas)
-    table = _station_table(stations, total, lost, names, by_time, homes)
-    overview = take_overview(demand, walking.walk_m, sample, numbers, doors, counts)
-    streets = walking if isinstance(walking, Streets) else None
-    return Evaluation(
-        total,
-        table,
-        coverage,
-        districts,
-        by_area,
-        timeline,
-        sizes,
-        overview,
-        _stands(demand, walking, stations, total, counts),
-        measure_periods(demand, measures.periods, walking.walk_m) if measures.periods else None,
-        largest_unserved(
-            overview.dots,
-            doors,
-            walking.walk_m,
-            counts.trips_per_record,
-            measures.namer,
-            areas,
-        ),
-        demand,
-        outcomes,
-        sides,
-        score(demand, StraightLine(walking.walk_m), points).figures() if streets else None,
-        _unreached(demand, streets) if streets else None,
-        _street_reach(streets, points) if streets else None,
+    overview = take_overview(demand, walking.walk_m, sample, stations.numbers, doors, counts)
+    unserved = largest_unserved(
+        overview.dots, doors, walking.walk_m, counts.trips_per_record, measures.namer, areas
     )
+    straight_line = unreached = street_reach = None
+    if isinstance(walking, Streets):
+        straight_line = score(demand, StraightLine(walking.walk_m), points).figures()
+        unreached = _unreached(demand, walking)
+        street_reach = _street_reach(walking, points)
+    return Evaluation(
+        score=total,
+        table=_station_table(stations, total, lost_if_closed, names, by_time, homes),
+        coverage=coverage,
+        districts=districts,
+        by_area=by_area,
+        timeline=timeline,
+        sizes=sizes,
+        overview=overview,
+        stands=_stands(demand, walking, stations, total, counts),
+        periods=periods,
+        unserved=unserved,
+        demand=demand,
+        outcomes=outcomes,
+        sides=sides,
+        straight_line=straight_line,
+        unreached=unreached,
+        street_reach=street_reach,
+    )
+
+
+def _turns(stations: Stations) -> Floats:
+    """A number for each station, such that lower ones open first: stands, and then each phase.
+
+    An order of building that the table came with stands, unless a station has since been moved,
+    added or taken out of it.
+    """
+    is_new = ~stations.existing
+    turns = stations.table["phase"].fillna(0).to_numpy(float)
+    given_order = stations.table["build_order"].to_numpy(float, na_value=np.nan)
+    if np.array_equal(np.sort(given_order[is_new]), np.arange(1, is_new.sum() + 1)):
+        turns = turns * (stations.size + 1) + given_order
+    return np.where(is_new, turns, -1)
 
 
 def _station_table(
     stations: Stations,
     total: Score,
-    lost: Ints,
+    lost_if_closed: Ints,
     names: pd.DataFrame,
     by_time: dict[str, Any],
     districts: list[str] | None,
 ) -> pd.DataFrame:
     """The stations with what was measured about each, and the user's own columns last."""
     given = stations.table
-    table = given[["station", "lat", "lon", "hotspot"]].assign(
-        trips_served=total.by_station,
-        name=names["name"],
-        **given[["ref"]] if given["ref"].any() else {},
+    table = given[["station", "lat", "lon", "hotspot"]]
+    table = table.assign(trips_served=total.by_station, name=names["name"])
+    if given["ref"].any():
+        table["ref"] = given["ref"]
+    table = table.assign(
         existing=given["existing"],
         **{name: given[name] for name in PLANNED if given[name].dropna().any()},
         top_spot_share=(total.top_spot_trips / np.maximum(total.by_station, 1)).round(4),
-        trips_lost_if_closed=lost,
+        trips_lost_if_closed=lost_if_closed,
         moved_m=given["moved_m"].round(1),
         **by_time,
-        **{"district": pd.array(districts, "str")} if districts is not None else {},
     )
-    return table.join(names.drop(columns="name")).join(given[own_columns(given)])
+    if districts is not None:
+        table["district"] = pd.array(districts, "str")
+    return with_users_columns(table.join(names.drop(columns="name")), stations)
 
 
 def _stands(
@@ -201,7 +255,9 @@ def _stands(
     if not stations.existing.any():
         return None
     alone = score(demand, walking, stations.points.take(stations.existing))
+    # A stand that is quiet in the few hours that the trips cover may be busy in the others.
     can_tell = not 0 < len(counts.hours_seen) < LEAST_HOURS_SEEN
+    # In a thin sample a stand has no trips by chance, so each is given the benefit of one more.
     with_one_more = total.by_station + counts.trips_per_record
     few = (with_one_more <= IDLE_SHARE * total.served / stations.size) & can_tell
     return {
@@ -226,10 +282,11 @@ def _count_unreached(streets: Streets, spots: Spots) -> Ints:
 def _street_reach(streets: Streets, stations: Points) -> list[tuple[Points, Points]]:
     """For as many of the first stations as a page has room for, to about a centimetre."""
     shown = stations.take(slice(MOST_STATIONS))
-    sheds, pieces = streets.catchments(shown, streets.walk_m), 0
+    walksheds = streets.catchments(shown, streets.walk_m)
+    pieces = 0
     reach: list[tuple[Points, Points]] = []
     while len(reach) < shown.size and pieces < _MOST_STREET_PIECES:
-        start, stop = (Points(*np.round(end, 7)) for end in sheds.pieces(len(reach)))
+        start, stop = (Points(*np.round(end, 7)) for end in walksheds.pieces(len(reach)))
         reach.append((start, stop))
         pieces += reach[-1][0].size
     return reach

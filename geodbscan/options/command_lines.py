@@ -20,7 +20,8 @@ def repeat_commands(settings: Settings, are_traces: bool) -> list[tuple[str, str
     """
     from_file = f"geodbscan plan --config {settings_file.NAME} --out {_REPEAT_OUT}"
     in_full = None if are_traces else _command(settings, _REPEAT_OUT, None)
-    return [*([(_INPUT_FOLDER, in_full)] if in_full else []), ("the plan's folder", from_file)]
+    commands = [(_INPUT_FOLDER, in_full)] if in_full else []
+    return [*commands, ("the plan's folder", from_file)]
 
 
 def next_step(
@@ -38,16 +39,20 @@ def next_step(
 
 
 def _command(settings: Settings, out: str, folder: Path | None) -> str | None:
-    """None for tables and downloads, for inputs in several folders that must not be named, and
-    for words that shells would take differently."""
+    """The command that makes a plan with these settings, if one can be shown.
+
+    None can for tables and downloads, for inputs in several folders that must not be named, or
+    for words that shells would take differently.
+    """
     settings = settings.without(UNRECORDED)
     if settings.has_download or any(map(kinds.is_table, settings.given.values())):
         return None
-    paths = [*settings[FILES], *settings.paths()]
+    trip_files = settings[FILES] or []  # A base plan may bring the trips.
+    paths = [*trip_files, *settings.paths()]
     are_apart = len({path.parent for path in paths}) > 1
     if (are_apart and not folder) or not all(map(Path.is_absolute, paths)):
         return None
-    files = (_file_word(path, folder) for path in settings[FILES])
+    files = (_file_word(path, folder) for path in trip_files)
     words = ["geodbscan", "plan", *files, *_option_words(settings, folder), "--out", out]
     if any(re.search(r'["$`\\!%]|^$', word) or not word.isprintable() for word in words):
         return None
@@ -61,10 +66,13 @@ def _option_words(settings: Settings, folder: Path | None) -> list[str]:
     for name, value in ((n, settings.given[n]) for n in OPTIONS if n in settings.given):
         flag, kind = OPTIONS[name].flag, OPTIONS[name].kind
         if kind is kinds.SWITCH:
-            words += [flag] * (value != OPTIONS[name].default)
+            if settings.changes(name):
+                words.append(flag)
+        elif isinstance(value, Path):
+            words += [flag, _file_word(value, folder)]
         else:
-            values = [_file_word(value, folder)] if isinstance(value, Path) else kind.words(value)
-            words += [word for one in values for word in (flag, one)]
+            for word in kind.words(value) if settings.has(name) else [OFF]:
+                words += [flag, word]
     return words
 
 

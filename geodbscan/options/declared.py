@@ -58,6 +58,8 @@ GROUPS = (
 
 
 class Option(NamedTuple):
+    """One option's flag, kind of value, heading in --help, help and default."""
+
     flag: str
     kind: kinds.Kind
     group: str
@@ -69,9 +71,12 @@ class Option(NamedTuple):
     @property
     def explained(self) -> str:
         """The help, with the default as it would be typed."""
-        has_default = self.default is not None and self.kind is not kinds.SWITCH
-        default = f" Default: {self.kind.words(self.default)[0]}." if has_default else ""
-        return self.help + default + " Repeatable." * self.kind.repeatable
+        sentences = [self.help]
+        if self.default is not None and self.kind is not kinds.SWITCH:
+            sentences.append(f"Default: {self.kind.words(self.default)[0]}.")
+        if self.kind.repeatable:
+            sentences.append("Repeatable.")
+        return " ".join(sentences)
 
 
 # fmt: off
@@ -132,7 +137,7 @@ class ReadOptions(JobsOption, total=False):
         "Keep the trips in these polygons, or in a box given as west,south,east,north.")]
 
 
-class ScoreOptions(ReadOptions, total=False):
+class DemandOptions(TypedDict, total=False):
     """How rows become demand."""
 
     like: Annotated[Layer | None, Option("--like", kinds.FILE, AREAS,
@@ -147,11 +152,16 @@ class ScoreOptions(ReadOptions, total=False):
         inherited=True)]
 
 
-class HotspotOptions(ScoreOptions, total=False):
-    """What `tune` and `compare` take."""
+class WalkOption(TypedDict, total=False):
+    """What counts as served."""
 
     walk_m: Annotated[Amount, Option("--walk", kinds.WALK, START,
         "The longest walk that counts as served.", 300.0, inherited=True)]
+
+
+class ClusteringOptions(TypedDict, total=False):
+    """How hotspots are found, and which trips count in choosing stations."""
+
     eps_m: Annotated[Amount, Option("--eps", kinds.EPS, HOTSPOTS,
         "DBSCAN's radius, or auto to search for it, or knee.", "auto", inherited=True)]
     min_samples: Annotated[int | None, Option("--min-samples", kinds.whole(1), HOTSPOTS,
@@ -180,24 +190,15 @@ class EditOptions(TypedDict, total=False):
         "Add a station at this latitude and longitude. It takes the next unused number.")]
 
 
-class StationOptions(TypedDict, total=False):
-    """Which stations a plan has, and what they are measured by."""
+class SitingOptions(TypedDict, total=False):
+    """Which stations a plan has."""
 
     stations: Annotated[int | Sequence[int] | str | None, Option("--stations", kinds.COUNTS, START,
         "Site this many new stations where they do most good, or in phases such as 15,25,40. "
         "Default: one for each hotspot.")]
-    existing: Annotated[Layer | None, Option("--existing", kinds.FILE, START,
-        "Stands that stay.")]
-    streets: Annotated[Layer | None, Option("--streets", kinds.STREETS, START,
-        "Measure walks along these lines, or this .osm.pbf extract. With osm, the streets around "
-        "the trips are downloaded from OpenStreetMap.", inherited=True)]
-    districts: Annotated[Layer | None, Option("--districts", kinds.FILE, START,
-        "Polygons to count trips by.", inherited=True)]
     base: Annotated[Any, Option("--base", kinds.PLAN, CHANGING,
         "Start from a plan, or from a table of stations. With no change and no --stations, "
         "it is only scored.")]
-    config: Annotated[File | None, Option("--config", kinds.FILE, CHANGING,
-        "Take inputs and options from a settings.toml. Those given beside it win.")]
     cover: Annotated[Amount | None, Option("--cover", kinds.SHARE, SITING,
         "Site as few stations as serve this share of the trips, such as 80%.")]
     goal: Annotated[str | None, Option("--goal", kinds.choice("access", "served"), SITING,
@@ -206,8 +207,6 @@ class StationOptions(TypedDict, total=False):
         "How long --stations searches. High takes about a minute.", "normal")]
     candidates: Annotated[Layer | None, Option("--candidates", kinds.FILE, SITING,
         "Points or polygons to choose among. Default: real pickups.")]
-    exclude: Annotated[Layer | None, Option("--exclude", kinds.FILE, SITING,
-        "Polygons that are closed to new stations.", inherited=True)]
     spacing_m: Annotated[Amount, Option("--spacing", kinds.GAP, SITING,
         "The least distance from a new station to any other.", 0.0, inherited=True)]
     close: Annotated[int | None, Option("--close", kinds.whole(0), NEEDS,
@@ -222,15 +221,32 @@ class StationOptions(TypedDict, total=False):
         "The least share of each district's trips to serve: such as 20%, or a column.")]
     priority: Annotated[Column | None, Option("--priority", kinds.COLUMN, NEEDS,
         "The column of the districts file by which each district's trips are weighted.")]
+    site: Annotated[str, Option("--site", kinds.choice("centroid", "pickup"), SITING,
+        "Where a hotspot's station stands: at its centroid, or the pickup nearest to that.",
+        "centroid")]
+    min_served: Annotated[int, Option("--min-served", kinds.whole(0), SITING,
+        "Drop hotspots' stations, weakest first, until each serves this many trips.", 0)]
+    holdout: Annotated[bool, Option("--no-holdout", kinds.SWITCH, SITING,
+        "With --no-holdout, the plan is not made again from the earlier days and scored on the "
+        "later ones.", True)]
+    method: Annotated[str, Option("--method", kinds.choice("dbscan", "hdbscan"), HOTSPOTS,
+        "How hotspots are found.", "dbscan", inherited=True)]
+
+
+class CityOptions(TypedDict, total=False):
+    """What is known of the city besides its trips."""
+
+    existing: Annotated[Layer | None, Option("--existing", kinds.FILE, START,
+        "Stands that stay.")]
+    streets: Annotated[Layer | None, Option("--streets", kinds.STREETS, START,
+        "Measure walks along these lines, or this .osm.pbf extract. With osm, the streets around "
+        "the trips are downloaded from OpenStreetMap.", inherited=True)]
+    districts: Annotated[Layer | None, Option("--districts", kinds.FILE, START,
+        "Polygons to count trips by.", inherited=True)]
+    exclude: Annotated[Layer | None, Option("--exclude", kinds.FILE, SITING,
+        "Polygons that are closed to new stations.", inherited=True)]
     district_column: Annotated[Column | None, Option("--district-column", kinds.COLUMN, NEEDS,
         "The column with the districts' names. Default: found by name.", inherited=True)]
-    period: Annotated[str | Sequence[str] | Mapping[str, str] | None,
-        Option("--period", kinds.PERIODS, NEEDS,
-        "A part of the week, such as night=0-5. Each counts equally in siting, unless it ends in a "
-        "weight such as x2.", inherited=True)]
-    max_bays: Annotated[int | None, Option("--max-bays", kinds.whole(1), BAYS,
-        "The most bays at a station. A bays column gives a stand or candidate its own.",
-        inherited=True)]
     setback_m: Annotated[Amount, Option("--setback", kinds.GAP, KERBS,
         "How far a new station keeps from the middle of a junction.", 15.0, inherited=True)]
     clearance: Annotated[str | Sequence[str] | Mapping[str, Amount] | None,
@@ -246,23 +262,58 @@ class StationOptions(TypedDict, total=False):
         "Take the taxi stands that the street file has mapped as existing.", False)]
     landmarks: Annotated[Layer | None, Option("--landmarks", kinds.FILE, KERBS,
         "Named points to name stations after. Default: those in the street file.", inherited=True)]
-    site: Annotated[str, Option("--site", kinds.choice("centroid", "pickup"), SITING,
-        "Where a hotspot's station stands: at its centroid, or the pickup nearest to that.",
-        "centroid")]
-    min_served: Annotated[int, Option("--min-served", kinds.whole(0), SITING,
-        "Drop hotspots' stations, weakest first, until each serves this many trips.", 0)]
-    holdout: Annotated[bool, Option("--no-holdout", kinds.SWITCH, SITING,
-        "With --no-holdout, the plan is not made again from the earlier days and scored on the "
-        "later ones.", True)]
+
+
+class MeasureOptions(TypedDict, total=False):
+    """What else stations are measured by."""
+
+    period: Annotated[str | Sequence[str] | Mapping[str, str] | None,
+        Option("--period", kinds.PERIODS, NEEDS,
+        "A part of the week, such as night=0-5. Each counts equally in siting, unless it ends in a "
+        "weight such as x2.", inherited=True)]
     dwell_s: Annotated[Amount | None, Option("--dwell", kinds.DURATION, BAYS,
         "Size each station for taxis that wait this long, such as 5min.", inherited=True)]
     stand_share: Annotated[Amount | None, Option("--stand-share", kinds.SHARE, BAYS,
         "The share of riders who would use a stand.", inherited=True)]
-    method: Annotated[str, Option("--method", kinds.choice("dbscan", "hdbscan"), HOTSPOTS,
-        "How hotspots are found.", "dbscan", inherited=True)]
+    max_bays: Annotated[int | None, Option("--max-bays", kinds.whole(1), BAYS,
+        "The most bays at a station. A bays column gives a stand or candidate its own.",
+        inherited=True)]
 
 
-class PlanOptions(StationOptions, EditOptions, HotspotOptions, total=False):
+class ConfigOption(TypedDict, total=False):
+    """A file of options."""
+
+    config: Annotated[File | None, Option("--config", kinds.FILE, CHANGING,
+        "Take inputs and options from a settings.toml. Those given beside it win.")]
+
+
+# What each public call takes.
+class ScoreOptions(ReadOptions, DemandOptions, total=False):
+    """What `Plan.score` takes."""
+
+
+class HotspotOptions(ScoreOptions, WalkOption, ClusteringOptions, total=False):
+    """What `tune` and `compare` take."""
+
+
+class StudyOptions(CityOptions, ScoreOptions, WalkOption, total=False):
+    """What a `Study` takes."""
+
+
+class StudyHotspotOptions(DemandOptions, WalkOption, ClusteringOptions, total=False):
+    """What `Study.tune` and `Study.compare` take."""
+
+
+class StudyScoreOptions(CityOptions, MeasureOptions, DemandOptions, WalkOption, total=False):
+    """What `Study.score` takes."""
+
+
+class StudyPlanOptions(SitingOptions, StudyScoreOptions, EditOptions, ClusteringOptions,
+                       total=False):
+    """What `Study.plan` takes."""
+
+
+class PlanOptions(StudyPlanOptions, ConfigOption, ReadOptions, total=False):
     """What `plan` takes."""
 
 

@@ -28,6 +28,8 @@ def _as_words(values: Iterable[Any]) -> list[str]:
 
 
 class Kind(NamedTuple):
+    """How the values of one kind are checked, and written back as they would be typed."""
+
     #: What --help calls the value. None for a switch, which has none.
     value_name: str | None
     #: Takes a value as it was typed or passed, and the flag to blame. Returns a plain value that
@@ -36,6 +38,8 @@ class Kind(NamedTuple):
     #: Turns a checked value back into what is typed after the flag, once for each time it is given.
     words: Callable[[Any], list[str]] = _as_word
     repeatable: bool = False
+    #: Whether any text could be meant, as with a column's name. Then "none" switches nothing off.
+    is_free_text: bool = False
 
 
 def _with_unit(unit: str) -> Callable[[Any], list[str]]:
@@ -43,18 +47,23 @@ def _with_unit(unit: str) -> Callable[[Any], list[str]]:
 
 
 def whole(least: int) -> Kind:
+    """A whole number, from `least` up."""
     return Kind("N", lambda value, flag: units.whole(value, flag, least))
 
 
 def choice(*names: str) -> Kind:
+    """One of these words."""
     return Kind("|".join(names), lambda value, flag: units.one_of(value, flag, *names))
 
 
 def text(value_name: str) -> Kind:
-    return Kind(value_name, lambda value, flag: str(value))
+    """Any text, which --help calls `value_name`."""
+    return Kind(value_name, lambda value, flag: str(value), is_free_text=True)
 
 
 def number_or_column(value_name: str, number: Kind) -> Kind:
+    """A value of the kind `number`, or the name of a column that holds such values."""
+
     def check(value: Any, flag: str) -> Any:
         is_name = isinstance(value, str) and not re.fullmatch(r"[-\d.,%\s]*", value)
         return value if is_name else number.check(value, flag)
@@ -85,11 +94,7 @@ def _counts(value: Any, flag: str) -> int | list[int]:
 def _periods(value: Any, flag: str) -> dict[str, str]:
     from geodbscan.demand.named_periods import parse_periods
 
-    pairs = (
-        value.items()
-        if isinstance(value, Mapping)
-        else [str(one).partition("=")[::2] for one in _several(value)]
-    )
+    pairs = _named_values(value)
     periods = {str(name).strip(): str(text).strip() for name, text in pairs}
     if len(periods) < len(pairs):
         raise InputError(f"{flag} has one name twice. Join its hours, as in peak=7-9,17-19.")
@@ -100,17 +105,18 @@ def _periods(value: Any, flag: str) -> dict[str, str]:
 def _clearances(value: Any, flag: str) -> dict[str, float]:
     from geodbscan.walking.kerbs import CLEARANCES_M
 
-    pairs = (
-        value.items()
-        if isinstance(value, Mapping)
-        else [str(one).partition("=")[::2] for one in _several(value)]
-    )
-    return {
-        units.one_of(re.sub("[- ]", "_", str(kind).strip()), flag, *CLEARANCES_M): units.metres(
-            amount, flag, allow_zero=True
-        )
-        for kind, amount in pairs
-    }
+    clearances_m = {}
+    for kind, amount in _named_values(value):
+        name = units.one_of(re.sub("[- ]", "_", str(kind).strip()), flag, *CLEARANCES_M)
+        clearances_m[name] = units.metres(amount, flag, allow_zero=True)
+    return clearances_m
+
+
+def _named_values(value: Any) -> list[tuple[Any, Any]]:
+    """Pairs of a name and a value, from a mapping or from texts such as "night=0-5"."""
+    if isinstance(value, Mapping):
+        return list(value.items())
+    return [str(pair).partition("=")[::2] for pair in _several(value)]
 
 
 def _walk(value: Any, flag: str) -> float:
@@ -121,9 +127,11 @@ def _walk(value: Any, flag: str) -> float:
 
 
 def _eps(value: Any, flag: str) -> float | str:
-    if (word := str(value).strip().lower()) in ("auto", "knee"):
+    word = str(value).strip().lower()
+    if word in ("auto", "knee"):
         return word
-    if (eps_m := units.metres(value, flag)) < LEAST_EPS_M:
+    eps_m = units.metres(value, flag)
+    if eps_m < LEAST_EPS_M:
         raise InputError(
             f"{flag} is a distance in metres, not degrees or radians, and {eps_m:g} m is under "
             "the limit of 1 cm. Try 100m, or auto."
@@ -170,8 +178,9 @@ def _streets(value: Any, flag: str) -> Any:
 
 
 def _url(value: Any, flag: str) -> str:
+    url = str(value).strip()
     with suppress(ValueError):
-        parts = urlsplit(url := str(value).strip())
+        parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
             return url
     raise InputError(f"{flag} needs an address such as https://example.org/api/interpreter.")
@@ -191,6 +200,10 @@ def _trips(value: Any, flag: str) -> Any:
 
 def _column(value: Any, flag: str) -> str | int:
     return value if isinstance(value, str | int) else str(value)
+
+
+def _columns(value: Any, flag: str) -> list[str | int]:
+    return [_column(column, flag) for column in _several(value)]
 
 
 def _state_column(value: Any, flag: str) -> str | int:
@@ -228,7 +241,8 @@ def _moves(value: Any, flag: str) -> dict[str, list[float]]:
     pairs = value.items() if isinstance(value, Mapping) else _split_moves(value, flag)
     moves: dict[str, list[float]] = {}
     for station, position in pairs:
-        if (number := str(units.whole(station, flag, 1))) in moves:
+        number = str(units.whole(station, flag, 1))
+        if number in moves:
             raise InputError(f"{flag} names station {number} twice. Give it one place.")
         moves[number] = _position(position, flag)
     return moves
@@ -363,9 +377,9 @@ STREETS = Kind(f"FILE|{OSM}", _streets)
 URL = Kind("URL", _url)
 PLAN = Kind("PLAN", _file)
 TRIPS = Kind("FILE...", _trips, _as_words, True)
-COLUMN = Kind("COLUMN", _column)
-STATE_COLUMN = Kind("COLUMN[=VALUE]", _state_column)
-COLUMNS = Kind("COLUMN", lambda v, flag: [_column(c, flag) for c in _several(v)], _as_words, True)
+COLUMN = Kind("COLUMN", _column, is_free_text=True)
+STATE_COLUMN = Kind("COLUMN[=VALUE]", _state_column, is_free_text=True)
+COLUMNS = Kind("COLUMN", _columns, _as_words, True, is_free_text=True)
 STATION_NUMBERS = Kind("N", _station_numbers, _as_words, True)
 POSITIONS = Kind("LAT,LON", _positions, lambda v: [f"{lat},{lon}" for lat, lon in v], True)
 MOVES = Kind("N=LAT,LON", _moves, lambda v: [f"{n}={y},{x}" for n, (y, x) in v.items()], True)

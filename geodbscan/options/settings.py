@@ -1,7 +1,7 @@
 """One run's inputs and options, checked, and their record in the summary."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,16 @@ from geodbscan.options.declared import OPTIONS, PlanOptions, ReadOptions, option
 
 #: The key under which the trips stand among the options.
 FILES = "files"
+#: The key under which a settings file notes what its base held, so that a change can be noticed.
+BASE_CHECKSUM = "base_checksum"
 #: The value that switches off an option which a base plan or a settings file would bring.
 OFF = "none"
 #: These change how a plan is made, and never the plan, so they are not recorded.
 UNRECORDED = ("n_jobs", "config", "scheduler", "overpass_url", "out")
+#: The options that say how trips are read and chosen.
 READ = [name for name in options_of(ReadOptions) if name not in UNRECORDED]
+#: The options that a plan passes on to the plans that start from it.
+INHERITED = [name for name, option in OPTIONS.items() if option.inherited]
 
 
 @dataclass(frozen=True)
@@ -30,26 +35,40 @@ class Settings:
 
     @classmethod
     def check(cls, values: Mapping[str, Any]) -> "Settings":
-        """Check values as they were typed or passed. None stands for an option not given."""
-        return cls({name: _checked(name, v) for name, v in values.items() if v is not None})
+        """Check each value as it was typed or passed. None stands for an option not given."""
+        given = {name: value for name, value in values.items() if value is not None}
+        return cls({name: _checked(name, value) for name, value in given.items()})
 
     def __getitem__(self, name: str) -> Any:
-        default = None if name == FILES else OPTIONS[name].default
-        value = self.given.get(name, default)
-        return default if _is_off(name, value) else value
+        return self.given[name] if self.has(name) else _default(name)
 
     def has(self, name: str) -> bool:
         """Whether the option was given, and not as none."""
         return name in self.given and not _is_off(name, self.given[name])
 
+    def changes(self, name: str) -> bool:
+        """Whether the option was given a value other than its default."""
+        default = _default(name)
+        return self.has(name) and (default is None or self[name] != default)
+
+    def values(self, names: Iterable[str]) -> list[Any]:
+        """The value of each of these options."""
+        return [self[name] for name in names]
+
     def over(self, others: "Settings") -> "Settings":
         """These, and the others wherever these are silent."""
         return Settings({**others.given, **self.given})
 
+    def with_values(self, **values: Any) -> "Settings":
+        """The same settings with these values, which must need no check."""
+        return Settings(values).over(self)
+
     def only(self, names: Collection[str]) -> "Settings":
+        """The same settings with no option but these."""
         return Settings({name: value for name, value in self.given.items() if name in names})
 
     def without(self, names: Collection[str]) -> "Settings":
+        """The same settings with none of these options."""
         return self.only(set(self.given) - set(names))
 
     @property
@@ -68,12 +87,16 @@ class Settings:
 
     def reading_record(self) -> dict[str, Any]:
         """The options of reading that were given, as they would be typed."""
-        found = {}
-        for name in filter(self.has, READ):
+        record = {}
+        for name in filter(self.changes, READ):
             kind = OPTIONS[name].kind
-            if words := kind.words(_without_folder(self[name])):
-                found[name] = words if kind.repeatable else words[0]
-        return found
+            words = kind.words(_without_folder(self[name]))
+            if words:
+                record[name] = words if kind.repeatable else words[0]
+        return record
+
+
+NO_SETTINGS = Settings({})
 
 
 def is_keyword(name: str, text: str) -> bool:
@@ -81,14 +104,22 @@ def is_keyword(name: str, text: str) -> bool:
     return text.lower() == OFF or (name == "streets" and text.lower() == OSM)
 
 
+def _default(name: str) -> Any:
+    return OPTIONS[name].default if name in OPTIONS else None
+
+
 def _is_off(name: str, value: Any) -> bool:
-    can_be_off = name != FILES and (OPTIONS[name].inherited or OPTIONS[name].kind is kinds.FILE)
-    return can_be_off and isinstance(value, str) and value.lower() == OFF
+    """Whether this value switches the option off. To a column or a basemap, "none" is a name."""
+    if name not in OPTIONS or not isinstance(value, str) or value.lower() != OFF:
+        return False
+    return OPTIONS[name].inherited or not OPTIONS[name].kind.is_free_text
 
 
 def _checked(name: str, value: Any) -> Any:
     if name == FILES:
         return kinds.TRIPS.check(value, "The trips")
+    if name == BASE_CHECKSUM:
+        return str(value)
     return OFF if _is_off(name, value) else OPTIONS[name].kind.check(value, OPTIONS[name].flag)
 
 

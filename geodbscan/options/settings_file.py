@@ -13,7 +13,15 @@ from geodbscan._core.own_files import read_nested
 from geodbscan.errors import InputError
 from geodbscan.options import kinds
 from geodbscan.options.declared import OPTIONS
-from geodbscan.options.settings import FILES, READ, UNRECORDED, Settings, is_keyword
+from geodbscan.options.settings import (
+    BASE_CHECKSUM,
+    FILES,
+    INHERITED,
+    READ,
+    UNRECORDED,
+    Settings,
+    is_keyword,
+)
 
 NAME = "settings.toml"
 OWN_TRIPS, OWN_STATIONS = Path("trips.parquet"), Path("stations.csv")
@@ -23,13 +31,21 @@ _HEADER = f"""\
 
 """
 _TAKES_FILE = (kinds.FILE, kinds.STREETS, kinds.PLAN, kinds.AREA)
-#: Each key, also as its flag is spelled.
-_KEYS = {
-    spelling: name
-    for name, option in OPTIONS.items()
-    if name not in ("config", "scheduler", "out")
-    for spelling in (name, *[option.flag[2:]] * (option.kind is not kinds.SWITCH))
-} | {FILES: FILES}
+
+
+def _keys() -> dict[str, str]:
+    """The keyword for each key that a settings file may have. Flags work too, without dashes."""
+    keys = {FILES: FILES, BASE_CHECKSUM: BASE_CHECKSUM}
+    for name, option in OPTIONS.items():
+        if name in ("config", "scheduler", "out"):
+            continue
+        keys[name] = name
+        if option.kind is not kinds.SWITCH:  # "no-holdout = true" would mean the opposite.
+            keys[option.flag.removeprefix("--")] = name
+    return keys
+
+
+_KEYS = _keys()
 
 
 def table_file(name: str) -> str:
@@ -48,7 +64,8 @@ def read_settings(path: Path) -> Settings:
     except (OSError, ValueError) as fault:
         cause = getattr(fault, "strerror", None) or fault
         raise InputError(f"Cannot read the settings in {path}: {cause}.") from None
-    if unknown := [key for key in values if key not in _KEYS]:
+    unknown = [key for key in values if key not in _KEYS]
+    if unknown:
         close = difflib.get_close_matches(unknown[0], _KEYS, 1)
         guess = f" Is it {close[0]}?" if close else ""
         raise InputError(f"{path} has the key {unknown[0]!r}, which is not an option.{guess}")
@@ -65,29 +82,50 @@ def _from_folder(folder: Path, name: str, value: Any) -> Any:
 
     if name == FILES and isinstance(value, list):
         return [_from_folder(folder, name, one) for one in value]
-    takes_file = name == FILES or OPTIONS[name].kind in _TAKES_FILE
+    takes_file = name == FILES or (name in OPTIONS and OPTIONS[name].kind in _TAKES_FILE)
     if not (takes_file and isinstance(value, str)) or is_keyword(name, value) or is_box(value):
         return value
     return Path(os.path.realpath(folder), os.path.expanduser(value))
 
 
-def settings_writers(settings: Settings, folder: Path) -> dict[str, Callable[[Path], Any]]:
-    """What to write in a plan's folder so that it can be repeated: each file's name and writer.
+def with_own_trips(settings: Settings) -> Settings:
+    """The same settings, but with the plan's own trips.parquet for its trips.
 
-    Trips that came as a DataFrame are found again in the plan's own trips.parquet.
+    That file is cleaned and filtered already, so the options for reading no longer apply.
+    """
+    spent = [name for name in READ if name not in INHERITED]
+    return settings.without(spent).with_values(files=[OWN_TRIPS])
+
+
+def settings_writers(settings: Settings, folder: Path) -> dict[str, Callable[[Path], Any]]:
+    """What to write in a plan's folder so that the plan can be repeated.
+
+    Parameters
+    ----------
+    settings
+        What the plan was made with. Tables and downloads among them get files of their own, and
+        trips that came as a DataFrame are found again in the plan's trips.parquet.
+    folder
+        Where the plan is saved. Relative paths start from it.
+
+    Returns
+    -------
+    dict
+        Each file's name, and a function that writes it at a path.
     """
     settings = settings.without(UNRECORDED)
     if kinds.is_table(settings[FILES]):
-        settings = Settings({FILES: [OWN_TRIPS]}).over(settings.without(READ))
+        settings = with_own_trips(settings)
     tables = {name: value for name, value in settings.given.items() if kinds.is_table(value)}
     given = {**settings.given, **{name: Path(table_file(name)) for name in tables}}
     writers: dict[str, Callable[[Path], Any]] = {
         table_file(name): partial(_write_table, table) for name, table in tables.items()
     }
-    if isinstance(streets := settings["streets"], Downloaded):
+    streets = settings["streets"]
+    if isinstance(streets, Downloaded):
         given["streets"] = Path(DOWNLOAD_FILE)
         writers[DOWNLOAD_FILE] = partial(Path.write_bytes, data=streets.pbf)
-    names = [name for name in (FILES, *OPTIONS) if name in given]
+    names = [name for name in (FILES, *OPTIONS, BASE_CHECKSUM) if name in given]
     values = {name: _for_file(name, given[name], folder) for name in names}
     return {NAME: partial(_write_settings, values), **writers}
 
@@ -103,7 +141,8 @@ def _for_file(name: str, value: Any, folder: Path) -> Any:
         value, home = value.parent.resolve() / value.name, folder.resolve()
         if value.parts[:2] == home.parts[:2]:
             value = Path(os.path.relpath(value, home))
-    return "./" * is_keyword(name, value.as_posix()) + value.as_posix()
+    text = value.as_posix()
+    return f"./{text}" if is_keyword(name, text) else text
 
 
 def _write_settings(values: dict[str, Any], path: Path) -> None:

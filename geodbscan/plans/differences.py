@@ -9,14 +9,22 @@ from scipy.spatial import KDTree
 
 from geodbscan._core.sphere import Points, chord_to_m
 from geodbscan._core.units import distance_text
-from geodbscan.errors import InputError
+from geodbscan.errors import InputError, Notice, notice
 from geodbscan.evaluation.by_district import Districts
 from geodbscan.evaluation.changes import GAINED, LOST, Changes, trips_by_fate
 from geodbscan.evaluation.overview import Dots
 from geodbscan.evaluation.scoring import Score
 from geodbscan.plans.matching import CHANGES, change_table, match_stations, positions
 from geodbscan.plans.results import PlanData
-from geodbscan.plans.summary import FORMAT, DiffSummary, PlanSummary, Rescoring, Side
+from geodbscan.plans.summary import (
+    FORMAT,
+    DiffSummary,
+    PlanSummary,
+    Rescoring,
+    Side,
+    WordedNotice,
+    warning_texts,
+)
 
 #: Farther than most airports lie from their city, so that plans for two parts of one compare.
 OTHER_CITY_M = 40_000
@@ -52,16 +60,36 @@ def refuse_other_city(a: PlanData, b: PlanData) -> None:
 
 
 def find_differences(
-    a: PlanData, b: PlanData, changes: Changes, districts: Districts | None
+    a: PlanData,
+    b: PlanData,
+    changes: Changes,
+    districts: Districts | None,
+    warnings: list[WordedNotice],
 ) -> Differences:
-    """Put a diff together. `changes` were measured on B's trips, by B's walk and `districts`."""
+    """Put a diff together.
+
+    Parameters
+    ----------
+    a, b
+        The plan before and the plan after.
+    changes, districts
+        Both plans measured on B's trips and by B's walk, and the districts that they count by.
+    warnings
+        The `diff_notices`, in words.
+
+    Returns
+    -------
+    Differences
+    """
     matched_by, rows = match_stations(a, b)
     table = change_table(
         a.tables.stations.assign(trips_served=changes.before.by_station),
         b.tables.stations.assign(trips_served=changes.after.by_station),
         rows,
     )
-    trips, rescoring, own = trips_by_fate(changes.dots), _rescoring(a, b, changes), b.summary
+    trips = trips_by_fate(changes.dots)
+    rescoring = _rescoring(a, b, changes)
+    own = b.summary
     summary: DiffSummary = {
         "format": FORMAT,
         "version": version("geodbscan"),
@@ -86,7 +114,8 @@ def find_differences(
         "one_door": own["one_door"],
         "time_basis": own["time_basis"],
         "credits": sorted({*a.summary["credits"], *own["credits"]}),
-        "warnings": _warnings(a, b, changes),
+        "warnings": warning_texts(warnings),
+        "warning_details": warnings,
     }
     counted = None
     if districts and changes.districts is not None:
@@ -118,6 +147,7 @@ def _rescoring(a: PlanData, b: PlanData, changes: Changes) -> Rescoring | None:
     return {
         "differs_in": [name for name, does in differs.items() if does],
         "trips": own["trips"],
+        "period": None if own["one_door"] else own["period"],
         "walk_m": own["walk_m"],
         "distance": own["distance"],
         "served_share": own["served_share"],
@@ -125,23 +155,16 @@ def _rescoring(a: PlanData, b: PlanData, changes: Changes) -> Rescoring | None:
     }
 
 
-def _warnings(a: PlanData, b: PlanData, changes: Changes) -> list[str]:
-    warnings = []
+def diff_notices(a: PlanData, b: PlanData, changes: Changes) -> list[Notice]:
+    """What a reader must know before trusting these `changes` from plan A to plan B."""
+    notices = []
     if b.summary["distance"] == "street" and not _agrees(changes.after, b.summary):
-        warnings.append(
-            "The streets have changed since plan B was made, so its figures here are not those "
-            "of its own report."
-        )
+        notices.append(notice("streets_changed"))
     if a.summary["served"] and not changes.before.served:
-        warnings.append(
-            "Plan A's stations serve none of plan B's trips. The plans may be for different areas."
-        )
+        notices.append(notice("first_plan_serves_none"))
     if b.tables.districts and not _same_districts(changes.districts, b.tables.districts.table):
-        warnings.append(
-            "Plan B's file of districts is gone or has changed, so the trips in each district are "
-            "not counted as in its own report."
-        )
-    return warnings
+        notices.append(notice("districts_changed"))
+    return notices
 
 
 def _same_districts(counted: pd.DataFrame | None, own: pd.DataFrame) -> bool:

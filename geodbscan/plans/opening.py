@@ -4,9 +4,11 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 import shapely
@@ -17,12 +19,12 @@ from geodbscan.errors import InputError
 from geodbscan.evaluation import closures
 from geodbscan.evaluation.by_district import Districts
 from geodbscan.inputs.geography.layers import Layer
-from geodbscan.plans import exports, format_1
+from geodbscan.plans import exports, format_1, older_summaries
 from geodbscan.plans.checksums import changed_files
 from geodbscan.plans.results import SITE_COLUMNS, PlanTables, Shapes
-from geodbscan.plans.summary import FORMAT, PlanSummary, with_every_key
-from geodbscan.stations.station_files import read_base
-from geodbscan.stations.table import SAME_PLACE_M, TYPES, own_columns
+from geodbscan.plans.summary import FORMAT, PlanSummary
+from geodbscan.stations.station_files import read_stations
+from geodbscan.stations.table import OWN_PREFIX, PLACE_LABELS, SAME_PLACE_M, TYPES, own_columns
 
 _CSV, _GEOJSON = "stations.csv", "stations.geojson"
 _COLUMNS = {
@@ -50,15 +52,18 @@ HOTSPOT_COLUMNS = dict.fromkeys(("hotspot", "trips", "core_trips"), "int64")
 HOTSPOT_COLUMNS |= dict.fromkeys(("span_m", "lat", "lon"), "float64")
 
 
+#: A column that a table has only if a later release saved it.
+_LATER_COLUMNS = ("moved_m",)
+
+
 def damaged(folder: Path, fault: str) -> InputError:
+    """The error to raise for a saved plan with this fault."""
     return InputError(f"The plan in {folder} is damaged: {fault}. Restore it, or make it again.")
 
 
 @contextmanager
 def _opening(folder: Path, name: str) -> Iterator[Path]:
     """Give a file's path, and turn any fault in reading it into a message that names it."""
-    import msgspec
-
     misread = OSError, ValueError, LookupError, TypeError, RecursionError
     if not (folder / name).exists():
         raise damaged(folder, f"{name} is missing")
@@ -72,8 +77,6 @@ def _opening(folder: Path, name: str) -> Iterator[Path]:
 
 def read_summary(folder: Path) -> tuple[PlanSummary, list[str]]:
     """A saved plan's summary, with every key of today's format, and the files that it lists."""
-    import msgspec
-
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}. Name the folder that a plan was saved in.")
     if not (folder / "summary.json").exists():
@@ -87,10 +90,9 @@ def read_summary(folder: Path) -> tuple[PlanSummary, list[str]]:
             )
         if summary["format"] == 1:
             summary = format_1.summary(summary)
-        summary = with_every_key(summary)
         files = msgspec.convert(summary.pop("files"), list[str])
-        msgspec.convert(summary, PlanSummary)
-    return cast(PlanSummary, summary), files
+        older_summaries.check(summary)
+        return older_summaries.completed(summary, folder), files
 
 
 def station_file(folder: Path, summary: PlanSummary) -> Path:
@@ -107,7 +109,9 @@ def station_file(folder: Path, summary: PlanSummary) -> Path:
 
 def _edited_station_files(folder: Path, summary: PlanSummary) -> list[str]:
     changed = changed_files(folder)
-    if changed is None:  # With no checksums, the GeoJSON is taken as saved if it fits itself.
+    if changed is None:
+        # With no checksums, one of the two may have been edited. That is taken to be the CSV file,
+        # unless the GeoJSON has lost a row or has a point that is not at its lat and lon.
         with _opening(folder, _GEOJSON) as path:
             table, shapes = exports.read_geojson(path, TYPES)
             as_saved = len(table) == summary["stations"] and (
@@ -118,29 +122,55 @@ def _edited_station_files(folder: Path, summary: PlanSummary) -> list[str]:
 
 
 def relabelled(measured: pd.DataFrame, edited: Layer) -> pd.DataFrame | None:
-    """A plan's station table with the names, refs and own columns of an edited copy of it.
+    """A plan's station table with the changes in an edited copy of it that no figure depends on.
 
-    None if the copy's stations are not the same ones in the same places, as the plan's figures
-    would not hold for them.
+    Parameters
+    ----------
+    measured
+        The table as the plan made it.
+    edited
+        The copy. Its `name`, `ref`, `fixed`, `street`, `district` and own columns are taken over.
+
+    Returns
+    -------
+    DataFrame or None
+        None if the plan's figures would not hold: the copy has other stations, or has them in
+        other places, or has changed `existing`, `phase` or `max_bays`.
     """
-    base = read_base(edited)
-    copy = base.stations.take(np.argsort(base.stations.numbers))
-    if base.warnings or copy.numbers.tolist() != measured["station"].tolist():
+    file = read_stations(edited, made_labels=())
+    copy = file.stations.take(np.argsort(file.stations.numbers)).table
+    if file.conflicts or copy["station"].tolist() != measured["station"].tolist():
         return None
-    apart_m = distance_m(copy.points, Points.of(measured))
-    if (apart_m > SAME_PLACE_M).any() or (copy.existing != measured["existing"]).any():
+    if (distance_m(Points.of(copy), Points.of(measured)) > SAME_PLACE_M).any():
         return None
-    table = measured.drop(columns=own_columns(measured))
-    labels = ["name", *["ref"] * ("ref" in table or copy.table["ref"].any())]
-    return table.assign(**copy.table[labels]).join(copy.table[own_columns(copy.table)])
+    settled = ["existing", "phase", "max_bays"]
+    if (
+        not copy[settled]
+        .astype("Float64")
+        .equals(measured.reindex(columns=settled).astype("Float64"))
+    ):
+        return None
+    table = measured.drop(columns=own_columns(measured)).assign(name=copy["name"])
+    for name in ("ref", "fixed"):
+        if name in table or copy[name].any():
+            table[name] = copy[name]
+    users = copy[own_columns(copy)]
+    for label in PLACE_LABELS:
+        if OWN_PREFIX + label in users and OWN_PREFIX + label not in measured:
+            table[label] = users.pop(OWN_PREFIX + label)
+    return table.join(users)
+
+
+def read_csv_table(folder: Path, name: str) -> pd.DataFrame:
+    """One of a saved plan's CSV files, other than its stations."""
+    needed = [column for column in _COLUMNS[name] if column not in _LATER_COLUMNS]
+    with _opening(folder, name) as path:
+        return exports.read_csv(path, _COLUMNS[name], needed)
 
 
 def read_tables(folder: Path, summary: PlanSummary, files: list[str]) -> PlanTables:
     """Every table of a saved plan but its trips."""
-
-    def csv(name: str) -> pd.DataFrame:
-        with _opening(folder, name) as path:
-            return exports.read_csv(path, _COLUMNS[name], _COLUMNS[name])
+    csv = partial(read_csv_table, folder)
 
     def shapes_in(name: str) -> Any:
         with _opening(folder, name) as path:
@@ -194,23 +224,32 @@ def read_spread(folder: Path) -> tuple[pd.DataFrame, Any, pd.DataFrame]:
     return table, shapes, spread
 
 
+def measured_stations(folder: Path, summary: PlanSummary) -> pd.DataFrame | None:
+    """A saved plan's stations as they were measured, or None if both their files were edited."""
+    edited = _edited_station_files(folder, summary)
+    if _CSV not in edited:
+        with _opening(folder, _CSV) as path:
+            return exports.read_csv(path, TYPES, ["station", "lat", "lon", "trips_served"])
+    if _GEOJSON not in edited:
+        with _opening(folder, _GEOJSON) as path:
+            return exports.read_geojson(path, TYPES)[0]
+    return None
+
+
 def _read_stations(folder: Path, summary: PlanSummary) -> pd.DataFrame:
-    """As they were measured, from a file that is as it was saved, with the labels of the other."""
-    types, latest = TYPES, station_file(folder, summary)
-    edited = latest.name in _edited_station_files(folder, summary)
-    with _opening(folder, _GEOJSON if edited and latest.name == _CSV else _CSV) as path:
-        if path.name == _CSV:
-            measured = exports.read_csv(path, types, ["station", "lat", "lon", "trips_served"])
-        else:
-            measured = exports.read_geojson(path, types)[0]
-    if not edited:
+    """The stations as they were measured, with the labels of the file that was edited since."""
+    latest = station_file(folder, summary)
+    measured = measured_stations(folder, summary)
+    assert measured is not None, "station_file refuses where both files were edited"
+    if not _edited_station_files(folder, summary):
         return measured
-    if (table := relabelled(measured, latest)) is None:
+    table = relabelled(measured, latest)
+    if table is None:
         raise InputError(
             f"The stations in {latest} have been changed or damaged since they were measured, so "
             "the plan's figures do not hold for them. To score them, give the folder to --base."
         )
-    return table if len(table) else exports.read_csv(latest, types, [])
+    return table if len(table) else exports.read_csv(latest, TYPES, [])
 
 
 def _ends(lines: Any) -> tuple[Points, Points]:

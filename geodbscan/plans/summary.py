@@ -1,10 +1,14 @@
-"""What summary.json holds. Inside the package it is typed, and to users it is a plain dict."""
+"""What summary.json holds. Inside the package it is typed, and to users it is a plain dict.
 
-from types import NoneType
-from typing import Any, TypedDict, get_args, get_type_hints
+A field may be added freely. In a plan that was saved without it, it is None.
+"""
 
+from typing import Any, NotRequired, TypedDict
+
+from geodbscan.errors import Notice
 from geodbscan.evaluation.bays.sizing import BaysIf
 from geodbscan.evaluation.by_period import PeriodFigures
+from geodbscan.evaluation.closures import Today
 from geodbscan.evaluation.evaluate import Stands
 from geodbscan.evaluation.scoring import Figures
 from geodbscan.evaluation.unserved import Unserved
@@ -17,7 +21,23 @@ OSM_CREDIT = (
 )
 
 
+class WordedNotice(Notice):
+    """A warning, with its words as they were when the plan was made."""
+
+    #: What was found, which any reader of a page should know.
+    finding: str
+    #: What whoever runs the program can do about it. It may be empty.
+    advice: str
+
+
+def warning_texts(warnings: list[WordedNotice]) -> list[str]:
+    """Each warning in full, as a summary's `warnings` has it."""
+    return [f"{warning['finding']} {warning['advice']}".strip() for warning in warnings]
+
+
 class Period(TypedDict):
+    """The first and last dates of the trips, as 2016-01-31."""
+
     first: str
     last: str
 
@@ -37,9 +57,14 @@ class Phase(Rival):
 
 
 class Closures(TypedDict):
+    """What the plan takes from today's stands."""
+
+    #: How many close, and how many more are moved by hand.
     stations: int
+    moved: NotRequired[int]
+    #: The trips of both kinds that are left with no station.
     trips_lost: int
-    #: The figures of the stations that the plan started from.
+    #: The figures of today's stands.
     before: Rival
 
 
@@ -55,6 +80,8 @@ class Lineage(TypedDict):
     fitted_stations: int
     #: How much better those stations do on those trips than they will on others.
     optimism: Figures
+    #: "access" or "served": what the stations' order of building was chosen for.
+    goal: NotRequired[str]
 
 
 class Estimated(TypedDict):
@@ -101,10 +128,14 @@ class Record(TypedDict):
     walk_m: float
     reading: dict[str, Any] | None
     settings: dict[str, Any]
+    #: Each warning as text, and the same as data.
     warnings: list[str]
+    warning_details: list[WordedNotice]
 
 
 class PlanSummary(Record):
+    """summary.json. docs/output.md says what each key means."""
+
     stations: int
     distance: str
     expected_share: float | None
@@ -119,6 +150,7 @@ class PlanSummary(Record):
     goal: str | None
     upper_bound: float | None
     largest_hotspots: Rival | None
+    today: Today | None
     existing: Stands | None
     straight_line: Figures | None
     baseline: Figures
@@ -150,14 +182,8 @@ class PlanSummary(Record):
     #: By the keyword of each constraint, the figures of the plan that is sited without it.
     without: dict[str, Figures] | None
     lineage: Lineage
-
-
-def with_every_key(saved: dict[str, Any]) -> dict[str, Any]:
-    """A saved plan's summary, with None for each figure that its release did not measure."""
-    may_be_none = [
-        key for key, kind in get_type_hints(PlanSummary).items() if NoneType in get_args(kind)
-    ]
-    return saved | {key: None for key in may_be_none if key not in saved}
+    #: A sample of the trips that the lineage's optimism is for. See `validation.overlap`.
+    chosen_from: str | None
 
 
 class Side(Figures):
@@ -173,6 +199,8 @@ class Rescoring(Figures):
     #: Any of "trips", "walk" and "streets".
     differs_in: list[str]
     trips: int
+    #: None if its trips have no dates, or if those may not be shown.
+    period: Period | None
     walk_m: float
     distance: str
 
@@ -206,9 +234,13 @@ class DiffSummary(TypedDict):
     time_basis: str
     credits: list[str]
     warnings: list[str]
+    warning_details: list[WordedNotice]
 
 
 class TuningSummary(Record):
+    """tune.json. `k` and `knee_m` are of the k-distance curve, and the last two are the figures
+    of the chosen parameters and of the knee's."""
+
     k: int
     knee_m: float | None
     sample_share: float

@@ -1,63 +1,173 @@
-"""One station for each hotspot."""
+"""Put a station at the centroid of each hotspot."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Flags, Ints
-from geodbscan._core.sphere import Points, chord_within, join_points
-from geodbscan.demand.model import Demand
+from geodbscan._core.sphere import Points, chord_within, distance_m, join_points
+from geodbscan._core.workers import Workers
+from geodbscan.demand.model import Demand, totals
+from geodbscan.demand.sampling import record_sample
 from geodbscan.evaluation.scoring import score
+from geodbscan.hotspots.choice import FoundHotspots, cluster
 from geodbscan.hotspots.outlines import Hotspots
+from geodbscan.hotspots.search import SAMPLE_POSITIONS
+from geodbscan.hotspots.significance import SignificanceTest
+from geodbscan.inputs.geography.places import Places
 from geodbscan.siting.candidates import hotspot_pickups
 from geodbscan.siting.constraints.rules import Rules
-from geodbscan.siting.problem import Centroids
-from geodbscan.siting.screening import WEAK, screen
+from geodbscan.siting.problem import Selection, SitingMethod, SitingProblem
+from geodbscan.siting.screening import CAPPED, WEAK, Screening, screen
+from geodbscan.stations.table import Stations
+
+#: With fewer trips, a real hotspot is less certain. A plan from a part of them must still be as
+#: large as the real one to be compared with it, so its test of chance is eased by these in turn.
+_LENIENCIES = (1.0, 30.0, 1000.0)
+#: With each of those, min_samples falls to this share of itself.
+_MIN_SAMPLES_STEP = 0.85
+#: Such a plan is large enough with this share of the real one's stations.
+_ENOUGH_STATIONS = 0.95
 
 
-class Placed(NamedTuple):
+class CentroidSettings(NamedTuple):
+    """Which hotspots get a station, and where.
+
+    Attributes
+    ----------
+    at_pickup
+        Whether a station stands at the pickup nearest to its centroid, and not at the centroid.
+    min_served
+        The fewest trips that a station may serve.
+    screening
+        What a hotspot must pass to get a station. With None, every hotspot gets one.
+    """
+
+    at_pickup: bool = False
+    min_served: int = 0
+    screening: Screening | None = None
+
+
+class Centroids(NamedTuple):
+    """Stations, the hotspot of each from 0, and how many hotspots got none, by reason."""
+
     points: Points
     hotspot: Ints
-    #: How many hotspots got no station, by the reason in words.
     left_out: dict[str, int]
 
 
-def place_centroids(demand: Demand, hotspots: Hotspots, rules: Rules, wanted: Centroids) -> Placed:
-    """A station for each of these hotspots that the rules allow one, in their own order."""
-    centres, turns = hotspots.centres, hotspots.turns
+@dataclass(frozen=True)
+class AtHotspots(SitingMethod):
+    """One new station for each of these hotspots, or for each that earns one."""
+
+    hotspots: FoundHotspots
+    settings: CentroidSettings
+    is_testable: bool = True
+
+    def choose(self, demand: Demand, problem: SitingProblem, workers: Workers) -> Selection:
+        found = self.hotspots
+        placed = place_centroids(found.demand, found.hotspots, problem.rules(), self.settings)
+        moved_m = distance_m(placed.points, found.hotspots.centres.take(placed.hotspot))
+        new = Stations.at(
+            Places.unnamed(placed.points), hotspot=placed.hotspot + 1, moved_m=moved_m
+        )
+        is_capped = None
+        if self.settings.screening:
+            is_capped = found.is_capped or CAPPED in placed.left_out
+        return Selection(problem.start, new, hotspots_left_out=placed.left_out, is_capped=is_capped)
+
+    def choose_again(
+        self, part: Demand, problem: SitingProblem, selection: Selection, workers: Workers
+    ) -> Points:
+        """Numbers of trips are scaled to the part's share, and eased until enough hotspots pass."""
+        rules, count = problem.rules(), selection.new.size
+        if not count:
+            return rules.fixed
+        share = totals(part)[0] / totals(self.hotspots.demand)[0]
+        parameters = self.hotspots.setting
+        least_samples = min(parameters.min_samples, 2)
+        min_samples = max(round(parameters.min_samples * share), least_samples)
+        min_served = round(self.settings.min_served * share)
+        test = None
+        if self.settings.screening:
+            sample = record_sample(part, SAMPLE_POSITIONS)
+            test = SignificanceTest(sample.spots, rules.walking.walk_m)
+        tried = []
+        for leniency in _LENIENCIES:
+            hotspots, labelled = cluster(part, parameters._replace(min_samples=min_samples))
+            screening = Screening(test, count, leniency) if test else None
+            settings = CentroidSettings(self.settings.at_pickup, min_served, screening)
+            tried.append(place_centroids(labelled, hotspots, rules, settings).points)
+            if tried[-1].size >= _ENOUGH_STATIONS * count:
+                break
+            fewer = min(int(min_samples * _MIN_SAMPLES_STEP), min_samples - 1)
+            min_samples = max(fewer, least_samples)
+        fullest = max(tried, key=lambda points: min(points.size, count))
+        return join_points(fullest.take(slice(count)), rules.fixed)
+
+
+def place_centroids(
+    demand: Demand, hotspots: Hotspots, rules: Rules, settings: CentroidSettings
+) -> Centroids:
+    """Give hotspots their stations.
+
+    Parameters
+    ----------
+    demand, hotspots
+        The trips with each one's hotspot, and those hotspots.
+    rules
+        Where a station may stand. A centroid where none may gives way to the nearest pickup of its
+        hotspot where one may.
+    settings
+        Which hotspots get a station.
+
+    Returns
+    -------
+    Centroids
+        In the hotspots' own order.
+    """
+    centres, largest_first = hotspots.centres, hotspots.turns
     placed, allowed = rules.place(centres, rules.centroid_snap_m)
     placed = Points(placed.lat.copy(), placed.lon.copy())
-    # A centroid where no station may stand gives way to the nearest pickup where one may.
-    allowed &= not wanted.at_pickup
+    allowed &= not settings.at_pickup
     moved, pickups = hotspot_pickups(
         demand, rules, np.flatnonzero(~allowed), centres.take(~allowed)
     )
-    placed.lat[moved], placed.lon[moved], allowed[moved] = *pickups, True
+    placed.lat[moved], placed.lon[moved] = pickups
+    allowed[moved] = True
     kept, left_out = screen(
-        centres.take(turns), placed.take(turns), allowed[turns], rules, wanted.earning
+        centres.take(largest_first),
+        placed.take(largest_first),
+        allowed[largest_first],
+        rules,
+        settings.screening,
     )
-    kept = np.sort(turns[kept])
-    strong = _strong(demand, rules, placed.take(kept), wanted.min_served)
-    left_out |= {} if strong.all() else {WEAK: int((~strong).sum())}
-    return Placed(placed.take(kept[strong]), kept[strong], left_out)
+    kept = np.sort(largest_first[kept])
+    strong = _serve_enough(demand, rules, placed.take(kept), settings.min_served)
+    if not strong.all():
+        left_out[WEAK] = int((~strong).sum())
+    return Centroids(placed.take(kept[strong]), kept[strong], left_out)
 
 
-def _strong(demand: Demand, rules: Rules, sites: Points, min_served: int) -> Flags:
-    """Drop stations, weakest first, until each serves enough.
+def _serve_enough(demand: Demand, rules: Rules, sites: Points, min_served: int) -> Flags:
+    """Which sites are left once the weakest have been dropped until each serves enough.
 
     Closing a station changes only those within two walks of it. So each pass closes every weak
     station with no weaker one that near, and ends as closing them one by one would.
     """
     kept = np.ones(sites.size, bool)
-    while min_served and len(left := np.flatnonzero(kept)):
+    two_walks = chord_within(2.01 * rules.walking.walk_m)
+    while min_served and kept.any():
+        left = np.flatnonzero(kept)
         stations = join_points(sites.take(left), rules.fixed)
         served = score(demand, rules.walking, stations).by_station[: len(left)]
-        order = np.lexsort((-left, served))
-        weak = left[order[served[order] < min_served]]
+        weakest_first = np.lexsort((-left, served))
+        weak = left[weakest_first[served[weakest_first] < min_served]]
         if not len(weak):
             break
-        near = chord_within(2.01 * rules.walking.walk_m)
-        pairs = KDTree(sites.take(weak).vectors()).query_pairs(near, output_type="ndarray")
-        kept[np.delete(weak, pairs.max(axis=1))] = False
+        pairs = KDTree(sites.take(weak).vectors()).query_pairs(two_walks, output_type="ndarray")
+        has_weaker_neighbour = pairs.max(axis=1)
+        kept[np.delete(weak, has_weaker_neighbour)] = False
     return kept

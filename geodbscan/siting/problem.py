@@ -1,90 +1,121 @@
-"""What the user asks of the stations."""
+"""What siting is given, what it finds, and the methods that lead from one to the other."""
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
-import numpy as np
-
-from geodbscan._core.arrays import Flags, Floats
-from geodbscan._core.sphere import NO_POINTS
-from geodbscan.demand.named_periods import NamedPeriod
-from geodbscan.errors import InputError
-from geodbscan.evaluation.bays.capacity import Capacity
-from geodbscan.hotspots.significance import SignificanceTest
-from geodbscan.inputs.geography.district_needs import DistrictNeeds
+from geodbscan._core.sphere import Points, join_points
+from geodbscan._core.workers import Workers
+from geodbscan.demand.model import Demand
 from geodbscan.inputs.geography.places import Places
+from geodbscan.siting.constraints.constraint import Constraint
 from geodbscan.siting.constraints.rules import Rules
 from geodbscan.stations.table import NO_STATIONS, Stations
-
-
-class Earning(NamedTuple):
-    """What a hotspot must do for a station, where the product chose the parameters."""
-
-    contrast: SignificanceTest
-    most_stations: int
-    leniency: float = 1.0
-
-
-class Centroids(NamedTuple):
-    """One station for each hotspot, or for each that earns one."""
-
-    at_pickup: bool = False
-    min_served: int = 0
-    earning: Earning | None = None
-
-
-class Budget(NamedTuple):
-    """A number of new stations, or as few as serve a share of the trips."""
-
-    stations: int | None
-    cover: float | None = None
-    goal: str = "access"
-    candidates: Places | None = None
-    effort: str = "normal"
-    #: How many of the stations are open by each phase before the last.
-    earlier: tuple[int, ...] = ()
-    districts: DistrictNeeds | None = None
-    periods: tuple[NamedPeriod, ...] = ()
-    #: Of the `movable` stands, this many close, and up to this many more give way to new ones.
-    close: int = 0
-    relocate: int = 0
-    movable: Places = Places.unnamed(NO_POINTS)
-    capacity: Capacity | None = None
-    #: Each fixed station's own number of bays, or NaN.
-    fixed_bays: Floats = np.empty(0)
+from geodbscan.walking.kerbs import Kerbs
+from geodbscan.walking.model import Walking
 
 
 @dataclass(frozen=True)
 class SitingProblem:
-    rules: Rules
-    #: Which stations to add to the fixed ones. None adds none.
-    wanted: Centroids | Budget | None
-    #: Existing stands and the stations of a base plan, at the positions in `rules.fixed`.
-    fixed: Stations = NO_STATIONS
-    #: The stands that may close. They are not among the fixed ones.
-    movable: Stations = NO_STATIONS
+    """What any new stations must fit in with.
 
-    @classmethod
-    def of(
-        cls,
-        rules: Rules,
-        wanted: Centroids | Budget | None,
-        start: Stations,
-        capacity: Capacity | None,
-    ) -> "SitingProblem":
-        """The problem of adding to the stations that a plan starts from."""
-        may_close: Flags = np.zeros(start.size, bool)
-        if isinstance(wanted, Budget) and (wanted.close or wanted.relocate):
-            may_close = start.existing & ~start.table["fixed"].to_numpy()
-            if max(wanted.close, 1) > (count := int(may_close.sum())):
-                remedy = f"Ask for --close {count}" if count else "Give --existing some"
-                raise InputError(
-                    "--close and --relocate are for existing stands that are not fixed, and "
-                    f"there {'is' if count == 1 else 'are'} {count:,}. {remedy}."
-                )
-        fixed, movable = start.take(~may_close), start.take(may_close)
-        if isinstance(wanted, Budget):
-            wanted = wanted._replace(
-                movable=movable.places, capacity=capacity, fixed_bays=fixed.places.bays
-            )
-        return cls(replace(rules, fixed=fixed.points), wanted, fixed, movable)
+    Attributes
+    ----------
+    walking, kerbs
+        How walks are measured, and with streets the only places along them that are open.
+    constraints
+        What the user requires.
+    start
+        Existing stands, and the stations of a base plan.
+    """
+
+    walking: Walking
+    kerbs: Kerbs | None = None
+    constraints: tuple[Constraint, ...] = ()
+    start: Stations = NO_STATIONS
+
+    def rules(self, fixed: Points | None = None) -> Rules:
+        """Where a new station may stand, beside the `fixed` stations or else all of `start`."""
+        fixed = self.start.points if fixed is None else fixed
+        rules = Rules(self.walking, fixed=fixed, kerbs=self.kerbs)
+        for constraint in self.constraints:
+            rules = constraint.restrict(rules)
+        return rules
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The stations that a method chose, and what it learnt on the way.
+
+    Attributes
+    ----------
+    kept
+        The stations of the problem's `start` that stay.
+    new
+        The stations that it adds, with no numbers yet.
+    closed
+        How many stands the user asked it to close.
+    candidates, upper_bound
+        From a search: the sites that it considered, and a value that no choice of them could beat.
+    unused_candidates, unopened
+        From a search: how many of the user's candidates could not be used, and how many of the
+        stations that were asked for would have served nobody.
+    hotspots_left_out
+        How many hotspots got no station, by the reason in words.
+    is_capped
+        Where hotspots had to earn their stations: whether --max-stations ended the list.
+    """
+
+    kept: Stations
+    new: Stations = NO_STATIONS
+    closed: int = 0
+    candidates: Places | None = None
+    upper_bound: float | None = None
+    unused_candidates: int | None = None
+    unopened: int | None = None
+    hotspots_left_out: Mapping[str, int] = field(default_factory=dict)
+    is_capped: bool | None = None
+
+    @property
+    def points(self) -> Points:
+        """Where all the open stations stand."""
+        return join_points(self.new.points, self.kept.points)
+
+    @property
+    def decisions(self) -> int:
+        """How many stations were opened or closed to suit the trips."""
+        return self.new.size + self.closed
+
+
+class SitingMethod:
+    """A way to choose new stations. This plainest one adds none, and keeps those that it is given.
+
+    `AtHotspots` and `BySearch` are the other two.
+    """
+
+    #: What the method makes largest, "access" or "served", if it has such a goal.
+    goal: str | None = None
+    #: Whether `choose_again` repeats the method, so that it can be tested on unseen trips.
+    is_testable: bool = False
+
+    def choose(self, demand: Demand, problem: SitingProblem, workers: Workers) -> Selection:
+        """Choose the stations for these trips. Raises InputError if the problem has no answer."""
+        return Selection(problem.start)
+
+    def choose_again(
+        self, part: Demand, problem: SitingProblem, selection: Selection, workers: Workers
+    ) -> Points:
+        """Choose from a part of the trips, with no more new stations than `selection` has.
+
+        It settles for what it can place, and gives the positions of all the open stations.
+        """
+        return problem.start.points
+
+    def alternatives(
+        self, demand: Demand, problem: SitingProblem, workers: Workers
+    ) -> Iterator[tuple[str | int, Points]]:
+        """The stations that it would choose with one thing less to allow for.
+
+        Each comes after the keyword of the constraint that was relaxed, or after the number of the
+        phase, from 1, that was sited with no other phase in view.
+        """
+        return iter(())

@@ -1,95 +1,100 @@
 """Read a station table that a plan saved or a planner edited, keeping what each station is."""
 
 import json
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from geodbscan._core.arrays import Flags, Ints
+from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import Points, distance_m
-from geodbscan.errors import InputError
+from geodbscan.errors import InputError, Notice, notice
 from geodbscan.inputs.geography.layers import Layer, layer_name
 from geodbscan.inputs.geography.places import PlaceTable, read_place_table, whole_numbers
 from geodbscan.inputs.vocabulary import plain
 from geodbscan.stations.naming import are_made
-from geodbscan.stations.table import SAME_PLACE_M, Stations, own_columns
-from geodbscan.walking.straight import StraightLine
+from geodbscan.stations.table import SAME_PLACE_M, Stations, users_columns
 
 #: The key in a DataFrame's `attrs` under which `plan.stations` notes where each station stood.
 POSITIONS_KEY = "geodbscan_positions"
+#: These columns are read whatever their case or spacing.
+_READ_COLUMNS = ("station", "existing", "fixed", "phase")
 #: Up to nine digits, since trips.parquet holds a station's number in 32 bits.
-_NUMBER = r"[1-9][0-9]{0,8}(?:[.,]0*)?"
-# As spreadsheets write TRUE and FALSE in the languages whose column names are known.
-_YES = {
-    "true",
-    "1",
-    "10",
-    "yes",
-    "y",
-    "x",
-    "existing",
-    "fixed",
-    "wahr",
-    "vrai",
-    "verdadero",
-    "verdadeiro",
-}
-_YES |= {"vero", "waar", "dogru", "истина"}
-_NO = {"", "false", "0", "00", "no", "n", "new", "falsch", "faux", "falso"}
-_NO |= {"onwaar", "yanlis", "ложь"}
+_NUMBER = r"0*[1-9][0-9]{0,8}(?:[.,]0*)?"
+# As spreadsheets write TRUE and FALSE in the languages whose column names are known. `plain` takes
+# the point out of 1.0 and 0.0.
+_YES = {"true", "1", "10", "yes", "y", "x", "existing", "fixed"}
+_YES |= {"wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "dogru", "истина"}
+_NO = {"", "false", "0", "00", "no", "n", "new"}
+_NO |= {"falsch", "faux", "falso", "onwaar", "yanlis", "ложь"}
 
 
-class Base(NamedTuple):
+class StationFile(NamedTuple):
+    """A table of stations, as it was read.
+
+    Attributes
+    ----------
+    stations
+        With their numbers, kinds and the user's own columns. A row with no number has 0.
+    trips_served
+        What the table says each serves, with NaN where it does not say.
+    conflicts
+        A warning, if any row's point is not where its lat and lon say.
+    notices
+        Warnings about how the file was read.
+    """
+
     stations: Stations
-    #: About stations whose point and columns disagree.
-    warnings: list[str]
-    #: About how the file was read.
-    file_warnings: list[str]
+    trips_served: Floats
+    conflicts: list[Notice]
+    notices: list[Notice]
 
 
-def read_base(layer: Layer, encoding: str | None = None) -> Base:
-    """Stations with their numbers, kinds and other columns. A row with no number has 0."""
-    found = read_place_table(layer, encoding)
-    others = found.others.rename(columns=lambda n: plain(n) if plain(n) in _READ else n)
-    numbers = _numbers(others.get("station"), found.lines)
-    points, warnings = _positions(layer, found, numbers)
+def read_stations(
+    layer: Layer, encoding: str | None = None, made_labels: Collection[str] | None = None
+) -> StationFile:
+    """Read the table that --base names.
+
+    Parameters
+    ----------
+    layer, encoding
+        A file or a DataFrame, and the encoding of a text file.
+    made_labels
+        As for `users_columns`.
+
+    Returns
+    -------
+    StationFile
+    """
+    file = read_place_table(layer, encoding)
+    others = file.others.rename(columns=_as_known)
+    numbers = _numbers(others.get("station"), file.lines)
+    points, conflicts = _positions(layer, file, numbers)
     stations = Stations.at(
-        found.places._replace(points=points),
+        file.places._replace(points=points),
         station=numbers,
-        existing=_flags(others, "existing", found.lines),
-        fixed=_flags(others, "fixed", found.lines),
-        phase=whole_numbers(others.get("phase"), "phase", found.lines),
+        existing=_flags(others, "existing", file.lines),
+        fixed=_flags(others, "fixed", file.lines),
+        phase=whole_numbers(others.get("phase"), "phase", file.lines),
+        build_order=_whole_or_blank(others, "build_order"),
     )
-    made = are_made(
-        stations.table.join(others.drop(columns=stations.table.columns, errors="ignore"))
-    )
-    table = stations.table.assign(has_made_name=made).join(others[own_columns(others)])
-    return Base(Stations(table, stations.last_number), warnings, found.warnings)
+    labels = others.drop(columns=stations.table.columns, errors="ignore")
+    table = stations.table.assign(has_made_name=are_made(stations.table.join(labels)))
+    table = table.join(users_columns(others, made_labels))
+    served = _whole_or_blank(others, "trips_served")
+    return StationFile(Stations(table, stations.last_number), served, conflicts, file.warnings)
 
 
-_READ = ("station", "existing", "fixed", "phase")
-
-
-def read_stands(layer: Layer, encoding: str | None = None) -> Base:
-    """Existing stands. Those in a plan's own table keep their numbers."""
-    found = read_place_table(layer, encoding)
-    fixed = _flags(found.others.rename(columns=plain), "fixed", found.lines)
-    if {"station", "existing"} <= set(found.others):
-        numbers = _numbers(found.others["station"], found.lines)
-        places = found.places._replace(points=_positions(layer, found, numbers)[0])
-        return Base(
-            Stations.at(places, station=numbers, existing=True, fixed=fixed), [], found.warnings
-        )
-    return Base(Stations.at(found.places, existing=True, fixed=fixed), [], found.warnings)
-
-
-def with_stands(base: Stations, stands: Stations) -> Stations:
-    """The base, and those of the stands that it lacks, which take numbers of their own."""
-    apart_m = StraightLine(SAME_PLACE_M).finder(base.points)(stands.points).walk_m
-    known = stands.table["ref"].isin(set(base.table["ref"]) - {""}).to_numpy()
-    missing = stands.take((apart_m > SAME_PLACE_M) & ~known)
-    return base.joined(Stations(missing.changed(station=0).table))
+def read_stands(layer: Layer, encoding: str | None = None) -> tuple[Stations, list[Notice]]:
+    """The stands that --existing names, and any warnings. A plan's own table keeps its numbers."""
+    file = read_place_table(layer, encoding)
+    fixed = _flags(file.others.rename(columns=plain), "fixed", file.lines)
+    places, numbers = file.places, _numbers(None, file.lines)
+    if {"station", "existing"} <= set(file.others):
+        numbers = _numbers(file.others["station"], file.lines)
+        places = places._replace(points=_positions(layer, file, numbers)[0])
+    return Stations.at(places, station=numbers, existing=True, fixed=fixed), file.warnings
 
 
 def positions_note(table: pd.DataFrame) -> str:
@@ -97,18 +102,30 @@ def positions_note(table: pd.DataFrame) -> str:
     return json.dumps([table[name].tolist() for name in ("station", "lat", "lon")])
 
 
+def _as_known(name: str) -> str:
+    return plain(name) if plain(name) in _READ_COLUMNS else name
+
+
+def _whole_or_blank(table: pd.DataFrame, name: str) -> Floats:
+    """A column that a plan measured. It may since have been lost or spoilt, which gives NaN."""
+    values = pd.to_numeric(table.reindex(columns=[name])[name], errors="coerce").astype(float)
+    return np.asarray(values.where(values.between(0, 2**53) & (values % 1 == 0)))
+
+
 def _numbers(cells: pd.Series | None, lines: list[str]) -> Ints:
     """Stations' numbers from their cells, with 0 for a blank. `lines` say where each cell is."""
     if cells is None:
         return np.zeros(len(lines), np.int64)
     blank = cells == ""
-    if (bad := ~blank & ~cells.str.fullmatch("0*" + _NUMBER)).any():
+    bad = ~blank & ~cells.str.fullmatch(_NUMBER)
+    if bad.any():
         raise InputError(
             f"{lines[bad.argmax()]}: {cells[bad].iloc[0]!r} is not a station's number. Use a whole "
             "number from 1, or leave it blank for the next one. Ids of your own go in a ref column."
         )
     numbers = cells.str.extract(r"(\d+)")[0].fillna("0").astype(np.int64)
-    if (twice := numbers.duplicated() & ~blank).any():
+    twice = numbers.duplicated() & ~blank
+    if twice.any():
         raise InputError(
             f"{lines[twice.argmax()]}: station {numbers[twice].iloc[0]} is in the table twice. "
             "Leave the number of an added station blank, and it takes the next one."
@@ -117,35 +134,33 @@ def _numbers(cells: pd.Series | None, lines: list[str]) -> Ints:
 
 
 def _flags(table: pd.DataFrame, name: str, lines: list[str]) -> Flags:
-    if (cells := table.get(name)) is None:
+    if name not in table:
         return np.zeros(len(lines), bool)
-    words = cells.map(plain)
-    if (bad := ~words.isin(_YES | _NO)).any():
-        raise InputError(
-            f"{lines[bad.argmax()]}: {name} must be True or False, not {cells[bad].iloc[0]!r}."
-        )
+    words = table[name].map(plain)
+    bad = ~words.isin(_YES | _NO)
+    if bad.any():
+        first = table[name][bad].iloc[0]
+        raise InputError(f"{lines[bad.argmax()]}: {name} must be True or False, not {first!r}.")
     return np.asarray(words.isin(_YES))
 
 
-def _positions(layer: Layer, found: PlaceTable, numbers: Ints) -> tuple[Points, list[str]]:
+def _positions(layer: Layer, file: PlaceTable, numbers: Ints) -> tuple[Points, list[Notice]]:
     """Where a row's point and its lat and lon differ, take the one that was edited.
 
     A DataFrame from a plan says which that is. In a file it is taken to be the point, which is
     what a GIS program moves, and a warning says so.
     """
-    points, written = found.places.points, found.written
-    differ = distance_m(points, written) > SAME_PLACE_M
+    points, written = file.places.points, file.written
+    in_conflict = distance_m(points, written) > SAME_PLACE_M
     if isinstance(layer, pd.DataFrame) and POSITIONS_KEY in layer.attrs:
         known, lat, lon = json.loads(layer.attrs[POSITIONS_KEY])
-        was = Points(*pd.DataFrame({"lat": lat, "lon": lon}, known).reindex(numbers).to_numpy().T)
-        columns_edited = ~(distance_m(written, was) <= SAME_PLACE_M) & differ
-        point_edited = distance_m(points, was) > SAME_PLACE_M
+        before = Points.of(pd.DataFrame({"lat": lat, "lon": lon}, known).reindex(numbers))
+        # A row that was added has no position before, and counts as typed in its columns.
+        columns_edited = in_conflict & ~(distance_m(written, before) <= SAME_PLACE_M)
+        point_edited = distance_m(points, before) > SAME_PLACE_M
         points = Points(*np.where(columns_edited & ~point_edited, written, points))
-        differ = columns_edited & point_edited
-    if not differ.any():
+        in_conflict = columns_edited & point_edited
+    if not in_conflict.any():
         return points, []
-    listed = ", ".join(str(number or "with no number") for number in numbers[differ][:12])
-    return points, [
-        f"In {layer_name(layer)}, the point of station {listed} is not where the lat and lon "
-        "columns say. The point was used."
-    ]
+    stations = numbers[in_conflict].tolist()
+    return points, [notice("point_and_columns_differ", table=layer_name(layer), stations=stations)]

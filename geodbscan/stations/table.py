@@ -1,5 +1,6 @@
 """The station table: what `site` makes, a planner edits, and `evaluate` measures."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -50,38 +51,63 @@ MEASURED = {
 TYPES = IDENTITY | PLANNED | MEASURED
 #: Positions this close are one. A spreadsheet that keeps six decimals moves a point by under 8 cm.
 SAME_PLACE_M = 0.1
+#: A plan makes these from its streets and districts. Users' own tables often have them too.
+PLACE_LABELS = ("street", "district")
+#: This goes before the name of a user's column, if a plan could make a column of that name.
+OWN_PREFIX = "own_"
 
 
 @dataclass(frozen=True)
 class Stations:
-    """One row a station: `IDENTITY`, `PLANNED`, `hotspot`, `moved_m` and the user's own columns."""
+    """Stations before they are measured.
+
+    Attributes
+    ----------
+    table
+        One row a station: `IDENTITY`, `PLANNED`, `hotspot`, `moved_m`, `build_order`,
+        `has_made_name` and the user's own columns.
+    last_number
+        The highest number given out so far, so that a dropped station's is not used again.
+    """
 
     table: pd.DataFrame
-    #: The highest number given out so far, so that a dropped station's is not used again.
     last_number: int = 0
 
     @classmethod
     def at(cls, places: Places, last_number: int = 0, **columns: Any) -> "Stations":
         """New stations with no numbers yet, unless `columns` say otherwise."""
-        given = {"station": 0, **places.points._asdict(), "name": places.names, "ref": places.refs}
-        given |= {"existing": False, "hotspot": None, "moved_m": np.nan}
-        given |= {
+        defaults = {
+            "station": 0,
+            "lat": places.points.lat,
+            "lon": places.points.lon,
+            "name": places.names,
+            "ref": places.refs,
+            "existing": False,
+            "hotspot": None,
+            "moved_m": np.nan,
             "phase": None,
+            "build_order": None,
             "max_bays": places.bays,
             "fixed": False,
             "has_made_name": False,
-        } | columns
-        table = pd.DataFrame(given, pd.RangeIndex(places.points.size))
-        table = table.astype({n: t for n, t in TYPES.items() if n in table})
+        }
+        table = pd.DataFrame(defaults | columns, pd.RangeIndex(places.points.size))
+        table = table.astype({name: TYPES[name] for name in table})
         return cls(table, max(last_number, int(table["station"].to_numpy().max(initial=0))))
 
     @classmethod
-    def of(cls, measured: pd.DataFrame, last_number: int) -> "Stations":
-        """The stations of a plan's table, without what was measured about them."""
-        columns = [*NO_STATIONS.table, *own_columns(measured)]
-        table = measured.reindex(columns=columns).astype({"ref": "str", "fixed": "boolean"})
+    def of(
+        cls, measured: pd.DataFrame, last_number: int, made_labels: Collection[str]
+    ) -> "Stations":
+        """The stations of a plan's table, without what was measured about them.
+
+        `made_labels` is as for `users_columns`.
+        """
+        table = measured.reindex(columns=list(NO_STATIONS.table))
+        table = table.astype({"ref": "str", "fixed": "boolean", "build_order": "Int64"})
+        table = table.fillna({"ref": "", "fixed": False}).astype(PLANNED)
         table["has_made_name"] = are_made(measured)
-        return cls(table.fillna({"ref": "", "fixed": False}).astype(PLANNED), last_number)
+        return cls(table.join(users_columns(measured, made_labels)), last_number)
 
     @property
     def size(self) -> int:
@@ -106,7 +132,19 @@ class Stations:
     def existing(self) -> Flags:
         return np.asarray(self.table["existing"])
 
+    @property
+    def last_phase(self) -> int:
+        """The highest phase of any station, or 0 in a plan with no phases."""
+        return int(self.table["phase"].fillna(0).to_numpy().max(initial=0))
+
+    def label(self, row: int) -> str:
+        """What a message calls the station in this row."""
+        number, lat, lon = self.table.loc[row, ["station", "lat", "lon"]]
+        name = f"Station {number:.0f}" if number else "The station"
+        return f"{name} at {lat:.5f}, {lon:.5f}"
+
     def take(self, chosen: Ints | Flags) -> "Stations":
+        """Only these rows."""
         return replace(self, table=self.table.iloc[chosen].reset_index(drop=True))
 
     def changed(self, **columns: Any) -> "Stations":
@@ -115,6 +153,7 @@ class Stations:
         return replace(self, table=self.table.assign(**columns).astype(types))
 
     def joined(self, others: "Stations") -> "Stations":
+        """These stations and then the others."""
         table = pd.concat([self.table, others.table], ignore_index=True)
         return Stations(table, max(self.last_number, others.last_number))
 
@@ -124,10 +163,18 @@ class Stations:
         `order` lists the rows in the order in which they take their turn.
         """
         order = np.arange(self.size) if order is None else order
-        waiting, numbers = order[self.numbers[order] == 0], self.numbers.copy()
+        waiting = order[self.numbers[order] == 0]
+        numbers = self.numbers.copy()
         numbers[waiting] = self.last_number + 1 + np.arange(len(waiting))
         done = Stations(self.table.assign(station=numbers), self.last_number + len(waiting))
         return done.take(np.argsort(numbers))
+
+    def with_phases_filled(self) -> "Stations":
+        """In a plan with phases, put each new station that has none in the first."""
+        if not self.last_phase:
+            return self
+        phase = self.table["phase"]
+        return self.changed(phase=phase.mask(phase.isna() & ~self.existing, 1))
 
 
 NO_STATIONS = Stations.at(Places.unnamed(NO_POINTS))
@@ -136,6 +183,51 @@ NO_STATIONS = Stations.at(Places.unnamed(NO_POINTS))
 def own_columns(table: pd.DataFrame) -> list[Any]:
     """The columns that the user added to a station table, such as notes."""
     return [name for name in table if name not in (*TYPES, "geometry")]
+
+
+def users_columns(table: pd.DataFrame, made_labels: Collection[str] | None) -> pd.DataFrame:
+    """The columns of a given table that are the user's, and must not be lost.
+
+    Parameters
+    ----------
+    table
+        A plan's table, edited or not, or one that the user made.
+    made_labels
+        Which of the `PLACE_LABELS` the table's plan made, or None if that is not known.
+
+    Returns
+    -------
+    DataFrame
+        A column with the name of one that a plan makes has `OWN_PREFIX` before it.
+    """
+    if "trips_served" not in table:  # No plan has measured it. Its bays and order have been read.
+        clashing = [name for name in MEASURED if name not in ("bays", "build_order")]
+    elif made_labels is None:  # A street that a plan made comes with the streets on either side.
+        clashing = ["district"] if "other_cross_street" in table else list(PLACE_LABELS)
+    else:
+        clashing = [name for name in PLACE_LABELS if name not in made_labels]
+    renamed = {name: OWN_PREFIX + name for name in clashing if OWN_PREFIX + name not in table}
+    table = table.rename(columns=renamed)
+    return table[own_columns(table)]
+
+
+def with_users_columns(measured: pd.DataFrame, given: Stations) -> pd.DataFrame:
+    """A measured table with the user's columns last.
+
+    Their `street` or `district` gets its name back if the plan has none, and is left out if the
+    plan's says the same.
+    """
+    users = given.table[own_columns(given.table)]
+    for label in PLACE_LABELS:
+        own = OWN_PREFIX + label
+        if own not in users:
+            continue
+        users = users.assign(**{own: users[own].fillna("")})
+        if label not in measured:
+            users = users.rename(columns={own: label})
+        elif ((users[own] == measured[label]) | (users[own] == "")).all():
+            users = users.drop(columns=own)
+    return measured.join(users)
 
 
 def numbers_of(rows: Ints, numbers: Ints) -> Ints:

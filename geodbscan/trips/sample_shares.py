@@ -56,3 +56,17 @@ def scaled_weights(weight: Ints, share: float, points: Points, time: Times) -> I
     if share == 1:
         return weight
     return np.asarray(np.floor((weight / share).round(6) + row_noise(points, time)), np.int64)
+
+
+def shares_for_files(files: list[Path], shares: Mapping[str, float]) -> dict[str, float] | None:
+    """Those of the shares that name any of these files, or None unless every file is named."""
+    names = {_share_name([file, *file.parents], shares) for file in files}
+    if names == {OTHERS} or not names <= set(shares):
+        return None
+    return {name: share for name, share in shares.items() if name in names}
+
+
+def _share_name(paths: list[Path], shares: Mapping[str, float]) -> str:
+    named = [name for name in shares if name != OTHERS]
+    fitting = (name for path in paths for name in named if path.name == name or path.match(name))
+    return next(fitting, OTHERS)

@@ -27,10 +27,9 @@ from geodbscan.hotspots import hdbscan, search
 from geodbscan.hotspots.choice import ClusterSettings, find_hotspots
 from geodbscan.hotspots.setting_trials import draw_trips, silhouette
 from geodbscan.hotspots.significance import SignificanceTest
-from geodbscan.siting.centroids import place_centroids
+from geodbscan.siting.centroids import CentroidSettings, place_centroids
 from geodbscan.siting.constraints.rules import Rules
-from geodbscan.siting.problem import Centroids, Earning
-from geodbscan.siting.screening import CentroidJudge
+from geodbscan.siting.screening import CentroidJudge, Screening
 from geodbscan.walking.straight import StraightLine
 
 #: Hierarchical clustering holds every pair of its points in memory.
@@ -58,7 +57,7 @@ def compare_methods(
     sample: Sample,
     asked: ClusterSettings,
     rules: Rules,
-    wanted: Centroids,
+    wanted: CentroidSettings,
     scored: LocalDemand,
     site_some: Callable[[], Points],
 ) -> Compared:
@@ -103,7 +102,7 @@ def compare_methods(
     contrast = SignificanceTest(
         record_sample(demand, search.SAMPLE_POSITIONS).spots, walking.walk_m
     )
-    earned = Centroids(earning=Earning(contrast, cap.max_stations))
+    earned = CentroidSettings(screening=Screening(contrast, cap.max_stations))
     run("HDBSCAN", partial(_by_density, demand, sample, cap, rules, earned, probe))
     run("k-means", partial(_k_means, sample, count))
     run("hierarchical (Ward)", partial(_hierarchical, points, "ward", count))
@@ -126,7 +125,7 @@ def _by_density(
     sample: Sample,
     asked: ClusterSettings,
     rules: Rules,
-    wanted: Centroids,
+    wanted: CentroidSettings,
     probe: Ints,
 ) -> Attempt:
     """DBSCAN or HDBSCAN, with a station at each centroid. `probe` are the spots to label."""
@@ -135,7 +134,7 @@ def _by_density(
         spots, share = evenly_thinned(demand.spots, hdbscan.MAX_POINTS // 20)
         demand, note = LocalDemand(spots, demand.workers), f", on a sample of {share:.2%} of trips"
         probe = StraightLine(walk_m).finder(spots.points)(points).station
-    judge = CentroidJudge(sample.spots, rules, wanted.earning)
+    judge = CentroidJudge(sample.spots, rules, wanted.screening)
     found = find_hotspots(demand, sample, asked, judge, walk_m, demand.workers)
     eps_m, min_samples = found.setting
     spots = local(found.demand).spots

@@ -1,142 +1,137 @@
-"""Make the same plan again from a part of the trips, to test it on the rest."""
+"""Make the same plan again from parts of the trips, and without each constraint, to test it.
 
-from collections.abc import Mapping
+Stations suit the trips that they were chosen from better than they suit others. That excess is the
+plan's *optimism*. To measure it, the trips are dealt into five folds. A plan is made from four of
+them, and its figure on those four less its figure on the fifth is its optimism plus the luck of
+that fold. The real plan saw every fold, so the same gap in its figures is the luck alone.
+"""
+
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from geodbscan._core.sphere import Points, join_points
+from geodbscan._core.arrays import Floats
+from geodbscan._core.sphere import Points
 from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand, named_part, totals
-from geodbscan.demand.sampling import FOLDS, in_fold, outside_fold, record_sample
+from geodbscan.demand.sampling import FOLDS, in_fold, outside_fold
 from geodbscan.evaluation.scoring import Figures, score
-from geodbscan.hotspots import search
-from geodbscan.hotspots.choice import ClusterParameters, cluster
-from geodbscan.hotspots.significance import SignificanceTest
-from geodbscan.siting.by_search import site_stations
-from geodbscan.siting.centroids import place_centroids
-from geodbscan.siting.problem import Budget, Centroids, SitingProblem
+from geodbscan.siting.problem import Selection, SitingMethod, SitingProblem
 from geodbscan.validation.holdout import EARLIER, Holdout, hold_out
 
-#: With this many trips for each new station, a plan flatters itself by under half a point.
+NO_OPTIMISM: Figures = {"served_share": 0.0, "access": 0.0}
+#: With this many trips for each new station, the optimism is under half a point and not measured.
 _AMPLE_TRIPS = 2000
-#: Folds are added until the trips that were held out come to this many positions.
+#: Folds are left out in turn until the trips that were tested come to this many positions.
 _TESTED_POSITIONS = 3000
-#: A plan from four fifths of the trips flatters itself more than one from them all. The excess
-#: falls about as the number of trips to the power of -0.7.
-_ALL_OVER_FOLD = ((FOLDS - 1) / FOLDS) ** 0.7
-#: With fewer trips, a real hotspot is less certain. Its plan must still be as large, to compare.
-_LENIENCIES = (1.0, 30.0, 1000.0)
+#: A plan from four fifths of the trips has more optimism than one from them all. It falls about as
+#: the number of trips to the power of -0.7.
+_ALL_OVER_FOUR_FIFTHS = ((FOLDS - 1) / FOLDS) ** 0.7
 
 
-_NO_OPTIMISM: Figures = {"served_share": 0.0, "access": 0.0}
+class Validation(NamedTuple):
+    """What the tests of a plan's method found.
 
+    Attributes
+    ----------
+    optimism
+        How much better the chosen stations do on their own trips than they will on others.
+    holdout
+        How a plan from the earlier days did on the later ones, if there are enough days.
+    without
+        By each constraint's keyword, the figures of the plan that is sited without it.
+    phases_alone
+        For each phase in turn, the figures of as many stations sited with no other phase in view.
+    """
 
-class Tests(NamedTuple):
-    """How a plan's method did on trips that it had not seen."""
-
-    optimism: Figures = _NO_OPTIMISM
+    optimism: Figures = NO_OPTIMISM
     holdout: Holdout | None = None
-    #: And how it did without each of its constraints.
     without: Mapping[str, Figures] = {}
+    phases_alone: tuple[Figures, ...] = ()
 
 
 @dataclass(frozen=True)
 class Replanner:
-    """What made a plan's new stations, which can then be made from other demand."""
+    """What made a plan's stations, so that they can be made again from other trips.
+
+    Attributes
+    ----------
+    demand, problem, method, selection
+        What `site` was given, and what the method chose.
+    weighed_parts
+        The names of the parts of the demand that siting looks at, such as its periods.
+    workers
+        The threads to work on.
+    """
 
     demand: Demand
     problem: SitingProblem
-    #: That of the hotspots, where they are the stations.
-    setting: ClusterParameters | None
-    #: The stations that the problem gave when it was solved on all the demand.
-    new: Points
+    method: SitingMethod
+    selection: Selection
+    weighed_parts: Collection[str]
     workers: Workers
 
-    def tests(self, split: np.datetime64 | None, stations: Points, recorded: int) -> Tests:
-        """`split` is the first of the later days, if any, and `stations` are all the plan's.
+    def validate(self, stations: Points, records: int, split: np.datetime64 | None) -> Validation:
+        """Run every test that applies.
 
-        `recorded` is how many recorded trips the demand's shape rests on.
+        Parameters
+        ----------
+        stations
+            The plan's stations, in the order of its table.
+        records
+            How many observations the demand's shape rests on.
+        split
+            The first of the hold-out's later days, or None for no hold-out.
+
+        Returns
+        -------
+        Validation
         """
-        optimism = (
-            self._optimism(stations)
-            if FOLDS <= recorded < _AMPLE_TRIPS * self._choices
-            else _NO_OPTIMISM
-        )
-        return Tests(optimism, None if split is None else self._holdout(split, stations))
+        if not self.method.is_testable:
+            return Validation()
+        optimism = self.optimism(stations, records)
+        holdout = None
+        if split is not None:
+            earlier = self._choose_from(named_part(self.demand, EARLIER, self.weighed_parts))
+            holdout = hold_out(self.demand, self.problem.walking, split, earlier, stations)
+        without, phases_alone = {}, []
+        if self.selection.new.size:
+            for eased, points in self.method.alternatives(self.demand, self.problem, self.workers):
+                figures = score(self.demand, self.problem.walking, points).figures()
+                if isinstance(eased, str):
+                    without[eased] = figures
+                else:
+                    phases_alone.append(figures)
+        return Validation(optimism, holdout, without, tuple(phases_alone))
 
-    @property
-    def _choices(self) -> int:
-        """How many stations were opened or closed."""
-        wanted = self.problem.wanted
-        return self.new.size + (wanted.close if isinstance(wanted, Budget) else 0)
-
-    @property
-    def _periods(self) -> list[str]:
-        """The named parts of the demand that siting weighs."""
-        wanted = self.problem.wanted
-        return [period.part for period in wanted.periods] if isinstance(wanted, Budget) else []
-
-    def _holdout(self, split: np.datetime64, stations: Points) -> Holdout:
-        """Plan from the days before the split, and score that plan on the days from it."""
-        earlier = self._stations(named_part(self.demand, EARLIER, self._periods))
-        return hold_out(self.demand, self.problem.rules.walking, split, earlier, stations)
-
-    def _optimism(self, real: Points) -> Figures:
-        """How much better the plan does on its own trips than it will on others like them.
-
-        Each fold is left out in turn. A plan from the rest does better on the rest than on the
-        fold. The real plan saw both, so any gap that it shows is the luck of the fold.
-        """
+    def optimism(self, stations: Points, records: int) -> Figures:
+        """The optimism of these stations, which were chosen from so many `records`."""
+        if not FOLDS <= records < _AMPLE_TRIPS * self.selection.decisions:
+            return NO_OPTIMISM
         trips, positions = totals(self.demand)
-        gaps, weights = [], []
+        gaps, tested_trips = [], []
         for fold in range(min(-(-_TESTED_POSITIONS * FOLDS // positions), FOLDS)):
-            seen, unseen = (
-                self.demand.cut(partial(cut, fold), self._periods)
-                for cut in (outside_fold, in_fold)
-            )
-            if 0 < (tested := totals(unseen)[0]) < trips:
-                made = self._stations(seen)
-                gaps.append(self._gap(made, seen, unseen) - self._gap(real, seen, unseen))
-                weights.append(tested)
-        mean = np.average(gaps, axis=0, weights=weights) if gaps else np.zeros(2)
-        served_share, access = (np.maximum(mean, 0) * _ALL_OVER_FOLD).tolist()
+            seen = self.demand.cut(partial(outside_fold, fold), self.weighed_parts)
+            unseen = self.demand.cut(partial(in_fold, fold), self.weighed_parts)
+            tested = totals(unseen)[0]
+            if 0 < tested < trips:
+                luck = self._gap(stations, seen, unseen)
+                gaps.append(self._gap(self._choose_from(seen), seen, unseen) - luck)
+                tested_trips.append(tested)
+        if not gaps:
+            return NO_OPTIMISM
+        mean = np.average(gaps, axis=0, weights=tested_trips)
+        served_share, access = (np.maximum(mean, 0) * _ALL_OVER_FOUR_FIFTHS).tolist()
         return {"served_share": served_share, "access": access}
 
-    def _gap(self, stations: Points, seen: Demand, unseen: Demand) -> np.ndarray:
-        better, worse = (
-            score(part, self.problem.rules.walking, stations) for part in (seen, unseen)
-        )
+    def _choose_from(self, part: Demand) -> Points:
+        return self.method.choose_again(part, self.problem, self.selection, self.workers)
+
+    def _gap(self, stations: Points, seen: Demand, unseen: Demand) -> Floats:
+        """How much higher the served share and the access are on the first trips."""
+        better = score(seen, self.problem.walking, stations)
+        worse = score(unseen, self.problem.walking, stations)
         return np.array([better.served_share - worse.served_share, better.access - worse.access])
-
-    def _stations(self, part: Demand) -> Points:
-        """The fixed stations, and up to as many new ones as the plan has, from a part's trips."""
-        rules, wanted, new = self.problem.rules, self.problem.wanted, self.new
-        if isinstance(wanted, Budget) and (self._choices or wanted.relocate):
-            count = min(wanted.stations or 0, new.size) if wanted.cover is None else new.size
-            budget = wanted._replace(stations=count, cover=None, earlier=())
-            new = site_stations(part, rules, budget, self.workers, trial=True).open_points
-        elif isinstance(wanted, Centroids) and self.setting and new.size:
-            new = self._centroids(part, wanted, self.setting)
-        return join_points(new, rules.fixed)
-
-    def _centroids(self, part: Demand, wanted: Centroids, setting: ClusterParameters) -> Points:
-        """Numbers of trips are scaled to the part's share, and then eased until enough pass."""
-        rules, count, least = self.problem.rules, self.new.size, min(setting.min_samples, 2)
-        share = totals(part)[0] / totals(self.demand)[0]
-        wanted = wanted._replace(min_served=round(wanted.min_served * share))
-        if earning := wanted.earning:
-            sample = record_sample(part, search.SAMPLE_POSITIONS)
-            contrast = SignificanceTest(sample.spots, rules.walking.walk_m)
-            earning = earning._replace(contrast=contrast, most_stations=count)
-        tried, size = [], max(round(setting.min_samples * share), least)
-        for leniency in _LENIENCIES:
-            hotspots, labelled = cluster(part, setting._replace(min_samples=size))
-            wanted = wanted._replace(earning=earning and earning._replace(leniency=leniency))
-            tried.append(place_centroids(labelled, hotspots, rules, wanted).points)
-            if tried[-1].size >= 0.95 * count:
-                break
-            size = max(min(int(size * 0.85), size - 1), least)
-        return max(tried, key=lambda points: min(points.size, count)).take(slice(count))

@@ -48,7 +48,7 @@ def assert_true_figures(plan, trips=TRIPS):
 
 
 def test_an_edit_keeps_numbers_kinds_and_refs_and_neither_clusters_nor_sites(plan, monkeypatch):
-    for stage in ("pipeline.find_hotspots", "siting.site.site_stations"):
+    for stage in ("study.choosing.find_hotspots", "siting.by_search.SearchRun"):
         monkeypatch.setattr(f"geodbscan.{stage}", None)
     before = plan.stations.set_index("station")
     gone, moved, *_ = new_numbers(plan)

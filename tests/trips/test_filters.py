@@ -8,7 +8,7 @@ import shapely
 from geodbscan import InputError, read_trips
 from geodbscan._core import units
 from geodbscan.options.settings import FILES, Settings
-from geodbscan.steps.request import check_source
+from geodbscan.study.source import trip_source
 from tests.builders import HOME, frame, layer
 
 TIME = pd.Series(pd.date_range("2016-03-01", periods=500, freq="47min"))
@@ -86,7 +86,7 @@ def test_fuzzed_options_are_parsed_or_refused():
     parsers = [lambda text, f=f: f(text, "") for f in (units.metres, units.seconds, units.share)]
     parsers += [lambda text: units.whole(text, "", 1)]
     parsers += [
-        lambda text, name=name: check_source(Settings.check({FILES: TRIPS, name: text}))
+        lambda text, name=name: trip_source(Settings.check({FILES: TRIPS, name: text}))
         for name in ("hours", "days", "start", "end", "where", "area", "date_format")
     ]
     for _ in range(400):

@@ -25,6 +25,8 @@ class Shares(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """One of the committee's questions, and the sentences that answer it."""
+
     question: str
     text: str
     #: The id of the section that says more.
@@ -32,39 +34,29 @@ class Answer(NamedTuple):
 
 
 def shares(summary: PlanSummary) -> Shares:
-    before = summary["closed"]["before"] if summary["closed"] else summary["existing"]
-    expected = summary["expected_share"]
+    """The shares to set side by side. A plan that changes nothing has only its own."""
+    expected, today = summary["expected_share"], summary["today"]
     planned = summary["served_share"] if expected is None else expected
-    is_changed = _new_count(summary) or _closed_count(summary)
-    return Shares(before["served_share"] if before and is_changed else None, planned)
+    return Shares(today["served_share"] if today and _is_a_change(summary) else None, planned)
 
 
-def _new_count(summary: PlanSummary) -> int:
-    return summary["stations"] - (summary["existing"]["stations"] if summary["existing"] else 0)
-
-
-def _closed_count(summary: PlanSummary) -> int:
-    return summary["closed"]["stations"] if summary["closed"] else 0
+def _is_a_change(summary: PlanSummary) -> bool:
+    return bool(plan_text.new_stations(summary) or any(plan_text.stands_changed(summary)))
 
 
 def proposal(summary: PlanSummary) -> str:
     """What is proposed and what it does, in one sentence."""
-    new, closed, (today, planned) = _new_count(summary), _closed_count(summary), shares(summary)
+    today, planned = shares(summary)
     walk = f"within a {distance_text(summary['walk_m'])} walk"
-    if not (summary["stations"] or closed):
+    if not summary["stations"] and today is None:
         return "No station is proposed for these pickups."
     if today is None:
-        subject = counted(summary["stations"], "station" if new else "existing stand")
-        only = "only " * (0.0005 <= planned < 0.1)
+        kind = "station" if plan_text.new_stations(summary) else "existing stand"
         verb = "puts" if summary["stations"] == 1 else "put"
-        return f"{subject} {verb} {only}{percent(planned)} of pickups {walk}."
-    if not closed:
-        subject = counted(new, "new stand")
-    elif new == closed:
-        subject = f"Moving {counted(closed, 'stand')}"
-    else:
-        subject = f"Closing {counted(closed, 'stand')}" + f" and opening {new:,}" * bool(new)
-    ending = "s" * (bool(closed) or new == 1)
+        share = plan_text.only(planned) + percent(planned)
+        return f"{counted(summary['stations'], kind)} {verb} {share} of pickups {walk}."
+    subject, is_singular = _subject(summary)
+    ending = "s" if is_singular else ""
     show = share_text if percent(today) == percent(planned) else percent
     if show(today) == show(planned):
         return f"{subject} leave{ending} the pickups {walk} at {percent(planned)}."
@@ -72,11 +64,25 @@ def proposal(summary: PlanSummary) -> str:
     return f"{subject} {verb}{ending} the pickups {walk} from {show(today)} to {show(planned)}."
 
 
+def _subject(summary: PlanSummary) -> tuple[str, bool]:
+    """What the plan does to today's stands, as a sentence's subject, and if that is singular."""
+    new = plan_text.new_stations(summary)
+    closed, moved = plan_text.stands_changed(summary)
+    if not (closed or moved):
+        return counted(new, "new stand"), new == 1
+    if new == closed:
+        return f"Moving {counted(closed + moved, 'stand')}", True
+    counts = {"closing": closed, "moving": moved, "opening": new}
+    (verb, count), *others = [(verb, count) for verb, count in counts.items() if count]
+    actions = [f"{verb.title()} {counted(count, 'stand')}", *(f"{v} {n:,}" for v, n in others)]
+    return plan_text.listed(actions), True
+
+
 def answers(found: PlanData) -> list[Answer]:
-    """Those that this plan has anything to say on."""
-    has_new = _new_count(found.summary) or _closed_count(found.summary)
+    """The answers to those of the four questions that this plan has anything to say on."""
+    place = "Where they go" if _is_a_change(found.summary) else "Where they are"
     parts = [
-        ("Where they go" if has_new else "Where they are", _where(found), "map"),
+        (place, _where(found), "map"),
         ("Who is still left out", _left_out(found), "left-out"),
         ("How sure this is", _sureness(found.summary), "checks"),
         ("What it takes", _needs(found), "list"),
@@ -118,7 +124,8 @@ def _where(found: PlanData) -> Iterator[str]:
 
 def _left_out(found: PlanData) -> Iterator[str]:
     summary = found.summary
-    if not (missed := summary["trips"] - summary["served"]):
+    missed = summary["trips"] - summary["served"]
+    if not missed:
         yield "None of these pickups is left out."
         return
     yield (
@@ -132,21 +139,26 @@ def _left_out(found: PlanData) -> Iterator[str]:
     if found.tables.districts and summary["stations"]:
         table = found.tables.districts.table
         table = table[table["trips"] >= _LEAST_DISTRICT_SHARE * summary["trips"]]
-        if len(table := table[table["district"] != OUTSIDE]) > 1:
+        table = table[table["district"] != OUTSIDE]
+        if len(table) > 1:
             worst = table.loc[table["served_share"].idxmin()]
             yield (
                 f"Of the busier districts, {_name(worst['district'])} does worst, with "
                 f"{percent(worst['served_share'])} served."
             )
-    if summary["closed"] and (lost := summary["closed"]["trips_lost"]):
-        yield f"The closures leave {counted(lost, 'pickup')} without the stand they have today."
+    closed = summary["closed"]
+    if closed and closed["trips_lost"]:
+        lost = counted(closed["trips_lost"], "pickup")
+        changes = "closures" if closed["stations"] else "moves"
+        yield f"The {changes} leave {lost} without the stand they have today."
 
 
 def _sureness(summary: PlanSummary) -> Iterator[str]:
     if not summary["stations"]:
         return
     yield from plan_text.likely_range(summary)
-    if (later := summary["holdout_share"]) is not None:
+    later = summary["holdout_share"]
+    if later is not None:
         yield f"A plan made from the earlier days alone served {percent(later)} of the later days."
     if summary["estimated"]:
         yield "The trips' exact places are not known, so the true share may lie outside that range."
@@ -166,16 +178,20 @@ def _needs(found: PlanData) -> Iterator[str]:
         if _bays_needed(new) > new["bays"].sum():
             built += f", where they need {_bays_needed(new):,}"
     yield f"{built}."
-    if phases := summary["phases"]:
+    phases = summary["phases"]
+    if phases:
         counts = plan_text.listed([f"{phase['stations']:,}" for phase in phases])
         yield f"They are built in {counted(len(phases), 'phase')}, which end with {counts}."
-    if closed := _closed_count(summary):
-        yield f"{counted(closed, 'stand')} close{'s' * (closed == 1)}."
+    closed, moved = plan_text.stands_changed(summary)
+    if closed or moved:
+        yield f"{plan_text.closures_text(summary)}."
+    staying = len(stands) - moved
+    if staying:
+        yield f"{counted(staying, 'existing stand')} {'stays' if staying == 1 else 'stay'}."
     if len(stands):
-        yield f"{counted(len(stands), 'existing stand')} stay{'s' * (len(stands) == 1)}."
         yield from _stands_bays(stands)
-    if over := summary["over_capacity"]:
-        yield plan_text.overflow_line(over)
+    if summary["over_capacity"]:
+        yield plan_text.overflow_line(summary["over_capacity"])
     if "bays" not in table and len(new):
         yield "Their bays have not been counted."
     if "bays" in table:

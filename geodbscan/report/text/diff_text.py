@@ -1,11 +1,13 @@
 """A diff's result in sentences, for the page, the terminal and the notebook."""
 
 from collections.abc import Iterator
+from datetime import date, timedelta
 from typing import cast
 
 from geodbscan._core.units import counted, distance_text, share_text
-from geodbscan.plans.summary import DiffSummary, PlanSummary, Rescoring
+from geodbscan.plans.summary import DiffSummary, Period, PlanSummary, Rescoring
 from geodbscan.report.text import plan_text
+from geodbscan.report.text.for_readers import period_text
 
 
 def walk_text(summary: DiffSummary | Rescoring) -> str:
@@ -22,6 +24,9 @@ def answer(summary: DiffSummary) -> str:
     if not (summary["before"]["stations"] or summary["after"]["stations"]):
         return "Neither plan has a station, so no trip is served by either."
     if not (gained or lost):
+        over_time = _over_time(summary)
+        if _is_same(summary) and over_time:
+            return f"The same stations serve {over_time}."
         if _is_same(summary):
             return "The two plans have the same stations, so no trip gains or loses."
         return "Plan B serves the same trips as plan A: none gains a station, and none loses one."
@@ -36,6 +41,7 @@ def answer(summary: DiffSummary) -> str:
 
 
 def stations_line(summary: DiffSummary) -> str:
+    """How many stations each plan has, and how many were kept, moved, added and removed."""
     before, after = summary["before"]["stations"], summary["after"]["stations"]
     if _is_same(summary):
         return f"Each has {counted(after, 'station')}."
@@ -50,12 +56,40 @@ def context(summary: DiffSummary) -> Iterator[str]:
     if not (before["stations"] or after["stations"]):
         return
     yield stations_line(summary)
+    over_time = _over_time(summary)
+    if over_time and _is_same(summary):
+        return  # The answer has both shares. On B's trips alone there is nothing to compare.
     share = _course(share_text(before["served_share"]), share_text(after["served_share"]))
     access = _course(f"{before['access']:.3f}", f"{after['access']:.3f}")
-    yield (
-        f"Of {counted(summary['trips'], 'trip')}, the share within {walk_text(summary)}, {share}. "
-        f"Access {access}."
-    )
+    whose = "plan B's " if over_time else ""
+    trips = counted(summary["trips"], "trip")
+    yield (f"Of {whose}{trips}, the share within {walk_text(summary)}, {share}. Access {access}.")
+    if over_time:
+        yield f"Each on its own trips, the plans serve {over_time}."
+
+
+def _over_time(summary: DiffSummary) -> str | None:
+    """As in "52.5% in April, 50.9% in May", if the plans differ in their trips and in no more."""
+    own = summary["before_as_planned"]
+    if own is None or own["differs_in"] != ["trips"]:
+        return None
+    first, second = own["period"], None if summary["one_door"] else summary["period"]
+    when = ["of plan A's trips", "of plan B's"]
+    if first and second and first != second:
+        days = first["first"], first["last"], second["first"], second["last"]
+        with_year = len({day[:4] for day in days}) > 1
+        when = [_when(first, with_year), _when(second, with_year)]
+    shares = own["served_share"], summary["after"]["served_share"]
+    return f"{share_text(shares[0])} {when[0]}, {share_text(shares[1])} {when[1]}"
+
+
+def _when(period: Period, with_year: bool) -> str:
+    """A whole calendar month by its name, and any other period by its dates."""
+    first, last = date.fromisoformat(period["first"]), date.fromisoformat(period["last"])
+    year = f" {last.year}" if with_year else ""
+    if first == last.replace(day=1) and (last + timedelta(days=1)).day == 1:
+        return f"in {last:%B}{year}"
+    return period_text(period).removesuffix(f" {last.year}") + year
 
 
 def _course(before: str, after: str) -> str:
@@ -64,7 +98,8 @@ def _course(before: str, after: str) -> str:
 
 def basis(summary: DiffSummary) -> Iterator[str]:
     """What a reader would not assume: that A was scored again, or matched by position."""
-    if own := summary["before_as_planned"]:
+    own = summary["before_as_planned"]
+    if own:
         words = {"trips": "different trips", "walk": "a different walk"}
         words["streets"] = "different streets"
         if own["distance"] != summary["distance"]:

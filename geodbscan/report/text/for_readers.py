@@ -1,46 +1,35 @@
-"""What every page tells a reader who did not run the command: which trips count, and warnings."""
+"""What every page tells a reader who did not run the command: which trips count."""
 
-import re
 from collections.abc import Iterator
 from datetime import date
 from itertools import groupby
 from typing import Any
 
 from geodbscan._core.units import counted
+from geodbscan.plans.summary import Period
 from geodbscan.report.text.plan_text import listed, shortened
 from geodbscan.trips.filters import DAYS, parse_days, parse_hours
-
-#: An option, or the name of a column or key.
-_FOR_ANALYSTS = re.compile(r"(?<![\w-])--[a-z]|\b(?:[a-z]+_)+[a-z]+\b(?!\.\w)")
-_SENTENCE_END = re.compile(r"(?<=[.?])\s+(?=[A-Z-])")
-
-
-def warning(text: str) -> str:
-    """A warning's finding, without the advice that only whoever ran the command can follow."""
-    finding, *rest = _SENTENCE_END.split(text)
-    return " ".join([finding, *(one for one in rest if not _FOR_ANALYSTS.search(one))])
-
-
-def with_advice(warnings: list[str]) -> list[str]:
-    """The warnings that say more than `warning` keeps."""
-    return [text for text in warnings if warning(text) != text]
 
 
 def scope(summary: Any) -> str:
     """How many pickups the figures rest on, from where and when."""
     place = f" near {summary['near']}" if summary["near"] else ""
     period = summary["period"] if not summary["one_door"] else None
-    when = f", {_period(period['first'], period['last'])}" if period else ""
+    when = f", {period_text(period)}" if period else ""
     return f"Based on {counted(summary['trips'], 'pickup')}{place}{when}."
 
 
-def _period(first: str, last: str) -> str:
-    start, end = (date.fromisoformat(day[:10]) for day in (first, last))
+def period_text(period: Period) -> str:
+    """As in "from 2 to 29 March 2026". A month or a year is said once if both dates have it."""
+    start, end = date.fromisoformat(period["first"]), date.fromisoformat(period["last"])
     if start == end:
         return f"on {end.day} {end:%B %Y}"
-    month = f" {start:%B}" * ((start.year, start.month) != (end.year, end.month))
-    year = f" {start.year}" * (start.year != end.year)
-    return f"from {start.day}{month}{year} to {end.day} {end:%B %Y}"
+    first = str(start.day)
+    if start.year != end.year:
+        first += f" {start:%B %Y}"
+    elif start.month != end.month:
+        first += f" {start:%B}"
+    return f"from {first} to {end.day} {end:%B %Y}"
 
 
 def filters(summary: Any) -> str:
@@ -75,5 +64,6 @@ def _others(reading: dict[str, Any]) -> Iterator[str]:
         yield "between the chosen dates"
     if reading.get("area"):
         yield "within the chosen area"
-    if where := reading.get("where"):
+    where = reading.get("where")
+    if where:
         yield f"with {shortened(listed(where if isinstance(where, list) else [str(where)]), 120)}"

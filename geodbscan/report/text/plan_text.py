@@ -6,19 +6,10 @@ from geodbscan._core.units import counted, distance_text, percent, share_text
 from geodbscan.demand.areas import ZONES
 from geodbscan.evaluation.scoring import Figures
 from geodbscan.plans.summary import DiffSummary, PlanSummary, Record, TuningSummary
+from geodbscan.siting.constraints.registry import describe
 from geodbscan.trips.counts import is_of_dropoffs
 from geodbscan.validation.expected import DAYS
 
-#: What a reader calls each key of the summary's `without`.
-CONSTRAINTS = {
-    "district_stations": "a least number of stations in each district",
-    "district_share": "a least share for each district",
-    "priority": "the districts' priorities",
-    "period": "weighting the periods",
-    "max_bays": "making room for taxis",
-    "spacing_m": "the spacing",
-    "exclude": "the excluded areas",
-}
 #: Two searches of one problem differ by about this much.
 _NEGLIGIBLE = 0.001
 
@@ -29,15 +20,17 @@ def listed(items: list[str]) -> str:
 
 
 def shortened(name: str, letters: int) -> str:
+    """The name, cut to so many letters with an ellipsis if it is longer."""
     return name if len(name) <= letters else name[: letters - 1] + "…"
 
 
 def about(count: int) -> str:
-    """A count that was summed from squares, to the two figures that hold."""
+    """A count that is only approximate, rounded to two significant figures."""
     return f"{round(count, min(0, 2 - len(str(count)))):,}"
 
 
 def walk_text(summary: PlanSummary) -> str:
+    """As in "a 300 m walk, by straight line"."""
     return f"a {distance_text(summary['walk_m'])} walk, by {summary['distance']}"
 
 
@@ -48,9 +41,9 @@ def answer(summary: PlanSummary) -> str:
         return f"No station was placed, so none of the {trips} is served."
     stations, share = counted(count, "station"), summary["expected_share"]
     if share is None:  # A plan of format 1 has only its score on its own trips.
-        served = f"{_share(summary['served_share'])} of {trips}"
+        served = f"{only(summary['served_share'])}{share_text(summary['served_share'])} of {trips}"
         return f"{stations} {'puts' if count == 1 else 'put'} {served} within {walk_text(summary)}."
-    expected = f"{'only ' * (0.0005 <= share < 0.1)}{known_share(share, summary)}"
+    expected = only(share) + known_share(share, summary)
     return f"{stations} can be expected to put {expected} of trips within {walk_text(summary)}."
 
 
@@ -71,7 +64,8 @@ def _knows_tenths(summary: PlanSummary) -> bool:
 
 def likely_range(summary: PlanSummary) -> Iterator[str]:
     """The range of the served share, and what it allows for."""
-    if not (shares := summary["expected_share_range"]):
+    shares = summary["expected_share_range"]
+    if not shares:
         return
     low, high = (known_share(share, summary) for share in shares)
     if summary["expected_range_for"] == DAYS:
@@ -86,7 +80,8 @@ def likely_range(summary: PlanSummary) -> Iterator[str]:
 
 def tuning_answer(summary: TuningSummary) -> str:
     """What `tune` found, in one sentence."""
-    if not (stations := summary["chosen"]["stations"]):
+    stations = summary["chosen"]["stations"]
+    if not stations:
         return "No setting finds a hotspot that could have a station."
     return (
         f"The choice is eps {distance_text(summary['eps_m'] or 0)} and min_samples "
@@ -94,13 +89,15 @@ def tuning_answer(summary: TuningSummary) -> str:
     )
 
 
-def _share(share: float) -> str:
-    return f"{'only ' if 0.0005 <= share < 0.1 else ''}{share_text(share)}"
+def only(share: float) -> str:
+    """The word that goes before a share under a tenth, unless that shows as none at all."""
+    return "only " if 0.0005 <= share < 0.1 else ""
 
 
 def _expected(summary: PlanSummary) -> Iterator[str]:
     yield from likely_range(summary)
-    if accesses := summary["expected_access_range"]:
+    accesses = summary["expected_access_range"]
+    if accesses:
         places = 3 if accesses[1] - accesses[0] < 0.01 else 2
         expected, low, high = (f"{n:.{places}f}" for n in (summary["expected_access"], *accesses))
         yield f"Access can be expected to be {expected} ({low} to {high})."
@@ -113,14 +110,17 @@ def _expected(summary: PlanSummary) -> Iterator[str]:
 
 
 def sample_text(summary: PlanSummary) -> str:
-    if isinstance(share := summary["settings"]["sample_share"], dict):
+    """How much of all trips the input holds, as part of a sentence."""
+    share = summary["settings"]["sample_share"]
+    if isinstance(share, dict):
         return "each file holds the share of all trips that was given for it"
     return f"the file holds {100 * share:g}% of all trips"
 
 
 def estimate_lines(summary: Record | DiffSummary) -> Iterator[str]:
     """That positions were made up, if they were."""
-    if estimated := summary["estimated"]:
+    estimated = summary["estimated"]
+    if estimated:
         area = "zone" if estimated["positions"] == ZONES else "area"
         how = {
             "even": "evenly",
@@ -144,7 +144,8 @@ def bay_guesses(summary: PlanSummary) -> str:
 
 def bay_range(summary: PlanSummary) -> Iterator[str]:
     """How far the total of bays moves with the guesses."""
-    if totals := [one["bays_needed"] for one in summary["bays_needed_if"] or ()]:
+    totals = [guess["bays_needed"] for guess in summary["bays_needed_if"] or ()]
+    if totals:
         yield (
             "With the wait and the share of riders halved or doubled, all the stations together "
             f"would need {min(totals):,} to {max(totals):,}."
@@ -160,7 +161,8 @@ def overflow_line(over_capacity: float) -> str:
 
 
 def _bay_lines(summary: PlanSummary) -> Iterator[str]:
-    if (bays := summary["bays"]) is not None:
+    bays = summary["bays"]
+    if bays is not None:
         needed = bays if summary["bays_needed"] is None else summary["bays_needed"]
         have = f"have {counted(bays, 'bay')} and need {needed:,}"
         total = f"need {counted(bays, 'bay')}" if needed == bays else have
@@ -176,56 +178,82 @@ def discount_lines(summary: Record) -> Iterator[str]:
     )
     by_hotspot = not settings.get("base") and settings["stations"] is None
     is_chosen = is_sited or (is_searched and by_hotspot)
-    if count := summary["routines"]:
-        once = " Each counted as one trip in placing stations, and in full in these figures."
-        yield (
-            f"{counted(count, 'place')} {'looks' if count == 1 else 'look'} like one customer's "
-            f"door, with {counted(summary['routine_trips'] or 0, 'trip')} in all."
-        ) + once * (is_chosen and not settings["count_routines"])
-    if count := summary["events"]:
-        aside = " Those were set aside in placing stations, and count in full in these figures."
-        yield (
-            f"{counted(count, 'one-off event')} brought "
+    routines, events = summary["routines"], summary["events"]
+    if routines:
+        line = (
+            f"{counted(routines, 'place')} {'looks' if routines == 1 else 'look'} like one "
+            f"customer's door, with {counted(summary['routine_trips'] or 0, 'trip')} in all."
+        )
+        if is_chosen and not settings["count_routines"]:
+            line += " Each counted as one trip in placing stations, and in full in these figures."
+        yield line
+    if events:
+        line = (
+            f"{counted(events, 'one-off event')} brought "
             f"{counted(summary['event_trips'] or 0, 'trip')} more than usual."
-        ) + aside * (is_chosen and not settings["count_events"])
+        )
+        if is_chosen and not settings["count_events"]:
+            line += " Those were set aside in placing stations, and count in full in these figures."
+        yield line
 
 
 def _figures(figures: Figures) -> str:
     return f"{share_text(figures['served_share'])}, with access {figures['access']:.3f}"
 
 
-def context(summary: PlanSummary) -> Iterator[str]:
-    """What to read the answer against."""
-    if not summary["stations"]:
+def _against_today(summary: PlanSummary) -> Iterator[str]:
+    """What the plan adds to today's stands. Where any close or move, that is the net change."""
+    today, new = summary["today"], new_stations(summary)
+    if today is None:
         return
-    yield from _expected(summary)
-    new = summary["stations"] - (summary["existing"]["stations"] if summary["existing"] else 0)
-    if (stands := summary["existing"]) and new:
-        existing = counted(stands["stations"], "existing stand")
-        yield f"The {existing} alone would serve {_figures(stands)}."
-        yield f"The {new:,} new would add {counted(stands['added_by_new'], 'trip')}."
-    if new:
-        others = (
-            "With as many new" if stands and summary["expected_share"] is not None else "As many"
-        )
-        serve = ", the plan would serve" if others != "As many" else " would serve"
-        yield f"{others} stations at random pickups{serve} {_figures(summary['baseline'])}."
-    if (rival := summary["largest_hotspots"]) and rival["stations"]:
+    gain = summary["served"] - today["served"]
+    if any(stands_changed(summary)):
+        change = f"{abs(gain):,} {'fewer' if gain < 0 else 'more'}" if gain else "as many"
+        yield f"Today's stands serve {counted(today['served'], 'trip')}, and the plan {change}."
+    elif new:
+        existing = counted(today["stations"], "existing stand")
+        yield f"The {existing} alone would serve {_figures(today)}."
+        yield f"The {new:,} new would add {counted(gain, 'trip')}."
+
+
+def _against_others(summary: PlanSummary) -> Iterator[str]:
+    """How other stations would do, and how these would seem to do by straight line."""
+    if new_stations(summary):
+        figures = _figures(summary["baseline"])
+        # In format 1, which expected no share, the baseline drew the stands at random too.
+        if summary["existing"] and summary["expected_share"] is not None:
+            yield f"With as many new stations at random pickups, the plan would serve {figures}."
+        else:
+            yield f"As many stations at random pickups would serve {figures}."
+    rival, bound = summary["largest_hotspots"], summary["upper_bound"]
+    if rival and rival["stations"]:
         yield (
             f"With the centroids of the {counted(rival['stations'], 'largest hotspot')} instead, "
             f"the plan would serve {_figures(rival)}."
         )
-    if rival and (bound := summary["upper_bound"]):
+    if rival and bound:
         reached = summary["access" if summary["goal"] == "access" else "served_share"] / bound
         yield (
             "There is a limit to what any choice of as many candidates could do for the search's "
             f"goal. This plan reaches {share_text(min(reached, 1))} of that proven bound."
         )
-    if straight := summary["straight_line"]:
-        yield f"By straight line these stations would seem to serve {_figures(straight)}."
+    if summary["straight_line"]:
+        figures = _figures(summary["straight_line"])
+        yield f"By straight line these stations would seem to serve {figures}."
+
+
+def context(summary: PlanSummary) -> Iterator[str]:
+    """What to read the answer against."""
+    if not summary["stations"]:
+        yield from _against_today(summary)
+        return
+    yield from _expected(summary)
+    yield from _against_today(summary)
+    yield from _against_others(summary)
     yield from _bay_lines(summary)
     yield from constraint_lines(summary)
-    if (share := summary["holdout_share"]) is not None:
+    share = summary["holdout_share"]
+    if share is not None:
         later: Figures = {"served_share": share, "access": summary["holdout_access"] or 0.0}
         yield (
             f"A plan made from {earlier_days(summary)} serves, on the later days, "
@@ -234,11 +262,36 @@ def context(summary: PlanSummary) -> Iterator[str]:
     yield from discount_lines(summary)
 
 
+def stands_changed(summary: PlanSummary) -> tuple[int, int]:
+    """How many of today's stands close, and how many more are moved by hand."""
+    closed = summary["closed"]
+    return (closed["stations"], closed.get("moved", 0)) if closed else (0, 0)
+
+
+def closures_text(summary: PlanSummary, helper: str = "") -> str:
+    """As in "2 stands close and 1 moves". A `helper` such as "would " goes before each verb."""
+
+    def verb(word: str, count: int) -> str:
+        return f"{word}s" if count == 1 and not helper else helper + word
+
+    closed, moved = stands_changed(summary)
+    if moved and not closed:
+        return f"{counted(moved, 'stand')} {verb('move', moved)}"
+    text = f"{counted(closed, 'stand')} {verb('close', closed)}"
+    return f"{text} and {moved:,} {verb('move', moved)}" if moved else text
+
+
+def new_stations(summary: PlanSummary) -> int:
+    """How many of the plan's stations are not existing stands."""
+    return summary["stations"] - (summary["existing"]["stations"] if summary["existing"] else 0)
+
+
 def constraint_lines(summary: PlanSummary) -> Iterator[str]:
     """Closures, phases, periods and capacity, and what each constraint costs."""
-    if closed := summary["closed"]:
+    closed = summary["closed"]
+    if closed:
         yield (
-            f"{counted(closed['stations'], 'stand')} would close, which leaves "
+            f"{closures_text(summary, 'would ')}, which leaves "
             f"{counted(closed['trips_lost'], 'trip')} of theirs with no station. "
             f"Today's {closed['before']['stations']:,} serve {_figures(closed['before'])}."
         )
@@ -254,18 +307,13 @@ def constraint_lines(summary: PlanSummary) -> Iterator[str]:
         )
     for name, period in (summary["periods"] or {}).items():
         yield f"In the period {name}, the plan serves {_figures(period)}."
-    if (over := summary["over_capacity"]) is not None:
-        yield overflow_line(over)
+    if summary["over_capacity"] is not None:
+        yield overflow_line(summary["over_capacity"])
     for name, without in (summary["without"] or {}).items():
-        is_free = (
-            max(
-                without["served_share"] - summary["served_share"],
-                without["access"] - summary["access"],
-            )
-            <= _NEGLIGIBLE
-        )
+        share_gain = without["served_share"] - summary["served_share"]
+        is_free = max(share_gain, without["access"] - summary["access"]) <= _NEGLIGIBLE
         cost = "would do no better" if is_free else f"would serve {_figures(without)}"
-        yield f"Without {CONSTRAINTS[name]}, the plan {cost}."
+        yield f"Without {describe(name)}, the plan {cost}."
 
 
 def earlier_days(summary: PlanSummary) -> str:
@@ -275,6 +323,7 @@ def earlier_days(summary: PlanSummary) -> str:
 
 
 def hotspot_line(summary: Record) -> str:
+    """How many hotspots and outliers there are, and with which parameters."""
     if summary["hotspots"] is None or summary["outliers"] is None:
         return "These trips were not searched for hotspots."
     eps = f"eps {distance_text(summary['eps_m'])}, " if summary["eps_m"] else "HDBSCAN, "
@@ -285,11 +334,15 @@ def hotspot_line(summary: Record) -> str:
 
 
 def rows_line(summary: Record) -> str:
-    reasons = ", ".join(f"{n:,} {why}" for why, n in summary["rejected"].items() if n)
-    kept = f"Kept {summary['rows_kept']:,} of {counted(summary['rows_read'], 'row')}"
-    kept += " as drop-offs" * any(map(is_of_dropoffs, summary["inputs"]))
-    kept += f", near {summary['near']}" if summary["near"] else ""
-    line, rejected = f"{kept}; rejected {reasons}." if reasons else f"{kept}.", summary["rejected"]
+    """How many rows were kept, where they are, and why the others were rejected."""
+    rejected = summary["rejected"]
+    line = f"Kept {summary['rows_kept']:,} of {counted(summary['rows_read'], 'row')}"
+    if any(map(is_of_dropoffs, summary["inputs"])):
+        line += " as drop-offs"
+    if summary["near"]:
+        line += f", near {summary['near']}"
+    reasons = ", ".join(f"{rows:,} {why}" for why, rows in rejected.items() if rows)
+    line += f"; rejected {reasons}." if reasons else "."
     if not rejected.get("not_pickup"):
         return line
     # Only pickups are ever filtered, or judged as strays.
@@ -302,7 +355,8 @@ def column_lines(summary: Record) -> list[str]:
     layouts: dict[str, list[str]] = {}
     for table in summary["inputs"]:
         used = ", ".join(f"{role} = {name}" for role, name in table["columns"].items())
-        if unused := table.get("unused_times"):
+        unused = table.get("unused_times")
+        if unused:
             used += f" (times not used: {', '.join(unused)})"
         layouts.setdefault(used, []).append(table["file"])
     return [

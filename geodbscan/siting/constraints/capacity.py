@@ -1,123 +1,183 @@
-"""Open a second station where one overflows, in place of one that does little."""
+"""Make room for the taxis, where a station can have only so many bays.
 
-from dataclasses import dataclass, field
+The search first chooses sites as if each had room for any number. Then the stations that overflow
+are taken in turn, worst first. Beside each, the free site that could take most of its overflow
+opens in place of a weak station, if 4 * (taxis that now find room) exceeds the taxis that the weak
+station took and no other can. `evaluation.bays.capacity` says which taxis fit where.
+"""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Self
 
 import numpy as np
 
-from geodbscan._core.arrays import Flags, Floats
-from geodbscan._core.sphere import Points, distance_m, join_points
-from geodbscan.evaluation.bays.capacity import Capacity, Fit, Pairs
+from geodbscan._core.arrays import Floats
+from geodbscan._core.sphere import NO_POINTS, Points, distance_m, join_points
+from geodbscan.evaluation.bays.capacity import Capacity, Fit, Pairs, siting_capacity
+from geodbscan.evaluation.bays.queueing import BAY_M, BaySizing
+from geodbscan.siting.candidates import kerb_candidates
+from geodbscan.siting.constraints.constraint import Asked, Constraint, PlanInputs, SearchSpace
 from geodbscan.siting.constraints.rules import Rules
 from geodbscan.siting.search.layout import Search
 
 #: A taxi that finds no room circles and blocks the street, so it outweighs this many unserved.
 _OVERFLOW_COST = 4
-#: Moves are judged on this many of the worst hours, and this many weak stations are tried for each.
-_HOURS, _WEAKEST = 4, 3
-#: Under this many taxis an hour is rounding.
-_NONE = 0.005
+#: A swap is first judged on this many of the full station's worst hours.
+_JUDGED_HOURS = 4
+#: This many of the weakest stations are tried as the one that gives way.
+_TRIED_STATIONS = 3
+#: A second station is sought within this many walks of the full one.
+_SECOND_WITHIN_WALKS = 1.5
+#: Sites that take this share of the most overflow that any could are told apart by their value.
+_NEARLY_AS_MUCH = 0.98
+#: Under this many taxis an hour is a rounding error.
+_NO_TAXIS = 0.005
 
 
-@dataclass
-class Relief:
-    search: Search
-    sites: Points
-    #: The own number of bays, or NaN, of each site and then of each fixed station.
-    bays: Floats
-    #: By site: whether it may give way. Existing stands may not.
-    may_close: Flags
-    rules: Rules
-    capacity: Capacity
-    _reach: dict[int, Pairs] = field(default_factory=dict)
+class CapacityConstraint(Constraint):
+    """No station takes more taxis than its bays hold, by the user's limit or its kerb's length."""
 
-    def __post_init__(self) -> None:
-        self._points = join_points(self.sites, self.rules.fixed)
-        self._room = self.capacity.sizing.room(self.bays)
+    keyword = "max_bays"
+    description = "making room for taxis"
+    allows_nudging = False  # The kerb a few metres on may be too short.
+    needs_idle_stations = True
 
-    def relieve(self, *, adding: bool) -> None:
-        """Take the stations that overflow most in turn. With `adding`, none need give way."""
-        hopeless: set[int] = set()
+    def __init__(self, sizing: BaySizing, count_taxis: Callable[[], Capacity] | None = None):
+        self.sizing = sizing
+        self._count_taxis = count_taxis
+
+    @classmethod
+    def from_options(cls, asked: Asked) -> Self | None:
+        return cls(asked.sizing) if asked.sizing else None
+
+    def for_trips(self, inputs: PlanInputs) -> Self | None:
+        has_limit = np.isfinite(self.sizing.limits(np.append(inputs.given_bays, np.nan))).any()
+        if not (has_limit or inputs.rules.kerbs):
+            return None
+        # Only a search needs the taxis, and all of one plan's searches share them.
+        walk_m = inputs.rules.walking.walk_m
+        count_taxis = partial(siting_capacity, inputs.demand, inputs.counts, self.sizing, walk_m)
+        return type(self)(self.sizing, cache(count_taxis))
+
+    def more_candidates(self, rules: Rules, pickups: Points) -> Points:
+        """The kerbs at the pickups may all be too short, so those around them are offered too."""
+        return kerb_candidates(rules, pickups, rules.walking.walk_m) if rules.kerbs else NO_POINTS
+
+    def for_search(self, space: SearchSpace) -> Self:
+        constraint = type(self)(self.sizing, self._count_taxis)
+        constraint._measure_room(space)
+        return constraint
+
+    def _measure_room(self, space: SearchSpace) -> None:
+        """Below, a "station" is a number among the sites and then the fixed stations."""
+        assert self._count_taxis is not None, "for_trips comes before for_search"
+        self._space = space
+        self._taxis = self._count_taxis()
+        self._points = join_points(space.sites.points, space.rules.fixed)
+        bays = space.sites.bays.copy()
+        if space.rules.kerbs:
+            new = slice(space.stands, None)
+            kerb_m = space.rules.kerbs.room_m(space.sites.points.take(new))
+            bays[new] = np.minimum(self.sizing.limits(bays[new]), kerb_m // BAY_M)
+        #: The taxis an hour that each station can take, and the cells in its reach once known.
+        self._room = self.sizing.room(np.append(bays, space.fixed_bays))
+        self._reach: dict[int, Pairs] = {}
+
+    def repair(self, search: Search) -> None:
+        beyond_help: set[int] = set()
         while True:
-            stations = self._stations(self.search.chosen)
-            fit = self._fit(stations, self.capacity.hours)
-            over = fit.over_capacity * ~np.isin(stations, list(hopeless))
-            if over.max(initial=0) < _NONE:
+            stations = self._open_stations(search.chosen)
+            fit = self._fit(stations, self._taxis.hours)
+            overflow = fit.over_capacity * ~np.isin(stations, list(beyond_help))
+            if overflow.max(initial=0) < _NO_TAXIS:
                 return
-            worst = int(over.argmax())
-            hours = np.argsort(-fit.over[:, worst], kind="stable")[:_HOURS].tolist()
-            left = self.capacity.left_over(self._pairs(stations), self._room[stations], hours[0])
-            site = self._second_stand(stations[worst], left)
-            if site is not None and adding:
-                self.search.open(site)
-            elif site is None or not self._swap_in(
-                site, stations[worst], hours, fit.over_capacity.sum()
-            ):
-                hopeless.add(stations[worst])
+            worst = int(overflow.argmax())
+            full = stations[worst]
+            hours = np.argsort(-fit.over[:, worst], kind="stable")[:_JUDGED_HOURS].tolist()
+            left_over = self._taxis.left_over(self._pairs(stations), self._room[stations], hours[0])
+            second = self._second_site(search, full, left_over)
+            if second is None:
+                beyond_help.add(full)
+            elif self._space.may_add:
+                search.open(second)
+            elif not self._swap_in(search, second, full, hours, fit.over_capacity.sum()):
+                beyond_help.add(full)
 
-    def _stations(self, chosen: list[int]) -> list[int]:
-        return [*sorted(chosen), *range(self.sites.size, self._points.size)]
+    def _open_stations(self, chosen: list[int]) -> list[int]:
+        return [*sorted(chosen), *range(self._space.sites.points.size, self._points.size)]
 
     def _pairs(self, stations: list[int]) -> Pairs:
-        if unknown := [station for station in stations if station not in self._reach]:
-            found = self.capacity.pairs(self.rules.walking, self._points.take(np.array(unknown)))
-            ends = np.searchsorted(found.station, np.arange(len(unknown) + 1))
+        """These stations, numbered by their place in the list, with the cells in their reach."""
+        unknown = [station for station in stations if station not in self._reach]
+        if unknown:
+            walking = self._space.rules.walking
+            pairs = self._taxis.pairs(walking, self._points.take(np.array(unknown)))
+            ends = np.searchsorted(pairs.station, np.arange(len(unknown) + 1))
             for row, station in enumerate(unknown):
-                some = slice(ends[row], ends[row + 1])
-                self._reach[station] = Pairs(
-                    found.station[some], found.cell[some], found.walk_m[some]
-                )
-        own = [self._reach[station] for station in stations]
+                rows = slice(ends[row], ends[row + 1])
+                self._reach[station] = Pairs(pairs.station[rows], pairs.cell[rows], pairs.walk_m[rows])
+        reaches = [self._reach[station] for station in stations]
         return Pairs(
-            np.repeat(np.arange(len(own)), [len(pairs.cell) for pairs in own]),
-            np.concatenate([np.empty(0, int), *(pairs.cell for pairs in own)]),
-            np.concatenate([np.empty(0), *(pairs.walk_m for pairs in own)]),
+            np.repeat(np.arange(len(reaches)), [len(reach.cell) for reach in reaches]),
+            np.concatenate([np.empty(0, int), *(reach.cell for reach in reaches)]),
+            np.concatenate([np.empty(0), *(reach.walk_m for reach in reaches)]),
         )
 
     def _fit(self, stations: list[int], hours: list[int]) -> Fit:
-        return self.capacity.fit(self._pairs(stations), self._room[stations], hours)
+        return self._taxis.fit(self._pairs(stations), self._room[stations], hours)
 
-    def _second_stand(self, full: int, over: Floats) -> int | None:
-        """Of the free sites that could take about the most of this overflow, the most valuable."""
-        apart_m = distance_m(self.sites, self._points.take(np.array([full])))
-        near = np.flatnonzero(self.search.free & (apart_m < 1.5 * self.rules.walking.walk_m))
-        own = self._pairs([full]).cell
-        own = own[over[own] > 0]
-        overflowing = self.capacity._replace(points=self.capacity.points.take(own))
-        pairs = overflowing.pairs(self.rules.walking, self.sites.take(near))
-        takes = np.minimum(
-            np.bincount(pairs.station, over[own][pairs.cell], len(near)), self._room[near]
-        )
-        if takes.max(initial=0) < _NONE:
+    def _second_site(self, search: Search, full: int, left_over: Floats) -> int | None:
+        """The free site to relieve a full station, or None. `left_over` is the taxis by cell."""
+        sites, walking = self._space.sites.points, self._space.rules.walking
+        apart_m = distance_m(sites, self._points.take(np.array([full])))
+        near = np.flatnonzero(search.free & (apart_m < _SECOND_WITHIN_WALKS * walking.walk_m))
+        cells = self._pairs([full]).cell
+        cells = cells[left_over[cells] > 0]
+        overflowing = self._taxis._replace(points=self._taxis.points.take(cells))
+        pairs = overflowing.pairs(walking, sites.take(near))
+        in_reach = np.bincount(pairs.station, left_over[cells][pairs.cell], len(near))
+        could_take = np.minimum(in_reach, self._room[near])
+        if could_take.max(initial=0) < _NO_TAXIS:
             return None
-        near = near[takes >= 0.98 * takes.max()]
-        return int(near[np.argmax(self.search.gains()[near])])
+        near = near[could_take >= _NEARLY_AS_MUCH * could_take.max()]
+        return int(near[np.argmax(search.gains()[near])])
 
-    def _swap_in(self, site: int, full: int, hours: list[int], over_capacity: float) -> bool:
-        """Open the site in place of a weak station, or of the full one, if that is worth it."""
-        search = self.search
-        chosen, before = search.chosen, search.phases_now()
-        weakest = [
-            chosen[i]
-            for i in np.argsort(search.losses(), kind="stable")
-            if self.may_close[chosen[i]]
-        ]
-        now, added = (
-            self._fit(self._stations(open_), hours) for open_ in (chosen, [*chosen, site])
-        )
-        gained, worths = added.taken.sum() - now.taken.sum(), {}
-        for rival in {*weakest[:_WEAKEST], *({full} & set(weakest))}:
-            swapped = self._fit(self._stations([*set(chosen) - {rival}, site]), hours)
-            lost = added.taken.sum() - swapped.taken.sum()
-            # Closing a full station would only hide its overflow, so that must pay its own way.
-            was_full = now.over[:, sorted(chosen).index(rival)].sum() > _NONE
-            worths[rival] = gained * (1 if was_full else _OVERFLOW_COST) - lost
-        for rival in sorted(worths, key=lambda one: (-worths[one], one)):
-            if worths[rival] < _NONE:
+    def _swap_in(
+        self, search: Search, site: int, full: int, hours: list[int], overflow: float
+    ) -> bool:
+        """Open the site in place of a weak station, or of the full one, and say whether it did.
+
+        A swap stays only if the total `overflow` falls over all hours, and every need is still met.
+        """
+        before = search.phases_now()
+        benefits = self._swap_benefits(search, site, full, hours)
+        for leaving in sorted(benefits, key=lambda station: (-benefits[station], station)):
+            if benefits[leaving] < _NO_TAXIS:
                 break
-            search.close(rival)
+            search.close(leaving)
             search.open(site)
-            after = self._fit(self._stations(search.chosen), self.capacity.hours)
-            if after.over_capacity.sum() < over_capacity - _NONE and not search.shortfall():
+            after = self._fit(self._open_stations(search.chosen), self._taxis.hours)
+            if after.over_capacity.sum() < overflow - _NO_TAXIS and not search.shortfall():
                 return True
             search.restore(before)
         return False
+
+    def _swap_benefits(
+        self, search: Search, site: int, full: int, hours: list[int]
+    ) -> dict[int, float]:
+        """For each station that might give way to the site, what that gains in these hours."""
+        chosen = search.chosen
+        weakest_first = [chosen[row] for row in np.argsort(search.losses(), kind="stable")]
+        may_leave = [station for station in weakest_first if station >= self._space.stands]
+        now = self._fit(self._open_stations(chosen), hours)
+        with_site = self._fit(self._open_stations([*chosen, site]), hours)
+        gained = with_site.taken.sum() - now.taken.sum()
+        benefits = {}
+        for leaving in {*may_leave[:_TRIED_STATIONS], *({full} & set(may_leave))}:
+            swapped = self._fit(self._open_stations([*set(chosen) - {leaving}, site]), hours)
+            lost = with_site.taken.sum() - swapped.taken.sum()
+            # Closing a full station would only hide its overflow, so that earns no premium.
+            was_full = now.over[:, sorted(chosen).index(leaving)].sum() > _NO_TAXIS
+            benefits[leaving] = gained * (1 if was_full else _OVERFLOW_COST) - lost
+        return benefits

@@ -1,95 +1,173 @@
-"""Hold a search to what each district is to get, and say what can be had where that cannot."""
+"""Constraints that give every district something: a number of stations, or a served share."""
 
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 
-from geodbscan._core.arrays import Ints, tally
+from geodbscan._core.arrays import Flags, Ints, tally
 from geodbscan._core.sphere import Points, join_points
 from geodbscan._core.units import counted, share_text
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
-from geodbscan.errors import InputError
 from geodbscan.inputs.geography.district_needs import DistrictNeeds
-from geodbscan.siting.constraints.needs import Quota, ServedShare
-from geodbscan.siting.constraints.rules import Rules
+from geodbscan.siting.constraints.constraint import Asked, Constraint, SearchSpace
+from geodbscan.siting.constraints.needs import Quota
 from geodbscan.siting.search.layout import Search
-from geodbscan.walking.model import is_served
+from geodbscan.walking.model import Walking, is_served
+
+#: While a district is short, the search picks among the sites that would serve at least this share
+#: of the trips there that the most helpful site would.
+_NEARLY_AS_HELPFUL = 0.9
+#: What the search is charged for counting the served trips, for each cell of its grid.
+_WORK_A_CELL = 4
+_STEP = "Counting by district"
 
 
-class DistrictTargets:
-    """The districts' needs, for one demand and its fixed stations."""
+@dataclass(frozen=True)
+class DistrictStations(Constraint):
+    """Each district d has at least n(d) stations, counting those that stay in any case.
 
-    def __init__(
-        self, needs: DistrictNeeds, demand: Demand, rules: Rules, sites: Points, cells: Spots
-    ) -> None:
-        self._needs, self._demand, self._rules = needs, demand, rules
-        self.trips = self._count(None)
-        self._least_trips = np.ceil(needs.shares * self.trips - 1e-9).astype(np.int64)
-        # A district with no trips and no candidate can be given nothing, and needs nothing.
-        self._stations = needs.stations * ((self.trips > 0) | (self._homes(sites) > 0))
-        self.share = ServedShare(needs.locate(cells.points), cells.trips, self._least_trips.copy())
+    A district with no trips and no candidate is let off.
+    """
 
-    def quota(self, sites: Points) -> Quota:
-        least = np.maximum(self._stations - self._homes(self._rules.fixed), 0)
-        return Quota(self._needs.locate(sites), least)
+    keyword = "district_stations"
+    description = "a least number of stations in each district"
+    needs_idle_stations = True
 
-    def are_met(self, chosen: Points) -> bool:
-        """Whether these sites, beside the fixed stations, meet every need on the real trips."""
-        has_stations = not self.quota(chosen).missing(list(range(chosen.size))).any()
-        return has_stations and bool((self._served(chosen) >= self._least_trips).all())
+    districts: DistrictNeeds
+    #: By district: n(d), and how many of those are not fixed stations and so must be chosen.
+    least: Ints
+    to_choose: Ints
 
-    def allow_for_grid(self, search: Search, chosen: Points) -> None:
-        """The grid is a little off the real trips, so raise its targets by what those lack."""
-        lacking = self._least_trips - self._served(chosen)
-        raised = np.where(lacking > 0, self.share.served(search) + lacking, 0)
-        np.maximum(self.share.least, raised, out=self.share.least)
+    @classmethod
+    def from_options(cls, asked: Asked) -> Self | None:
+        districts = asked.districts
+        if districts is None or not districts.stations.any():
+            return None
+        return cls(districts, districts.stations, districts.stations)
 
-    def refusal(self, search: Search, sites: Points, stands: int) -> InputError:
-        """Open more sites until the needs are met, to say how many that takes, or what is beyond.
+    def for_search(self, space: SearchSpace) -> Self:
+        has_trips = _trips_by_district(self.districts, space.demand) > 0
+        least = self.districts.stations * (has_trips | (self._count(space.sites.points) > 0))
+        to_choose = np.maximum(least - self._count(space.rules.fixed), 0)
+        return replace(self, least=least, to_choose=to_choose)
 
-        So many of the open sites are `stands`, and not new.
-        """
-        asked = len(search.chosen) - stands
-        search.mend()
-        chosen, names = sites.take(np.array(search.chosen, int)), self._needs.names
-        if not search.shortfall():
-            return InputError(
-                "Found no way to give every district what is asked with "
-                f"{counted(asked, 'new station')}. Ask for --stations "
-                f"{max(chosen.size - stands, asked + 1)}, or less for each district."
-            )
-        if (missing := self.quota(sites).missing(search.chosen)).any():
-            worst = int(missing.argmax())
-            room = counted(int(self._stations[worst] - missing[worst]), "station")
-            return InputError(
-                f"{names[worst]} has room for {room} among the candidates, not "
-                f"{self._stations[worst]}. Lower --district-stations, or give it a column."
-            )
-        worst = int((self.share.least - self.share.served(search)).argmax())
-        most = self._served(chosen)[worst] / self.trips[worst]
-        return InputError(
-            f"Found no way to serve {share_text(self._needs.shares[worst])} of {names[worst]}. "
-            f"The candidates can serve {share_text(most)} of it. "
-            "Lower --district-share, or give it a column."
+    def quota(self, sites: Points) -> Quota | None:
+        return Quota(self.districts.locate(sites), self.to_choose) if self.to_choose.any() else None
+
+    def is_met(self, chosen: Points) -> bool:
+        return bool((self._count(chosen) >= self.to_choose).all())
+
+    def obstacle(self, search: Search, chosen: Points) -> str | None:
+        missing = self.to_choose - self._count(chosen)
+        worst = int(missing.argmax())
+        if missing[worst] <= 0:
+            return None
+        room = counted(int(self.least[worst] - missing[worst]), "station")
+        return (
+            f"{self.districts.names[worst]} has room for {room} among the candidates, not "
+            f"{self.least[worst]}. Lower --district-stations, or give it a column."
         )
 
-    def _homes(self, points: Points) -> Ints:
-        return np.bincount(self._needs.locate(points) + 1, minlength=len(self._needs.names) + 1)[1:]
+    def _count(self, points: Points) -> Ints:
+        """How many of the points lie in each district."""
+        slots = len(self.districts.names) + 1  # The first is for points in no district.
+        return np.bincount(self.districts.locate(points) + 1, minlength=slots)[1:]
 
-    def _served(self, chosen: Points) -> Ints:
-        return self._count(join_points(chosen, self._rules.fixed))
 
-    def _count(self, stations: Points | None) -> Ints:
-        """Trips by district: those that the stations serve, or with None them all."""
-        parts = self._demand.each(
-            partial(_count, self._needs, self._rules, stations), "Counting by district"
+class DistrictShare(Constraint):
+    """In each district d, the served trips are at least s(d) times all its trips.
+
+    The search sees the trips summed in grid cells, and a cell is served whole or not at all. So
+    its targets start at the real ones, and are raised by whatever the real trips then lack.
+    """
+
+    keyword = "district_share"
+    description = "a least share for each district"
+    needs_idle_stations = True
+
+    def __init__(self, districts: DistrictNeeds) -> None:
+        self.districts = districts
+
+    @classmethod
+    def from_options(cls, asked: Asked) -> Self | None:
+        districts = asked.districts
+        return cls(districts) if districts and districts.shares.any() else None
+
+    def for_search(self, space: SearchSpace) -> Self:
+        constraint = type(self)(self.districts)
+        constraint._set_targets(space)
+        return constraint
+
+    def _set_targets(self, space: SearchSpace) -> None:
+        self._space = space
+        self._district_of_cell = self.districts.locate(space.cells.points)
+        self._trips = _trips_by_district(self.districts, space.demand)
+        # The tiny allowance keeps a rounding error from adding a whole trip to a target.
+        self._real_targets = np.ceil(self.districts.shares * self._trips - 1e-9).astype(np.int64)
+        self._grid_targets = self._real_targets.copy()
+
+    def need(self) -> Self | None:
+        return self if self._real_targets.any() else None
+
+    def shortfall(self, search: Search) -> int:
+        """How many more trips must be served on the grid, summed over the districts."""
+        return int(np.maximum(self._grid_targets - self._served_on_grid(search), 0).sum())
+
+    def narrow(self, search: Search, free: Flags, vacancies: int) -> Flags:
+        """While any district is short, allow only the sites that do about the most for it."""
+        missing = self._grid_targets - self._served_on_grid(search)
+        if missing.max() <= 0:
+            return free
+        unserved = (self._district_of_cell == missing.argmax()) & (search.cell_values == 0)
+        reached = search.reached(np.flatnonzero(unserved), self._space.cells.trips)
+        helps = np.minimum(reached, missing.max()) * free
+        can_finish = helps.max() == missing.max()
+        enough = missing.max() if can_finish else _NEARLY_AS_HELPFUL * helps.max()
+        return np.asarray(helps >= max(enough, 1))
+
+    def is_met(self, chosen: Points) -> bool:
+        return bool((self._really_served(chosen) >= self._real_targets).all())
+
+    def tighten(self, search: Search, chosen: Points) -> None:
+        lacking = self._real_targets - self._really_served(chosen)
+        raised = np.where(lacking > 0, self._served_on_grid(search) + lacking, 0)
+        self._grid_targets = np.maximum(self._grid_targets, raised)
+
+    def obstacle(self, search: Search, chosen: Points) -> str | None:
+        missing = self._grid_targets - self._served_on_grid(search)
+        worst = int(missing.argmax())
+        if missing[worst] <= 0:
+            return None
+        best_share = self._really_served(chosen)[worst] / self._trips[worst]
+        return (
+            f"Found no way to serve {share_text(self.districts.shares[worst])} of "
+            f"{self.districts.names[worst]}. The candidates can serve {share_text(best_share)} of "
+            "it. Lower --district-share, or give it a column."
         )
-        return np.asarray(np.sum(list(parts), axis=0))
+
+    def _served_on_grid(self, search: Search) -> Ints:
+        cell_trips = self._space.cells.trips
+        search.work += _WORK_A_CELL * len(cell_trips)
+        served = cell_trips * (search.cell_values > 0)
+        return tally(self._district_of_cell + 1, served, len(self._trips) + 1)[1:]
+
+    def _really_served(self, chosen: Points) -> Ints:
+        rules = self._space.rules
+        count = partial(_served, self.districts, rules.walking, join_points(chosen, rules.fixed))
+        return np.asarray(np.sum(list(self._space.demand.each(count, _STEP)), axis=0))
 
 
-def _count(needs: DistrictNeeds, rules: Rules, stations: Points | None, spots: Spots) -> Ints:
-    if stations is not None:
-        walk_m = rules.walking.finder(stations)(spots.points).walk_m
-        spots = spots.take(is_served(walk_m, rules.walking.walk_m))
-    return tally(needs.locate(spots.points) + 1, spots.trips, len(needs.names) + 1)[1:]
+def _trips_by_district(districts: DistrictNeeds, demand: Demand) -> Ints:
+    return np.asarray(np.sum(list(demand.each(partial(_trips, districts), _STEP)), axis=0))
+
+
+def _trips(districts: DistrictNeeds, spots: Spots) -> Ints:
+    return tally(districts.locate(spots.points) + 1, spots.trips, len(districts.names) + 1)[1:]
+
+
+def _served(districts: DistrictNeeds, walking: Walking, stations: Points, spots: Spots) -> Ints:
+    walk_m = walking.finder(stations)(spots.points).walk_m
+    return _trips(districts, spots.take(is_served(walk_m, walking.walk_m)))

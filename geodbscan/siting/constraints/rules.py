@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Flags, Ints
 from geodbscan._core.sphere import NO_POINTS, Points, chord_within
-from geodbscan.inputs.geography.layers import Polygons
 from geodbscan.walking.kerbs import Kerbs
 from geodbscan.walking.model import Walking
 from geodbscan.walking.straight import StraightLine
@@ -33,24 +32,28 @@ class Rule(Protocol):
         """Which of the sites the rule leaves open."""
 
 
-class OutsideExclusions(NamedTuple):
-    polygons: Polygons
-    objection: str = "in an area that --exclude closes"
-
-    def allows(self, sites: Points) -> Flags:
-        return ~self.polygons.hold(sites)
-
-
 @dataclass(frozen=True)
 class Rules:
-    """All that limits where new stations go: the streets, closed places, and other stations."""
+    """All that limits where new stations go. `SitingProblem.rules` makes it from the constraints.
+
+    Attributes
+    ----------
+    walking
+        How walks, and so the spacing, are measured.
+    closed
+        Each kind of place where no new station may stand.
+    spacing_m
+        The least walk from a new station to any other.
+    fixed
+        The stations that are in the plan whatever else is chosen.
+    kerbs
+        With streets, the only places along them that are open.
+    """
 
     walking: Walking
     closed: tuple[Rule, ...] = ()
     spacing_m: float = 0.0
-    #: The stations that are in the plan whatever else is chosen.
     fixed: Points = NO_POINTS
-    #: With streets, the only places along them that are open.
     kerbs: Kerbs | None = None
 
     @property
@@ -63,16 +66,21 @@ class Rules:
         return (self.kerbs or self.walking).stand(points, limit_m)
 
     def place_given(self, points: Points, limit_m: float = OFF_STREET_M) -> tuple[Points, Flags]:
-        """The same, but only those places count that no rule closes."""
+        """Put the user's own points on a kerb, and say which may have a station there."""
         placed, on_street = self.stand(points, limit_m)
         return placed, on_street & self._are_open(placed)
 
     def place(self, points: Points, limit_m: float = OFF_STREET_M) -> tuple[Points, Flags]:
-        """The same for points that nobody chose, which may move on to a kerb with no lane."""
+        """Put pickups or centroids on a kerb, and say which may have a station there.
+
+        Nobody chose their exact spots, so they move a little further for a kerb that has no bus or
+        cycle lane beside it, unless a rule closes that kerb.
+        """
         if not self.kerbs:
             return self.place_given(points, limit_m)
         placed, allowed = self.kerbs.stand_clear(points, limit_m)
-        if len(closed := np.flatnonzero(allowed & ~self._are_open(placed))):
+        closed = np.flatnonzero(allowed & ~self._are_open(placed))
+        if len(closed):
             nearest, allowed[closed] = self.place_given(points.take(closed), limit_m)
             placed.lat[closed], placed.lon[closed] = nearest
         return placed, allowed
@@ -101,10 +109,9 @@ class Rules:
             near = np.array(tree.query_ball_point(vectors[site], chord), np.int32)
             near = near[(near != site) & ((near >= stands) | (site >= stands))]
             if len(near) and not isinstance(self.walking, StraightLine):
-                own = self.walking.catchments(sites.take(np.array([site])), self.spacing_m)
-                near = near[
-                    np.concatenate([near[:0], *(r.point for r in own.reach(sites.take(near)))])
-                ]
+                catchment = self.walking.catchments(sites.take(np.array([site])), self.spacing_m)
+                by_street = [reach.point for reach in catchment.reach(sites.take(near))]
+                near = near[np.concatenate([near[:0], *by_street])]
             return np.asarray(near)
 
         return too_close

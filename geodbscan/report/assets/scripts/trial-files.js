@@ -29,5 +29,12 @@ function changeCommand(plan, stations) {
   const placed = stations.filter((station) => station.changed).map(({ slot, number, lat, lon }) => (
     slot > plan.stations.length ? `--add "${lat},${lon}"` : `--move "${number}=${lat},${lon}"`
   ));
-  return ["geodbscan plan --base .", ...drops, ...placed, "--out changed-plan"].join(" ");
+  const changes = [...drops, ...placed].join(" ");
+  return `geodbscan plan --base . ${changes} --out changed-plan-${shortHash(changes)}`;
+}
+
+// Each set of changes gets a folder of its own, so that one scenario never replaces another.
+function shortHash(text) {
+  const hash = [...text].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 2147483647, 0);
+  return hash.toString(36);
 }

@@ -8,6 +8,7 @@ from pathlib import Path
 from geodbscan._core.downloaded import DOWNLOAD_FILE
 from geodbscan.inputs.sources import File
 from geodbscan.options import command_lines, settings_file
+from geodbscan.options.combinations import SEARCH_OPTIONS
 from geodbscan.options.settings import Settings
 from geodbscan.plans import saving
 from geodbscan.plans.checksums import CHECKSUMS
@@ -30,6 +31,13 @@ _FILES: dict[str, tuple[str, Collection[str], Collection[str]]] = {
     "tune": ("tune.json", ("tune.html", "sweep.csv"), ()),
     "compare": ("compare.json", ("compare.html", "compare.csv"), ()),
 }
+#: The files that a plan is sure to have, if it is given any of these options.
+_FILES_OF_OPTIONS = [
+    (SEARCH_OPTIONS, ["candidates.csv"]),
+    (["streets"], ["reach.geojson", "kerbs.geojson", "sites.geojson", "sites.html"]),
+    (["districts"], ["districts.csv", "districts.geojson"]),
+    (["close", "relocate"], ["closed.csv"]),
+]
 
 
 def destination(
@@ -45,44 +53,41 @@ def destination(
 
 def check_folder(command: str, folder: File, inputs: Collection[str], settings: Settings) -> None:
     """Refuse before a run starts what saving it would refuse."""
-    sited = any(map(settings.has, ("stations", "cover", "close", "relocate")))
-    names = ["candidates.csv"] * sited + [
-        "reach.geojson",
-        "kerbs.geojson",
-        "sites.geojson",
-        "sites.html",
-    ] * settings.has("streets")
-    names += [DOWNLOAD_FILE] * settings.has_download
-    names += ["districts.csv", "districts.geojson"] * settings.has("districts")
-    names += ["closed.csv"] * (settings.has("close") or settings.has("relocate"))
-    names += ["station_hours.csv"] * (command == "plan")
-    destination(command, folder, inputs, settings["config"]).check([*_FILES[command][1], *names])
+    names = list(_FILES[command][1])
+    if command == "plan":
+        names.append("station_hours.csv")
+    if settings.has_download:
+        names.append(DOWNLOAD_FILE)
+    for keywords, files in _FILES_OF_OPTIONS:
+        if any(map(settings.has, keywords)):
+            names += files
+    destination(command, folder, inputs, settings["config"]).check(names)
 
 
 def page_writer(render: Callable[[], str]) -> Callable[[Path], int]:
+    """A function that renders a page and writes it at a path."""
     return lambda path: path.write_bytes(render().encode(errors="replace"))
 
 
 def are_traces(summary: Record) -> bool:
+    """Whether the trips came from GPS traces, whose files a page must not name."""
     return bool(summary["rejected"].get("not_pickup"))
 
 
 def plan_writers(found: PlanData, settings: Settings, folder: Path) -> saving.Writers:
+    """The files of a plan that was made with these settings, and is to be saved in this folder."""
     basemap = choose_basemap(settings["tiles"], settings["attribution"])
     commands = command_lines.repeat_commands(settings, are_traces(found.summary))
-    return {
-        "report.html": page_writer(partial(pages.plan_page, found, basemap, commands)),
-        **(
-            {"sites.html": page_writer(partial(pages.sites_page, found))}
-            if found.tables.sites
-            else {}
-        ),
-        **saving.table_writers(found),
-        **settings_file.settings_writers(settings, folder),
+    writers: saving.Writers = {
+        "report.html": page_writer(partial(pages.plan_page, found, basemap, commands))
     }
+    if found.tables.sites:
+        writers["sites.html"] = page_writer(partial(pages.sites_page, found))
+    return writers | saving.table_writers(found) | settings_file.settings_writers(settings, folder)
 
 
 def diff_writers(found: Differences, basemap: Basemap) -> saving.Writers:
+    """The files of a diff."""
     districts = {"diff-districts.csv": found.districts.table} if found.districts else {}
     tables = {"diff.csv": found.stations, **districts}
     return {
@@ -92,6 +97,7 @@ def diff_writers(found: Differences, basemap: Basemap) -> saving.Writers:
 
 
 def tuning_writers(found: TuningFindings, step: tuple[str, str] | None) -> saving.Writers:
+    """The files of `tune`. `step` is a lead-in, and what to type to make the plan."""
     return {
         "tune.html": page_writer(partial(pages.tuning_page, found, step)),
         "sweep.csv": partial(write_csv, found.sweep),
@@ -99,6 +105,7 @@ def tuning_writers(found: TuningFindings, step: tuple[str, str] | None) -> savin
 
 
 def comparison_writers(found: ComparisonFindings, step: tuple[str, str] | None) -> saving.Writers:
+    """The files of `compare`. `step` is as for `tuning_writers`."""
     return {
         "compare.html": page_writer(partial(pages.comparison_page, found, step)),
         "compare.csv": partial(write_csv, found.compared.table),

@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from geodbscan._core.arrays import Floats
-from geodbscan._core.sphere import Points
+from geodbscan._core.arrays import Floats, Ints
+from geodbscan._core.sphere import NO_POINTS, Points
 from geodbscan.evaluation.evaluate import Evaluation
 from geodbscan.plans.results import SITE_COLUMNS, SITE_HALF_WIDTH_M, Shapes
 from geodbscan.siting.fallbacks import next_best
-from geodbscan.siting.site import Placement
 from geodbscan.stations.naming import place_names
-from geodbscan.steps.request import Request
-from geodbscan.steps.runs import Run
+from geodbscan.study.assembly.parts import Chosen, Measured
+from geodbscan.study.preparing import Prepared
 from geodbscan.walking.kerbs import LEAST_KERB_M, Kerbs
 from geodbscan.walking.network import Network
 
@@ -44,44 +43,48 @@ def _kerb_m(stations: pd.DataFrame) -> Floats:
     return np.asarray(np.fmax(sized_m, LEAST_KERB_M))
 
 
-def site_maps(run: Run, request: Request, placement: Placement, measured: Evaluation) -> Shapes:
+def site_maps(prepared: Prepared, chosen: Chosen, measured: Measured) -> Shapes:
     """The streets, marks and next-best places around each new station, as in sites.geojson."""
-    kerbs, marks, table = request.rules.kerbs, request.marks, measured.table
+    kerbs, marks = prepared.walks.kerbs, prepared.walks.marks
     assert kerbs is not None
     assert marks is not None
-    network, stations = kerbs.network, placement.stations.points
+    table, plane = measured.evaluation.table, kerbs.network.plane
     new = np.flatnonzero(~table["existing"])[:MOST_SHEETS]
-    mark_xy = network.plane.to_xy(Points.of(marks))
+    centres = plane.to_xy(chosen.stations.points.take(new))
+    mark_xy = plane.to_xy(Points.of(marks))
     rows: list[dict[str, Any]] = []
-    for number, centre in zip(
-        table["station"][new], network.plane.to_xy(stations.take(new)), strict=True
-    ):
+    for number, centre in zip(table["station"][new], centres, strict=True):
+        rows += [{"station": number, **street} for street in _streets(kerbs.network, centre)]
         near = marks[(np.abs(mark_xy - centre) <= SITE_HALF_WIDTH_M).all(axis=1)]
-        shown = [
-            {"kind": kind, "shape": shapely.multipoints(own[["lon", "lat"]])}
-            for kind, own in near.groupby("kind")
-        ]
-        rows += [{"station": number, **one} for one in (*_streets(network, centre), *shown)]
+        for kind, of_kind in near.groupby("kind"):
+            shape = shapely.multipoints(of_kind[["lon", "lat"]])
+            rows.append({"station": number, "kind": kind, "shape": shape})
+    rows += _fallbacks(prepared, chosen, measured, new).to_dict("records")
+    features = pd.DataFrame(rows, columns=[*SITE_COLUMNS, "shape"])
+    shapes = shapely.transform(features.pop("shape").to_numpy(), lambda xy: xy.round(6))
+    return Shapes(features.fillna({"name": ""}).astype(SITE_COLUMNS), shapes)
+
+
+def _fallbacks(prepared: Prepared, chosen: Chosen, measured: Measured, new: Ints) -> pd.DataFrame:
+    """The next-best places for the stations in these rows of the table."""
+    table, candidates = measured.evaluation.table, chosen.selection.candidates
     # Whoever gives candidates has ruled out every other place.
-    sited = placement.sited if request.settings.has("candidates") else None
+    only_among = candidates if prepared.request.settings.has("candidates") else None
     others = next_best(
-        run.sample.spots,
-        measured.score.trips,
-        request.rules,
-        stations,
+        measured.demand.sample.spots,
+        measured.evaluation.score.trips,
+        prepared.problem.rules(NO_POINTS),
+        chosen.stations.points,
         dict(zip(new, _kerb_m(table)[new], strict=True)),
-        sited.candidates.points if sited else None,
+        only_among.points if only_among else None,
     )
     places = Points.of(others)
-    others = others.assign(
+    return others.assign(
         station=table["station"].to_numpy()[others["row"].to_numpy(int)],
         kind="fallback",
-        name=place_names(places, request.measures.namer, None),
+        name=place_names(places, measured.measures.namer, None),
         shape=shapely.points(places.lon, places.lat),
     )
-    found = pd.DataFrame([*rows, *others.to_dict("records")], columns=[*SITE_COLUMNS, "shape"])
-    shapes = shapely.transform(found.pop("shape").to_numpy(), lambda xy: xy.round(6))
-    return Shapes(found.fillna({"name": ""}).astype(SITE_COLUMNS), shapes)
 
 
 def _streets(network: Network, centre: Any) -> list[dict[str, Any]]:

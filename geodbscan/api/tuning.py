@@ -6,8 +6,8 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from geodbscan import outputs, studies
 from geodbscan._core.workers import Progress
+from geodbscan.api import outputs
 from geodbscan.api.public import public, start_engine, warn
 from geodbscan.inputs.sources import File, Source
 from geodbscan.options.command_lines import next_step
@@ -16,15 +16,18 @@ from geodbscan.options.settings import FILES, Settings
 from geodbscan.plans.results import ComparisonFindings, TuningFindings
 from geodbscan.plans.summary import Record
 from geodbscan.report.text import plan_text
-from geodbscan.steps.request import Request, check_request, check_source
-from geodbscan.steps.runs import Run, load
+from geodbscan.study.city import City
+from geodbscan.study.request import read_request
+from geodbscan.study.resolving import Resolved, resolve
+from geodbscan.study.source import input_paths, trip_source
+from geodbscan.study.tuning import make_comparison, make_tuning
 
 
 class _Advising:
     """What `tune` and `compare` share: the options of the plan that they scored."""
 
     def __init__(self, settings: Settings, own: dict[str, Any] | None) -> None:
-        self._settings = settings.without(["holdout"])
+        self._settings = settings
         self._own = None if own is None else Settings.check(own)
         given = self._settings.without([FILES, "n_jobs"]).given
         #: The options with which `plan` makes the plan that was scored, on the same trips. None if
@@ -93,10 +96,10 @@ def _as_asked(settings: Settings) -> dict[str, Any]:
 
 
 def _best_options(found: ComparisonFindings, settings: Settings) -> dict[str, Any] | None:
-    dbscan, sited = (found.compared.table.iloc[row] for row in (0, -1))
     if not found.sited_stations:
         return None
-    is_better = sited["access"] > dbscan["access"]
+    dbscan_access, *_, sited_access = found.compared.table["access"]
+    is_better = sited_access > dbscan_access
     return {"stations": found.sited_stations} if is_better else _as_asked(settings)
 
 
@@ -122,10 +125,7 @@ def tune(
     >>> tuning.sweep.query("chosen")["eps_m"].tolist()
     [40.0]
     """
-    run, request = _start(trips, options, progress)
-    found = studies.make_tuning(run, request)
-    warn(found.summary["warnings"])
-    return Tuning(found, run.source.paths, request.settings)
+    return tuned(*_start(trips, options, progress))
 
 
 @public
@@ -150,15 +150,26 @@ def compare(
     >>> table.set_index("method")["access"].idxmax()
     'sited for access'
     """
-    run, request = _start(trips, options, progress)
-    found = studies.make_comparison(run, request)
-    warn(found.summary["warnings"])
-    return Comparison(found, run.source.paths, request.settings)
+    return compared(*_start(trips, options, progress))
 
 
 def _start(
     trips: Source, options: HotspotOptions, progress: Progress | None
-) -> tuple[Run, Request]:
-    settings = Settings.check({FILES: trips, "holdout": False, **options})
-    request, engine = check_request(settings), start_engine(None, settings["n_jobs"], progress)
-    return load(check_source(settings), request, engine)
+) -> tuple[City, Resolved]:
+    resolved = resolve({FILES: trips, **options})
+    engine = start_engine(None, resolved.settings["n_jobs"], progress)
+    return City(trip_source(resolved.settings), engine), resolved
+
+
+def tuned(city: City, resolved: Resolved) -> Tuning:
+    """Run `tune` on a city, and log its warnings."""
+    found = make_tuning(city, read_request(resolved, city.files))
+    warn(found.summary["warnings"])
+    return Tuning(found, input_paths(city.source, resolved.settings), resolved.settings)
+
+
+def compared(city: City, resolved: Resolved) -> Comparison:
+    """Run `compare` on a city, and log its warnings."""
+    found = make_comparison(city, read_request(resolved, city.files))
+    warn(found.summary["warnings"])
+    return Comparison(found, input_paths(city.source, resolved.settings), resolved.settings)

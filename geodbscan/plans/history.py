@@ -1,0 +1,78 @@
+"""What a plan hands on, besides its stations, to the plans that start from it."""
+
+import json
+from pathlib import Path
+from typing import Any, TypedDict
+
+import pandas as pd
+
+from geodbscan.demand.areas import ZONES
+from geodbscan.inputs.folders import listed_outputs
+from geodbscan.inputs.geography.layers import Layer
+from geodbscan.plans.opening import measured_stations, read_csv_table, read_summary
+from geodbscan.plans.summary import OSM_CREDIT, Lineage, PlanSummary
+from geodbscan.stations.today import todays_rows
+
+#: The key in a DataFrame's `attrs` under which `plan.stations` carries its history, as JSON.
+HISTORY_KEY = "geodbscan_history"
+
+
+class History(TypedDict):
+    """A plan's history, as plain values."""
+
+    lineage: Lineage
+    #: As in the summary.
+    chosen_from: str | None
+    #: "access" or "served".
+    goal: str
+    #: Today's stands, as rows of `stations.today.COLUMNS`.
+    today: list[list[Any]]
+    #: Which of `street` and `district` the plan made, if its table has them.
+    made_labels: list[str]
+    #: The name of the plan's file of districts, if it had one.
+    districts: str | None
+    #: Whether its places and names are owed to OpenStreetMap.
+    from_osm: bool
+    #: Its numbers of rows read, trips and served trips.
+    totals: list[int]
+
+
+def history_of(
+    summary: PlanSummary, stations: pd.DataFrame, closed: pd.DataFrame | None
+) -> History:
+    """The history of a plan with this summary, stations.csv and closed.csv."""
+    districts = summary["settings"].get("districts")
+    made_labels = []
+    if summary["distance"] == "street":
+        made_labels.append("street")
+    if districts or (summary["estimated"] and summary["estimated"]["positions"] == ZONES):
+        made_labels.append("district")
+    return {
+        "lineage": summary["lineage"],
+        "chosen_from": summary["chosen_from"],
+        "goal": summary["goal"] or summary["lineage"].get("goal", "access"),
+        "today": todays_rows(stations, closed).to_numpy().tolist(),
+        "made_labels": made_labels,
+        "districts": districts,
+        "from_osm": OSM_CREDIT in summary["credits"],
+        "totals": [summary["rows_read"], summary["trips"], summary["served"]],
+    }
+
+
+def saved_history(folder: Path) -> History:
+    """The history of the plan in a folder, whatever has been done to its stations since."""
+    summary, files = read_summary(folder)
+    stations = measured_stations(folder, summary)
+    if stations is None:  # The table that is given will say which stands there are.
+        stations = pd.DataFrame({"station": [], "existing": []}).astype(bool)
+    closed = read_csv_table(folder, "closed.csv") if "closed.csv" in files else None
+    return history_of(summary, stations, closed)
+
+
+def history_behind(table: Layer) -> History | None:
+    """The history of the plan whose own station table this is, or None for any other table."""
+    if isinstance(table, pd.DataFrame):
+        return json.loads(table.attrs.get(HISTORY_KEY, "null"))  # type: ignore[no-any-return]
+    path = Path(table)
+    is_own = path.stem == "stations" and path.name in listed_outputs(path.with_name("summary.json"))
+    return saved_history(path.parent) if is_own else None

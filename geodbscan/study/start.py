@@ -1,0 +1,112 @@
+"""The stations that a plan starts from: a base's, and existing stands."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from geodbscan._core.arrays import Floats
+from geodbscan.errors import InputError, Notice
+from geodbscan.options import settings_file
+from geodbscan.options.settings import BASE_CHECKSUM, Settings
+from geodbscan.plans.history import History, history_behind, saved_history
+from geodbscan.plans.opening import read_summary, station_file
+from geodbscan.stations import today
+from geodbscan.stations.station_files import read_stands, read_stations
+from geodbscan.stations.table import NO_STATIONS, Stations
+from geodbscan.study.memory import Memory
+from geodbscan.study.resolving import plan_folder
+
+
+class Start(NamedTuple):
+    """What there is before a plan's edits and siting.
+
+    Attributes
+    ----------
+    stations
+        A base's stations, and existing stands.
+    today
+        The stands as they are, with any that the base has closed or moved.
+    history
+        That of the plan which numbered the stations, if one did and it is known.
+    trips_served
+        For a table with no known history: what it says that each of its stations serves.
+    checksum
+        For a base plan on disk: changes if that plan is replaced or its stations are changed.
+    notices
+        Warnings about the files that were read.
+    """
+
+    stations: Stations = NO_STATIONS
+    today: Stations = NO_STATIONS
+    history: History | None = None
+    trips_served: Floats | None = None
+    checksum: str | None = None
+    notices: tuple[Notice, ...] = ()
+
+    @classmethod
+    def from_plan(cls, stations: Stations, history: History) -> "Start":
+        """Start from a plan's stations, which may have been edited since it had this history."""
+        last_number = max(stations.last_number, history["lineage"]["last_station"])
+        stands = today.as_stands(pd.DataFrame(history["today"], columns=today.COLUMNS))
+        return cls(
+            Stations(stations.table, last_number), today.corrected(stands, stations), history
+        )
+
+    def with_stands(self, stands: Stations) -> "Start":
+        """Add those of some existing stands that it does not have, and has not closed."""
+        missing = today.not_among(stands, self.stations.joined(self.today))
+        return self._replace(
+            stations=self.stations.joined(missing), today=self.today.joined(missing)
+        )
+
+
+def read_start(settings: Settings, files: Memory) -> Start:
+    """Read the stations that --base and --existing name. `files` remembers the stands."""
+    start = _read_base(settings) if settings.has("base") else None
+    if not settings.has("existing"):
+        return start or Start()
+    stands, notices = files.call(read_stands, settings["existing"], settings["encoding"])
+    if start:
+        return start.with_stands(stands)._replace(notices=(*start.notices, *notices))
+    history = files.call(history_behind, settings["existing"])
+    if history:  # That plan has been built, so its own closures are done with.
+        start = Start.from_plan(stands, history | {"today": []})
+    return (start or Start(stands, stands))._replace(notices=tuple(notices))
+
+
+def _read_base(settings: Settings) -> Start:
+    table = settings["base"]
+    folder = plan_folder(table)
+    history: History | None
+    if folder:
+        table, history = station_file(folder, read_summary(folder)[0]), saved_history(folder)
+    else:
+        if isinstance(table, Path) and table.name in settings_file.TABLE_FILES and table.exists():
+            table = settings_file.read_table(table)  # As a DataFrame, it has its history.
+        history = history_behind(table)
+    made_labels = history["made_labels"] if history else None
+    file = read_stations(table, settings["encoding"], made_labels)
+    stations, notices = file.stations, (*file.conflicts, *file.notices)
+    if history is None:
+        stands = stations.take(stations.existing)
+        return Start(stations, stands, trips_served=file.trips_served, notices=notices)
+    checksum = _checksum(stations, history) if isinstance(table, Path) else None
+    if settings[BASE_CHECKSUM] not in (None, checksum):
+        raise InputError(
+            f"These settings start from the plan in {settings['base']}, which has been replaced or "
+            "changed since, so they would not make the same plan. To start from it as it is now, "
+            "name it again with --base."
+        )
+    return Start.from_plan(stations, history)._replace(checksum=checksum, notices=notices)
+
+
+def _checksum(stations: Stations, history: History) -> str:
+    """Of which stations stand where, to about a metre, and of the totals of the plan's trips."""
+    order = np.argsort(stations.numbers, kind="stable")
+    places = stations.take(order).table[["station", "lat", "lon", "existing"]].round(5)
+    described = json.dumps([places.to_numpy(float).tolist(), history["totals"]])
+    return hashlib.sha256(described.encode()).hexdigest()[:16]
