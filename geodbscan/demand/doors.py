@@ -1,12 +1,19 @@
 """Find the doors of single households: one spot with a trip or two a day, by habit.
 
-Clumps of a few trips are found first. Each is then judged by where its trips lie and by when they
-come. A clump with at most three trips a day is a door in either of two cases.
+Records are summed in cells of 4 m. Each small peak in a quiet block is then moved to the mean of
+the records near it (mean shift). It is a *clump* if it has at least 4 records within 15 m, and at
+most three for each day of the input. A clump is judged by where its records lie:
 
-- It is one address, and is not used at all hours. An address's trips lie far closer together than
-  GPS leaves the pickups at a kerb, or they are rare and end sharply with little else around.
-- Its trips keep to one or two times of day, and it has little else around it or rises sharply
-  from what is there.
+- It is *sharp* if half of them are within 5 m, and a kerb would seldom give that by chance.
+- It is *alone* if it has 40% of the records within 75 m, not counting other households'.
+- It is *confined* if few more records lie between 15 m and 30 m.
+
+`habits` judges it by when they come. A clump with at most three records a day is a door in either
+of two cases.
+
+1. It is one address, and is not used at all hours. An address is very sharp, or else it is alone
+   and confined, is seldom used twice in a day, and repeats an exact position.
+2. It keeps to one or two times of day, and is sharp or alone.
 
 Doors are found among records, so weights make no difference.
 """
@@ -44,22 +51,29 @@ DOOR_M = 15.0
 _MOST_A_DAY = 3
 #: Fewer records than this are a few visits, and no habit.
 _LEAST_RECORDS = 4
-#: The core of a door. Pickups along a kerb have about a quarter of theirs in it, a sharp peak has
-#: half, and one address has nearly two thirds or more.
+#: The radius of a door's core.
 _CORE_M = 5.0
+#: Of the records within `DOOR_M`, the share in the core: along a kerb, at a sharp peak, and at one
+#: address.
 _KERB_SHARE, _SHARP_SHARE, _ADDRESS_SHARE = 0.25, 0.5, 0.65
 #: The chance that a kerb passes for a sharp peak.
 _SHARP_CHANCE = 0.02
-#: Trips end sharply if a door has this share of those within twice its radius, where a kerb has
-#: about half. With few records, that happens by chance.
+#: A clump is confined if it has this share of the records within twice its radius, where a kerb has
+#: about half. It needs this many records, since with fewer that happens by chance.
 _CONFINED_SHARE, _LEAST_CONFINED_RECORDS = 0.75, 6
-#: So do those of a street corner. But a household with no fixed hours seldom takes two taxis in a
-#: day, and some of its bookings repeat the very same position.
+#: A street corner is confined too. What sets a household apart is that it seldom takes two taxis in
+#: a day, so that it has at most this many on the days when it has any.
 _SELDOM_A_DAY = 1.35
-#: A door with little around it has this share of the records on about one side of a block.
-_AROUND_M, _LEAST_SHARE = 75.0, 0.4
-#: A neighbour's door has this share of its records within half of `DOOR_M`. A rank has a quarter.
+#: A clump is alone if it has this share of the records within about one side of a block.
+_AROUND_M, _ALONE_SHARE = 75.0, 0.4
+#: A neighbouring clump is taken for another household if it keeps its hours and has this share of
+#: its records within half of `DOOR_M`. A rank has about a quarter.
 _PEAKED_SHARE = 0.45
+#: The side and the diagonal of the blocks by which busy places are left out of the search.
+_BLOCK_M, _BLOCK_DIAGONAL_M = 50.0, 71
+#: A clump that is not sharp is shifted this many more times. If it lies on the flank of a busy
+#: place, that carries it into the place, where it has too many records to be a door.
+_FURTHER_SHIFTS = 4
 #: Trips are summed in cells this wide, which moves none by more than GPS does.
 _CELL_M = 4.0
 #: Trips with no dates are taken to span this long, which errs towards keeping quiet.
@@ -68,26 +82,36 @@ _STEP = "Looking for routines"
 
 
 class Doors(NamedTuple):
-    """Doors that may each be one household's. The privacy rule guards them all."""
+    """Doors that may each be one household's. The privacy rule guards them all.
+
+    Attributes
+    ----------
+    points
+        The middle of each door.
+    cells, door_of_cell
+        The sorted ids of the 4 m cells that belong to any door, and the door that each belongs to.
+    trips
+        By door, the trips in its cells.
+    is_routine
+        By door, whether its trips are few enough for one household even after allowing for the
+        input being a sample. Only these doors are discounted in siting.
+    tokens
+        For each routine, the hash of the one position that still counts. See `with_tokens`.
+    """
 
     points: Points
-    #: The grid cells that belong to a door, in order, and which door has each.
     cells: Ints
-    owner: Ints
-    #: By door: the trips in its cells.
+    door_of_cell: Ints
     trips: Ints = np.empty(0, np.int64)
-    #: By door: whether its trips are few even where the input is only a sample of them.
     is_routine: Flags = np.empty(0, bool)
-    #: The hash of the one position that counts for each routine. See `with_tokens`.
     tokens: Ints = np.empty(0, np.uint64)
 
     def at(self, points: Points) -> Ints:
         """The door that each point belongs to, or -1."""
         if not len(self.cells):
             return np.full(points.size, -1)
-        cells = cell_ids(points, _CELL_M)
-        place = pd.Index(self.cells).get_indexer(cells)
-        return np.asarray(np.append(self.owner, -1)[place])
+        cell = pd.Index(self.cells).get_indexer(cell_ids(points, _CELL_M))
+        return np.where(cell >= 0, self.door_of_cell[cell], -1)
 
     def are_near(self, points: Points, margin_m: float) -> Flags:
         """Which points lie within the margin of any trip that belongs to a door."""
@@ -95,19 +119,24 @@ class Doors(NamedTuple):
             return np.zeros(points.size, bool)
         cells = KDTree(cell_centres(self.cells, _CELL_M).vectors())
         reach = chord_within(_CELL_M + margin_m)
-        return np.asarray(np.isfinite(cells.query(points.vectors(), distance_upper_bound=reach)[0]))
+        gaps, _ = cells.query(points.vectors(), distance_upper_bound=reach)
+        return np.asarray(np.isfinite(gaps))
 
     def mark(self, spots: Spots) -> dict[str, Any]:
-        """The spots' `door` column."""
+        """The spots' `door` column, for `Demand.extended`."""
         return {"door": self.at(spots.points).astype(np.int32)}
 
     def count_once(self, spots: Spots) -> dict[str, Any]:
-        """The `counted` column of marked spots, with each routine as one record."""
-        once = np.flatnonzero(np.append(self.is_routine, False)[spots.door])
-        is_token = np.isin(position_hashes(spots.points.take(once)), self.tokens)
-        one_record = spots.trips[once] // np.maximum(spots.records[once], 1)
+        """The `counted` column with each routine as one record, for `Demand.extended`.
+
+        The spots must have their `door` column, and these doors must come from `with_tokens`.
+        """
+        # The added False is what door -1, for none, looks up.
+        rows = np.flatnonzero(np.append(self.is_routine, False)[spots.door])
+        is_token = np.isin(position_hashes(spots.points.take(rows)), self.tokens)
+        trips_per_record = spots.trips[rows] // np.maximum(spots.records[rows], 1)
         counted = spots.counted.copy()
-        counted[once] = np.minimum(counted[once], one_record * is_token)
+        counted[rows] = np.where(is_token, np.minimum(counted[rows], trips_per_record), 0)
         return {"counted": counted}
 
 
@@ -117,10 +146,22 @@ NO_DOORS = Doors(NO_POINTS, np.empty(0, np.int64), np.empty(0, np.int64))
 def find_doors(
     demand: Demand, rows: Parts[Rows], counts: TripCounts, sample_share: float, workers: Workers
 ) -> Doors:
-    """Find the doors in some demand, and in the `rows` that it was merged from.
+    """Find the places that may each be one household's door.
 
-    `sample_share` is the share of all trips that the rows are. A door with two trips a day in a
-    sample of 1% has two hundred, so it is no routine.
+    Parameters
+    ----------
+    demand, rows, counts
+        The same trips as spots, as the rows that those were merged from, and as totals.
+    sample_share
+        The share of all trips that the input holds, from 0 to 1. A door with two trips a day in a
+        sample of 1% really has two hundred, so it is no routine.
+    workers
+        The threads that share the search.
+
+    Returns
+    -------
+    Doors
+        With no `tokens` yet. With no dates, none of them is a routine.
     """
     days = len(counts.by_date)
     most_records = _MOST_A_DAY * (days or _UNDATED_DAYS)
@@ -128,128 +169,167 @@ def find_doors(
         return NO_DOORS
     ids, sums = sum_parts(demand.each(_cell_sums, _STEP))
     cells = cell_centres(ids, _CELL_M)
-    starts, near = _starts(cells, sums[:, 0], most_records / _LEAST_SHARE)
-    ids, (records, trips, positions) = ids[near], sums[near].T
-    grid = Strips.of(cells.take(near).vectors(), records, 2 * DOOR_M)
+    starts, is_near_start = _starts(cells, sums[:, 0], most_records / _ALONE_SHARE)
+    start_vectors = cells.take(starts).vectors()
+    ids = ids[is_near_start]
+    records, trips, positions = sums[is_near_start].T
+    cell_vectors = cells.take(is_near_start).vectors()
+    grid = Strips.of(cell_vectors, records, 2 * DOOR_M)
     sharp_only = not (days or counts.hours_seen)  # With no times, only an address can be a door.
-    starts_at = cells.take(starts).vectors()
-    centres, sharpness = _clumps(grid, starts_at, most_records, workers, sharp_only=sharp_only)
+    centres, sharpness = _clumps(grid, start_vectors, most_records, workers, sharp_only=sharp_only)
     if not len(centres):
         return NO_DOORS
-    cell, owner = _owners(grid, centres, np.full(len(centres), DOOR_M))
-    clumps = Doors(from_vectors(centres), ids[cell], owner)
+
+    cell, clump = _cells_in_reach(grid, cell_vectors, centres, np.full(len(centres), DOOR_M))
+    clumps = Doors(from_vectors(centres), ids[cell], clump)
     habits = measure_habits(rows, counts.weights, clumps.at, len(centres))
     is_alone = _are_alone(grid, centres, habits.keeps_hours, workers)
-    is_seldom = (habits.a_day > 0) & (habits.a_day <= _SELDOM_A_DAY)
-    has_repeats = tally(owner, (records - positions)[cell], len(centres)) > 0
-    is_confined = is_alone & is_seldom & has_repeats & _end_sharply(grid, centres, workers)
-    is_address = ((sharpness >= _ADDRESS_SHARE) | is_confined) & ~habits.is_all_hours
+    is_seldom = (habits.records_per_day > 0) & (habits.records_per_day <= _SELDOM_A_DAY)
+    # Bookings from one address repeat the very same position, which pickups at a corner do not.
+    has_repeats = tally(clump, (records - positions)[cell], len(centres)) > 0
+    is_lone_address = is_alone & is_seldom & has_repeats & _are_confined(grid, centres, workers)
+    is_address = ((sharpness >= _ADDRESS_SHARE) | is_lone_address) & ~habits.is_all_hours
     is_habit = habits.keeps_hours & (is_alone | (sharpness > 0))
-    is_door = (is_address | is_habit) & (habits.a_day <= _MOST_A_DAY)
+    is_door = (is_address | is_habit) & (habits.records_per_day <= _MOST_A_DAY)
     if not is_door.any():
         return NO_DOORS
-    cell, owner = _owners(grid, centres[is_door], np.where(is_alone, 2 * DOOR_M, DOOR_M)[is_door])
-    own_records, own_trips = (tally(owner, own[cell], is_door.sum()) for own in (records, trips))
-    is_routine = own_records <= _MOST_A_DAY * days * sample_share
-    return Doors(clumps.points.take(is_door), ids[cell], owner, own_trips, is_routine)
+
+    # A door that is alone also takes the pickups that GPS has put farther off.
+    reach_m = np.where(is_alone, 2 * DOOR_M, DOOR_M)
+    cell, door = _cells_in_reach(grid, cell_vectors, centres[is_door], reach_m[is_door])
+    door_trips = tally(door, trips[cell], is_door.sum())
+    is_routine = tally(door, records[cell], is_door.sum()) <= _MOST_A_DAY * days * sample_share
+    return Doors(clumps.points.take(is_door), ids[cell], door, door_trips, is_routine)
 
 
 def with_tokens(demand: Demand, doors: Doors) -> Doors:
-    """The doors that this demand is marked with, ready to `count_once`."""
-    least = np.min(list(demand.each(partial(_least_hashes, doors.points.size), _STEP)), axis=0)
-    return doors._replace(tokens=least[doors.is_routine])
+    """Choose the one position of each routine that will still count: that with the least hash.
+
+    A routine's spots may lie in several parts, which must all agree on the choice.
+
+    Parameters
+    ----------
+    demand, doors
+        Demand that has the `door` column of these doors.
+
+    Returns
+    -------
+    Doors
+        The same doors, ready for `Doors.count_once`.
+    """
+    by_part = demand.each(partial(_least_hashes, doors.points.size), _STEP)
+    return doors._replace(tokens=np.min(list(by_part), axis=0)[doors.is_routine])
 
 
 def _cell_sums(spots: Spots) -> tuple[Ints, Ints]:
     """The cells that have trips, and a row of records, trips and distinct positions for each."""
-    ids, sums = sum_by_key(
-        cell_ids(spots.points, _CELL_M),
-        np.column_stack([spots.records, spots.trips, spots.trips > 0]),
-    )
-    return ids[sums[:, 1] > 0], sums[sums[:, 1] > 0]
+    counts = np.column_stack([spots.records, spots.trips, spots.trips > 0])
+    ids, sums = sum_by_key(cell_ids(spots.points, _CELL_M), counts)
+    has_trips = sums[:, 1] > 0
+    return ids[has_trips], sums[has_trips]
 
 
-def _starts(cells: Points, records: Ints, most_around: float) -> tuple[Ints, Flags]:
-    """The cells to look for a door from, and the cells that lie near enough to them to matter.
+def _starts(cells: Points, records: Ints, most_in_block: float) -> tuple[Ints, Flags]:
+    """The cells to look for a door from, and which cells lie near enough to those to matter.
 
-    A start is the busiest cell of a square too small to hold two doors, in a 50 m square that is
-    quiet enough. In a busier one, a household is lost in the crowd.
+    Only quiet blocks are searched, since in a busy one a household is lost in the crowd. They are
+    cut into squares too small to hold two doors. The busiest cell of each square is a start, if the
+    square has two records or more.
     """
-    block, blocks = pd.factorize(cell_ids(cells, 50.0))
-    in_block = tally(block, records, len(blocks))
-    quiet = np.flatnonzero(((in_block >= 2) & (in_block <= most_around))[block])
+    block, block_ids = pd.factorize(cell_ids(cells, _BLOCK_M))
+    block_records = tally(block, records, len(block_ids))
+    is_quiet = (block_records >= 2) & (block_records <= most_in_block)
+    quiet = np.flatnonzero(is_quiet[block])
     square = cell_ids(cells.take(quiet), DOOR_M)
     order = np.lexsort((-records[quiet], square))
     first = np.flatnonzero(run_starts(square[order]))
-    starts = quiet[order[first]][np.add.reduceat(records[quiet[order]], first) >= 2]
-    middles = cell_centres(blocks, 50.0).vectors()
-    reach = chord_within(_AROUND_M + 2 * DOOR_M + 71)
-    gaps = KDTree(middles[np.unique(block[starts])]).query(middles, distance_upper_bound=reach)[0]
+    square_records = np.add.reduceat(records[quiet[order]], first)
+    starts = quiet[order[first]][square_records >= 2]
+
+    middles = cell_centres(block_ids, _BLOCK_M).vectors()
+    reach = chord_within(_AROUND_M + 2 * DOOR_M + _BLOCK_DIAGONAL_M)
+    gaps, _ = KDTree(middles[np.unique(block[starts])]).query(middles, distance_upper_bound=reach)
     return starts, np.isfinite(gaps)[block]
 
 
 def _clumps(
     grid: Strips, starts: Floats, most_records: float, workers: Workers, *, sharp_only: bool
 ) -> tuple[Floats, Floats]:
-    """The middles of the clumps that could be doors, and each one's sharpness.
+    """The middles of the clumps that could be doors, as unit vectors, and each one's sharpness.
 
-    That is the share of its records in its core, or 0 if it is no sharp peak.
+    That is the share of its records in its core, or 0 if it is not sharp.
     """
 
-    def within(centres: Floats, radius_m: float) -> Ints:
-        return grid.sums(centres, radius_m, workers)[0]
-
-    def moved(centres: Floats, radius_m: float) -> Floats:
-        """Each centre goes to the mean of the records near it, unless those are too few."""
+    def shifted(centres: Floats, radius_m: float) -> Floats:
+        """Move each centre to the mean of the records near it. Drop it if those are too few."""
         records, sums = grid.sums(centres, radius_m, workers)
         sums = sums[records >= _LEAST_RECORDS * radius_m / DOOR_M]
         return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True))
 
-    centres = moved(moved(starts, DOOR_M / 2), DOOR_M / 2)
-    core, own = within(centres, _CORE_M), within(centres, DOOR_M)
-    # The binomial chance of so many in the core. One does not count, since the centre went to it.
-    chance = betainc(np.maximum(core - 1, 1e-9), own - core + 1, _KERB_SHARE)
-    is_sharp = (core >= _SHARP_SHARE * own) & (chance < _SHARP_CHANCE)
-    others = centres[~is_sharp & (own >= _LEAST_RECORDS - 1) & (not sharp_only)]
-    for _ in range(4):  # One that is on the flank of a busy place moves on into it.
-        others = moved(others, DOOR_M)
-    sharpness = np.append(core[is_sharp] / own[is_sharp], np.zeros(len(others)))
-    centres = np.vstack([centres[is_sharp], others])
-    own = within(centres, DOOR_M)
-    order = np.lexsort((-own, -sharpness))
-    order = order[((own >= _LEAST_RECORDS) & (own <= most_records))[order]]
+    centres = shifted(shifted(starts, DOOR_M / 2), DOOR_M / 2)
+    in_core, _ = grid.sums(centres, _CORE_M, workers)
+    in_door, _ = grid.sums(centres, DOOR_M, workers)
+    # The binomial chance that a kerb has so many in the core. One of them does not count, since the
+    # centre was moved to it.
+    chance = betainc(np.maximum(in_core - 1, 1e-9), in_door - in_core + 1, _KERB_SHARE)
+    is_sharp = (in_core >= _SHARP_SHARE * in_door) & (chance < _SHARP_CHANCE)
+    blunt = centres[:0] if sharp_only else centres[~is_sharp & (in_door >= _LEAST_RECORDS - 1)]
+    for _ in range(_FURTHER_SHIFTS):
+        blunt = shifted(blunt, DOOR_M)
+    sharpness = np.append(in_core[is_sharp] / in_door[is_sharp], np.zeros(len(blunt)))
+    centres = np.vstack([centres[is_sharp], blunt])
+
+    # Several starts may end at one door. The sharpest of them stays, or else the busiest.
+    in_door, _ = grid.sums(centres, DOOR_M, workers)
+    is_door_sized = (in_door >= _LEAST_RECORDS) & (in_door <= most_records)
+    order = np.lexsort((-in_door, -sharpness))
+    order = order[is_door_sized[order]]
     twins = KDTree(centres[order]).query_pairs(chord_within(DOOR_M), output_type="ndarray")
     order = np.delete(order, twins.max(axis=1))
     return centres[order], sharpness[order]
 
 
-def _end_sharply(grid: Strips, centres: Floats, workers: Workers) -> Flags:
-    own, with_ring = (grid.sums(centres, r, workers)[0] for r in (DOOR_M, 2 * DOOR_M))
-    return np.asarray((own >= _LEAST_CONFINED_RECORDS) & (own >= _CONFINED_SHARE * with_ring))
+def _are_confined(grid: Strips, centres: Floats, workers: Workers) -> Flags:
+    """Which clumps have few records in the ring just outside them."""
+    in_door, _ = grid.sums(centres, DOOR_M, workers)
+    with_ring, _ = grid.sums(centres, 2 * DOOR_M, workers)
+    return (in_door >= _LEAST_CONFINED_RECORDS) & (in_door >= _CONFINED_SHARE * with_ring)
 
 
 def _are_alone(grid: Strips, centres: Floats, keeps_hours: Flags, workers: Workers) -> Flags:
-    """Which clumps have little around them but other households, which must not hide them."""
-    core, own, around = (grid.sums(centres, r, workers)[0] for r in (DOOR_M / 2, DOOR_M, _AROUND_M))
-    as_household = own * (keeps_hours & (core >= _PEAKED_SHARE * own))
-    households = Strips.of(centres, as_household, _AROUND_M).sums(centres, _AROUND_M, workers)[0]
-    neighbours = (households - as_household) * (as_household > 0)
-    return np.asarray(own >= _LEAST_SHARE * (around - neighbours))
+    """Which clumps have few records around them.
+
+    For a clump that looks like a household, the records of others like it are left out. Otherwise
+    the households of one street would hide each other.
+    """
+    in_middle, _ = grid.sums(centres, DOOR_M / 2, workers)
+    in_door, _ = grid.sums(centres, DOOR_M, workers)
+    around, _ = grid.sums(centres, _AROUND_M, workers)
+    is_household = keeps_hours & (in_middle >= _PEAKED_SHARE * in_door)
+    households = Strips.of(centres, np.where(is_household, in_door, 0), _AROUND_M)
+    in_households, _ = households.sums(centres, _AROUND_M, workers)
+    in_neighbours = np.where(is_household, in_households - in_door, 0)
+    return np.asarray(in_door >= _ALONE_SHARE * (around - in_neighbours))
 
 
-def _owners(grid: Strips, doors: Floats, reach_m: Floats) -> tuple[Ints, Ints]:
-    """The cells within the reach of a door, in order, and the nearest such door to each."""
+def _cells_in_reach(
+    grid: Strips, cells: Floats, doors: Floats, reach_m: Floats
+) -> tuple[Ints, Ints]:
+    """The cells within the reach of any door, in order, and the nearest such door to each.
+
+    `cells` are the unit vectors that the grid was made from.
+    """
     door, cell = grid.pairs(doors, float(reach_m.max()))
-    slot = np.empty_like(grid.rows)
-    slot[grid.rows] = np.arange(len(slot))
-    gap = np.linalg.norm(grid.vectors[slot[cell]] - doors[door], axis=1)
+    gap = np.linalg.norm(cells[cell] - doors[door], axis=1)
+    in_reach = gap <= chord_within(1) * reach_m[door]
     order = np.lexsort((door, gap, cell))
-    order = order[gap[order] <= chord_within(1) * reach_m[door[order]]]
+    order = order[in_reach[order]]
     nearest = order[run_starts(cell[order])]
     return cell[nearest], door[nearest]
 
 
 def _least_hashes(doors: int, spots: Spots) -> Ints:
+    """For each of so many doors, the least hash of its positions in this part."""
     at_door = (spots.door >= 0) & (spots.trips > 0)
     least = np.full(doors, np.iinfo(np.uint64).max, np.uint64)
     np.minimum.at(least, spots.door[at_door], position_hashes(spots.points.take(at_door)))

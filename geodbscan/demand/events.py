@@ -5,6 +5,9 @@ touch it. Its usual count in a slot is the median of that slot over the weeks, s
 every Saturday is usual. Slots far above that, with at most a day between them, make a burst. A
 burst is an event if it is beyond chance, short, and not matched on other days, as a stadium's
 fixtures are.
+
+Only the trips above the usual level are set aside. If a cell has five times its usual trips during
+an event, a fifth of them still count. A hash of each row's place and time settles which.
 """
 
 from collections.abc import Iterator
@@ -38,16 +41,24 @@ _TIMES_USUAL, _LEAST_IN_SLOT = 3, 3
 _LEAST_EXCESS = 20
 #: Millions of places and slots are tested, so chance must explain a burst less often than this.
 _CHANCE = 1e-9
-#: A longer burst is a change in demand. So is one of a week that the input starts or ends with.
-_MOST_DAYS, _MOST_DAYS_AT_AN_END = 21, 6
-#: A burst comes back if a slot has half its peak on another day, once in every so many weeks.
-_WEEKS_A_RETURN = 4
-#: Added to the rest of the city's counts, so that a few trips do not make a busy day.
+#: A burst of more days than this is a lasting change in demand.
+_MOST_DAYS = 21
+#: The limit is lower if the input starts or ends with the burst, whose true length is then unknown.
+_MOST_DAYS_AT_AN_END = 6
+#: A burst's length is that of its slots with this share of its peak, so days of setting up are not
+#: counted.
+_MAIN_SHARE = 0.25
+#: Another day matches a burst if one of its slots has this share of the burst's peak.
+_MATCHING_SHARE = 0.5
+#: A burst comes back if it has a matching day for every so many weeks of the input.
+_WEEKS_PER_RETURN = 4
+#: Added to the whole city's counts, so that in a thin sample a few trips do not make a busy day.
 _STEADYING_RECORDS = 3
-#: Counts that are held at once, in about 30 MB.
-_MOST_COUNTS = 1 << 22
-#: A key holds a cell's band and its column, and then a slot, in so many bits each.
+#: Places are tested in batches with this many counts by place and slot, which take about 30 MB.
+_BATCH_COUNTS = 1 << 22
+#: From its high bits to its low, a key holds a cell's band of latitude, its column, and a slot.
 _COLUMN_BITS, _SLOT_BITS = 20, 20
+_SLOT_MICROSECONDS = _SLOT_HOURS * 3_600_000_000
 _STEP = "Looking for events"
 
 
@@ -61,7 +72,7 @@ class Calendar(NamedTuple):
 
     @classmethod
     def of(cls, hours: Ints) -> "Calendar":
-        """From the covered hours of the epoch."""
+        """The calendar of these covered hours, which are counted from 1 January 1970."""
         week, slot = np.divmod(hours // _SLOT_HOURS, _WEEK_SLOTS)
         weeks, row = np.unique(week, return_inverse=True)
         covered = np.zeros((len(weeks), _WEEK_SLOTS), bool)
@@ -70,9 +81,9 @@ class Calendar(NamedTuple):
 
     def slots(self, rows: Rows) -> Ints:
         """Each row's slot, or -1 if it is rejected or has no time within the weeks."""
-        since_epoch = rows.time.view(np.int64) // (_SLOT_HOURS * 3_600_000_000)
+        since_epoch = rows.time.view(np.int64) // _SLOT_MICROSECONDS
         week = since_epoch // _WEEK_SLOTS
-        row = np.searchsorted(self.weeks[:-1], week)
+        row = np.searchsorted(self.weeks[:-1], week)  # Later weeks land on the last row.
         is_known = (self.weeks[row] == week) & rows.kept
         return np.where(is_known, since_epoch + (row - week) * _WEEK_SLOTS, -1)
 
@@ -81,6 +92,7 @@ class Calendar(NamedTuple):
 
         Of two middle values it is the lower, so that a burst in one of two weeks is not usual.
         """
+        # Slots that are not covered become infinite, which sorts them after all the real counts.
         by_week = np.where(self.covered, counts.reshape(-1, *self.covered.shape), np.inf)
         middle = np.maximum(self.covered.sum(axis=0) - 1, 0) // 2
         medians = np.sort(by_week, axis=1)[:, middle, np.arange(_WEEK_SLOTS)]
@@ -88,42 +100,60 @@ class Calendar(NamedTuple):
 
 
 class Events(NamedTuple):
-    """The events in some trips, and which of the trips are there only because of them."""
+    """The events in some trips, and which of the trips are there only because of them.
 
-    #: How many there are.
+    Attributes
+    ----------
+    size
+        How many events there are.
+    trips
+        Their trips above the usual level.
+    calendar
+        What numbers the slots.
+    keys, usual_share
+        A sorted key for each cell and slot that an event takes up, and the share of its trips that
+        it would have had without the event.
+    """
+
     size: int
-    #: Those above the usual level.
     trips: int
     calendar: Calendar
-    #: Each cell and slot that an event takes up, in order.
     keys: Ints = np.empty(0, np.int64)
-    #: By key: the share of its trips that it would usually have had.
     usual_share: Floats = np.empty(0)
 
     def are_extra(self, rows: Rows) -> Flags:
-        """Which rows are above the usual level. They are drawn by their place and time alone."""
-        slot, extra = self.calendar.slots(rows), np.zeros(rows.points.size, bool)
-        during = np.flatnonzero(np.isin(slot, _unpacked(self.keys)[1], kind="table"))
+        """Which rows are above the usual level. It is the test for the part `EVENT_TRIPS`."""
+        slot = self.calendar.slots(rows)
+        _, event_slots = _unpacked(self.keys)
+        during = np.flatnonzero(np.isin(slot, event_slots, kind="table"))
         points = rows.points.take(during)
         keys = _keys(cell_ids(points, _CELL_M), slot[during])
-        place = np.searchsorted(self.keys[:-1], keys)
-        is_above = row_noise(points, rows.time[during]) >= self.usual_share[place]
-        extra[during] = (self.keys[place] == keys) & is_above
-        return extra
+        index = np.searchsorted(self.keys[:-1], keys)
+        is_above_usual = row_noise(points, rows.time[during]) >= self.usual_share[index]
+        is_extra = np.zeros(rows.points.size, bool)
+        is_extra[during] = (self.keys[index] == keys) & is_above_usual
+        return is_extra
 
 
 class _Burst(NamedTuple):
-    #: The row of the cell in the middle of its place.
+    """The index of the `cell` in the middle of a place, and its sorted `slots` far above usual."""
+
     cell: int
-    #: Those that are far above the usual, in order.
     slots: Ints
 
 
 def find_events(rows: Parts[Rows], counts: TripCounts) -> Events | None:
-    """Find the events in cleaned rows.
+    """Find the one-off events in some trips.
 
-    Returns None if the rows cover no time of the week twice, since nothing is then known to be
-    usual.
+    Parameters
+    ----------
+    rows, counts
+        The cleaned rows, and their totals.
+
+    Returns
+    -------
+    Events or None
+        None if the rows cover no time of the week twice, since nothing is then known to be usual.
     """
     calendar = Calendar.of(counts.covered.hours)
     if not (calendar.covered.sum(axis=0) > 1).any():
@@ -135,20 +165,19 @@ def find_events(rows: Parts[Rows], counts: TripCounts) -> Events | None:
     tree = KDTree(cell_centres(cells, _CELL_M).vectors())
     # A place with a burst has a slot in which one cell alone has two records or more.
     middles = np.unique(row[records > 1])
-    bursts = [
-        burst
-        for some in slices(len(middles), max(_MOST_COUNTS // calendar.covered.size, 1))
-        for burst in _one_off_bursts(middles[some], by_cell, tree, calendar)
-    ]
+    bursts: list[_Burst] = []
+    for batch in slices(len(middles), max(_BATCH_COUNTS // calendar.covered.size, 1)):
+        bursts += _one_off_bursts(middles[batch], by_cell, tree, calendar)
     if not bursts:
         return Events(0, 0, calendar)
-    taken, slot, usual_share = _footprints(bursts, by_cell, tree, calendar)
-    events = Events(_count_apart(bursts, tree), 0, calendar, _keys(cells[taken], slot), usual_share)
+    event_cell, event_slot, usual_share = _footprints(bursts, by_cell, tree, calendar)
+    event_keys = _keys(cells[event_cell], event_slot)
+    events = Events(_count_events(bursts, tree), 0, calendar, event_keys, usual_share)
     return events._replace(trips=sum(rows.each(partial(_extra_trips, events), _STEP)))
 
 
 def at_usual_level(spots: Spots) -> dict[str, Any]:
-    """The `counted` column without the trips that events bring, of spots that have that part."""
+    """The `counted` column without events' extra trips, of spots with the part `EVENT_TRIPS`."""
     return {"counted": np.minimum(spots.counted, spots.trips - spots.parts[EVENT_TRIPS])}
 
 
@@ -157,7 +186,9 @@ def _extra_trips(events: Events, rows: Rows) -> int:
 
 
 def _keys(cells: Ints, slots: Ints) -> Ints:
-    return ((cells >> 32 << _COLUMN_BITS) + (cells & 0xFFFFFFFF) << _SLOT_BITS) + slots
+    """One sortable number for each pair of a cell, as `cell_ids` numbers it, and a slot."""
+    band, column = np.divmod(cells, 1 << 32)
+    return np.asarray((((band << _COLUMN_BITS) + column) << _SLOT_BITS) + slots)
 
 
 def _unpacked(keys: Ints) -> tuple[Ints, Ints]:
@@ -175,7 +206,7 @@ def _sums(calendar: Calendar, weights: Weights, rows: Rows) -> tuple[Ints, Ints]
     return sum_by_key(keys, weights.records_of(rows.weight[known], rows.hour[known]))
 
 
-def _places(middles: Ints, tree: Any) -> Any:
+def _place_matrix(middles: Ints, tree: Any) -> Any:
     """A sparse table with a row for each of these cells, and a 1 for each cell of its place."""
     pairs = KDTree(tree.data[middles]).sparse_distance_matrix(
         tree, chord_within(_TOUCHING_M), output_type="ndarray"
@@ -185,32 +216,46 @@ def _places(middles: Ints, tree: Any) -> Any:
 
 
 def _one_off_bursts(middles: Ints, by_cell: Any, tree: Any, calendar: Calendar) -> Iterator[_Burst]:
-    """The bursts that are events, at the places around these cells."""
-    counts = (_places(middles, tree) @ by_cell).toarray()
-    busy = counts.sum(axis=1) >= _LEAST_EXCESS
-    middles, counts = middles[busy], counts[busy]
-    # Rain or a holiday lifts the whole city, and is no event at any one place.
-    usual, city = calendar.usual(counts), by_cell.sum(axis=0) + _STEADYING_RECORDS
+    """The bursts that are events, at the places around the cells `middles`.
+
+    `by_cell` is a sparse table of records by cell and slot, and `tree` a KD-tree of those cells.
+    """
+    counts = (_place_matrix(middles, tree) @ by_cell).toarray()
+    is_busy = counts.sum(axis=1) >= _LEAST_EXCESS
+    middles, counts = middles[is_busy], counts[is_busy]
+    # Rain or a holiday lifts the whole city, and is no event at any one place. So the usual count
+    # is raised by as much as the rest of the city is above its own.
+    usual = calendar.usual(counts)
+    city = by_cell.sum(axis=0) + _STEADYING_RECORDS
     lift = (city - counts) / (calendar.usual(city) - usual).clip(_STEADYING_RECORDS)
     expected = usual * np.maximum(lift, 1)
     is_high = counts >= np.maximum(_TIMES_USUAL * expected, _LEAST_IN_SLOT)
-    peaks = counts.reshape(len(counts), calendar.covered.size // _DAY_SLOTS, _DAY_SLOTS).max(axis=2)
-    # Most places are settled at once: even their highest burst is matched on too many days.
-    most_matched = _MOST_DAYS + 2 + _least_returns(calendar)
+    days = calendar.covered.size // _DAY_SLOTS
+    day_peaks = counts.reshape(len(counts), days, _DAY_SLOTS).max(axis=2)
+
+    # Most places can be ruled out without the slow loop below. Either all their bursts together are
+    # too small, or even the highest is matched on more days than an event and its returns can fill.
+    has_excess = ((counts - expected) * is_high).sum(axis=1) >= _LEAST_EXCESS
     highest = (counts * is_high).max(axis=1, keepdims=True)
-    is_open = ((counts - expected) * is_high).sum(axis=1) >= _LEAST_EXCESS
-    for place in np.flatnonzero(is_open & ((2 * peaks >= highest).sum(axis=1) <= most_matched)):
+    matching_days = (day_peaks >= _MATCHING_SHARE * highest).sum(axis=1)
+    is_rare = matching_days <= _MOST_DAYS + 2 + _least_returns(calendar)
+    for place in np.flatnonzero(has_excess & is_rare):
         high = np.flatnonzero(is_high[place])
-        for slots in np.split(high, np.flatnonzero(np.diff(high) > _DAY_SLOTS + 1) + 1):
-            own = counts[place, slots]
-            if _is_beyond_chance(own, expected[place, slots]) and _is_one_off(
-                slots[4 * own >= own.max()], 2 * peaks[place] >= own.max(), calendar
-            ):
+        after_quiet_day = np.flatnonzero(np.diff(high) > _DAY_SLOTS + 1) + 1
+        for slots in np.split(high, after_quiet_day):
+            burst = counts[place, slots]
+            if not _is_beyond_chance(burst, expected[place, slots]):
+                continue
+            main_slots = slots[burst >= _MAIN_SHARE * burst.max()]
+            is_matching_day = day_peaks[place] >= _MATCHING_SHARE * burst.max()
+            if _is_one_off(main_slots, is_matching_day, calendar):
                 yield _Burst(middles[place], slots)
 
 
 def _least_returns(calendar: Calendar) -> int:
-    return max(int(calendar.covered.sum(axis=0).max()) // _WEEKS_A_RETURN, 1)
+    """How many other days must match a burst for it to count as coming back."""
+    weeks = int(calendar.covered.sum(axis=0).max())
+    return max(weeks // _WEEKS_PER_RETURN, 1)
 
 
 def _is_beyond_chance(counts: Floats, expected: Floats) -> bool:
@@ -222,19 +267,15 @@ def _is_beyond_chance(counts: Floats, expected: Floats) -> bool:
     return total - usual >= _LEAST_EXCESS and gammainc(total, usual + len(counts)) < _CHANCE
 
 
-def _is_one_off(slots: Ints, matched: Flags, calendar: Calendar) -> bool:
-    """Whether a burst is short and does not come back.
-
-    `slots` are those with a quarter of its peak, which leaves out the days of setting up. The
-    `matched` days are all on which the place has a slot with half of it.
-    """
-    first, last = slots[[0, -1]] // _DAY_SLOTS
-    start, end = np.flatnonzero(calendar.covered)[[0, -1]] // _DAY_SLOTS
-    is_at_an_end = first <= start + 1 or last >= end - 1
-    is_short = slots[-1] - slots[0] < _DAY_SLOTS * (
-        _MOST_DAYS_AT_AN_END if is_at_an_end else _MOST_DAYS
-    )
-    returns = matched.sum() - matched[max(first - 1, 0) : last + 2].sum()
+def _is_one_off(slots: Ints, is_matching_day: Flags, calendar: Calendar) -> bool:
+    """Whether a burst with these main slots is short, and does not come back."""
+    first_day, last_day = slots[[0, -1]] // _DAY_SLOTS
+    input_start, input_end = np.flatnonzero(calendar.covered)[[0, -1]] // _DAY_SLOTS
+    is_at_an_end = first_day <= input_start + 1 or last_day >= input_end - 1
+    most_days = _MOST_DAYS_AT_AN_END if is_at_an_end else _MOST_DAYS
+    is_short = slots[-1] - slots[0] < _DAY_SLOTS * most_days
+    # The burst's own days, and one on each side, are no return.
+    returns = is_matching_day.sum() - is_matching_day[max(first_day - 1, 0) : last_day + 2].sum()
     return bool(is_short and returns < _least_returns(calendar))
 
 
@@ -245,11 +286,12 @@ def _footprints(
 
     A cell's usual level is its mean in the same slots of the weeks that had no burst there.
     """
-    places = _places(np.array([burst.cell for burst in bursts]), tree)
+    places = _place_matrix(np.array([burst.cell for burst in bursts]), tree)
     cells = np.unique(places.indices)
     during = np.zeros((len(cells), calendar.covered.size), bool)
-    for burst, own in zip(bursts, np.split(places.indices, places.indptr[1:-1]), strict=True):
-        during[np.ix_(np.searchsorted(cells, own), burst.slots)] = True
+    cells_by_burst = np.split(places.indices, places.indptr[1:-1])
+    for burst, burst_cells in zip(bursts, cells_by_burst, strict=True):
+        during[np.ix_(np.searchsorted(cells, burst_cells), burst.slots)] = True
     counts = by_cell[cells].toarray().astype(float)
     quiet = ~during.reshape(-1, *calendar.covered.shape) & calendar.covered
     means = (counts.reshape(quiet.shape) * quiet).sum(axis=1) / quiet.sum(axis=1).clip(1)
@@ -259,7 +301,7 @@ def _footprints(
     return cells[row], slot, share[row]
 
 
-def _count_apart(bursts: list[_Burst], tree: Any) -> int:
+def _count_events(bursts: list[_Burst], tree: Any) -> int:
     """How many events the bursts are. Those whose places and times touch are one."""
     middles = KDTree(tree.data[[burst.cell for burst in bursts]])
     a, b = middles.query_pairs(chord_within(3 * _TOUCHING_M), output_type="ndarray").T

@@ -1,4 +1,9 @@
-"""Tell from the times of a place's trips whether they could be one household's."""
+"""Tell from the times of a place's trips whether they could be one household's.
+
+Two records are a *close pair* if they fall in the same hour of the day or in neighbouring hours, on
+any dates. Someone who goes out at one time and again at another has half of their pairs close. A
+place that is used evenly from morning to night has under a fifth.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,26 +17,36 @@ from geodbscan._core.sphere import Points
 from geodbscan.trips.rows import Rows
 from geodbscan.trips.weights import Weights
 
-#: A household that keeps to its hours goes out and comes back. A little more allows for passers-by.
-_MOST_A_DAY_BY_HABIT = 2.2
-#: Someone who goes out at one time and again at another has half of their pairs of trips in the
-#: same hour or the next. A place that is used evenly from morning to night has under a fifth.
-_HABIT_PAIRS, _ALL_HOURS_PAIRS = 0.4, 0.25
-#: Among few trips, chance alone puts more pairs close. The margin is about 3.5 standard errors.
-_CHANCE_PAIRS, _CHANCE_MARGIN = 0.2, 2.0
-#: A place that is used at all hours has trips in at least so many of them.
-_ALL_HOURS = 16
-#: A key holds a place above so many bits, which hold a day of the epoch.
+#: A household that keeps to its hours takes one taxi out and one back. A little more than two a day
+#: allows for passers-by.
+_MOST_PER_DAY_BY_HABIT = 2.2
+#: A place keeps to its hours if at least this share of its pairs are close.
+_HABIT_CLOSE_SHARE = 0.4
+#: Among few records, chance alone makes many pairs close. So the share must also exceed that of an
+#: evenly used place by this margin over the root of the pairs, which is about 3.5 standard errors.
+_EVEN_CLOSE_SHARE, _CHANCE_MARGIN = 0.2, 2.0
+#: A place is used at all hours if it has records in so many of them, and so few close pairs.
+_ALL_HOURS, _ALL_HOURS_CLOSE_SHARE = 16, 0.25
+#: A key holds a day of the epoch in this many low bits, and a place above them.
 _DAY_BITS = 32
 _STEP = "Looking for routines"
 
 
 class Habits(NamedTuple):
-    """By place, what its times say. Where the trips have none, they say nothing against a door."""
+    """What the times of each place's records say.
 
-    #: Its mean records on the days when it has any, or 0 with no dates.
-    a_day: Floats
-    #: Whether its trips keep to one or two times of day. With dates and no hours, it may.
+    Attributes
+    ----------
+    records_per_day
+        The mean over the days on which the place has any, or 0 with no dates.
+    keeps_hours
+        Whether its records are few a day, and keep to one or two times of day. With dates but no
+        hours, a place that is used on several days is given the benefit of the doubt.
+    is_all_hours
+        Whether it is used round the clock.
+    """
+
+    records_per_day: Floats
     keeps_hours: Flags
     is_all_hours: Flags
 
@@ -39,35 +54,54 @@ class Habits(NamedTuple):
 def measure_habits(
     rows: Parts[Rows], weights: Weights, place_of: Callable[[Points], Ints], places: int
 ) -> Habits:
-    """Judge so many `places`. `place_of` gives each position's, from 0, or -1 for none."""
-    by_hour, by_day = zip(*rows.each(partial(_sums, weights, place_of), _STEP), strict=True)
-    hours = tally(*sum_parts(by_hour), places * 24).reshape(places, 24)
-    keys, records = sum_parts(by_day)
-    days = np.bincount(keys >> _DAY_BITS, minlength=places)
-    timed = hours.sum(axis=1)
-    close = (hours * (hours - 1 + 2 * np.roll(hours, 1, axis=1))).sum(axis=1)
-    pairs = np.maximum(timed * (timed - 1), 1)
-    close_share = close / pairs
-    is_close = close_share >= np.maximum(_HABIT_PAIRS, _CHANCE_PAIRS + _CHANCE_MARGIN / pairs**0.5)
-    a_day = tally(keys >> _DAY_BITS, records, places) / np.maximum(days, 1)
-    return Habits(
-        a_day,
-        np.where(timed > 1, is_close, days > 1) & (a_day <= _MOST_A_DAY_BY_HABIT),
-        (np.count_nonzero(hours, axis=1) >= _ALL_HOURS) & (close_share < _ALL_HOURS_PAIRS),
-    )
+    """Judge some places by the times of their records.
+
+    Parameters
+    ----------
+    rows, weights
+        The cleaned rows, and what turns their weights into records.
+    place_of
+        Gives each position's place, from 0, or -1 for none.
+    places
+        How many places there are.
+
+    Returns
+    -------
+    Habits
+        With one entry for each place.
+    """
+    hour_sums, day_sums = zip(*rows.each(partial(_sums, weights, place_of), _STEP), strict=True)
+    day_keys, day_records = sum_parts(day_sums)
+    place = day_keys >> _DAY_BITS
+    active_days = np.bincount(place, minlength=places)
+    records_per_day = tally(place, day_records, places) / np.maximum(active_days, 1)
+
+    by_hour = tally(*sum_parts(hour_sums), places * 24).reshape(places, 24)
+    timed_records = by_hour.sum(axis=1)
+    # Both counts take each pair in both orders.
+    pairs = np.maximum(timed_records * (timed_records - 1), 1)
+    close_pairs = (by_hour * (by_hour - 1 + 2 * np.roll(by_hour, 1, axis=1))).sum(axis=1)
+    close_share = close_pairs / pairs
+    least_share = np.maximum(_HABIT_CLOSE_SHARE, _EVEN_CLOSE_SHARE + _CHANCE_MARGIN / pairs**0.5)
+    is_regular = np.where(timed_records > 1, close_share >= least_share, active_days > 1)
+    keeps_hours = is_regular & (records_per_day <= _MOST_PER_DAY_BY_HABIT)
+    has_most_hours = np.count_nonzero(by_hour, axis=1) >= _ALL_HOURS
+    is_all_hours = has_most_hours & (close_share < _ALL_HOURS_CLOSE_SHARE)
+    return Habits(records_per_day, keeps_hours, is_all_hours)
 
 
 def _sums(
     weights: Weights, place_of: Callable[[Points], Ints], rows: Rows
 ) -> tuple[tuple[Ints, Ints], tuple[Ints, Ints]]:
     """One part's records by place and hour of the day, and by place and date."""
-    known = np.flatnonzero(
-        rows.kept & (rows.weight > 0) & ((rows.hour >= 0) | ~np.isnat(rows.time))
-    )
-    place = place_of(rows.points.take(known))
-    known, place = known[place >= 0], place[place >= 0].astype(np.int64)
-    hour, time = rows.hour[known], rows.time[known]
-    records, dated = weights.records_of(rows.weight[known], hour), ~np.isnat(time)
+    has_time = (rows.hour >= 0) | ~np.isnat(rows.time)
+    used = np.flatnonzero(rows.kept & (rows.weight > 0) & has_time)
+    place = place_of(rows.points.take(used))
+    used = used[place >= 0]
+    place = place[place >= 0].astype(np.int64)
+    hour, time = rows.hour[used], rows.time[used]
+    records = weights.records_of(rows.weight[used], hour)
+    dated = ~np.isnat(time)
     day = time[dated].astype("datetime64[D]").view(np.int64) % (1 << _DAY_BITS)
     return (
         sum_by_key((place * 24 + hour)[hour >= 0], records[hour >= 0]),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -21,7 +21,18 @@ _PART_SPOTS = 1 << 17
 
 
 class RowResults(NamedTuple):
-    """Rows, and the results that the plan has for each of the kept ones. See `Spots`."""
+    """Some input rows, and what the plan found for the kept ones.
+
+    Attributes
+    ----------
+    rows
+        All of the rows, rejected ones too.
+    hotspot, core, station, walk_m, door
+        As in `Spots`, with one entry for each kept row. None where the stage has not run.
+    area
+        For rows that are known only by area: each kept row's index in `Areas`. The other results
+        are then None.
+    """
 
     rows: Rows
     hotspot: Any = None
@@ -29,27 +40,53 @@ class RowResults(NamedTuple):
     station: Any = None
     walk_m: Any = None
     door: Any = None
-    #: Where rows are known only by area, they have that and none of the rest.
     area: Any = None
 
 
 class Demand(Protocol):
+    """Spots held in parts. A stage works on each part, and combines the small results.
+
+    `LocalDemand` holds the parts in this process, and `distributed.demand` on a cluster. Functions
+    given to the methods may be sent to other processes, and `step` names the work for progress.
+    """
+
     def each(self, function: Callable[[Spots], Result], step: str) -> Iterator[Result]:
-        """The function's result for every part. `step` names the work for progress."""
+        """The function's result for every part."""
 
     def extended(self, function: Callable[[Spots], dict[str, Any]], step: str) -> "Demand":
-        """The same spots, with the columns that the function returns."""
+        """The same spots, with the columns that the function returns. See `Spots.with_columns`."""
 
     def cut(self, trips_of: Callable[[Spots], Ints], kept_parts: Collection[str] = ()) -> "Demand":
-        """A part of the demand: as many of each spot's trips as the function says.
+        """Keep only some of the trips, as `Spots.cut` does.
 
-        Of its named parts, it has only the `kept_parts`.
+        Parameters
+        ----------
+        trips_of
+            Says how many trips to keep at each spot.
+        kept_parts
+            The named parts to keep.
+
+        Returns
+        -------
+        Demand
+            Without results. Do not ask it for `outcomes`, since it matches the rows no longer.
         """
 
     def clustered(self, label: Labeller, eps_m: float) -> "Demand":
-        """The same spots with `core` and `hotspot`, numbered from 0 in no set order.
+        """Find hotspots.
 
-        `label` may join only spots that are within `eps_m` of each other.
+        Parameters
+        ----------
+        label
+            Finds the clusters among some spots.
+        eps_m
+            `label` may link only spots that are this near to each other. A cluster of machines
+            relies on that to split the work by area.
+
+        Returns
+        -------
+        Demand
+            The same spots with `core` and `hotspot`, numbered from 0 in no set order.
         """
 
     def outcomes(self) -> Parts[RowResults]:
@@ -57,7 +94,7 @@ class Demand(Protocol):
 
 
 def named_part(demand: Demand, name: str, kept_parts: Collection[str] = ()) -> Demand:
-    """The trips of one of the parts that `MergeRules` named when the demand was made."""
+    """The trips of the part that `MergeRules.parts` gave this name. See `Demand.cut`."""
     return demand.cut(partial(_part_trips, name), kept_parts)
 
 
@@ -77,22 +114,32 @@ def _totals(spots: Spots) -> tuple[int, int]:
 
 @dataclass(frozen=True)
 class LocalDemand:
-    """Demand in this process's memory."""
+    """A `Demand` in this process's memory.
+
+    Attributes
+    ----------
+    spots
+        All of them. The methods cut them into parts for the threads of `workers`.
+    rows
+        Each part of the input rows, with the index of the spot that each kept row went to.
+        It is empty if the spots were not merged from rows.
+    """
 
     spots: Spots
     workers: Workers
-    rows: tuple[tuple[Rows, Ints], ...] = ()  # each with the spots of its kept rows
+    rows: tuple[tuple[Rows, Ints], ...] = ()
 
     @classmethod
     def of(cls, workers: Workers, rows: Parts[Rows], counting: MergeRules) -> "LocalDemand":
         """Merge the kept rows by position."""
-        merging = workers.doing(step := "Merging repeated positions")
+        step = "Merging repeated positions"
+        merging = workers.doing(step)
         parts = list(rows.each(lambda part: part, step))
         sizes = [np.count_nonzero(part.kept) for part in parts]
         given = fill_columns(partial(unmerged, counting=counting), parts, sizes, merging)
-        spots, inverse = merge(given, counting, merging)
-        inverses = np.split(inverse, np.cumsum(sizes)[:-1])
-        return cls(spots, workers, tuple(zip(parts, inverses, strict=True)))
+        spots, spot_of_row = merge(given, counting, merging)
+        spots_by_part = np.split(spot_of_row, np.cumsum(sizes)[:-1])
+        return cls(spots, workers, tuple(zip(parts, spots_by_part, strict=True)))
 
     def _parts(self) -> list[Spots]:
         return [self.spots.take(piece) for piece in slices(self.spots.points.size, _PART_SPOTS)]
@@ -109,7 +156,8 @@ class LocalDemand:
         self, trips_of: Callable[[Spots], Ints], kept_parts: Collection[str] = ()
     ) -> "LocalDemand":
         def cut_part(pair: tuple[Spots, Ints]) -> Columns:
-            return pair[0].cut(pair[1], kept_parts).columns()
+            spots, trips = pair
+            return spots.cut(trips, kept_parts).columns()
 
         pairs = list(zip(self._parts(), self.each(trips_of, "Counting"), strict=True))
         sizes = [np.count_nonzero(trips) for _, trips in pairs]
@@ -119,17 +167,20 @@ class LocalDemand:
     def clustered(self, label: Labeller, eps_m: float) -> "LocalDemand":
         return self.labelled(label(self.spots, self.workers.doing("Finding hotspots")))
 
-    def labelled(self, found: Clusters) -> "LocalDemand":
-        return replace(self, spots=self.spots._replace(hotspot=found.labels, core=found.core))
+    def labelled(self, clusters: Clusters) -> Self:
+        """The same spots, with `hotspot` and `core` from clusters that were found among them."""
+        return replace(self, spots=self.spots._replace(hotspot=clusters.labels, core=clusters.core))
 
     def outcomes(self) -> Parts[RowResults]:
-        results = {n: c for n, c in self.spots.columns().items() if n in RESULTS}
+        results = {name: column for name, column in self.spots.columns().items() if name in RESULTS}
 
-        def outcome(pair: tuple[Rows, Ints]) -> RowResults:
-            at = pair[1].astype(np.intp)
-            return RowResults(pair[0], **{name: own.take(at) for name, own in results.items()})
+        def with_results(pair: tuple[Rows, Ints]) -> RowResults:
+            rows, spot_of_row = pair
+            spots = spot_of_row.astype(np.intp)  # Or else each `take` would convert them again.
+            by_row = {name: column.take(spots) for name, column in results.items()}
+            return RowResults(rows, **by_row)
 
-        return LocalParts(list(self.rows), self.workers).mapped(outcome, "Scoring")
+        return LocalParts(list(self.rows), self.workers).mapped(with_results, "Scoring")
 
 
 def local(demand: Demand) -> LocalDemand:

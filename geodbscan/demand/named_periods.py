@@ -11,12 +11,15 @@ from geodbscan.errors import InputError
 from geodbscan.trips.filters import Filters, parse_days, parse_hours
 from geodbscan.trips.rows import Rows
 
-#: Days, hours and a weight, each of which may be left out. Days may also follow the hours.
+#: The weight at the end of a period's text, such as "x2" or "*1.5".
 _WEIGHT = re.compile(r"[*x]\s*(\d+(?:\.\d+)?)\s*$")
+#: Hours such as "22-4" or "7-9, 17-19". What is left without them and the weight is the days.
 _HOURS = re.compile(r"\d(?:[\d\s,:h\u2013-]*[\dh])?")
 
 
 class NamedPeriod(NamedTuple):
+    """One --period: its days and hours as `filters`, and what its trips are worth in siting."""
+
     name: str
     filters: Filters
     weight: float
@@ -28,28 +31,48 @@ class NamedPeriod(NamedTuple):
 
 
 def parse_periods(given: Mapping[str, str] | None) -> tuple[NamedPeriod, ...]:
-    """Periods from their names and texts such as "22-4", "fri,sat 22-4" or "0-5 x2"."""
+    """Read the periods of --period.
+
+    Parameters
+    ----------
+    given
+        Each period's name, with text such as "22-4", "fri,sat 22-4" or "0-5 x2".
+
+    Returns
+    -------
+    tuple of NamedPeriod
+        In the order given. A period with no weight in its text has a weight of 1.
+
+    Raises
+    ------
+    InputError
+        If a period has no name, no readable days or hours, or a weight of 0.
+    """
     return tuple(_parse(name, text) for name, text in (given or {}).items())
 
 
 def _parse(name: str, text: str) -> NamedPeriod:
-    weight, rest = _WEIGHT.search(text), _WEIGHT.sub("", text)
-    hours, days = _HOURS.search(rest), _HOURS.sub("", rest, 1).strip(" ,;:@/")
+    weight_match = _WEIGHT.search(text)
+    weight = float(weight_match[1]) if weight_match else 1.0
+    rest = _WEIGHT.sub("", text)
+    hours = _HOURS.search(rest)
+    days = _HOURS.sub("", rest, 1).strip(" ,;:@/")
     try:
         filters = Filters(
             parse_hours(hours[0]) if hours else None, parse_days(days) if days else None
         )
     except InputError:
         filters = Filters()
-    if not name or filters == Filters() or (weight and not float(weight[1])):
+    if not name or filters == Filters() or weight == 0:
         raise InputError(
             "--period needs a name with hours, days or both, and may end in a weight, such as "
             f'night=0-5 or "weekend=fri,sat 22-4 x2", not {f"{name}={text}"!r}.'
         )
-    return NamedPeriod(name, filters, float(weight[1]) if weight else 1.0)
+    return NamedPeriod(name, filters, weight)
 
 
 def period_parts(periods: tuple[NamedPeriod, ...]) -> dict[str, RowTest]:
+    """The periods as `MergeRules.parts`, so that each spot keeps its trips in each of them."""
     return {period.part: partial(_within, period.filters) for period in periods}
 
 

@@ -1,4 +1,9 @@
-"""Trips merged by position. Every stage after cleaning works on these."""
+"""Trips merged by position. Every stage after cleaning works on these.
+
+A *spot* is one distinct position with the number of trips that start there. Rows become spots in
+two steps: `unmerged` makes a spot of each kept row, and `merge` sorts those along a Z-order curve
+and adds up the ones at equal positions.
+"""
 
 from collections.abc import Callable, Collection, Mapping
 from itertools import pairwise
@@ -16,11 +21,14 @@ from geodbscan.trips.weights import Weights
 
 #: Says which rows belong to a part of the demand, such as the night or the later days.
 RowTest: TypeAlias = Callable[[Rows], Flags]
-#: Spots merged at once: enough to outweigh the cost of a task, and few enough to share out.
-_PIECE = 1 << 18
-#: Merged positions that fill less of their arrays than this move to smaller ones.
-_FULL_ENOUGH = 0.9
-_PART = "part:"
+#: Rows that one thread merges at a time: enough to outweigh the cost of starting a task, and few
+#: enough to share the work out evenly.
+_ROWS_PER_TASK = 1 << 18
+#: Merged positions are written over the unmerged ones. If they fill less than this share of those
+#: arrays, they are copied out so that the memory is freed.
+_LEAST_FILLED_SHARE = 0.9
+#: Marks the columns that hold named parts, in `Spots.columns`.
+_PART_PREFIX = "part:"
 #: The part that holds each spot's records, where those are not its trips.
 RECORDS = "records"
 #: The part that holds the trips which events bring, above the usual level.
@@ -28,91 +36,125 @@ EVENT_TRIPS = "event trips"
 
 
 class Spots(NamedTuple):
-    """Distinct positions. Later stages fill in the columns that are None."""
+    """Distinct positions, with arrays that have one entry for each.
+
+    The arrays from `trip_weight` on are None until a later stage fills them in.
+
+    Attributes
+    ----------
+    points, trips
+        The positions, and the trips that start at each.
+    counted
+        The trips that count when finding hotspots and siting. They are fewer than `trips` at a
+        routine or an event, or with --max-repeats.
+    parts
+        The trips in each named part of the demand, such as the night or the later days.
+    trip_weight
+        What each counted trip is worth in siting, where trips are not all worth the same.
+    hotspot, core
+        The spot's hotspot from 0, or -1 for an outlier, and whether it is a core point.
+    station, walk_m
+        The nearest station's row in the station table, and the walk to it. They are -1 and
+        infinite where no station can be reached.
+    door
+        The household's door that the spot is at, from 0, or -1 for none.
+    """
 
     points: Points
     trips: Ints
-    #: The trips that count when finding hotspots and siting: fewer at a routine or an event, or
-    #: with --max-repeats.
     counted: Ints
-    #: The trips in each named part of the demand.
     parts: Mapping[str, Ints] = {}
-    #: What each counted trip is worth in siting, where trips are not all worth the same.
     trip_weight: Any = None
-    hotspot: Any = None  # from 0; -1 for an outlier
+    hotspot: Any = None
     core: Any = None
-    station: Any = None  # its row in the station table; -1 where none can be reached
+    station: Any = None
     walk_m: Any = None
-    door: Any = None  # the household's door that it is at, from 0; -1 for none
+    door: Any = None
 
     @property
     def records(self) -> Ints:
-        """How many observations its trips are. See `demand.weights`."""
+        """How many observations each spot's trips are. See `trips.weights`."""
         return self.parts.get(RECORDS, self.trips)
 
     @property
     def weights(self) -> Ints:
-        """What each spot counts for in siting."""
-        return (
-            self.counted
-            if self.trip_weight is None
-            else np.rint(self.counted * self.trip_weight.astype(float)).astype(np.int64)
-        )
+        """What each spot counts for in siting: its counted trips times their weight, rounded."""
+        if self.trip_weight is None:
+            return self.counted
+        return np.asarray(np.rint(self.counted * self.trip_weight.astype(float)), np.int64)
 
     def columns(self) -> dict[str, Any]:
-        """Every array that is filled in, once each, by name. `from_columns` turns them back."""
-        own = {name: getattr(self, name) for name in ("trips", "counted", "trip_weight", *RESULTS)}
-        own["counted"] = None if self.counted is self.trips else self.counted
-        parts = {_PART + name: trips for name, trips in self.parts.items()}
-        return self.points._asdict() | {n: c for n, c in own.items() if c is not None} | parts
+        """Every array that is filled in, by name. `from_columns` turns them back into spots.
+
+        `counted` is left out while it is the very same array as `trips`, so that it is not copied.
+        """
+        columns = self.points._asdict()
+        for name in ("trips", "counted", "trip_weight", *RESULTS):
+            if getattr(self, name) is not None:
+                columns[name] = getattr(self, name)
+        if self.counted is self.trips:
+            del columns["counted"]
+        return columns | {_PART_PREFIX + name: trips for name, trips in self.parts.items()}
 
     @classmethod
     def from_columns(cls, columns: Mapping[str, Any]) -> "Spots":
-        parts = {n.removeprefix(_PART): c for n, c in columns.items() if n.startswith(_PART)}
-        trips = columns["trips"]
-        return cls(
-            Points(columns["lat"], columns["lon"]),
-            trips,
-            columns.get("counted", trips),
-            parts,
-            columns.get("trip_weight"),
-            *(columns.get(name) for name in RESULTS),
-        )
+        """Spots from what `columns` returned. Only `lat`, `lon` and `trips` must be there."""
+        parts = {
+            name.removeprefix(_PART_PREFIX): column
+            for name, column in columns.items()
+            if name.startswith(_PART_PREFIX)
+        }
+        points = Points(columns["lat"], columns["lon"])
+        counted = columns.get("counted", columns["trips"])
+        optional = {name: columns.get(name) for name in ("trip_weight", *RESULTS)}
+        return cls(points, columns["trips"], counted, parts, **optional)
 
     def with_columns(self, columns: Mapping[str, Any]) -> "Spots":
         """The same spots, with these columns added or in place of their own."""
         return Spots.from_columns(self.columns() | dict(columns))
 
     def times(self, factor: int) -> dict[str, Any]:
-        """The columns that change if each trip stands for so many. The records stay the same."""
+        """Columns for `with_columns`, with all trips but not the records multiplied by a factor."""
         counts = {"trips": self.trips, "counted": self.counted}
-        counts |= {_PART + name: trips for name, trips in self.parts.items()}
+        counts |= {_PART_PREFIX + name: trips for name, trips in self.parts.items()}
         scaled = {name: column.astype(np.int64) * factor for name, column in counts.items()}
-        return scaled | {_PART + RECORDS: self.records}
+        return scaled | {_PART_PREFIX + RECORDS: self.records}
 
     def take(self, chosen: Ints | Flags | slice) -> "Spots":
+        """The spots chosen by indices, a mask or a slice."""
         return Spots.from_columns({name: column[chosen] for name, column in self.columns().items()})
 
     def cut(self, trips: Ints, kept_parts: Collection[str] = ()) -> "Spots":
-        """Only this many of each spot's trips, without the spots that are left with none.
+        """Keep only some of each spot's trips.
 
-        Each of the `kept_parts` stays, in its share of a spot's trips, and so do the records.
+        Parameters
+        ----------
+        trips
+            How many to keep at each spot.
+        kept_parts
+            The named parts to keep. Each shrinks in proportion to the spot's trips. The records
+            are always kept, with at least one at each spot.
+
+        Returns
+        -------
+        Spots
+            Those that still have trips, without any results or `trip_weight`.
         """
-        some = np.flatnonzero(trips != 0)
-        trips = trips[some]
-        counted = trips if self.counted is self.trips else np.minimum(trips, self.counted[some])
+        rows = np.flatnonzero(trips != 0)
+        trips = trips[rows]
+        counted = trips if self.counted is self.trips else np.minimum(trips, self.counted[rows])
         parts = {
-            name: np.rint(own[some] * (trips / self.trips[some].clip(1))).astype(own.dtype)
-            for name, own in self.parts.items()
+            name: np.rint(part[rows] * (trips / self.trips[rows].clip(1))).astype(part.dtype)
+            for name, part in self.parts.items()
             if name in kept_parts or name == RECORDS
         }
         if RECORDS in parts:
             parts[RECORDS] = parts[RECORDS].clip(1)
-        return Spots(self.points.take(some), trips, counted, parts)
+        return Spots(self.points.take(rows), trips, counted, parts)
 
 
 #: What a plan finds out about a spot, and hands back to each of its rows.
-RESULTS = Spots._fields[5:]
+RESULTS = ("hotspot", "core", "station", "walk_m", "door")
 
 
 class Clusters(NamedTuple):
@@ -123,32 +165,48 @@ class Clusters(NamedTuple):
 
 
 class MergeRules(NamedTuple):
-    """How rows become spots."""
+    """How rows become spots.
 
-    dtype: type = np.int64  # wide enough for all trips
+    Attributes
+    ----------
+    dtype
+        The integer type of the counts, which must be wide enough for the sum of all trips.
+    max_repeats
+        The most trips at one spot that are `counted`. None or 0 sets no limit.
+    weights
+        If given, each spot's records are kept as the part `RECORDS`.
+    unit
+        A factor of every row's weight, by which the weights are divided. `max_repeats` applies to
+        the divided weights.
+    parts
+        For each named part of the demand, the test of whether a row is in it.
+    results
+        For the rows of a saved plan: reads the `RESULTS` that the kept ones already have.
+    """
+
+    dtype: type = np.int64
     max_repeats: int | None = None
-    #: What the rows' weights come to, if their records are to be a part.
     weights: Weights | None = None
-    #: A factor of every weight. The spots count in these, and so does `max_repeats`.
     unit: int = 1
     parts: Mapping[str, RowTest] = {}
-    #: Reads the results that rows already have, where they come from a saved plan.
     results: Callable[[Rows], dict[str, Any]] | None = None
 
     def cap(self, trips: Ints) -> Ints:
-        most = min(self.max_repeats or 0, np.iinfo(self.dtype).max)
-        return np.minimum(trips, most) if most else trips
+        """The trips that count at each spot under `max_repeats`."""
+        if not self.max_repeats:
+            return trips
+        return np.minimum(trips, min(self.max_repeats, np.iinfo(self.dtype).max))
 
 
 def unmerged(rows: Rows, counting: MergeRules) -> Columns:
-    """The columns of a spot for each kept row."""
+    """One spot for each kept row, as `Spots.columns`. Positions may still repeat."""
     kept = rows.kept
     points = rows.points.take(kept)
     for axis in points:
         axis += 0.0  # This turns -0.0 into 0.0, which is the same place.
     trips: Ints = rows.weight[kept]
-    trips = (trips // counting.unit if counting.unit > 1 else trips).astype(counting.dtype)
-    parts = {name: trips * holds(rows)[kept] for name, holds in counting.parts.items()}
+    trips = (trips // counting.unit).astype(counting.dtype)
+    parts = {name: trips * is_in_part(rows)[kept] for name, is_in_part in counting.parts.items()}
     if counting.weights:
         records = counting.weights.records_of(rows.weight[kept], rows.hour[kept])
         parts[RECORDS] = records.astype(counting.dtype)
@@ -157,32 +215,55 @@ def unmerged(rows: Rows, counting: MergeRules) -> Columns:
 
 
 def merge(given: Columns, counting: MergeRules, workers: Workers) -> tuple[Spots, Ints]:
-    """Merge equal positions, and say which merged spot each one went to. Uses up `given`."""
-    merged = Points(given.pop("lat"), given.pop("lon"))  # Once sorted, they are written over.
-    points, keys, order = z_order(merged, workers)
-    cuts = np.unique(np.searchsorted(keys, keys[::_PIECE]))  # Equal positions stay in one piece.
-    del keys
-    pieces = [slice(*ends) for ends in pairwise([*cuts, points.size])]
-    firsts = workers.map(lambda piece: run_starts(*points.take(piece)), pieces)
-    ends = np.cumsum([0, *map(np.count_nonzero, firsts)])
-    found: Columns = {name: np.empty(ends[-1], own.dtype) for name, own in given.items()}
-    inverse = np.empty(points.size, np.int32)
+    """Add up the spots that have equal positions.
 
-    def gather(number: int) -> None:
-        piece, own = pieces[number], slice(ends[number], ends[number + 1])
-        rows, first = order[piece].astype(np.intp), np.flatnonzero(firsts[number])
-        inverse[rows] = firsts[number].cumsum(dtype=np.int32) + np.int32(own.start - 1)
-        merged.lat[own], merged.lon[own] = points.take(piece).take(first)
+    Parameters
+    ----------
+    given
+        What `unmerged` returned. To save memory, its positions are overwritten and it is emptied.
+    counting
+        Its `max_repeats` is applied to the merged spots.
+    workers
+        The threads that share the work.
+
+    Returns
+    -------
+    spots : Spots
+        The distinct positions, in Z-order.
+    spot_of_row : array of int32
+        For each given row, the spot that it went to.
+    """
+    # Sorting copies the positions, so the given arrays are free to hold the merged ones.
+    merged_points = Points(given.pop("lat"), given.pop("lon"))
+    points, keys, order = z_order(merged_points, workers)
+    # Each piece starts at the first row of a key, so equal positions stay in one piece.
+    piece_starts = np.unique(np.searchsorted(keys, keys[::_ROWS_PER_TASK]))
+    del keys
+    pieces = [slice(*ends) for ends in pairwise([*piece_starts, points.size])]
+    is_new_spot = workers.map(lambda piece: run_starts(*points.take(piece)), pieces)
+    spots_before = np.cumsum([0, *map(np.count_nonzero, is_new_spot)])
+    spot_count = spots_before[-1]
+    merged: Columns = {name: np.empty(spot_count, column.dtype) for name, column in given.items()}
+    spot_of_row = np.empty(points.size, np.int32)
+
+    def merge_piece(number: int) -> None:
+        piece = pieces[number]
+        spots = slice(spots_before[number], spots_before[number + 1])
+        rows = order[piece].astype(np.intp)
+        first = np.flatnonzero(is_new_spot[number])
+        spot_of_row[rows] = is_new_spot[number].cumsum(dtype=np.int32) + np.int32(spots.start - 1)
+        merged_points.lat[spots], merged_points.lon[spots] = points.take(piece).take(first)
         last = np.append(first[1:], len(rows)) - 1
         for name, column in given.items():
             if name in RESULTS:  # These depend on position alone, so any one row has them.
-                found[name][own] = column[rows[first]]
+                merged[name][spots] = column[rows[first]]
             else:
-                running = column.take(rows).cumsum(dtype=column.dtype)
-                found[name][own] = np.diff(running[last], prepend=0)
+                running_sum = column.take(rows).cumsum(dtype=column.dtype)
+                merged[name][spots] = np.diff(running_sum[last], prepend=0)
 
-    workers.map(gather, range(len(pieces)))
+    workers.map(merge_piece, range(len(pieces)))
     given.clear()
-    for name, axis in merged.take(slice(ends[-1]))._asdict().items():
-        found[name] = axis.copy() if ends[-1] < _FULL_ENOUGH * points.size else axis
-    return Spots.from_columns(found | {"counted": counting.cap(found["trips"])}), inverse
+    for name, axis in merged_points.take(slice(spot_count))._asdict().items():
+        merged[name] = axis.copy() if spot_count < _LEAST_FILLED_SHARE * points.size else axis
+    merged["counted"] = counting.cap(merged["trips"])
+    return Spots.from_columns(merged), spot_of_row
