@@ -14,12 +14,21 @@ from geodbscan.walking.model import is_served
 
 
 class ByArea(NamedTuple):
-    #: As in zones.geojson.
+    """How well each area is served.
+
+    Attributes
+    ----------
+    table, shapes
+        As in zones.geojson: each area's `trips`, `served` and `served_share`, and its polygon.
+    spread
+        As in spread.parquet: the made-up positions, and their results.
+    flows
+        `trips` by `area` and by `station`, which is its row from 1, or 0 for unserved trips.
+    """
+
     table: pd.DataFrame
     shapes: Any
-    #: As in spread.parquet: the made-up positions, and their results.
     spread: pd.DataFrame
-    #: `trips` by `area` and by `station`: its row from 1, or 0 for unserved trips.
     flows: pd.DataFrame
 
 
@@ -31,37 +40,48 @@ def named_zones(demand: Demand) -> Polygons | None:
 
 
 def measure_areas(demand: SpreadDemand, walk_m: float) -> ByArea:
-    """Sum up spread demand whose spots know their stations."""
+    """Sum up by area some spread demand whose spots know their stations."""
     areas, spots = demand.areas, demand.spots
     served = is_served(spots.walk_m, walk_m)
-    named = (
-        {"zone": areas.ids, "name": areas.names} if areas.kind == ZONES else areas.anchors._asdict()
-    )
-    table = pd.DataFrame(named).assign(
+    if areas.kind == ZONES:
+        table = pd.DataFrame({"zone": areas.ids, "name": areas.names})
+    else:
+        table = pd.DataFrame(areas.anchors._asdict())
+    table = table.assign(
         trips=demand.recorded.trips.astype(np.int64),
         served=tally(demand.area, spots.trips * served, len(areas.ids)),
     )
     table["served_share"] = (table["served"] / table["trips"]).fillna(0)
-    columns = {
-        name: column
-        for name, column in spots.columns().items()
-        if name not in ("counted", "trip_weight")
-    }
-    spread = pd.DataFrame({"area": demand.area, **columns})[spots.trips > 0]
-    keys, trips = sum_by_key(demand.area << 32 | (spots.station + 1) * served, spots.trips)
+    spread = pd.DataFrame({"area": demand.area, **spots.columns()})[spots.trips > 0]
+    spread = spread.drop(columns=["counted", "trip_weight"], errors="ignore")
+    station = np.where(served, spots.station + 1, 0)
+    keys, trips = sum_by_key(demand.area << 32 | station, spots.trips)
     flows = pd.DataFrame({"area": keys >> 32, "station": keys & 0xFFFFFFFF, "trips": trips})
     return ByArea(table, areas.shapes, spread.reset_index(drop=True), flows[trips > 0])
 
 
 def to_stations(flows: pd.DataFrame, area: Ints, trips: Ints) -> tuple[Ints, Ints, Ints]:
-    """Share out counts among the stations that serve their areas, which must be in order.
+    """Share out counts of trips among the stations that serve their areas.
 
-    Returns for each share the count that it came from, its station, and its trips. They are whole
-    numbers, rounded so that each station gets exactly its own total.
+    Running totals are rounded, and not each share, so every station gets exactly its own total.
+
+    Parameters
+    ----------
+    flows
+        See `ByArea`.
+    area, trips
+        The area and the trips of each count, in order of area.
+
+    Returns
+    -------
+    source, station, trips : arrays of int
+        For each share: the index of the count that it came from, its station as in `flows`, and
+        its whole trips, which may be 0.
     """
-    counts = pd.DataFrame({"area": area, "count": np.arange(len(area)), "own": trips})
-    by_area = counts.groupby("area")["own"]
-    pairs = counts.assign(after=by_area.cumsum(), total=by_area.transform("sum")).merge(flows)
-    share = pairs["trips"] / pairs["total"]
-    dealt = np.rint(pairs["after"] * share) - np.rint((pairs["after"] - pairs["own"]) * share)
-    return pairs["count"].to_numpy(), pairs["station"].to_numpy(), dealt.to_numpy(np.int64)
+    counts = pd.DataFrame({"area": area, "source": np.arange(len(area)), "count": trips})
+    by_area = counts.groupby("area")["count"]
+    counts = counts.assign(running=by_area.cumsum(), area_trips=by_area.transform("sum"))
+    pairs = counts.merge(flows, on="area")
+    share = pairs["trips"] / pairs["area_trips"]
+    dealt = np.rint(pairs["running"] * share) - np.rint((pairs["running"] - pairs["count"]) * share)
+    return pairs["source"].to_numpy(), pairs["station"].to_numpy(), dealt.to_numpy(np.int64)

@@ -18,35 +18,67 @@ OUTSIDE = "Outside every district"
 
 
 class Districts(NamedTuple):
+    """A `table` with a row for each district, and their `shapes`. That of `OUTSIDE` is None."""
+
     table: pd.DataFrame
-    shapes: Any  # by row; None for the row of trips outside
+    shapes: Any
 
 
 def _count(districts: Polygons, walk_m: float, spots: Spots) -> Ints:
     """Trips, and served trips, by polygon. The first column is for those outside them all."""
-    district, rows = districts.locate(spots.points) + 1, len(districts.names) + 1
+    polygon = districts.locate(spots.points) + 1
+    size = len(districts.names) + 1
     served = spots.trips * is_served(spots.walk_m, walk_m)
-    return np.array([tally(district, spots.trips, rows), tally(district, served, rows)])
+    return np.array([tally(polygon, spots.trips, size), tally(polygon, served, size)])
+
+
+def sum_by_district(districts: Polygons, counts: dict[str, Ints]) -> pd.DataFrame:
+    """Add up the counts of polygons that have the same name, and so are one district.
+
+    Parameters
+    ----------
+    districts
+        The polygons.
+    counts
+        By column name: the count outside every polygon, and then the count in each.
+
+    Returns
+    -------
+    DataFrame
+        `district` and those columns, in order of name. `OUTSIDE` is left out if it has nothing.
+    """
+    table = pd.DataFrame({"district": [OUTSIDE, *districts.names], **counts})
+    table = table.groupby("district", as_index=False).sum()
+    return table[(table["district"] != OUTSIDE) | table[list(counts)].any(axis=1)]
 
 
 def measure_districts(
     demand: Demand, districts: Polygons, stations: Points, walk_m: float
 ) -> tuple[Districts, list[str]]:
-    """The districts' figures, and each station's district.
+    """Count the trips, the served trips and the stations in each district.
 
-    Polygons with the same name are one district. Where two overlap, the first takes the trip.
+    Parameters
+    ----------
+    demand, stations
+        Demand whose spots know their nearest of these stations.
+    districts
+        Polygons with the same name are one district. Where two overlap, the first takes the trip.
+    walk_m
+        The walking distance.
+
+    Returns
+    -------
+    figures : Districts
+        As in districts.csv, the busiest first.
+    station_districts : list of str
+        Each station's district, or "" if it is in none.
     """
     counts = demand.each(partial(_count, districts, walk_m), "Counting by district")
     trips, served = np.sum(list(counts), axis=0)
-    names = np.array([OUTSIDE, *districts.names], object)
-    home = districts.locate(stations) + 1
-    columns = {
-        "trips": trips,
-        "stations": np.bincount(home, minlength=len(names)),
-        "served": served,
-    }
-    table = pd.DataFrame({"district": names, **columns}).groupby("district", as_index=False).sum()
-    table = table[(table["district"] != OUTSIDE) | (table["trips"] + table["stations"] > 0)]
+    polygon = districts.locate(stations)
+    station_counts = np.bincount(polygon + 1, minlength=len(trips))
+    columns = {"trips": trips, "stations": station_counts, "served": served}
+    table = sum_by_district(districts, columns)
     table = table.sort_values(["trips", "district"], ascending=[False, True], ignore_index=True)
     table["served_share"] = table["served"] / table["trips"]
     members = pd.Series(districts.names).groupby(districts.names).indices
@@ -54,6 +86,5 @@ def measure_districts(
         shapely.union_all(districts.shapes[members[name]]) if name in members else None
         for name in table["district"]
     ]
-    return Districts(table, list(shapely.orient_polygons(shapes))), [
-        names[i] if i else "" for i in home
-    ]
+    station_districts = [districts.names[index] if index >= 0 else "" for index in polygon]
+    return Districts(table, list(shapely.orient_polygons(shapes))), station_districts

@@ -11,7 +11,7 @@ from geodbscan._core.arrays import Ints, tally
 from geodbscan._core.sphere import Points
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
-from geodbscan.evaluation.by_district import OUTSIDE
+from geodbscan.evaluation.by_district import sum_by_district
 from geodbscan.evaluation.overview import Dots, sum_dots
 from geodbscan.evaluation.scoring import Score, assign, score
 from geodbscan.inputs.geography.layers import Polygons
@@ -22,11 +22,21 @@ NEITHER, LOST, GAINED, BOTH = FATES = range(4)
 
 
 class Changes(NamedTuple):
+    """Two sets of stations, measured on the same trips.
+
+    Attributes
+    ----------
+    before, after
+        The score of each.
+    dots
+        The trips for a map. Each dot's `role` is its trips' fate, one of `FATES`.
+    districts
+        As in diff-districts.csv, or None if no districts were given.
+    """
+
     before: Score
     after: Score
-    #: Each dot's role is its trips' fate.
     dots: Dots
-    #: As in diff-districts.csv.
     districts: pd.DataFrame | None
 
 
@@ -38,19 +48,37 @@ def measure_changes(
     after: Points,
     districts: Polygons | None,
 ) -> Changes:
-    """Score both sets of stations on the same demand, of which `sample` is a sample."""
-    total, demand = assign(demand, walking, after)
+    """Score two sets of stations on the same trips, and find the trips that gain or lose one.
+
+    Parameters
+    ----------
+    demand, sample
+        The trips, and a sample of them that sets the map's grid.
+    walking
+        How walks are measured, for both sets.
+    before, after
+        The stations' positions.
+    districts
+        If given, the changes are also summed by district.
+
+    Returns
+    -------
+    Changes
+    """
+    score_after, demand = assign(demand, walking, after)
     fates = partial(_fates, walking.finder(before), walking.walk_m)
     table = _by_district(demand, fates, districts, before, after) if districts else None
-    return Changes(score(demand, walking, before), total, sum_dots(demand, fates, sample), table)
+    score_before = score(demand, walking, before)
+    return Changes(score_before, score_after, sum_dots(demand, fates, sample), table)
 
 
 def trips_by_fate(dots: Dots) -> list[int]:
+    """The trips with each of the `FATES`, from the dots of `Changes`."""
     return list(tally(dots.role, dots.trips, len(FATES)).tolist())
 
 
 def _fates(find_before: Callable[[Points], Nearest], walk_m: float, spots: Spots) -> Ints:
-    """Of spots that know their walk to the later stations."""
+    """The fate of each spot. The spots must know their walk to the later stations."""
     was_served = is_served(find_before(spots.points).walk_m, walk_m)
     return np.asarray(LOST * was_served + GAINED * is_served(spots.walk_m, walk_m))
 
@@ -68,21 +96,19 @@ def _by_district(
     before: Points,
     after: Points,
 ) -> pd.DataFrame:
-    """Polygons with the same name are one district. Those that change most come first."""
+    """The table of diff-districts.csv. The districts where most trips change come first."""
     parts = demand.each(partial(_count, fates, districts), "Counting by district")
-    trips, names = np.sum(list(parts), axis=0), [OUTSIDE, *districts.names]
+    trips = np.sum(list(parts), axis=0)
     columns = {
-        "district": names,
         "trips": trips.sum(axis=1),
         "trips_gained": trips[:, GAINED],
         "trips_lost": trips[:, LOST],
         "served_before": trips[:, BOTH] + trips[:, LOST],
         "served_after": trips[:, BOTH] + trips[:, GAINED],
-        "stations_before": np.bincount(districts.locate(before) + 1, minlength=len(names)),
-        "stations_after": np.bincount(districts.locate(after) + 1, minlength=len(names)),
+        "stations_before": np.bincount(districts.locate(before) + 1, minlength=len(trips)),
+        "stations_after": np.bincount(districts.locate(after) + 1, minlength=len(trips)),
     }
-    table = pd.DataFrame(columns).groupby("district", as_index=False).sum()
-    table = table[(table["district"] != OUTSIDE) | table.drop(columns="district").any(axis=1)]
+    table = sum_by_district(districts, columns)
     for side in ("before", "after"):
         table[f"served_share_{side}"] = table[f"served_{side}"] / table["trips"]
     order = np.lexsort((-table["trips"], -table["trips_gained"] - table["trips_lost"]))

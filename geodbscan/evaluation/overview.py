@@ -19,34 +19,57 @@ from geodbscan.walking.model import is_served
 
 #: About a GPS fix's error, and coarse enough that a dot is no exact address.
 CELL_M = 10.0
-#: What keeps a page near a megabyte, and its map quick to draw.
+#: This many dots keep a page near a megabyte, and its map quick to draw.
 MOST_DOTS = 350_000
 #: Stations past this number share one entry in the dots, as they do on the map.
 MOST_STATIONS = 2000
 #: The chart of walks goes on to four times the limit, in steps too fine to see.
 WALK_BINS_PER_WALK, WALK_BINS = 30, 120
-#: A table that can be read at a glance, of spots with more trips than one person's few.
-_BUSIEST, _LEAST_BUSY_RECORDS = 15, 5
+#: The table of the busiest spots has few enough rows to read at a glance.
+_MOST_BUSY_SPOTS = 15
+#: A spot with fewer records than this could be one person's, and is not listed.
+_LEAST_BUSY_RECORDS = 5
+#: A busy spot counts the trips within this radius, and lies this far from every other listed spot.
+_BUSY_RADIUS_M, _BUSY_APART_M = 50, 150
+#: Only this many of the fullest cells are tried as the middle of a busy spot.
+_BUSY_CANDIDATES = 2000
 _STEP = "Summing up for the map"
-#: A dot's key holds its row and column, enough for the globe at 10 m, then its station and role.
+#: From its high bits to its low, a dot's key holds its row, its column and its kind. The bits of an
+#: axis are enough for the globe at 10 m. A kind is a station, with a role in the two lowest bits.
 _AXIS_BITS, _KIND_BITS = 23, 13
 #: Added to rows and columns, so that those south and west of 0,0 are not negative.
-_ORIGIN = 1 << _AXIS_BITS - 1
+_ORIGIN = 1 << (_AXIS_BITS - 1)
 
 
 class Dots(NamedTuple):
-    """Trips by grid cell, role and serving station, in rows from south to north."""
+    """Trips summed by grid cell, role and serving station, in rows from south to north.
+
+    Attributes
+    ----------
+    lat_step, lon_step
+        A cell's height and width in degrees.
+    row, column
+        Each dot's cell, counted from the equator and from Greenwich.
+    role
+        0 for outliers, 1 for border trips and 2 for core trips. A diff puts their fate here.
+    station
+        The serving station's row in its table, from 1, or 0 if unserved. All stations past
+        `MOST_STATIONS` share the next number.
+    trips
+        The trips in the dot.
+    """
 
     lat_step: float
     lon_step: float
     row: Ints
     column: Ints
-    role: Ints  # 0 outlier, 1 border, 2 core
-    station: Ints  # its row in the station table, from 1; 0 if unserved
+    role: Ints
+    station: Ints
     trips: Ints
 
     @property
     def points(self) -> Points:
+        """The middle of each dot's cell."""
         return Points((self.row + 0.5) * self.lat_step, (self.column + 0.5) * self.lon_step)
 
     @property
@@ -55,17 +78,30 @@ class Dots(NamedTuple):
 
 
 class Overview(NamedTuple):
+    """The sums behind a plan's map and charts.
+
+    Attributes
+    ----------
+    dots
+        The trips for the map.
+    split
+        Trips in a 2 by 2 table, indexed by [in a hotspot][served].
+    walks
+        Trips by their walk. Bin n holds walks of over n - 1 and up to n steps, where
+        `WALK_BINS_PER_WALK` steps are the walking distance. The last holds all past `WALK_BINS`.
+    busiest
+        The busiest pickup spots: `lat`, `lon`, `trips`, `station` (its number, or 0) and `walk_m`.
+    """
+
     dots: Dots
-    #: Trips by [in a hotspot][served].
     split: Ints
-    #: Trips by walk, in thirtieths of the limit. The last bin is all that are farther.
     walks: Ints
-    #: The busiest pickup spots: `lat`, `lon`, `trips`, `station` (0 for none) and `walk_m`.
     busiest: pd.DataFrame
 
 
 def _keys(row: Ints, column: Ints, kind: Ints) -> Ints:
-    return ((row + _ORIGIN) << _AXIS_BITS | column + _ORIGIN) << _KIND_BITS | kind
+    cell = (row + _ORIGIN) << _AXIS_BITS | (column + _ORIGIN)
+    return cell << _KIND_BITS | kind
 
 
 def _unpack(keys: Ints) -> tuple[Ints, Ints, Ints]:
@@ -82,25 +118,36 @@ def _roles(spots: Spots) -> Ints:
 
 
 def _kinds(walk_m: float, spots: Spots) -> Ints:
-    station = np.minimum(spots.station + 1, MOST_STATIONS + 1) * is_served(spots.walk_m, walk_m)
-    return np.asarray(station << 2 | _roles(spots))
+    station = np.where(is_served(spots.walk_m, walk_m), spots.station + 1, 0)
+    return np.asarray(np.minimum(station, MOST_STATIONS + 1) << 2 | _roles(spots))
 
 
 def _dot_sums(steps: Floats, kinds: Callable[[Spots], Ints], spots: Spots) -> tuple[Ints, Ints]:
-    row, column = (
-        np.floor(a / s).astype(np.int64) for a, s in zip(spots.points, steps, strict=True)
-    )
+    row = np.floor(spots.points.lat / steps[0]).astype(np.int64)
+    column = np.floor(spots.points.lon / steps[1]).astype(np.int64)
     keys, trips = sum_by_key(_keys(row, column, kinds(spots)), spots.trips)
     return keys[trips > 0], trips[trips > 0]
 
 
 def sum_dots(demand: Demand, kinds: Callable[[Spots], Ints], sample: Spots) -> Dots:
-    """Sum the trips on a grid that is square at the sample's latitude, and doubles until it fits.
+    """Sum the trips on a grid of `CELL_M`, whose cells double until at most `MOST_DOTS` are left.
 
-    `kinds` gives each spot's role in the two lowest bits, and its station above them.
+    Parameters
+    ----------
+    demand
+        The trips.
+    kinds
+        Gives each spot's role in the two lowest bits, and its station above them.
+    sample
+        A sample of the demand. Cells are square at its median latitude.
+
+    Returns
+    -------
+    Dots
     """
     middle_lat = round(float(np.median(sample.points.lat)))
-    steps = CELL_M / METRES_PER_DEGREE / np.array([1, max(np.cos(np.radians(middle_lat)), 0.01)])
+    lon_shrink = max(np.cos(np.radians(middle_lat)), 0.01)  # It must not reach 0 at the poles.
+    steps = CELL_M / METRES_PER_DEGREE / np.array([1, lon_shrink])
     keys, trips = sum_parts(demand.each(partial(_dot_sums, steps, kinds), _STEP))
     while len(keys) > MOST_DOTS:
         row, column, kind = _unpack(keys)
@@ -111,56 +158,71 @@ def sum_dots(demand: Demand, kinds: Callable[[Spots], Ints], sample: Spots) -> D
 
 
 def _counts(walk_m: float, spots: Spots) -> Ints:
-    """`split` and then `walks`, in one array."""
-    kind = (_roles(spots) > 0) * 2 + is_served(spots.walk_m, walk_m)
-    bins = np.clip(np.ceil((spots.walk_m - 1e-8) / walk_m * WALK_BINS_PER_WALK), 0, WALK_BINS + 1)
-    return np.append(
-        tally(kind, spots.trips, 4), tally(bins.astype(int), spots.trips, WALK_BINS + 2)
-    )
+    """One part's `Overview.split` and then its `Overview.walks`, in one array."""
+    quarter = (_roles(spots) > 0) * 2 + is_served(spots.walk_m, walk_m)
+    # The allowance for rounding is that of `is_served`, so the chart agrees with the served share.
+    steps = np.ceil((spots.walk_m - 1e-8) / walk_m * WALK_BINS_PER_WALK)
+    walk_bin = np.clip(steps, 0, WALK_BINS + 1).astype(int)
+    return np.append(tally(quarter, spots.trips, 4), tally(walk_bin, spots.trips, WALK_BINS + 2))
 
 
 def take_overview(
     demand: Demand, walk_m: float, sample: Spots, numbers: Ints, doors: Doors, counts: TripCounts
 ) -> Overview:
-    """Sum up demand whose spots know their stations, which have these `numbers`."""
+    """Sum up a plan's trips for its map and charts.
+
+    Parameters
+    ----------
+    demand, walk_m
+        Demand whose spots know their stations, and the walking distance.
+    sample
+        A sample of the demand, which sets the map's grid.
+    numbers
+        The stations' numbers, by row of their table.
+    doors, counts
+        The households' doors and the trips' totals, by which private places are kept out of the
+        busiest spots.
+
+    Returns
+    -------
+    Overview
+    """
     sums = np.sum(list(demand.each(partial(_counts, walk_m), _STEP)), axis=0)
     dots = sum_dots(demand, partial(_kinds, walk_m), sample)
     points, trips = _busiest_spots(dots, doors, _LEAST_BUSY_RECORDS * counts.trips_per_record)
     # Each spot takes the walk of the real trip that is nearest to it.
-    found = pd.concat(demand.each(partial(_nearest_trips, points, dots.lon_step), _STEP))
-    found = found.sort_values(["gap", "tie"]).groupby(level=0).first()
-    station = numbers_of(found["station"].to_numpy(), numbers)
+    nearest = pd.concat(demand.each(partial(_nearest_trips, points, dots.lon_step), _STEP))
+    nearest = nearest.sort_values(["gap", "tie"]).groupby(level=0).first()
+    station = numbers_of(nearest["station"].to_numpy(), numbers)
     busiest = pd.DataFrame(points._asdict()).assign(
-        trips=trips, station=station, walk_m=found["walk_m"].to_numpy()
+        trips=trips, station=station, walk_m=nearest["walk_m"].to_numpy()
     )
     return Overview(dots, sums[:4].reshape(2, 2), sums[4:], busiest)
 
 
 def _nearest_trips(points: Points, margin: float, spots: Spots) -> pd.DataFrame:
-    """For each point, indexed by its place, the nearest of these spots.
+    """The nearest of these spots to each point, indexed by the point. Equally near ones all stay.
 
-    The nearest of all lies within a margin of degrees, so those farther off may be passed over.
+    Each point is the middle of a cell that has trips, so the nearest spot in any part is within
+    `margin` degrees of it. A point with no spot so near in this part gets no row.
     """
     lat, lon = spots.points
-    rows, places, gaps = [], [], []
-    beside = np.ones(points.size, bool)
-    for own, axis in zip(points, spots.points, strict=True):
-        beside &= (own > axis.min(initial=360) - margin) & (own < axis.max(initial=-360) + margin)
-    for place in np.flatnonzero(beside):
-        own_lat, own_lon = points.lat[place], points.lon[place]
-        level = np.flatnonzero((lat > own_lat - margin) & (lat < own_lat + margin))
-        gap = (lat[level] - own_lat) ** 2 + (lon[level] - own_lon) ** 2
-        nearest = gap == gap.min(initial=np.inf)
-        rows += level[nearest].tolist()
-        places += [place] * int(nearest.sum())
-        gaps += gap[nearest].tolist()
-    near = spots.take(np.array(rows, np.int64))
-    columns = {"station": near.station, "walk_m": near.walk_m}
-    return pd.DataFrame({"gap": gaps, "tie": position_hashes(near.points), **columns}, places)
+    rows, indices, gaps = [], [], []
+    for index, (point_lat, point_lon) in enumerate(zip(*points, strict=True)):
+        is_level = (lat > point_lat - margin) & (lat < point_lat + margin)
+        near = np.flatnonzero(is_level & (lon > point_lon - margin) & (lon < point_lon + margin))
+        gap = (lat[near] - point_lat) ** 2 + (lon[near] - point_lon) ** 2
+        for row in near[gap == gap.min(initial=np.inf)]:
+            rows.append(row)
+            indices.append(index)
+            gaps.append(gap.min())
+    nearest = spots.take(np.array(rows, np.int64))
+    columns = {"station": nearest.station, "walk_m": nearest.walk_m}
+    return pd.DataFrame({"gap": gaps, "tie": position_hashes(nearest.points), **columns}, indices)
 
 
 def _busiest_spots(dots: Dots, doors: Doors, least_trips: float) -> tuple[Points, Ints]:
-    """The dots with the most trips within 50 m, at least 150 m apart, and those trips.
+    """The middles of the cells with the most trips around them, well apart, and those trips.
 
     Doors that may be one person's are left out.
     """
@@ -170,13 +232,13 @@ def _busiest_spots(dots: Dots, doors: Doors, least_trips: float) -> tuple[Points
     public = ~doors.are_near(points, CELL_M)
     points, trips = points.take(public), trips[public]
     vectors = points.vectors()
-    leading = largest_first(trips, 2000)
-    around = Strips.of(vectors, trips, 50).sums(vectors[leading], 50)[0]
+    candidates = largest_first(trips, _BUSY_CANDIDATES)
+    around, _ = Strips.of(vectors, trips, _BUSY_RADIUS_M).sums(vectors[candidates], _BUSY_RADIUS_M)
     chosen: list[int] = []
     for i in np.argsort(-around, kind="stable"):
-        if len(chosen) == _BUSIEST or around[i] < least_trips:
+        if len(chosen) == _MOST_BUSY_SPOTS or around[i] < least_trips:
             break
-        apart = np.linalg.norm(vectors[leading[chosen]] - vectors[leading[i]], axis=1)
-        if (apart > chord_within(150)).all():
+        apart = np.linalg.norm(vectors[candidates[chosen]] - vectors[candidates[i]], axis=1)
+        if (apart > chord_within(_BUSY_APART_M)).all():
             chosen.append(int(i))
-    return points.take(leading[chosen]), around[chosen]
+    return points.take(candidates[chosen]), around[chosen]

@@ -1,7 +1,15 @@
-"""Score stations on the real trips."""
+"""Score stations on the real trips.
+
+With d the walk from a trip to its nearest station, and w the walking distance:
+
+    served share = the share of trips with d <= w
+    access       = the mean over trips of max(1 - d / w, 0)
+
+Both are summed as whole numbers, so they do not depend on how the trips are cut into parts.
+"""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -23,12 +31,24 @@ class Figures(TypedDict):
 
 
 class Score(NamedTuple):
-    """Whole-number sums over some trips, which can be added across parts."""
+    """Whole-number sums over some trips, which can be added across parts.
+
+    Attributes
+    ----------
+    trips
+        All of them, served or not.
+    by_station
+        The trips that each station serves. A trip counts only for its nearest.
+    closeness
+        The sum of the trips' access, each from 0 to `FULL_ACCESS`.
+    top_spot_trips
+        By station, the trips at the most repeated position that it serves.
+    """
 
     trips: int
-    by_station: Ints  # the trips served, each by its nearest station
-    closeness: int  # the trips' access, each from 0 to FULL_ACCESS
-    top_spot_trips: Ints  # by station: those on its most repeated coordinate
+    by_station: Ints
+    closeness: int
+    top_spot_trips: Ints
 
     @property
     def served(self) -> int:
@@ -47,7 +67,21 @@ class Score(NamedTuple):
 
 
 def score_spots(spots: Spots, nearest: Nearest, stations: int, walk_m: float) -> Score:
-    """Score spots whose nearest of so many `stations` is known, for a walk of up to `walk_m`."""
+    """Score some spots whose nearest stations are known.
+
+    Parameters
+    ----------
+    spots, nearest
+        The spots, and the nearest station to each with the walk to it.
+    stations
+        How many stations there are.
+    walk_m
+        The walking distance.
+
+    Returns
+    -------
+    Score
+    """
     served = is_served(nearest.walk_m, walk_m)
     station, trips = nearest.station[served], spots.trips[served]
     closeness = whole_access(nearest.walk_m[served], walk_m)
@@ -62,23 +96,21 @@ def score_spots(spots: Spots, nearest: Nearest, stations: int, walk_m: float) ->
 def _score_part(
     find: Callable[[Points], Nearest] | None, stations: int, walk_m: float, spots: Spots
 ) -> Score:
+    """Score one part. If `find` is None, its spots already know their stations."""
     nearest = find(spots.points) if find else Nearest(spots.station, spots.walk_m)
     return score_spots(spots, nearest, stations, walk_m)
 
 
-def _total(demand: Demand, score_part: Callable[[Spots], Score]) -> Score:
-    parts = demand.each(score_part, _STEP)
-    trips, by_station, closeness, top = next(parts)
-    for part in parts:
-        trips, closeness = trips + part.trips, closeness + part.closeness
-        by_station, top = by_station + part.by_station, np.maximum(top, part.top_spot_trips)
-    return Score(trips, by_station, closeness, top)
+def _added(a: Score, b: Score) -> Score:
+    top_spot_trips = np.maximum(a.top_spot_trips, b.top_spot_trips)
+    by_station = a.by_station + b.by_station
+    return Score(a.trips + b.trips, by_station, a.closeness + b.closeness, top_spot_trips)
 
 
 def score(demand: Demand, walking: Walking, stations: Points) -> Score:
     """Score stations on every trip of the demand."""
-    find = walking.finder(stations)
-    return _total(demand, partial(_score_part, find, stations.size, walking.walk_m))
+    score_part = partial(_score_part, walking.finder(stations), stations.size, walking.walk_m)
+    return reduce(_added, demand.each(score_part, _STEP))
 
 
 def _assign_part(find: Callable[[Points], Nearest], spots: Spots) -> dict[str, Any]:
@@ -86,6 +118,14 @@ def _assign_part(find: Callable[[Points], Nearest], spots: Spots) -> dict[str, A
 
 
 def assign(demand: Demand, walking: Walking, stations: Points) -> tuple[Score, Demand]:
-    """The score, and the same spots with each one's nearest `station` and `walk_m`."""
+    """Score stations as `score` does, and keep what was found for each spot.
+
+    Returns
+    -------
+    score : Score
+    demand : Demand
+        The same spots, with each one's nearest `station` and its `walk_m`.
+    """
     demand = demand.extended(partial(_assign_part, walking.finder(stations)), _STEP)
-    return _total(demand, partial(_score_part, None, stations.size, walking.walk_m)), demand
+    score_part = partial(_score_part, None, stations.size, walking.walk_m)
+    return reduce(_added, demand.each(score_part, _STEP)), demand

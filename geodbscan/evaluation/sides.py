@@ -1,4 +1,13 @@
-"""Choose the side of the street for each new station."""
+"""Choose the side of the street for each new station.
+
+The first of these reasons that applies decides, and is named in `side_from`.
+
+1. `ROOM`: one side has too little free kerb for the station's bays, and the other has more.
+2. `CLEAR`: only one side is free of lanes, bans and medians.
+3. `PICKUPS`: a large and sure majority of the pickups nearby are on one side.
+4. `TRAFFIC`: the street is one-way, so riders get in on the side that traffic keeps to.
+5. `UNSURE`: nothing tells, and the side with more pickups is taken.
+"""
 
 from functools import partial
 from typing import Any
@@ -18,9 +27,13 @@ from geodbscan.stations.table import Stations
 from geodbscan.walking.kerb_rules import LEFT, RIGHT, in_words
 from geodbscan.walking.kerbs import LEAST_KERB_M, Kerbs, outward
 
-#: Pickups say something about a kerb this far along it and from its middle line, but not on that.
-_ALONG_M, _ACROSS_M, _MIDDLE_M = 30.0, 20.0, 2.0
-#: Between tall buildings GPS is off by a street's width, so only a large and sure majority counts.
+#: A pickup counts for a side if it lies within these distances of the station, along the street and
+#: across it.
+_ALONG_M, _ACROSS_M = 30.0, 20.0
+#: A pickup this near to the street's middle line counts for neither side.
+_MIDDLE_M = 2.0
+#: Between tall buildings GPS is off by a street's width. So a majority counts only if it has this
+#: share of the pickups, and leads by this many standard errors.
 _MAJORITY_SHARE, _MAJORITY_ERRORS = 0.7, 3
 _COMPASS = ("north", "east", "south", "west")
 # Why a side was chosen. Each is a value of `side_from`.
@@ -34,19 +47,38 @@ def choose_sides(
     kerb_m: Floats | float,
     traffic: str | None,
 ) -> pd.DataFrame:
-    """For new stations on a free kerb: its `step`, `hand`, `free_m`, `side` and `side_from`.
+    """Choose a kerb for each new station that stands on a free one.
 
-    `kerb_m` is what each station's bays take, and a side with less is not chosen. `traffic` keeps
-    "left" or "right", or if that is None, as in the towns around. Raises InputError if those
-    disagree and a station's kerb depends on it.
+    Parameters
+    ----------
+    demand, kerbs, stations
+        The pickups, the streets' kerbs, and all the stations. Existing stands are passed over.
+    kerb_m
+        The length that each station's bays take, or one length for all.
+    traffic
+        The side that traffic keeps to, "left" or "right". With None, the towns around tell.
 
-    The index is the stations' rows. `hand` is `LEFT` or `RIGHT`, and `side` a point of the compass.
-    `this_side` and `other_side` say in words what lanes, bans or median each has.
+    Returns
+    -------
+    DataFrame
+        Indexed by the station's row in its table, with these columns:
+
+        - `step`: where it stands among the `kerbs`.
+        - `hand`, `side`: the chosen side as `LEFT` or `RIGHT`, and as a point of the compass.
+        - `free_m`: the length of free kerb there.
+        - `side_from`: the reason for the choice.
+        - `this_side`, `other_side`: the lanes, bans or median that each side has, in words.
+
+    Raises
+    ------
+    InputError
+        If a station's kerb depends on the side that traffic keeps to, and the towns disagree.
     """
     step = kerbs.under(stations.points)
     rows = np.flatnonzero((step >= 0) & ~stations.existing)
     needed_m = np.maximum(np.broadcast_to(kerb_m, stations.size)[rows], LEAST_KERB_M)
-    step, points = step[rows], stations.points.take(rows)
+    step = step[rows]
+    points = stations.points.take(rows)
     pickups = np.zeros((len(rows), 2))
     if len(rows) and not isinstance(demand, SpreadDemand):  # Made-up positions show no side.
         count = partial(_by_side, kerbs.network.plane, kerbs.xy[step], kerbs.along[step])
@@ -59,7 +91,8 @@ def choose_sides(
         return if_left if traffic == "left" else if_right
     is_left, is_sure = keeps_left(points)
     matters = (if_left[["hand", "this_side"]] != if_right[["hand", "this_side"]]).any(axis=1)
-    if len(unsure := np.flatnonzero(matters & ~is_sure)):
+    unsure = np.flatnonzero(matters & ~is_sure)
+    if len(unsure):
         raise InputError(
             f"The kerb of the station at {points.lat[unsure[0]]:.4f}, {points.lon[unsure[0]]:.4f} "
             "depends on the side that traffic keeps to, and the towns around it lie in countries "
@@ -70,33 +103,34 @@ def choose_sides(
 
 def _sides(kerbs: Kerbs, step: Ints, needed_m: Floats, pickups: Any, keeps_to: int) -> pd.DataFrame:
     """The table of `choose_sides`, if traffic keeps to the side `keeps_to`."""
-    (left, right), free_m, one_way = pickups.T, kerbs.free_m(step), kerbs.one_way[step]
+    left, right = pickups.T
+    free_m = kerbs.free_m(step)
+    one_way = kerbs.one_way[step]
     rules = kerbs.rules_along(step, needed_m)[:, keeps_to]
     has_majority = np.maximum(left, right) >= _MAJORITY_SHARE * (left + right)
     has_majority &= np.abs(left - right) > _MAJORITY_ERRORS * np.sqrt(left + right)
     busier = np.where(right >= left, RIGHT, LEFT)
-    # Each reason has the stations that it settles, and their side. The first that applies decides.
+    lacks_room = (free_m.min(axis=1) < needed_m) & (free_m[:, LEFT] != free_m[:, RIGHT])
+    # For each reason in turn: the stations that it applies to, and the side that it gives them.
     reasons = {
-        ROOM: (
-            (free_m.min(axis=1) < needed_m) & (free_m[:, LEFT] != free_m[:, RIGHT]),
-            free_m.argmax(axis=1),
-        ),
+        ROOM: (lacks_room, free_m.argmax(axis=1)),
         CLEAR: ((rules == 0).sum(axis=1) == 1, rules.argmin(axis=1)),
         PICKUPS: (has_majority, busier),
-        # Riders get in at the kerb that traffic keeps to.
         TRAFFIC: (one_way != 0, np.where(one_way > 0, keeps_to, 1 - keeps_to)),
     }
     cases, hands = zip(*reasons.values(), strict=True)
-    row, hand = np.arange(len(step)), np.select(cases, hands, busier)
+    hand = np.select(cases, hands, busier)
     east, north = outward(kerbs.along[step], hand).T
+    quarter_turns = np.rint(np.arctan2(east, north) / (np.pi / 2)).astype(int)
+    row = np.arange(len(step))
     columns = {
         "step": step,
         "hand": hand,
         "free_m": free_m[row, hand],
-        "side": np.array(_COMPASS)[np.rint(np.arctan2(east, north) / (np.pi / 2)).astype(int) % 4],
+        "side": np.array(_COMPASS)[quarter_turns % 4],
         "side_from": np.select(cases, list(reasons), UNSURE),
-        "this_side": pd.array([in_words(own) for own in rules[row, hand]], "str"),
-        "other_side": pd.array([in_words(own) for own in rules[row, 1 - hand]], "str"),
+        "this_side": pd.array([in_words(flags) for flags in rules[row, hand]], "str"),
+        "other_side": pd.array([in_words(flags) for flags in rules[row, 1 - hand]], "str"),
     }
     return pd.DataFrame(columns)
 
@@ -108,10 +142,11 @@ def _by_side(plane: Plane, xy: Floats, along: Floats, spots: Spots) -> Any:
     pairs = KDTree(xy).sparse_distance_matrix(
         KDTree(points, balanced_tree=False), reach_m, output_type="ndarray"
     )
-    station, off = pairs["i"], points[pairs["j"]] - xy[pairs["i"]]
-    across_m = (off * outward(along[station], RIGHT)).sum(axis=1)
-    counts = (np.abs((off * along[station]).sum(axis=1)) <= _ALONG_M) & (
-        np.abs(across_m) <= _ACROSS_M
-    )
-    slot: Ints = 2 * station + (across_m > 0)
-    return tally(slot, counts & (np.abs(across_m) >= _MIDDLE_M), 2 * len(xy)).reshape(-1, 2)
+    station = pairs["i"]
+    offset = points[pairs["j"]] - xy[station]
+    along_m = (offset * along[station]).sum(axis=1)
+    right_m = (offset * outward(along[station], RIGHT)).sum(axis=1)
+    is_beside = (np.abs(right_m) >= _MIDDLE_M) & (np.abs(right_m) <= _ACROSS_M)
+    is_counted = is_beside & (np.abs(along_m) <= _ALONG_M)
+    slot = 2 * station + np.where(right_m > 0, RIGHT, LEFT)
+    return tally(slot, is_counted, 2 * len(xy)).reshape(-1, 2)

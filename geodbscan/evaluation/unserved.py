@@ -1,4 +1,8 @@
-"""Find the places where most trips have no station."""
+"""Find the places where most trips have no station.
+
+Unserved trips are summed in cells. The cell with the most of them within a walk is listed, those
+trips are taken away, and the search is repeated on the rest.
+"""
 
 from typing import TypedDict
 
@@ -13,10 +17,13 @@ from geodbscan.inputs.geography.layers import Polygons
 from geodbscan.stations.naming import place_names
 from geodbscan.walking.names import Namer
 
-#: A list that can be read at a glance, of places with more trips than one household's.
-_MOST_AREAS, _LEAST_RECORDS = 10, 10
-#: Trips are summed in cells this many to a walk, and this many of the busiest are tried as middles.
-_CELLS_A_WALK, _TRIED = 6, 3000
+#: The list has few enough places to read at a glance.
+_MOST_PLACES = 10
+#: A place with fewer records than this could be one household, and is not listed.
+_LEAST_RECORDS = 10
+_CELLS_PER_WALK = 6
+#: Only this many of the fullest cells are tried as the middle of a place.
+_CANDIDATES = 3000
 
 
 class Unserved(TypedDict):
@@ -36,29 +43,46 @@ def largest_unserved(
     namer: Namer | None,
     districts: Polygons | None,
 ) -> list[Unserved]:
-    """The largest first. No trip counts twice, and none at a door that may be one person's."""
-    points, side_m = dots.points.take(dots.station == 0), max(walk_m / _CELLS_A_WALK, CELL_M)
-    public = ~doors.are_near(points, CELL_M)
-    ids, trips = sum_by_key(
-        cell_ids(points.take(public), side_m), dots.trips[dots.station == 0][public]
-    )
+    """List the places with the most unserved trips.
+
+    Parameters
+    ----------
+    dots, walk_m
+        The plan's trips as its map has them, and the walking distance.
+    doors, trips_per_record
+        Trips at these doors are left out, and so are places with too few records.
+    namer, districts
+        What the places are named by. See `place_names`.
+
+    Returns
+    -------
+    list of Unserved
+        The largest first, placed to about 10 m. No trip counts twice.
+    """
+    points = dots.points.take(dots.station == 0)
+    trips = dots.trips[dots.station == 0]
+    is_public = ~doors.are_near(points, CELL_M)
+    side_m = max(walk_m / _CELLS_PER_WALK, CELL_M)
+    ids, trips = sum_by_key(cell_ids(points.take(is_public), side_m), trips[is_public])
     cells = cell_centres(ids, side_m)
-    tried, vectors = largest_first(trips, _TRIED), cells.vectors()
-    pairs = KDTree(vectors[tried]).sparse_distance_matrix(
+    vectors = cells.vectors()
+    candidates = largest_first(trips, _CANDIDATES)
+    pairs = KDTree(vectors[candidates]).sparse_distance_matrix(
         KDTree(vectors), chord_within(walk_m), output_type="ndarray"
     )
+    candidate, cell = pairs["i"], pairs["j"]
     chosen, totals = [], []
-    for _ in range(_MOST_AREAS):
-        around = np.bincount(pairs["i"], trips[pairs["j"]], len(tried))
+    for _ in range(_MOST_PLACES):
+        around = np.bincount(candidate, trips[cell], len(candidates))
         if around.max(initial=0) < _LEAST_RECORDS * trips_per_record:
             break
-        chosen.append(tried[around.argmax()])
-        totals.append(int(around.max()))
-        trips[pairs["j"][pairs["i"] == around.argmax()]] = 0
+        best = around.argmax()
+        chosen.append(candidates[best])
+        totals.append(int(around[best]))
+        trips[cell[candidate == best]] = 0
     middles = cells.take(np.array(chosen, int))
-    rows = zip(
-        *np.round(middles, 4).tolist(), totals, place_names(middles, namer, districts), strict=True
-    )
+    names = place_names(middles, namer, districts)
     return [
-        {"lat": lat, "lon": lon, "trips": total, "name": name} for lat, lon, total, name in rows
+        {"lat": lat, "lon": lon, "trips": total, "name": name}
+        for lat, lon, total, name in zip(*np.round(middles, 4).tolist(), totals, names, strict=True)
     ]

@@ -3,6 +3,14 @@
 A rank is one queue, first in, first out (M/M/1/K). Taxis come at random and drive on if all K bays
 are taken. Riders come at random and take the first taxi, at the rate that makes a taxi's mean wait
 the dwell. With r taxis to a rider, the chance of n taxis in the rank is in proportion to r^n.
+
+The *load* is the taxis that arrive in an hour times the dwell in hours. For each K, the highest
+load is found in two steps:
+
+1. Solve for the r at which the rank is full 5% of the time, and so turns away 5% of the taxis.
+2. By Little's law, the mean number of taxis in the rank is then 95% of the load.
+
+A station needs the least K whose highest load is at least its own.
 """
 
 from dataclasses import dataclass
@@ -25,10 +33,23 @@ _LONG_RANK = 400
 
 @dataclass(frozen=True)
 class BaySizing:
+    """The user's assumptions, which turn trips into taxis and taxis into bays.
+
+    Attributes
+    ----------
+    dwell_s
+        A taxi's mean wait at a station.
+    sample_share
+        The share of all trips that the input holds, from 0 to 1.
+    stand_share
+        The share of riders who would use a stand, from 0 to 1.
+    max_bays
+        The most bays at a station that has no number of its own.
+    """
+
     dwell_s: float
-    sample_share: float  # how much of all trips the file holds
-    stand_share: float  # how many riders would use a stand
-    #: The most bays at a station that has no number of its own.
+    sample_share: float
+    stand_share: float
     max_bays: float = np.inf
 
     def taxis(self, trips: Floats) -> Floats:
@@ -36,7 +57,7 @@ class BaySizing:
         return trips / self.sample_share * self.stand_share
 
     def load(self, taxis_an_hour: Floats) -> Floats:
-        """The arrivals times the dwell."""
+        """The arrivals times the dwell, which is the mean queue if no taxi were turned away."""
         return taxis_an_hour * self.dwell_s / 3600
 
     def limits(self, own_bays: Floats) -> Floats:
@@ -45,16 +66,18 @@ class BaySizing:
 
     def room(self, own_bays: Floats) -> Floats:
         """The taxis an hour that each station can take, given its own number of bays or NaN."""
-        return most_load(self.limits(own_bays)) * 3600 / self.dwell_s
+        return _most_load(self.limits(own_bays)) * 3600 / self.dwell_s
 
 
-def most_load(bays: Floats) -> Floats:
+def _most_load(bays: Floats) -> Floats:
     """The highest load that so many bays can take. Infinitely many take any."""
-    listed = np.minimum(bays, _LONG_RANK)
-    return np.asarray(_most_loads()[listed.astype(int)] + (bays - listed) / (1 - MOST_TURNED_AWAY))
+    in_table = np.minimum(bays, _LONG_RANK)
+    further_load = (bays - in_table) / (1 - MOST_TURNED_AWAY)
+    return np.asarray(_load_table()[in_table.astype(int)] + further_load)
 
 
 def refuse_overload(load: Floats) -> None:
+    """Raise InputError if any station's load is over `MAX_LOAD`."""
     if load.max(initial=0) > MAX_LOAD:
         raise InputError(
             f"A station would hold over the limit of {MAX_LOAD:,} taxis at once. "
@@ -64,17 +87,18 @@ def refuse_overload(load: Floats) -> None:
 
 def bays_needed(load: Floats) -> Ints:
     """The fewest bays that turn away few enough taxis. `load` is arrivals times the dwell."""
-    most = _most_loads()
-    further = np.ceil(np.maximum(load - most[-1], 0) * (1 - MOST_TURNED_AWAY))
-    return np.asarray(np.searchsorted(most[:-1], load) + further, np.int64)
+    most_loads = _load_table()
+    further_bays = np.ceil(np.maximum(load - most_loads[-1], 0) * (1 - MOST_TURNED_AWAY))
+    return np.asarray(np.searchsorted(most_loads[:-1], load) + further_bays, np.int64)
 
 
 @cache
-def _most_loads() -> Floats:
+def _load_table() -> Floats:
     """The highest load that each number of bays can take, from 0 bays to a long rank."""
     from scipy.optimize import brentq
 
     def chances(ratio: float, bays: int) -> Floats:
+        """The chance of each number of taxis in the rank, with `ratio` taxis to a rider."""
         weights = ratio ** np.arange(bays + 1)
         return np.asarray(weights / weights.sum())
 

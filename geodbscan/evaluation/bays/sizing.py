@@ -25,7 +25,17 @@ class BaysIf(TypedDict):
 
 
 class Sizes(NamedTuple):
-    #: For the station table.
+    """The bays of a plan's stations.
+
+    Attributes
+    ----------
+    columns
+        For the station table: `peak_taxis_per_hour`, `bays`, `bays_needed` and `kerb_m`. It also
+        has `over_capacity` if any station has a limit.
+    under_other_guesses
+        The total of `bays_needed` with the dwell and stand share halved, as given, and doubled.
+    """
+
     columns: dict[str, Any]
     under_other_guesses: list[BaysIf]
 
@@ -40,30 +50,56 @@ def size_stations(
 ) -> Sizes:
     """Say how many bays each station needs, and how many it has or can be given.
 
-    The demand's spots know their stations. `trips_an_hour` is by station and hour of the week.
-
     What a station needs depends on its own trips alone. A stand has the bays that were given for
     it. Any other station gets enough for its own taxis and those that full neighbours send on, up
     to its limit.
+
+    Parameters
+    ----------
+    demand, stations
+        Demand whose spots know their nearest of these stations.
+    trips_an_hour
+        The served trips, of shape (stations, 168), from `weekly_rates`.
+    sizing
+        The dwell, the shares and the limit on bays.
+    walking
+        Says which other stations are in reach of a taxi that finds its own full.
+    kerbs
+        If known, a new station gets no more bays than its kerb holds.
+
+    Returns
+    -------
+    Sizes
+
+    Raises
+    ------
+    InputError
+        If a station's load is so high that an option must have been mistyped.
     """
     taxis = sizing.taxis(trips_an_hour)
-    peak, given = taxis.max(axis=1), stations.places.bays
+    peak = taxis.max(axis=1)
     refuse_overload(sizing.load(peak))
-    bays = needed = bays_needed(sizing.load(peak))
-    limit, over = sizing.limits(given), {}
-    if kerbs:  # A new station has no more bays than its kerb holds.
-        held = np.fmin(limit, kerbs.room_m(stations.points) // BAY_M)
-        limit = np.where(stations.existing, limit, held)
+    needed = bays_needed(sizing.load(peak))
+    given_bays = stations.places.bays
+    limit = sizing.limits(given_bays)
+    if kerbs:
+        limit_on_kerb = np.fmin(limit, kerbs.room_m(stations.points) // BAY_M)
+        limit = np.where(stations.existing, limit, limit_on_kerb)
+    bays = needed
+    overflow = {}
     if np.isfinite(limit).any():
-        capacity, room = station_capacity(demand, taxis, sizing, walking.walk_m), sizing.room(limit)
+        capacity = station_capacity(demand, taxis, sizing, walking.walk_m)
+        room = sizing.room(limit)
+        # Taxis move on only in hours when a station is full. If there is none, any hour will do.
         full_hours = np.flatnonzero((taxis > room[:, None]).any(axis=0)).tolist() or [0]
         fit = capacity.fit(capacity.pairs(walking, stations.points), room, full_hours)
-        taken = (taxis[:, full_hours] + (fit.taken - fit.nearest).T).max(axis=1)
-        bays = np.minimum(bays_needed(sizing.load(np.maximum(peak, taken))), limit)
-        bays = np.where(stations.existing & ~np.isnan(given), given, bays).astype(np.int64)
-        over = {"over_capacity": fit.over_capacity.round(2)}
+        peak_taken = (taxis[:, full_hours] + (fit.taken - fit.nearest).T).max(axis=1)
+        bays = np.minimum(bays_needed(sizing.load(np.maximum(peak, peak_taken))), limit)
+        is_fixed = stations.existing & ~np.isnan(given_bays)
+        bays = np.where(is_fixed, given_bays, bays).astype(np.int64)
+        overflow = {"over_capacity": fit.over_capacity.round(2)}
     columns = {"peak_taxis_per_hour": peak.round(2), "bays": bays, "bays_needed": needed}
-    return Sizes(columns | {"kerb_m": bays * BAY_M} | over, _under_other_guesses(peak, sizing))
+    return Sizes(columns | {"kerb_m": bays * BAY_M} | overflow, _under_other_guesses(peak, sizing))
 
 
 def _under_other_guesses(peak_taxis: Floats, sizing: BaySizing) -> list[BaysIf]:

@@ -6,10 +6,12 @@ steadied before their peak is taken, in two ways.
 1. An hour's count in one week is set aside if it is surely over twice that of every other week.
 2. Each count x is drawn towards what is expected of it, m, as far as chance explains the gap. With
    Poisson counts whose rates vary about m with variance v m^2, the best estimate is
-   m + (x - m) v m / (1 + v m). The place's own counts give v. This is done for an hour on all
-   days together, then for an hour with those beside it, and then for the hour alone. A place is
-   expected to follow all the places together, and those to be even. A count that chance cannot
-   explain stays as it is.
+   m + (x - m) v m / (1 + v m). The place's own counts give v. A count that chance cannot explain
+   stays as it is.
+
+Step 2 is taken three times, and each result is the next one's m: for an hour on all days together,
+then for an hour with those beside it, and then for the hour alone. At first a place is expected to
+follow the week of the whole city. That week is steadied in the same way, starting from an even one.
 """
 
 from collections.abc import Callable
@@ -22,56 +24,82 @@ from geodbscan._core.arrays import Flags, Floats, Ints, run_starts
 from geodbscan.trips.times.time_covered import TimeCovered
 
 WEEK_HOURS = 7 * 24
-#: The chance of a count, below which it is a one-off, and below which it is a real peak.
-_ONE_OFF_CHANCE, _PEAK_CHANCE = 1e-3, 1e-5
+#: A count is a one-off if twice the next highest week's rate would give it less often than this.
+_ONE_OFF_CHANCE = 1e-3
+#: A count is a real peak, and is not steadied, if its expected rate gives it less often than this.
+_PEAK_CHANCE = 1e-5
 
 
 def weekly_rates(counts: pd.DataFrame, places: int, covered: TimeCovered) -> Floats:
-    """Trips an hour, by place and by hour of the week from Monday 00:00.
+    """Each place's trips an hour in a usual week.
 
-    `counts` are a timeline's, for so many `places`. Trips with no date or no hour are spread like
-    the place's others, or like the city's if it has none.
+    Trips with no date or no hour are spread like the place's others, or like the city's if it has
+    none.
+
+    Parameters
+    ----------
+    counts, places
+        The `counts` of a timeline, and how many places it numbers.
+    covered
+        How often the input covers each hour of the week.
+
+    Returns
+    -------
+    array of shape (places, 168)
+        From Monday 00:00. An hour that the input does not cover has 0.
     """
     timed = counts[(counts["weekday"] >= 0) & (counts["hour"] >= 0)]
     place = timed["place"].to_numpy()
-    slot = place * WEEK_HOURS + (timed["weekday"] * 24 + timed["hour"]).to_numpy()
-    weeks, trips = covered.by_weekday.ravel(), timed["trips"].to_numpy(float)
-    timed_trips, records = (np.bincount(place, timed[n], places) for n in ("trips", "records"))
-    trips_per_record = np.maximum(timed_trips, 1) / np.maximum(records, 1)
-    trips = _without_one_offs(slot, trips, trips_per_record[place], weeks[slot % WEEK_HOURS])
-    sums, squares = (
-        np.bincount(slot, own, places * WEEK_HOURS).reshape(places, -1).astype(float)
-        for own in (trips, trips**2)
-    )
-    noise = _noise(sums, squares, weeks, trips_per_record)
-    city, hours = sums.sum(axis=0, keepdims=True), covered.by_week_hour
-    city_noise = np.average(noise, weights=timed_trips + 1e-9, keepdims=True)
-    shape = _steadied(city, hours * city.sum() / hours.sum(), city_noise) / max(city.sum(), 1e-9)
-    steadied = _steadied(sums, shape * sums.sum(axis=1, keepdims=True), noise)
-    all_trips = np.bincount(counts["place"], counts["trips"], places)[:, None]
+    week_hour = (timed["weekday"] * 24 + timed["hour"]).to_numpy()
+    slot = place * WEEK_HOURS + week_hour
+    weeks = covered.by_weekday.ravel()
+    timed_trips = np.bincount(place, timed["trips"], places)
+    timed_records = np.bincount(place, timed["records"], places)
+    trips_per_record = np.maximum(timed_trips, 1) / np.maximum(timed_records, 1)
+    trips = timed["trips"].to_numpy(float)
+    trips = _without_one_offs(slot, trips, trips_per_record[place], weeks[week_hour])
+    sums = np.bincount(slot, trips, places * WEEK_HOURS).reshape(places, -1).astype(float)
+    squares = np.bincount(slot, trips**2, places * WEEK_HOURS).reshape(places, -1).astype(float)
+    dispersion = _dispersion(sums, squares, weeks, trips_per_record)
+
+    hours = covered.by_week_hour
+    city = sums.sum(axis=0, keepdims=True)
+    city_dispersion = np.average(dispersion, weights=timed_trips + 1e-9, keepdims=True)
+    even_week = hours * city.sum() / hours.sum()
+    city_shares = _steadied(city, even_week, city_dispersion) / max(city.sum(), 1e-9)
+
+    steadied = _steadied(sums, city_shares * sums.sum(axis=1, keepdims=True), dispersion)
     has_times = timed_trips[:, None] > 0
-    each = np.where(has_times, steadied / np.maximum(timed_trips, 1)[:, None], shape)
-    return np.asarray(np.divide(each * all_trips, hours, np.zeros_like(each), where=hours > 0))
+    shares = np.where(has_times, steadied / np.maximum(timed_trips, 1)[:, None], city_shares)
+    all_trips = np.bincount(counts["place"], counts["trips"], places)[:, None]
+    return np.asarray(np.divide(shares * all_trips, hours, np.zeros_like(shares), where=hours > 0))
 
 
 def _without_one_offs(slot: Ints, trips: Floats, trips_per_record: Floats, weeks: Floats) -> Floats:
-    """The trips of each date and hour, with each one-off replaced by the other weeks' mean."""
+    """The trips, with each one-off replaced by the mean of the other weeks.
+
+    Each array has an entry for each place, date and hour that has trips. Entries with the same
+    `slot` are the same place and hour in different weeks, of which the input covers `weeks`.
+    """
     order = np.lexsort((-trips, slot))
     starts = np.flatnonzero(run_starts(slot[order]))
+    top = order[starts]
     has_second = np.diff(starts, append=len(order)) > 1
-    top, second = order[starts], trips[order[starts + has_second]] * has_second
-    unit, others = trips_per_record[top], weeks[top] - 1
-    is_one_off = (others > 0) & (
-        gammainc(trips[top] / unit, 2 * second / unit + 1) < _ONE_OFF_CHANCE
-    )
-    others_mean = (np.add.reduceat(trips[order], starts) - trips[top]) / np.maximum(others, 1)
+    second_trips = np.where(has_second, trips[order[starts + has_second]], 0)
+    top_records = trips[top] / trips_per_record[top]
+    second_records = second_trips / trips_per_record[top]
+    other_weeks = weeks[top] - 1
+    # gammainc(n, mean) is the chance that a Poisson count is n or more.
+    chance = gammainc(top_records, 2 * second_records + 1)
+    is_one_off = (other_weeks > 0) & (chance < _ONE_OFF_CHANCE)
+    others_mean = (np.add.reduceat(trips[order], starts) - trips[top]) / np.maximum(other_weeks, 1)
     trips = trips.copy()
     trips[top[is_one_off]] = others_mean[is_one_off]
     return trips
 
 
-def _noise(sums: Floats, squares: Floats, weeks: Floats, trips_per_record: Floats) -> Floats:
-    """By place, a count's variance over its mean.
+def _dispersion(sums: Floats, squares: Floats, weeks: Floats, trips_per_record: Floats) -> Floats:
+    """By place, a count's variance over its mean. Dividing by it makes counts behave as Poisson's.
 
     It is the trips in a record, unless the weeks agree better than that, as in a table of counts
     by the hour.
@@ -83,19 +111,19 @@ def _noise(sums: Floats, squares: Floats, weeks: Floats, trips_per_record: Float
     return np.asarray(np.clip(seen, 1e-6 * trips_per_record, trips_per_record))
 
 
-def _steadied(trips: Floats, expected: Floats, noise: Floats) -> Floats:
+def _steadied(trips: Floats, expected: Floats, dispersion: Floats) -> Floats:
     """Rows of counts by hour of the week, drawn towards the expected in ever finer steps."""
-    counts, expected = (
-        np.broadcast_to(own, trips.shape) / noise[:, None] for own in (trips, expected)
-    )
+    counts = trips / dispersion[:, None]
+    expected = expected / dispersion[:, None]
 
-    def drawn(expected: Floats, pooled: Callable[[Floats], Floats]) -> Floats:
-        around = np.maximum(pooled(expected), 1e-12)
-        return expected * _drawn_towards(pooled(counts), around) / around
+    def refined(expected: Floats, pooled: Callable[[Floats], Floats]) -> Floats:
+        """Scale each hour's expectation by as much as that of its pool of hours is corrected."""
+        pool_expected = np.maximum(pooled(expected), 1e-12)
+        return expected * _drawn_towards(pooled(counts), pool_expected) / pool_expected
 
-    by_hour = drawn(expected, _with_other_days)
-    steadied = _drawn_towards(counts, drawn(by_hour, _with_next_hours))
-    return np.where(_is_sure(counts, by_hour), counts, steadied) * noise[:, None]
+    by_hour = refined(expected, _with_other_days)
+    steadied = _drawn_towards(counts, refined(by_hour, _with_next_hours))
+    return np.where(_is_real_peak(counts, by_hour), counts, steadied) * dispersion[:, None]
 
 
 def _with_other_days(counts: Floats) -> Floats:
@@ -106,7 +134,7 @@ def _with_next_hours(counts: Floats) -> Floats:
     return counts + np.roll(counts, 1, axis=1) + np.roll(counts, -1, axis=1)
 
 
-def _is_sure(counts: Floats, expected: Floats) -> Flags:
+def _is_real_peak(counts: Floats, expected: Floats) -> Flags:
     return np.asarray(gammainc(np.maximum(counts, 1e-9), expected) < _PEAK_CHANCE)
 
 
@@ -115,5 +143,5 @@ def _drawn_towards(counts: Floats, expected: Floats) -> Floats:
     beyond_chance = ((counts - expected) ** 2 - counts).sum(axis=1, keepdims=True).clip(0)
     variance = beyond_chance / np.maximum((expected**2).sum(axis=1, keepdims=True), 1e-12)
     trust = variance * expected / (1 + variance * expected)
-    trust[_is_sure(counts, expected)] = 1
+    trust[_is_real_peak(counts, expected)] = 1
     return np.asarray(expected + trust * (counts - expected))

@@ -14,7 +14,8 @@ import pandas as pd
 from geodbscan._core.arrays import Flags, Ints, most, sum_by_key, tally
 from geodbscan.evaluation.time.timeline import Timeline
 
-#: A count must hold this many records besides those of its busiest door. As many make a habit.
+#: A count must hold this many records besides those of its busiest door. The same number from one
+#: door is enough to be a habit.
 LEAST_RECORDS = 3
 #: A door with a smaller share of a count is lost among the others.
 _HABIT_SHARE = 0.2
@@ -23,20 +24,29 @@ LEAST_PLACE_RECORDS = 30
 
 
 class TimeCounts(NamedTuple):
-    """Counts of trips by time, with what the rule needs to know of each. All have one shape."""
+    """Counts of trips by time, with what the rule needs to know of each. All have one shape.
+
+    Attributes
+    ----------
+    trips, records
+        The true counts.
+    door_records
+        The records of the one door that has the most in the count.
+    """
 
     trips: Ints
     records: Ints
-    #: The records of the one door that has the most in the count.
     door_records: Ints
 
     @property
     def shows_habit(self) -> Flags:
+        """Which counts owe so much to one door that its habit could be read from them."""
         is_habit = self.door_records >= LEAST_RECORDS
         return np.asarray(is_habit & (self.door_records >= _HABIT_SHARE * self.records))
 
     @property
     def may_show(self) -> Flags:
+        """Which counts pass the rule."""
         return np.asarray((self.records - self.door_records >= LEAST_RECORDS) & ~self.shows_habit)
 
     @property
@@ -48,24 +58,34 @@ class TimeCounts(NamedTuple):
 def time_counts(
     timeline: Timeline, group_of: Callable[[pd.DataFrame], pd.Series | Ints], *shape: int
 ) -> TimeCounts:
-    """Sum a timeline into counts of this shape.
+    """Sum a timeline into groups, such as stations' hours, ready for the privacy rule.
 
-    `group_of` takes either of its tables. It gives each row's place in the flattened counts, or a
-    negative number for a row that is in none.
+    Parameters
+    ----------
+    timeline
+        The trips by place and time.
+    group_of
+        Is called with each of the timeline's two tables. It gives each row's index in the
+        flattened counts, or a negative number for a row that is in none.
+    *shape
+        The shape of the counts.
+
+    Returns
+    -------
+    TimeCounts
     """
-    size = int(np.prod(shape))
+    counts, at_doors = timeline
+    # Groups are numbered from 1 here. Group 0 gathers the rows that are in none, and is dropped.
+    groups = int(np.prod(shape)) + 1
     group, door_group = (np.asarray(group_of(table), np.int64).clip(-1) + 1 for table in timeline)
-    trips, records = (
-        tally(group, timeline.counts[name].to_numpy(), size + 1) for name in ("trips", "records")
-    )
-    doors = timeline.at_doors
-    keys, by_door = sum_by_key(
-        door_group << 32 | doors["door"].to_numpy(), doors["records"].to_numpy()
-    )
-    door_records = most(keys >> 32, by_door, size + 1)
-    return TimeCounts(*(own[1:].reshape(shape) for own in (trips, records, door_records)))
+    trips = tally(group, counts["trips"].to_numpy(), groups)
+    records = tally(group, counts["records"].to_numpy(), groups)
+    group_and_door = door_group << 32 | at_doors["door"].to_numpy()
+    keys, by_door = sum_by_key(group_and_door, at_doors["records"].to_numpy())
+    door_records = most(keys >> 32, by_door, groups)
+    return TimeCounts(*(sums[1:].reshape(shape) for sums in (trips, records, door_records)))
 
 
 def place_hour(table: pd.DataFrame) -> Ints:
-    """The groups of a count by place and hour of the day."""
+    """A `group_of` for counts of shape (places, 24). A row with no hour is in no group."""
     return np.where(table["hour"] >= 0, table["place"] * 24 + table["hour"], -1)

@@ -18,7 +18,21 @@ _LEAST_RECORDS = 30
 
 
 def station_hours(timeline: Timeline, numbers: Ints) -> pd.DataFrame:
-    """The table of station_hours.csv. `numbers` are the stations', by row."""
+    """The table of station_hours.csv.
+
+    Parameters
+    ----------
+    timeline
+        Its places are the stations.
+    numbers
+        The stations' numbers, by row of their table.
+
+    Returns
+    -------
+    DataFrame
+        The served `trips` by `station`, `weekday` (0 for Monday) and `hour`. One of the last two
+        may be null. Trips with neither are left out.
+    """
     table = timeline.counts.query("place > 0 and (weekday >= 0 or hour >= 0)")
     # An unknown weekday or hour is -1, which the remainder puts after all the known ones.
     slots = (table["place"] * 8 + table["weekday"] % 8) * 25 + table["hour"] % 25
@@ -38,44 +52,66 @@ def time_columns(
 ) -> dict[str, Any]:
     """The station table's columns about time, as far as the trips have dates and hours.
 
-    `sample_share` is the share of all trips that these are. `are_areas` says that trips were shared
-    out among the stations from their areas, so that a station's own days are not known.
+    Parameters
+    ----------
+    timeline, stations
+        A timeline whose places are the stations, and how many of those there are.
+    counts
+        The totals of the same trips, which say how much time they cover.
+    sample_share
+        The share of all trips that the input holds. `trips_per_day` is scaled up by it.
+    are_areas
+        Whether trips were shared out among the stations from their areas. A station's own days
+        are then not known, so there is no `days_active`.
+
+    Returns
+    -------
+    dict of arrays
+        By station. With hours: `peak_hour`, and `open_hours` if any station is part-time. With
+        dates: `trips_per_day` and `days_active`.
     """
-    table, columns = timeline.counts, dict[str, Any]()
+    table = timeline.counts
+    columns: dict[str, Any] = {}
+    places = stations + 1  # Place 0 holds the unserved trips, and is dropped from each result.
     if counts.hours_seen:
-        hours = TimeCounts(
-            *(own[1:] for own in time_counts(timeline, place_hour, stations + 1, 24))
-        )
+        by_place = time_counts(timeline, place_hour, places, 24)
+        hours = TimeCounts(*(sums[1:] for sums in by_place))
         busiest = hours.trips.argmax(axis=1)
         columns["peak_hour"] = pd.arrays.IntegerArray(busiest, ~hours.trips.any(axis=1))
-        if len(counts.hours_seen) >= LEAST_HOURS_SEEN and any(open_hours := _open_hours(hours)):
+        open_hours = _open_hours(hours)
+        if len(counts.hours_seen) >= LEAST_HOURS_SEEN and any(open_hours):
             columns["open_hours"] = pd.array(open_hours, "str")
     if len(counts.by_date):
         dated = table[table["weekday"] >= 0]
-        served = tally(table["place"], table["trips"], stations + 1)[1:]
-        timed = tally(place_hour(dated) + 1, dated["trips"], 24 * stations + 25)[25:]
-        daily = _average_day(timed.reshape(-1, 24), served, counts.covered).sum(axis=1)
+        timed = dated[dated["hour"] >= 0]
+        served = tally(table["place"], table["trips"], places)[1:]
+        by_hour = tally(place_hour(timed), timed["trips"], places * 24).reshape(places, 24)[1:]
+        daily = _average_day(by_hour, served, counts.covered).sum(axis=1)
         columns["trips_per_day"] = (daily / sample_share).round(3)
         if not are_areas:
             active = dated.drop_duplicates(["place", "date"])["place"]
-            columns["days_active"] = np.bincount(active, minlength=stations + 1)[1:]
+            columns["days_active"] = np.bincount(active, minlength=places)[1:]
     return columns
 
 
 def _open_hours(hours: TimeCounts) -> list[str]:
-    """By station, text such as "19:00-02:00", or "" for a full-time station.
+    """By station, the shortest span with nearly all its trips, such as "19:00-02:00", or else "".
 
-    No station stays open for one household, whose habit its hours would then give away.
+    A household's habit is left out, since hours that were stretched for it would give it away.
     """
-    others = hours.records - hours.door_records * hours.shows_habit
-    trips = hours.trips * others / np.maximum(hours.records, 1)
-    total, found = trips.sum(axis=1), np.full(len(trips), "", object)
+    public_records = hours.records - np.where(hours.shows_habit, hours.door_records, 0)
+    has_enough = public_records.sum(axis=1) >= _LEAST_RECORDS
+    trips = hours.trips * public_records / np.maximum(hours.records, 1)
+    least_trips = _NEARLY_ALL * trips.sum(axis=1)
+    # The day is laid out twice, so that a span may run past midnight.
     running = np.pad(np.tile(trips, 2).cumsum(axis=1), ((0, 0), (1, 0)))
-    for length in range(_MOST_OPEN_HOURS, 0, -1):
-        within = running[:, length : length + 24] - running[:, :24]
-        fits = (within.max(axis=1) >= _NEARLY_ALL * total) & (others.sum(axis=1) >= _LEAST_RECORDS)
-        found[fits] = [f"{h:02}:00-{(h + length) % 24:02}:00" for h in within[fits].argmax(axis=1)]
-    return list(found)
+    spans = np.full(len(trips), "", object)
+    for length in range(_MOST_OPEN_HOURS, 0, -1):  # A shorter span replaces a longer one.
+        by_start = running[:, length : length + 24] - running[:, :24]
+        fits = has_enough & (by_start.max(axis=1) >= least_trips)
+        starts = by_start[fits].argmax(axis=1)
+        spans[fits] = [f"{start:02}:00-{(start + length) % 24:02}:00" for start in starts]
+    return list(spans)
 
 
 def _average_day(timed: Ints, served: Ints, covered: TimeCovered) -> Floats:
