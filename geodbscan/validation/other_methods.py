@@ -1,4 +1,9 @@
-"""Run several ways of placing stations on the same trips, and score each on all of them."""
+"""Run several ways of placing stations on the same trips, and score each on all of them.
+
+DBSCAN goes first, and sets the number of stations for HDBSCAN, k-means and two kinds of
+hierarchical clustering. The last method is the search of a plan with --stations. The *probe* is one
+seeded draw of the trips, on which every method's clusters are drawn and their silhouette measured.
+"""
 
 import importlib
 import time
@@ -33,23 +38,37 @@ from geodbscan.siting.problem import Centroids, Earning
 from geodbscan.siting.screening import CentroidJudge
 from geodbscan.walking.straight import StraightLine
 
-#: Hierarchical clustering holds every pair of its points in memory.
+#: The probe is small because hierarchical clustering holds every pair of its trips in memory.
 PROBE_TRIPS = 5000
-#: So does a silhouette, and one is worked out for each method.
+#: A silhouette also takes every pair, and is worked out for each method, so it uses fewer still.
 SILHOUETTE_TRIPS = 2000
 
 
 class Attempt(NamedTuple):
+    """What one method made of the trips.
+
+    Attributes
+    ----------
+    stations, note
+        Where it put stations, and a remark on its settings for the table.
+    outlier_share
+        The share of trips that it left in no cluster.
+    labels
+        The cluster of each trip of the probe, or -1 for an outlier. None means that a trip's
+        cluster is its nearest station, which `compare_methods` then fills in.
+    """
+
     stations: Points
     note: str
     outlier_share: float = 0.0
-    #: The probe's clusters, or None where a trip's cluster is its nearest station.
     labels: Any = None
 
 
 class Compared(NamedTuple):
+    """The `table` of compare.csv, the `probe`, and the `Attempt` behind each row of the table."""
+
     table: pd.DataFrame
-    probe: Points  # a seeded draw of the trips
+    probe: Points
     attempts: list[Attempt]
 
 
@@ -64,11 +83,27 @@ def compare_methods(
 ) -> Compared:
     """Run DBSCAN as asked, and then every other method with as many stations.
 
-    `scored` is the same demand, unless that has positions which stand for areas. `site_some`
-    gives the stations of a plan with --stations.
+    Parameters
+    ----------
+    demand, sample
+        The trips to cluster, and a sample of them.
+    asked, wanted
+        DBSCAN's settings, and which of its hotspots get a station.
+    rules
+        Where stations may stand, and how walks are measured.
+    scored
+        The trips to score on. They are `demand`, unless its positions stand for areas. They are
+        then the same trips spread over those areas.
+    site_some
+        Gives the stations of a plan with --stations.
+
+    Returns
+    -------
+    Compared
     """
     probe = draw_trips(demand.spots, PROBE_TRIPS)
-    points, walking = demand.spots.points.take(probe), rules.walking
+    points = demand.spots.points.take(probe)
+    walking = rules.walking
     rows, attempts = [], []
     for library in ("fast_hdbscan", "sklearn.cluster"):  # So that no method is timed on an import.
         importlib.import_module(library)
@@ -81,7 +116,7 @@ def compare_methods(
         labels = attempt.labels
         if labels is None:
             labels = walking.finder(attempt.stations)(points).station
-        some = slice(SILHOUETTE_TRIPS)
+        for_silhouette = slice(SILHOUETTE_TRIPS)
         median_m = weighted_quantile(spots.walk_m, spots.trips, 0.5)
         attempts.append(attempt._replace(labels=labels))
         rows.append(
@@ -91,7 +126,9 @@ def compare_methods(
                 "outlier_share": attempt.outlier_share,
                 **score.figures(),
                 "median_walk_m": median_m if np.isfinite(median_m) else np.nan,
-                "silhouette": silhouette(points.take(some).vectors(), labels[some]),
+                "silhouette": silhouette(
+                    points.take(for_silhouette).vectors(), labels[for_silhouette]
+                ),
                 "seconds": seconds,
                 "note": attempt.note,
             }
@@ -99,12 +136,12 @@ def compare_methods(
 
     run("DBSCAN", partial(_by_density, demand, sample, asked, rules, wanted, probe))
     count = attempts[0].stations.size
-    cap = ClusterSettings("hdbscan", "auto", None, count or asked.max_stations)
-    contrast = SignificanceTest(
+    hdbscan_settings = ClusterSettings("hdbscan", "auto", None, count or asked.max_stations)
+    significance = SignificanceTest(
         record_sample(demand, search.SAMPLE_POSITIONS).spots, walking.walk_m
     )
-    earned = Centroids(earning=Earning(contrast, cap.max_stations))
-    run("HDBSCAN", partial(_by_density, demand, sample, cap, rules, earned, probe))
+    earned = Centroids(earning=Earning(significance, hdbscan_settings.max_stations))
+    run("HDBSCAN", partial(_by_density, demand, sample, hdbscan_settings, rules, earned, probe))
     run("k-means", partial(_k_means, sample, count))
     run("hierarchical (Ward)", partial(_hierarchical, points, "ward", count))
     run("hierarchical (average)", partial(_hierarchical, points, "average", count))
@@ -130,19 +167,24 @@ def _by_density(
     probe: Ints,
 ) -> Attempt:
     """DBSCAN or HDBSCAN, with a station at each centroid. `probe` are the spots to label."""
-    points, note, walk_m = demand.spots.points.take(probe), "", rules.walking.walk_m
+    walk_m = rules.walking.walk_m
+    sample_note = ""
     if asked.method == "hdbscan" and hdbscan.point_count(demand.spots) > hdbscan.MAX_POINTS:
         spots, share = evenly_thinned(demand.spots, hdbscan.MAX_POINTS // 20)
-        demand, note = LocalDemand(spots, demand.workers), f", on a sample of {share:.2%} of trips"
-        probe = StraightLine(walk_m).finder(spots.points)(points).station
+        sample_note = f", on a sample of {share:.2%} of trips"
+        # Each trip of the probe takes the cluster of the nearest spot that is left.
+        find_nearest = StraightLine(walk_m).finder(spots.points)
+        probe = find_nearest(demand.spots.points.take(probe)).station
+        demand = LocalDemand(spots, demand.workers)
     judge = CentroidJudge(sample.spots, rules, wanted.earning)
-    found = find_hotspots(demand, sample, asked, judge, walk_m, demand.workers)
-    eps_m, min_samples = found.setting
-    spots = local(found.demand).spots
+    clustered = find_hotspots(demand, sample, asked, judge, walk_m, demand.workers)
+    eps_m, min_samples = clustered.setting
+    eps_note = f"eps {distance_text(eps_m)}, " if eps_m else ""
+    spots = local(clustered.demand).spots
     return Attempt(
-        place_centroids(found.demand, found.hotspots, rules, wanted).points,
-        (f"eps {distance_text(eps_m)}, " if eps_m else "") + f"min_samples {min_samples:,}{note}",
-        float(1 - found.hotspots.trips.sum() / spots.trips.sum()),
+        place_centroids(clustered.demand, clustered.hotspots, rules, wanted).points,
+        f"{eps_note}min_samples {min_samples:,}{sample_note}",
+        float(1 - clustered.hotspots.trips.sum() / spots.trips.sum()),
         spots.hotspot[probe],
     )
 
@@ -153,8 +195,8 @@ def _k_means(sample: Sample, count: int) -> Attempt:
     from threadpoolctl import threadpool_limits
 
     if not count:
-        return Attempt(NO_POINTS, "DBSCAN found no hotspot")
-    points, _, counted, *_ = sample.spots
+        return Attempt(NO_POINTS, "DBSCAN clustered no hotspot")
+    points, counted = sample.spots.points, sample.spots.counted
     with threadpool_limits(1):  # Its threads add up in no fixed order.
         model = KMeans(min(count, np.count_nonzero(counted)), n_init=3, random_state=0)
         model.fit(points.vectors() * EARTH_RADIUS_M, sample_weight=counted)
@@ -167,8 +209,9 @@ def _hierarchical(probe: Points, linkage: str, count: int) -> Attempt:
     from sklearn.cluster import AgglomerativeClustering
 
     if not count:
-        return Attempt(NO_POINTS, "DBSCAN found no hotspot")
-    count, labels = min(count, probe.size), np.zeros(probe.size, np.int64)
+        return Attempt(NO_POINTS, "DBSCAN clustered no hotspot")
+    count = min(count, probe.size)
+    labels = np.zeros(probe.size, np.int64)
     if count > 1:
         model = AgglomerativeClustering(count, linkage=linkage)
         labels = model.fit_predict(probe.vectors() * EARTH_RADIUS_M)
