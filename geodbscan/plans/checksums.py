@@ -23,23 +23,29 @@ CHECKSUMS = "checksums.txt"
 TRIPS = "trips.parquet"
 #: A key of the Parquet footer that is outside the table's schema, so that a rewrite loses it.
 TRIPS_MARK = "geodbscan:as-written"
-_LINE = re.compile(r"(?:# )?([0-9a-f]{64})  (\S+)(?: without its list of files)?")
+_CHECKSUM_LINE = re.compile(r"(?:# )?([0-9a-f]{64})  (\S+)(?: without its list of files)?")
+#: The last line of a page, with the digest of all that comes before it.
 _SEAL = b"\n<!-- sha256 %s -->\n"
 
 
 def digest(data: bytes) -> str:
+    """The SHA-256 of some bytes, in hexadecimal."""
     return hashlib.sha256(data).hexdigest()
 
 
-def checksum(path: Path) -> str:
+def _file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def record_digest(record: Mapping[str, Any]) -> str:
-    """Of what a record says, whatever its layout, apart from its lists of files and checksums."""
-    said = {key: value for key, value in record.items() if key not in ("files", "checksums")}
-    as_saved = json.loads(json.dumps(said, ensure_ascii=False).encode(errors="replace"))
+    """The digest of what a JSON record says, apart from its lists of files and checksums.
+
+    The order of its keys and the layout of its file make no difference.
+    """
+    content = {key: value for key, value in record.items() if key not in ("files", "checksums")}
+    # Saving turns keys into text and replaces what UTF-8 cannot hold, so the same is done here.
+    as_saved = json.loads(json.dumps(content, ensure_ascii=False).encode(errors="replace"))
     return digest(json.dumps(as_saved, sort_keys=True).encode())
 
 
@@ -54,28 +60,38 @@ def read_record(path: Path) -> dict[str, Any]:
 def write_checksums(
     folder: Path, names: Iterable[str], record_name: str, record: Mapping[str, Any]
 ) -> None:
-    """Write checksums.txt for these files of the folder, and for the record that will join them."""
-    lines = [f"{checksum(folder / name)}  {name}\n" for name in names if name != TRIPS]
+    """Write checksums.txt in a folder.
+
+    Parameters
+    ----------
+    folder, names
+        The folder, and the files in it to list. trips.parquet is passed over.
+    record_name, record
+        The name and the content of the JSON record, which need not be written yet.
+    """
+    lines = [f"{_file_digest(folder / name)}  {name}\n" for name in names if name != TRIPS]
     lines.append(f"# {record_digest(record)}  {record_name} without its list of files\n")
     (folder / CHECKSUMS).write_bytes("".join(lines).encode())
 
 
-def _lines(folder: Path) -> list[re.Match[str] | None]:
+def _checksum_lines(folder: Path) -> list[re.Match[str] | None]:
+    """Each line of checksums.txt as a digest and a name, or None for one that is neither."""
     try:
         text = (folder / CHECKSUMS).read_text(encoding="utf-8", errors="replace")
     except OSError:
         return []
-    return [_LINE.fullmatch(line) for line in text.splitlines()]
+    return [_CHECKSUM_LINE.fullmatch(line) for line in text.splitlines()]
 
 
 def read_checksums(folder: Path) -> dict[str, str]:
     """Each file's digest in a folder's checksums.txt, if it has one."""
-    return {line[2]: line[1] for line in _lines(folder) if line}
+    return {line[2]: line[1] for line in _checksum_lines(folder) if line}
 
 
 def changed_files(folder: Path) -> set[str] | None:
     """The files in checksums.txt that are no longer as written, or None if there is no list."""
-    if not (sums := read_checksums(folder)):
+    sums = read_checksums(folder)
+    if not sums:
         return None
     present = [folder / name for name in sums if (folder / name).is_file()]
     return {path.name for path in present if not is_as_written(path, {sums[path.name]})}
@@ -88,9 +104,27 @@ def seal(page: Path) -> None:
 
 
 def is_as_written(path: Path, digests: set[str]) -> bool:
-    """Whether a file has one of these digests, or its own mark if it is of a kind that has one."""
+    """Whether a file is still as geodbscan wrote it.
+
+    Parameters
+    ----------
+    path
+        A file that exists.
+    digests
+        Those that are listed for it. There may be two after a run was killed while saving, and
+        none for a file that carries its own mark.
+
+    Returns
+    -------
+    bool
+
+    Raises
+    ------
+    OSError, ValueError
+        If the file cannot be read, or if trips.parquet is no longer Parquet.
+    """
     if path.name == CHECKSUMS:
-        return all(_lines(path.parent))
+        return all(_checksum_lines(path.parent))
     if path.name == TRIPS:
         return all(TRIPS_MARK.encode() in (part.metadata or {}) for part in _footers(path))
     if path.suffix == ".json":
@@ -99,7 +133,7 @@ def is_as_written(path: Path, digests: set[str]) -> bool:
         data = path.read_bytes()
         page = data[: -len(_SEAL % digest(b"").encode())]
         return data == page + _SEAL % digest(page).encode()
-    return checksum(path) in digests
+    return _file_digest(path) in digests
 
 
 def _footers(trips: Path) -> list[Any]:

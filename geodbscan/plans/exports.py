@@ -11,13 +11,15 @@ import numpy as np
 import pandas as pd
 import shapely
 
+#: How a cell starts if a spreadsheet would run it as a formula.
 _FORMULA = r"\s*[-=+@]|[\t\r]"
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe, which keeps it text.
+    """Write a table, without its index, so that a spreadsheet opens it safely.
 
-    The file starts with a byte-order mark, without which Excel garbles accents.
+    Text that would run as a formula gets an apostrophe, which keeps it text. The file starts with a
+    byte-order mark, without which Excel garbles accents.
     """
     table = table.rename(columns=lambda name: re.sub(f"^(?={_FORMULA})", "'", str(name)))
     for name in table.select_dtypes(["str", "object"]):
@@ -27,23 +29,44 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def read_csv(path: Path, types: Mapping[str, str], needed: Iterable[str]) -> pd.DataFrame:
-    """What `write_csv` wrote. Columns with no type here are text. The `needed` must be there."""
+    """Read a table that `write_csv` wrote.
+
+    Parameters
+    ----------
+    path
+        The file.
+    types
+        The pandas type of each column. Any other column is text.
+    needed
+        The columns that must be there.
+
+    Returns
+    -------
+    DataFrame
+        Empty cells are "" in text and null in numbers. Apostrophes before formulas are taken off.
+
+    Raises
+    ------
+    ValueError
+        If a needed column is missing, or a cell does not fit its type.
+    """
     table = pd.read_csv(path, dtype="str", keep_default_na=False, index_col=False)
-    if missing := [name for name in needed if name not in table]:
-        raise ValueError(f"it has no column {missing[0]}")
+    for name in needed:
+        if name not in table:
+            raise ValueError(f"it has no column {name}")
     for name, cells in table.items():
         dtype = types.get(name, "str")
         if dtype == "str":
             table[name] = cells.mask(cells.str.match(f"'(?:{_FORMULA})"), cells.str[1:])
+        elif dtype == "bool":
+            table[name] = cells == "True"
         else:
-            table[name] = (
-                cells == "True" if dtype == "bool" else cells.mask(cells == "").astype(dtype)
-            )
+            table[name] = cells.mask(cells == "").astype(dtype)
     return table
 
 
 def with_shapes(table: pd.DataFrame, shapes: Any) -> Any:
-    """A GeoDataFrame in degrees, which shares nothing with the table.
+    """A copy of a table as a GeoDataFrame, with one shapely shape in degrees for each row.
 
     Outer rings run anticlockwise, as they do in a GeoJSON file.
     """
@@ -54,9 +77,16 @@ def with_shapes(table: pd.DataFrame, shapes: Any) -> Any:
 
 
 def write_geojson(table: pd.DataFrame, shapes: Any, credits: Sequence[str], path: Path) -> None:
-    """Write a feature for each row and its shape in degrees, which may be None, by RFC 7946.
+    """Write a GeoJSON file by RFC 7946, with a feature for each row.
 
-    The `credits` become the file's description.
+    Parameters
+    ----------
+    table, shapes
+        The properties, and each row's shapely shape in degrees. None or an empty shape is null.
+    credits
+        The sources to acknowledge, which become the file's description.
+    path
+        The file. Its stem names the layer.
     """
     layer = with_shapes(table.rename(columns=str), shapes)
     layer.loc[layer.geometry.is_empty, layer.geometry.name] = None
@@ -65,21 +95,35 @@ def write_geojson(table: pd.DataFrame, shapes: Any, credits: Sequence[str], path
         # Without these, GDAL would round positions, and turn text such as "[1]" into a list.
         "COORDINATE_PRECISION": "15",
         "AUTODETECT_JSON_STRINGS": "NO",
-        **({"DESCRIPTION": " ".join(credits)} if credits else {}),
     }
+    if credits:
+        options["DESCRIPTION"] = " ".join(credits)
     file = io.BytesIO()  # GDAL reads some characters in a folder's name as its own syntax.
     layer.to_file(file, driver="GeoJSON", layer=path.stem, index=False, layer_options=options)
     path.write_bytes(file.getvalue())
 
 
 def read_geojson(path: Path, types: Mapping[str, str]) -> tuple[pd.DataFrame, Any]:
-    """The table and the shapes that `write_geojson` wrote. With no rows, it has every column."""
+    """Read a file that `write_geojson` wrote.
+
+    Parameters
+    ----------
+    path, types
+        The file, and the pandas type of each column that it may have.
+
+    Returns
+    -------
+    table : DataFrame
+        The properties. With no rows, it has every column of `types`.
+    shapes : array
+        Each row's shapely shape, or None.
+    """
     import geopandas
 
     features = json.loads(path.read_bytes())["features"]
     if not features:
         return pd.DataFrame(columns=list(types)).astype(types), np.empty(0, object)
-    found = geopandas.GeoDataFrame.from_features(features)
-    table = pd.DataFrame(found.drop(columns="geometry"))
+    layer = geopandas.GeoDataFrame.from_features(features)
+    table = pd.DataFrame(layer.drop(columns="geometry"))
     known = {name: dtype for name, dtype in types.items() if name in table}
-    return table.astype(known), np.asarray(found.geometry.array)
+    return table.astype(known), np.asarray(layer.geometry.array)

@@ -21,6 +21,9 @@ from geodbscan._core.arrays import Floats, Ints
 from geodbscan.evaluation.time.timeline import Timeline
 from geodbscan.plans.summary import OSM_CREDIT
 
+#: That format's report cut the names of districts to this length.
+_NAME_LENGTH = 120
+
 
 def summary(saved: dict[str, Any]) -> dict[str, Any]:
     """The summary with the keys that later formats cannot do without."""
@@ -33,12 +36,27 @@ def summary(saved: dict[str, Any]) -> dict[str, Any]:
         "optimism": {"served_share": 0.0, "access": 0.0},
     }
     is_osm = str(saved["settings"].get("streets")).endswith((".pbf", ".osm"))
-    credits = [OSM_CREDIT] * is_osm
+    credits = [OSM_CREDIT] if is_osm else []
     return saved | {"lineage": lineage, "unserved": [], "credits": credits}
 
 
 def timeline(counted: Timeline, station_hours: pd.DataFrame, numbers: Ints) -> Timeline:
-    """The timeline with the hours that had no date, which were kept in station_hours.csv alone."""
+    """Restore the hours of trips with no date, which format 1 kept in station_hours.csv alone.
+
+    Parameters
+    ----------
+    counted
+        The timeline as it was counted from trips.parquet.
+    station_hours
+        The table of station_hours.csv.
+    numbers
+        The stations' numbers, by row of their table.
+
+    Returns
+    -------
+    Timeline
+        `counted` itself if it has hours already, or if there are none to restore.
+    """
     undated = station_hours[station_hours["weekday"].isna()]
     if not len(undated) or (counted.counts["hour"] >= 0).any():
         return counted
@@ -47,7 +65,8 @@ def timeline(counted: Timeline, station_hours: pd.DataFrame, numbers: Ints) -> T
             "place": pd.Index(numbers).get_indexer(undated["station"]) + 1,
             "weekday": -1,
             "hour": undated["hour"].to_numpy(np.int64),
-            **dict.fromkeys(("trips", "records"), undated["trips"].to_numpy()),
+            "trips": undated["trips"].to_numpy(),
+            "records": undated["trips"].to_numpy(),
         }
     )
     return counted._replace(counts=pd.concat([counted.counts.query("place == 0"), hours]))
@@ -55,12 +74,13 @@ def timeline(counted: Timeline, station_hours: pd.DataFrame, numbers: Ints) -> T
 
 def districts(folder: Path, table: pd.DataFrame) -> list[Any]:
     """A shape, or None, for each row of districts.csv."""
+    # A ring inside another is a hole, which is what their symmetric difference makes of it.
     shapes = {
-        one["name"]: reduce(shapely.symmetric_difference, map(_polygon, one["rings"]))
-        for one in _map_data(folder).get("districts", [])
-        if one["rings"]
+        district["name"]: reduce(shapely.symmetric_difference, map(_polygon, district["rings"]))
+        for district in _map_data(folder).get("districts", [])
+        if district["rings"]
     }
-    return [shapes.get(name[:120]) for name in table["district"]]
+    return [shapes.get(name[:_NAME_LENGTH]) for name in table["district"]]
 
 
 def reach(folder: Path) -> list[Any]:

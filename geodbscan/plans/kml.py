@@ -11,17 +11,25 @@ _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def write_kml(stations: pd.DataFrame, credits: list[str], path: Path) -> None:
-    """A pin for each station, with its number and name, in folders of new and existing ones."""
+    """Write a pin for each station, in one folder for new stations and one for existing stands.
+
+    Parameters
+    ----------
+    stations
+        The station table. A pin is labelled with its number and name.
+    credits
+        The sources to acknowledge, which become the file's description.
+    path
+        The file.
+    """
     root = Element("kml", xmlns="http://www.opengis.net/kml/2.2")
     document = SubElement(root, "Document")
     if credits:
         SubElement(document, "description").text = " ".join(credits)
-    for existing, own in stations.groupby("existing"):
+    for existing, group in stations.groupby("existing"):
         folder = SubElement(document, "Folder")
         SubElement(folder, "name").text = "Existing stands" if existing else "New stations"
-        for number, name, lat, lon in own[["station", "name", "lat", "lon"]].itertuples(
-            index=False
-        ):
+        for _, number, name, lat, lon in group[["station", "name", "lat", "lon"]].itertuples():
             pin = SubElement(folder, "Placemark")
             SubElement(pin, "name").text = _CONTROLS.sub("", f"{number}. {name}".strip())
             SubElement(SubElement(pin, "Point"), "coordinates").text = f"{lon:.7f},{lat:.7f}"
