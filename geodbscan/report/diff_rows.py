@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geodbscan._core.sphere import Points, join_points
+from geodbscan._core.sphere import join_points
 from geodbscan.evaluation.changes import BOTH, GAINED, LOST, NEITHER, trips_by_fate
 from geodbscan.evaluation.overview import MOST_STATIONS, Dots
 from geodbscan.plans.differences import Differences
@@ -13,7 +13,8 @@ from geodbscan.plans.matching import positions
 from geodbscan.report import privacy, style
 from geodbscan.report.station_rows import cell_text
 
-#: Blue against vermilion holds for every kind of colour blindness. What stays the same is grey.
+#: The label and the colour of each fate of a trip. Readers with any kind of colour blindness can
+#: tell blue from vermilion. What stays the same is grey.
 FATES = {
     GAINED: ("Gain a station", style.BLUE),
     LOST: ("Lose a station", style.VERMILION),
@@ -22,43 +23,57 @@ FATES = {
 }
 FATE_COLOURS = [FATES[fate][1] for fate in sorted(FATES)]
 #: The order of the page's rows: what was decided comes before what followed from it.
-_ORDER = ("added", "removed", "moved", "kept")
-#: So few changes are an edit, whose map shows and numbers each one. More are another plan.
+_ROW_ORDER = ("added", "removed", "moved", "kept")
+#: With up to this many changed stations, the map closes in on them and numbers each one. With more,
+#: it shows the whole city.
 FEW_CHANGES = 20
 #: Room around an edit for the whole of each station's walk, and some streets to place it by.
 _MARGIN_WALKS = 2.5
 
 
-def fate_key(found: Differences) -> list[tuple[str, str]]:
+def fate_key(diff: Differences) -> list[tuple[str, str]]:
     """The legend's label and colour for each fate."""
-    trips = trips_by_fate(found.dots)
+    trips = trips_by_fate(diff.dots)
     return [(f"{label}: {trips[fate]:,}", colour) for fate, (label, colour) in FATES.items()]
 
 
-def dot_layers(found: Differences) -> list[Dots]:
-    """The trips that stay the same, then those that change, so that the first hide no change."""
-    dots, changed = found.dots, np.isin(found.dots.role, (GAINED, LOST))
-    shown = not found.summary["estimated"]  # Positions that were made up are never drawn.
+def dot_layers(diff: Differences) -> list[Dots]:
+    """Two layers to draw in turn: the trips that stay the same, and on top those that change.
+
+    Both are empty if the positions were made up from areas, since those are never drawn.
+    """
+    lat_step, lon_step, *columns = diff.dots
+    is_drawn = not diff.summary["estimated"]
+    changes = np.isin(diff.dots.role, (GAINED, LOST))
     return [
-        Dots(dots.lat_step, dots.lon_step, *(column[some & shown] for column in dots[2:]))
-        for some in (~changed, changed)
+        Dots(lat_step, lon_step, *(column[in_layer & is_drawn] for column in columns))
+        for in_layer in (~changes, changes)
     ]
 
 
-def first_view(found: Differences) -> style.View:
+def first_view(diff: Differences) -> style.View:
     """Around the stations that changed, if they are few, and otherwise the city."""
-    walk_m, changed = found.summary["walk_m"], found.stations[found.stations["change"] != "kept"]
+    walk_m = diff.summary["walk_m"]
+    changed = diff.stations[diff.stations["change"] != "kept"]
     if not 0 < len(changed) <= FEW_CHANGES:
-        return style.first_view(found.dots.points, found.dots.trips, walk_m)
-    ends: Points = join_points(positions(changed, "_before"), positions(changed, "_after"))
+        return style.first_view(diff.dots.points, diff.dots.trips, walk_m)
+    ends = join_points(positions(changed, "_before"), positions(changed, "_after"))
     return style.around(ends.take(~np.isnan(ends.lat)), _MARGIN_WALKS * walk_m)
 
 
-def shown_stations(found: Differences) -> list[dict[str, Any]]:
-    """The stations that a page has room for, those that changed first, placed to about 10 m."""
-    table = found.stations
+def shown_stations(diff: Differences) -> list[dict[str, Any]]:
+    """The stations that a page has room for.
+
+    Returns
+    -------
+    list of dict
+        Added, removed, moved and then kept stations, and within each kind those whose trips change
+        most first. `before` and `after` are the trips served, and `was` the earlier number or None.
+        `place` and, for a moved station, `origin` are a latitude and longitude to about 10 m.
+    """
+    table = diff.stations
     shift = (table["trips_after"] - table["trips_before"]).abs()
-    order = np.lexsort((-shift, pd.Index(_ORDER).get_indexer(table["change"])))
+    order = np.lexsort((-shift, pd.Index(_ROW_ORDER).get_indexer(table["change"])))
     return [
         {
             "number": row["station"],
@@ -80,12 +95,12 @@ def _place(row: dict[Any, Any], side: str) -> list[float]:
     return [round(row[f"{axis}_{side}"], privacy.DECIMALS) for axis in ("lat", "lon")]
 
 
-def changed_districts(found: Differences) -> list[Any]:
+def changed_districts(diff: Differences) -> list[Any]:
     """The rows of the districts where a trip gains or loses, or the number of stations changes."""
-    if found.districts is None:
+    if diff.districts is None:
         return []
     return [
         row
-        for row in found.districts.table.itertuples()
+        for row in diff.districts.table.itertuples()
         if row.trips_gained or row.trips_lost or row.stations_before != row.stations_after
     ]

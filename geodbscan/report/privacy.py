@@ -1,6 +1,6 @@
 """What a page that is sent on may show. Each count by time passes through the privacy rule here.
 
-A count that is withheld is given as 0. See `evaluation.privacy` for the rule.
+A count that is withheld is given as 0. See `evaluation.time.privacy` for the rule.
 """
 
 from functools import partial
@@ -22,102 +22,139 @@ from geodbscan.plans.summary import PlanSummary
 
 #: Four decimals of a degree are about 11 m.
 DECIMALS = 4
-#: A gap where so many other records were to be expected would point to the hour of a habit.
+#: If an hour is withheld for a habit although it has this many other records, the gap in a busy
+#: station's hours would itself point to the habit.
 _TELLING_GAP_RECORDS = 10
 
 
 class StationHours(NamedTuple):
-    #: By station and hour of the day, as far as they may be shown.
+    """The trips by hour of the day that a page may show. A count that is withheld is 0.
+
+    Attributes
+    ----------
+    trips
+        Of shape (stations, 24).
+    shown
+        By station, whether a page may say anything about its times.
+    unserved
+        The 24 counts of the trips that no station serves.
+    """
+
     trips: Ints
-    #: Which stations' times may be shown.
     shown: Flags
-    #: By hour of the day, the same for the trips that no station serves.
     unserved: Ints
 
 
-def station_hours(found: PlanData) -> StationHours:
-    """Each station's trips by hour. It has none if they are few, or a gap in them would tell."""
-    places = len(found.tables.stations) + 1
-    hours = time_counts(found.timeline, place_hour, places, 24)
-    whole = time_counts(found.timeline, lambda table: table["place"], places)
+def station_hours(plan: PlanData) -> StationHours:
+    """Each station's trips by hour, as far as they may be shown.
+
+    All of a station's hours are withheld if it has few records, or if leaving out only the hour of
+    a habit would leave a gap that gives it away.
+    """
+    places = len(plan.tables.stations) + 1  # Place 0 holds the unserved trips.
+    hours = time_counts(plan.timeline, place_hour, places, 24)
+    totals = time_counts(plan.timeline, lambda table: table["place"], places)
     gap_tells = hours.shows_habit & (hours.records - hours.door_records >= _TELLING_GAP_RECORDS)
     gap_tells[0] = False  # Unserved trips lie anywhere, so a gap in them points to no place.
-    may_show = (whole.records >= LEAST_PLACE_RECORDS) & ~gap_tells.any(axis=1)
-    trips = hours.shown * may_show[:, None]
-    has_shown = np.where(hours.trips.any(axis=1), trips.any(axis=1), may_show & whole.may_show)
-    return StationHours(trips[1:], has_shown[1:], trips[0])
+    may_show = (totals.records >= LEAST_PLACE_RECORDS) & ~gap_tells.any(axis=1)
+    trips = np.where(may_show[:, None], hours.shown, 0)
+    # A station whose trips have no hours may still show its days, if its total passes the rule.
+    is_shown = np.where(hours.trips.any(axis=1), trips.any(axis=1), may_show & totals.may_show)
+    return StationHours(trips[1:], is_shown[1:], trips[0])
 
 
-def service_by_hour(found: PlanData, times: StationHours) -> dict[str, list[int]] | None:
-    """The trips of each hour that are `served` and `unserved`, or None if no time may show.
+def service_by_hour(plan: PlanData, times: StationHours) -> dict[str, list[int]] | None:
+    """The served and the unserved trips of each hour of the day.
 
-    Subtraction gives away the sum of the stations' withheld counts. So that sum must pass the rule
-    too, or it is left out.
+    A reader could subtract the stations' counts from the served total, and get the sum of those
+    that are withheld. So that sum must pass the rule too, or it is left out of the total.
+
+    Parameters
+    ----------
+    plan, times
+        A plan, and its `station_hours`.
+
+    Returns
+    -------
+    dict or None
+        24 counts each for "served" and "unserved". None if no station's hours may be shown.
     """
     if not times.trips.any():
         return None
+    # By place and hour. The first 24 are the unserved trips, which are not in this total.
     is_withheld = np.append(np.zeros(24, bool), times.trips == 0)
 
     def withheld_hour(table: pd.DataFrame) -> Ints:
         return np.where(is_withheld[place_hour(table)], table["hour"], -1)
 
-    served = times.trips.sum(axis=0) + time_counts(found.timeline, withheld_hour, 24).shown
+    served = times.trips.sum(axis=0) + time_counts(plan.timeline, withheld_hour, 24).shown
     return {"served": served.tolist(), "unserved": times.unserved.tolist()}
 
 
-def saved_positions(found: PlanData, times: StationHours) -> Floats:
-    """Each station's latitude and longitude, for the table that a page saves.
+def saved_positions(plan: PlanData, times: StationHours) -> Floats:
+    """The positions for the station table that a reader can save from the page.
 
-    To a metre, a station counts as unmoved. One that may be at a person's door is given to 10 m.
+    Most are given to about a metre, so that they count as unmoved when the table is read back. A
+    new station whose times are withheld may be at a person's door, and is given to about 10 m.
+
+    Parameters
+    ----------
+    plan, times
+        A plan, and its `station_hours`.
+
+    Returns
+    -------
+    array of shape (stations, 2)
+        Latitude and longitude.
     """
-    stations = found.tables.stations
+    stations = plan.tables.stations
     exact = stations[["lat", "lon"]].to_numpy(float)
     is_public = stations["existing"].to_numpy(bool) | times.shown
-    return np.asarray(
-        np.where(is_public[:, None], exact.round(DECIMALS + 1), exact.round(DECIMALS))
-    )
+    rounded = np.where(is_public[:, None], exact.round(DECIMALS + 1), exact.round(DECIMALS))
+    return np.asarray(rounded)
 
 
-def by_date(found: PlanData) -> pd.Series:
+def by_date(plan: PlanData) -> pd.Series:
     """All trips by date."""
-    dates = found.counts.by_date.index
-    counts = time_counts(found.timeline, lambda table: dates.get_indexer(table["date"]), len(dates))
-    return pd.Series(_of_city(found, counts), dates)
+    dates = plan.counts.by_date.index
+    counts = time_counts(plan.timeline, lambda table: dates.get_indexer(table["date"]), len(dates))
+    return pd.Series(_shown_for_city(plan, counts), dates)
 
 
-def by_hour(found: PlanData) -> Ints:
+def by_hour(plan: PlanData) -> Ints:
     """All trips by hour of the day."""
-    return _of_city(found, time_counts(found.timeline, lambda table: table["hour"], 24))
+    return _shown_for_city(plan, time_counts(plan.timeline, lambda table: table["hour"], 24))
 
 
-def by_weekday_and_hour(found: PlanData) -> Ints:
+def by_weekday_and_hour(plan: PlanData) -> Ints:
     """All trips, in a row for each weekday from Monday."""
 
     def week_hour(table: pd.DataFrame) -> Ints:
         return np.where(table["hour"] >= 0, table["weekday"] * 24 + table["hour"], -1)
 
-    return _of_city(found, time_counts(found.timeline, week_hour, 7, 24))
+    return _shown_for_city(plan, time_counts(plan.timeline, week_hour, 7, 24))
 
 
-def page_summary(found: PlanData) -> PlanSummary:
+def page_summary(plan: PlanData) -> PlanSummary:
     """The summary without the named periods whose counts are withheld."""
-    summary = found.summary
+    summary = plan.summary
     if not summary["periods"]:
         return summary
     shown = {
         period.name: summary["periods"][period.name]
         for period in parse_periods(summary["settings"]["period"])
-        if _of_city(found, time_counts(found.timeline, partial(_within, period), 1)).any()
+        if _shown_for_city(plan, time_counts(plan.timeline, partial(_within, period), 1)).any()
     }
     return summary | {"periods": shown}
 
 
 def _within(period: NamedPeriod, table: pd.DataFrame) -> Ints:
+    """Group 0 for a timeline's rows that are in the period, and -1 for the others."""
     hour = table["hour"].to_numpy()
     time = table["date"].to_numpy() + hour.clip(0).astype("timedelta64[h]")
     return np.where(period.filters.keep_times(time, hour), 0, -1)
 
 
-def _of_city(found: PlanData, counts: TimeCounts) -> Ints:
+def _shown_for_city(plan: PlanData, counts: TimeCounts) -> Ints:
     """Counts of all the trips. None is shown if the whole input could be one household's."""
-    return counts.shown * (found.counts.weights.records >= LEAST_PLACE_RECORDS)
+    return np.where(plan.counts.weights.records >= LEAST_PLACE_RECORDS, counts.shown, 0)

@@ -18,6 +18,7 @@ from geodbscan.report.text import plan_text
 
 #: A longer name would push the table's other columns off the page.
 _LONGEST_TEXT = 140
+#: The columns that a page may show, in order, each with its heading and what formats its values.
 _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "name": ("Name", str),
     "ref": ("Ref", str),
@@ -42,14 +43,19 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
 }
 #: Where the input is a sample, counts are the sample's and rates are the whole city's.
 _SAMPLE_LABELS = {"trips_served": "Sampled trips served", "trips_per_day": "All trips a day"}
-_TEXT = ("name", "ref", "district", "existing", "open_hours")
-#: The table opens with these, and a phone with the first two. The others show on request.
-_MAIN = ("name", "trips_served", "existing", "phase", "bays", "bays_needed", "open_hours")
+_TEXT_COLUMNS = ("name", "ref", "district", "existing", "open_hours")
+#: Every screen shows the first of these, and a wide one the second too. Others show on request.
+_ALWAYS_SHOWN = ("name", "trips_served")
+_SHOWN_IF_WIDE = ("existing", "phase", "bays", "bays_needed", "open_hours")
 
 
 class Heading(NamedTuple):
+    """A column's heading, and the CSS classes of its cells.
+
+    "text" is set to the left, "wide" shows only on a wide screen, and "extra" only on request.
+    """
+
     text: str
-    #: Its cells' classes: "text" is set to the left, and "wide" and "extra" are not always shown.
     classes: str
 
 
@@ -60,50 +66,66 @@ def labels(summary: PlanSummary) -> dict[str, str]:
 
 
 def _heading(name: str, label: str) -> Heading:
-    shown = "" if name in _MAIN[:2] else "wide" if name in _MAIN else "extra"
-    return Heading(
-        label,
-        " ".join(
-            filter(None, ["text" * (name in _TEXT), shown, "trips" * (name == "trips_served")])
-        ),
-    )
+    classes = ["text"] if name in _TEXT_COLUMNS else []
+    if name not in _ALWAYS_SHOWN:
+        classes.append("wide" if name in _SHOWN_IF_WIDE else "extra")
+    if name == "trips_served":
+        classes.append("trips")
+    return Heading(label, " ".join(classes))
 
 
 class Shown(NamedTuple):
-    """What a page's table and both its maps draw on."""
+    """What a page's table and both its maps draw on.
+
+    Attributes
+    ----------
+    headings
+        Of the table's columns.
+    stations
+        One for each station. `slot` is its row from 1, by which the map's dots refer to it, and
+        `facts` has a label and a text for each heading. `hours` is None where they are withheld.
+    withheld
+        How many stations' times are withheld.
+    times
+        The hours of all the stations, as far as they may be shown.
+    closed
+        The stands that close.
+    zones
+        The areas to shade, for trips that are known only by area.
+    """
 
     headings: list[Heading]
-    #: For the map: `slot` (the row that its dots name), position, colour, facts and hours.
     stations: list[dict[str, Any]]
-    #: How many stations' times are withheld.
     withheld: int
     times: privacy.StationHours
     closed: list[dict[str, Any]]
     zones: ShownZones | None
 
 
-def shown_stations(found: PlanData) -> Shown:
+def shown_stations(plan: PlanData) -> Shown:
     """The first stations, with the columns that say anything and only the times that may show."""
-    hours, has_crowd, _ = times = privacy.station_hours(found)
-    table = found.tables.stations[:MOST_STATIONS].astype(object)
-    if found.summary["days"] == 1:
+    times = privacy.station_hours(plan)
+    table = plan.tables.stations[:MOST_STATIONS].astype(object)
+    if plan.summary["days"] == 1:
         table = table.drop(columns=["trips_per_day", "days_active"], errors="ignore")
-    if found.summary["estimated"]:
+    if plan.summary["estimated"]:
         table = table.drop(columns="top_spot_share")
     if "bays_needed" in table and table["bays_needed"].equals(table["bays"]):
         table = table.drop(columns="bays_needed")
-    label = labels(found.summary)
+    label = labels(plan.summary)
     timed = [name for name in ("peak_hour", "days_active", "open_hours") if name in table]
     if "peak_hour" in table:  # It gives away one hour's count, so that count must be shown.
         peak = table["peak_hour"].fillna(0).to_numpy(int)
-        table.loc[hours[np.arange(len(table)), peak] == 0, "peak_hour"] = None
-    table.loc[~has_crowd[:MOST_STATIONS], timed] = None
+        table.loc[times.trips[np.arange(len(table)), peak] == 0, "peak_hour"] = None
+    table.loc[~times.shown[:MOST_STATIONS], timed] = None
     names = [
         name
         for name in _COLUMNS
-        if name in table and table[name].notna().any() and (name not in _TEXT or table[name].any())
+        if name in table and table[name].notna().any()
+        if name not in _TEXT_COLUMNS or table[name].any()
     ]
     colours = style.station_colours(Points.of(table))
+    rows = zip(count(1), table.to_dict("records"), colours, times.trips)
     stations = [
         {
             "slot": slot,
@@ -115,26 +137,22 @@ def shown_stations(found: PlanData) -> Shown:
             "existing": bool(row["existing"]),
             "name": cell_text("name", row["name"]),
             "facts": [[label[name], cell_text(name, row[name])] for name in names],
-            "hours": own.tolist() if own.any() else None,
+            "hours": hours.tolist() if hours.any() else None,
         }
-        for slot, row, colour, own in zip(count(1), table.to_dict("records"), colours, hours)
+        for slot, row, colour, hours in rows
     ]
-    withheld = int((~has_crowd).sum()) if timed else 0
-    zones = found.tables.by_area and shown_zones(found.tables.by_area)
-    return Shown(
-        [_heading(name, label[name]) for name in names],
-        stations,
-        withheld,
-        times,
-        _closed_stands(found),
-        zones,
-    )
+    withheld = int((~times.shown).sum()) if timed else 0
+    zones = shown_zones(plan.tables.by_area) if plan.tables.by_area else None
+    headings = [_heading(name, label[name]) for name in names]
+    return Shown(headings, stations, withheld, times, _closed_stands(plan), zones)
 
 
-def _closed_stands(found: PlanData) -> list[dict[str, Any]]:
-    """The stands that close, with what each loses and where its trips go. Not all have a
-    number, so each is labelled by its row."""
-    table = found.tables.closed
+def _closed_stands(plan: PlanData) -> list[dict[str, Any]]:
+    """The stands that close, with what each loses and where its trips go.
+
+    Not all of them have a number, so each is labelled by its row.
+    """
+    table = plan.tables.closed
     rows = [] if table is None else table[:MOST_STATIONS].to_dict("records")
     return [
         {
@@ -151,5 +169,6 @@ def _closed_stands(found: PlanData) -> list[dict[str, Any]]:
 
 
 def cell_text(name: str, value: Any) -> str:
-    """A value of one of the station table's columns, as a page shows it."""
-    return plan_text.shortened("" if pd.isna(value) else _COLUMNS[name][1](value), _LONGEST_TEXT)
+    """A value of the station table's column `name`, as a page shows it. A null is blank."""
+    _, show = _COLUMNS[name]
+    return "" if pd.isna(value) else plan_text.shortened(show(value), _LONGEST_TEXT)

@@ -17,19 +17,31 @@ from geodbscan._core.sphere import (
 
 #: From Okabe and Ito's palette, which colour-blind readers can tell apart.
 STATION_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7")
-BLUE, ORANGE, VERMILION = (STATION_COLOURS[i] for i in (0, 1, 3))
-#: Neutral colours for text, for what matters less and for the ground, apart from any station's.
+BLUE, ORANGE, _, VERMILION, _, _ = STATION_COLOURS
+#: Neutral colours that no station has: for text, for what matters less, and for the background.
 INK, GREY, PAPER = "#1c2530", "#9aa2ab", "#f6f6f3"
 BORDER = "#c3c8ce"
 
 
 class MarkStyle(NamedTuple):
+    """How one kind of station is marked on a map.
+
+    Attributes
+    ----------
+    meaning
+        Its text in the legend.
+    fill, ink
+        The colour inside it, and that of its edge and its label.
+    is_round
+        Whether it is a circle or a square.
+    sign
+        Goes before the label, so that colour is never the only difference.
+    """
+
     meaning: str
     fill: str
-    #: Of its edge and its label.
     ink: str
     is_round: bool = True
-    #: It goes before the label, so that colour is never the only difference.
     sign: str = ""
 
 
@@ -50,8 +62,10 @@ MARKS = {
 _CITY_CELL_M = 20_000
 #: Far enough to take in a city's suburbs and airports, and to leave out a distant city.
 _CITY_RADIUS_M = 75_000
-#: A view's sides are rounded to about 10 m, and must stay apart.
+#: A view's sides are rounded to about 10 m. This margin keeps them apart even around one point.
 _LEAST_MARGIN_M = 30
+#: A station's colour is chosen against so many of the nearest stations, itself included.
+_COLOUR_NEIGHBOURS = 16
 
 
 class View(NamedTuple):
@@ -71,21 +85,22 @@ class View(NamedTuple):
         return Points(*np.array([[self.south + self.north], [self.west + self.east]]) / 2)
 
     def to_metres(self, points: Points) -> Floats:
-        """A row for each point: east and north of the centre, on a flat map."""
+        """A row for each point: metres east and north of the centre, on a flat map."""
         lat, lon = self.centre
-        east = (self.unwrap(points.lon) - lon) * _shrink(lat[0])
+        east = (self.unwrap(points.lon) - lon) * _lon_scale(lat[0])
         return np.asarray(np.column_stack([east, points.lat - lat]) * METRES_PER_DEGREE)
 
     @property
     def size_m(self) -> tuple[float, float]:
-        """Across and up."""
-        across = (self.east - self.west) * _shrink(self.centre.lat[0])
+        """The width and the height."""
+        across = (self.east - self.west) * _lon_scale(self.centre.lat[0])
         return across * METRES_PER_DEGREE, (self.north - self.south) * METRES_PER_DEGREE
 
     def including(self, points: Points, margin_m: float) -> "View":
         """This view, widened to hold the points with a margin around each."""
-        up, lon = margin_m / METRES_PER_DEGREE, self.unwrap(points.lon)
-        across = up / _shrink(self.centre.lat[0])
+        lon = self.unwrap(points.lon)
+        up = margin_m / METRES_PER_DEGREE
+        across = up / _lon_scale(self.centre.lat[0])
         box = [
             np.min(points.lat - up, initial=self.south),
             np.min(lon - across, initial=self.west),
@@ -95,7 +110,7 @@ class View(NamedTuple):
         return View(*np.round(box, 4).tolist())
 
 
-def _shrink(lat: float) -> float:
+def _lon_scale(lat: float) -> float:
     """The length of a degree of longitude against one of latitude, kept above 0 at the poles."""
     return max(float(np.cos(np.radians(lat))), 0.01)
 
@@ -109,7 +124,18 @@ def around(points: Points, margin_m: float) -> View:
 def first_view(points: Points, trips: Ints, margin_m: float, share: float = 0.9) -> View:
     """The box that a map opens on: most of the trips of the busiest city.
 
-    It spans the middle `share` of those trips on each axis, with at least `margin_m` around them.
+    Parameters
+    ----------
+    points, trips
+        Positions, and the trips at each.
+    margin_m
+        The least margin. A tenth of the box's height is used if that is more.
+    share
+        The box spans this middle share of the city's trips, on each axis.
+
+    Returns
+    -------
+    View
     """
     cells, sums = sum_by_key(cell_ids(points, _CITY_CELL_M), trips)
     centre = cell_centres(cells[[sums.argmax()]], _CITY_CELL_M)
@@ -119,7 +145,7 @@ def first_view(points: Points, trips: Ints, margin_m: float, share: float = 0.9)
     south, north = weighted_quantile(points.lat[near], trips[near], ends)
     west, east = weighted_quantile(lon, trips[near], ends)
     up = max(max(margin_m, _LEAST_MARGIN_M) / METRES_PER_DEGREE, 0.1 * (north - south))
-    across = up / _shrink(south)
+    across = up / _lon_scale(south)
     box = np.round([south - up, west - across, north + up, east + across], 4)
     return View(*box.tolist())
 
@@ -130,13 +156,15 @@ def station_colours(stations: Points) -> Ints:
     A neighbour counts by the inverse sixth power of its distance, so the nearest matter most.
     """
     colours = np.full(stations.size, -1)
-    if stations.size:
-        vectors = stations.vectors()
-        gaps, neighbours = KDTree(vectors).query(vectors, np.arange(1, min(stations.size, 16) + 1))
-        # The most crowded choose first, while they still have a choice.
-        for station in np.argsort(gaps[:, min(stations.size - 1, 4)], kind="stable"):
-            near = colours[neighbours[station]]
-            clash = np.zeros(len(STATION_COLOURS))
-            np.add.at(clash, near[near >= 0], (gaps[station][near >= 0] + 1e-9) ** -6)
-            colours[station] = clash.argmin()
+    if not stations.size:
+        return colours
+    vectors = stations.vectors()
+    ranks = np.arange(1, min(stations.size, _COLOUR_NEIGHBOURS) + 1)
+    gaps, neighbours = KDTree(vectors).query(vectors, ranks)
+    # The most crowded stations choose first, while they still have a choice.
+    fourth_gap = gaps[:, min(stations.size - 1, 4)]
+    for station in np.argsort(fourth_gap, kind="stable"):
+        near = colours[neighbours[station]]
+        clash = (gaps[station][near >= 0] + 1e-9) ** -6
+        colours[station] = np.bincount(near[near >= 0], clash, len(STATION_COLOURS)).argmin()
     return colours

@@ -32,6 +32,8 @@ _STYLE = {
 
 
 class Chart(NamedTuple):
+    """A matplotlib figure, with the title and the caption that a page sets beside it."""
+
     title: str
     caption: str
     figure: Figure
@@ -69,6 +71,6 @@ def _encode(figure: Figure, kind: str) -> bytes:
 
 
 def data_url(figure: Figure, kind: str = "svg") -> str:
-    """The figure as a `data:` URL of this image format, so that a page needs no other file."""
+    """The figure as an "svg", "png" or "jpeg" `data:` URL, so that a page needs no other file."""
     media = "svg+xml" if kind == "svg" else kind
     return f"data:image/{media};base64,{base64.b64encode(_encode(figure, kind)).decode()}"

@@ -1,4 +1,7 @@
-"""The charts of a plan, as shapes that a template writes as SVG."""
+"""The charts of a plan, as shapes that a template writes as SVG.
+
+They are not drawn with matplotlib, because importing it would slow the start of every plan.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -16,11 +19,17 @@ from geodbscan.trips.filters import DAYS
 
 #: The size of a chart's plotting area. Its labels lie outside.
 WIDTH, HEIGHT = 380, 190
-_PALE = "#e3e7eb"
+_PALE_GREY, _PALE_BLUE = "#e3e7eb", "#d9eaf3"
+#: The lightest and the darkest shade of the chart by hour and weekday, as red, green and blue.
+_LIGHTEST, _DARKEST = (238, 244, 249), (8, 69, 124)
+#: The most steps between ticks on an axis.
+_MOST_STEPS = 6
 
 
 @dataclass
 class Axis:
+    """An axis from 0 to `end`, with the position and the text of each tick."""
+
     label: str
     end: float
     ticks: Sequence[tuple[float, str]]
@@ -28,34 +37,47 @@ class Axis:
 
 @dataclass
 class Chart:
+    """One chart. Its methods add shapes, and take positions in the units of its axes.
+
+    Attributes
+    ----------
+    paths
+        The attributes of each SVG path, in the order of drawing.
+    key
+        For each entry of the legend: its colour, whether it is dashed, and its meaning.
+    """
+
     title: str
     caption: str
     x: Axis
     y: Axis
     has_grid: bool = True
-    #: Each SVG path, with its attributes.
     paths: list[dict[str, Any]] = field(default_factory=list)
-    #: A colour, whether it is dashed, and its meaning.
     key: list[tuple[str, bool, str]] = field(default_factory=list)
 
     def _path(self, x: Any, y: Any) -> str:
-        across, down = np.asarray(x) / self.x.end * WIDTH, (1 - np.asarray(y) / self.y.end) * HEIGHT
+        across = np.asarray(x) / self.x.end * WIDTH
+        down = (1 - np.asarray(y) / self.y.end) * HEIGHT
         corners = (f"{a:.1f} {b:.1f}" for a, b in zip(across, down, strict=True))
         return "M" + "L".join(corners)
 
     def line(self, x: Any, y: Any, colour: str, *, dashed: bool = False) -> None:
+        """Draw a line, through no more of its points than the chart is wide."""
         shown = np.unique(np.linspace(0, len(x) - 1, WIDTH).round().astype(int))
         path = self._path(np.asarray(x)[shown], np.asarray(y)[shown])
         dashes = {"stroke-dasharray": "6 4"} if dashed else {}
         self.paths.append({"d": path, "fill": "none", "stroke": colour, "stroke-width": 2} | dashes)
 
     def area(self, x: Any, y: Any, colour: str) -> None:
+        """Fill the space between a line and the x axis."""
         self.paths.append({"d": self._path([x[0], *x, x[-1]], [0, *y, 0]), "fill": colour})
 
     def steps(self, heights: Any, colour: str) -> None:
+        """Draw bars of width 1, side by side from 0."""
         self.area(np.arange(len(heights) + 1).repeat(2)[1:-1], np.repeat(heights, 2), colour)
 
     def box(self, x: float, y: float, across: float, up: float, colour: str) -> None:
+        """Fill a rectangle, given its lower left corner and its size."""
         path = self._path([x, x + across, x + across, x], [y, y, y + up, y + up])
         self.paths.append({"d": path, "fill": colour})
 
@@ -63,34 +85,53 @@ class Chart:
 def round_axis(
     label: str, end: float, show: Callable[[float], str] = "{:,.0f}".format, least_step: float = 1
 ) -> Axis:
-    """An axis from 0, with ticks at even steps of 1, 2 or 5 times a power of ten."""
+    """An axis from 0, with ticks at even steps of 1, 2 or 5 times a power of ten.
+
+    Parameters
+    ----------
+    label, end
+        The axis's title, and the largest value to show.
+    show
+        Turns a tick's value into its text.
+    least_step
+        The finest step that `show` can tell apart. The axis is at least this long.
+
+    Returns
+    -------
+    Axis
+    """
     end = max(end, least_step)
-    power = 10 ** np.floor(np.log10(end / 6))
-    step = max(least_step, next(n * power for n in (1, 2, 5, 10) if end / (n * power) <= 6))
-    return Axis(label, end, [(at, show(at)) for at in np.arange(int(end / step + 1e-9) + 1) * step])
+    power = 10 ** np.floor(np.log10(end / _MOST_STEPS))
+    step = next(n * power for n in (1, 2, 5, 10) if end / (n * power) <= _MOST_STEPS)
+    step = max(step, least_step)
+    ticks = np.arange(int(end / step + 1e-9) + 1) * step
+    return Axis(label, end, [(at, show(at)) for at in ticks])
 
 
 def _share_axis(end: float) -> Axis:
     return round_axis("Share of trips", end, "{:.0%}".format, least_step=0.01)
 
 
-def plan_charts(found: PlanData) -> list[Chart]:
-    charts = [_walks(found), _coverage(found)] if len(found.tables.stations) else []
-    days, weekdays = privacy.by_date(found), found.counts.by_date.index.day_of_week.nunique()
-    charts += [_dates(days)] if len(days) > 1 and days.any() else []
-    label = f"Hour of the day ({found.summary['time_basis']})"
+def plan_charts(plan: PlanData) -> list[Chart]:
+    """The charts that a plan has the data for, and that the privacy rule lets it show."""
+    charts = [_walks(plan), _coverage(plan)] if len(plan.tables.stations) else []
+    by_date = privacy.by_date(plan)
+    if len(by_date) > 1 and by_date.any():
+        charts.append(_dates(by_date))
+    label = f"Hour of the day ({plan.summary['time_basis']})"
     hours = Axis(label, 24, [(hour, str(hour)) for hour in range(0, 25, 3)])
-    if weekdays > 1 and (week := privacy.by_weekday_and_hour(found)).any():
-        charts.append(_week(week, found.counts.covered.by_weekday, hours))
-    elif (day := privacy.by_hour(found)).any():
-        charts.append(_day(day, hours))
-    return charts
+    if by_date.index.day_of_week.nunique() > 1:
+        week = privacy.by_weekday_and_hour(plan)
+        if week.any():
+            return [*charts, _week(week, plan.counts.covered.by_weekday, hours)]
+    day = privacy.by_hour(plan)
+    return [*charts, _day(day, hours)] if day.any() else charts
 
 
-def _walks(found: PlanData) -> Chart:
+def _walks(plan: PlanData) -> Chart:
     """The share of trips within each distance of a station."""
-    summary, within = found.summary, slice(WALK_BINS_PER_WALK + 1)
-    shares = np.cumsum(found.overview.walks)[:-1] / summary["trips"]
+    summary = plan.summary
+    shares = np.cumsum(plan.overview.walks)[:-1] / summary["trips"]
     walks_m = np.arange(len(shares)) * summary["walk_m"] / WALK_BINS_PER_WALK
     caption = (
         f"The share of these trips within each distance: {share_text(summary['served_share'])} "
@@ -98,23 +139,23 @@ def _walks(found: PlanData) -> Chart:
     )
     across = round_axis(f"Walk to the nearest station, by {summary['distance']} (m)", walks_m[-1])
     chart = Chart("How far people walk", caption, across, _share_axis(1))
-    chart.area(walks_m[within], shares[within], "#d9eaf3")
+    served = slice(WALK_BINS_PER_WALK + 1)
+    chart.area(walks_m[served], shares[served], _PALE_BLUE)
     chart.line(walks_m, shares, style.BLUE)
     return chart
 
 
-def _coverage(found: PlanData) -> Chart:
+def _coverage(plan: PlanData) -> Chart:
     """The served share and access as the stations open one by one."""
-    summary, table = found.summary, found.tables.coverage
-    counts, top = np.append(0, table["stations"]), min(1, 1.1 * summary["served_share"])
+    summary, table = plan.summary, plan.tables.coverage
+    counts = np.append(0, table["stations"])
     caption = "The stations, opened in order of what they add. Access counts nearer trips for more."
-    chart = Chart(
-        "What each further station adds", caption, round_axis("Stations", counts[-1]),
-        _share_axis(top),
-    )  # fmt: skip
+    across = round_axis("Stations", counts[-1])
+    up = _share_axis(min(1, 1.1 * summary["served_share"]))
+    chart = Chart("What each further station adds", caption, across, up)
     if summary["existing"]:
-        chart.box(0, 0, summary["existing"]["stations"], chart.y.end, _PALE)
-        chart.key.append((_PALE, False, "Existing stands"))
+        chart.box(0, 0, summary["existing"]["stations"], chart.y.end, _PALE_GREY)
+        chart.key.append((_PALE_GREY, False, "Existing stands"))
     for column, label, colour in (
         ("served_share", f"Served, by {summary['distance']}", style.BLUE),
         ("access", "Access", style.VERMILION),
@@ -128,12 +169,13 @@ def _dates(trips: pd.Series) -> Chart:
     """Trips by date."""
     days = trips.asfreq("D", fill_value=0)
     step = len(days) // 5 + 1
-    step, pattern = (7 if 4 < step < 7 else step), "%d %b" if len(days) < 300 else "%b %Y"
+    if step in (5, 6):  # This is so near a week that ticks may as well fall on one weekday.
+        step = 7
+    pattern = "%d %b" if len(days) < 300 else "%b %Y"
     ticks = [(at + 0.5, days.index[at].strftime(pattern)) for at in range(0, len(days), step)]
-    chart = Chart(
-        "Demand by date", "All kept trips. A dip may be a gap in the data.",
-        Axis("", len(days), ticks), round_axis("Trips a day", 1.05 * days.max()),
-    )  # fmt: skip
+    caption = "All kept trips. A dip may be a gap in the data."
+    up = round_axis("Trips a day", 1.05 * days.max())
+    chart = Chart("Demand by date", caption, Axis("", len(days), ticks), up)
     chart.steps(days.to_numpy(), style.BLUE)
     return chart
 
@@ -147,7 +189,7 @@ def _day(trips: Ints, hours: Axis) -> Chart:
 
 
 def _week(trips: Ints, days: Floats, hours: Axis) -> Chart:
-    """Trips by weekday and hour, of which the input covers each on so many `days`."""
+    """Mean trips by weekday and hour. `days` says how often the input covers each of those."""
     # A month has five of some weekdays and four of others, so sums would mislead.
     means = trips / np.maximum(days, 1)
     names = Axis("", 7, [(6.5 - row, day[:3].title()) for row, day in enumerate(DAYS)])
@@ -156,7 +198,8 @@ def _week(trips: Ints, days: Floats, hours: Axis) -> Chart:
     bounds = round_axis("", means.max(), "{:,.6g}".format, least_step=0.01).ticks
     shades = _blues(len(bounds))
     for (row, hour), mean in np.ndenumerate(means):
-        chart.box(hour, 6 - row, 1, 1, shades[sum(at <= mean for at, _ in bounds) - 1])
+        band = sum(at <= mean for at, _ in bounds) - 1
+        chart.box(hour, 6 - row, 1, 1, shades[band])
     chart.key = [(c, False, f"{text}+") for c, (_, text) in zip(shades, bounds, strict=True)]
     return chart
 
@@ -168,5 +211,5 @@ def hours_path(hours: list[int]) -> str:
 
 
 def _blues(count: int) -> list[str]:
-    steps = np.linspace([238, 244, 249], [8, 69, 124], count).round().astype(np.uint8)
+    steps = np.linspace(_LIGHTEST, _DARKEST, count).round().astype(np.uint8)
     return [f"#{bytes(rgb).hex()}" for rgb in steps]

@@ -32,15 +32,15 @@ _MEASURES = {
 }
 
 
-def knee_chart(found: TuningFindings) -> Chart:
+def knee_chart(tuning: TuningFindings) -> Chart:
     """The k-distance curve, with lines at its knee and at the chosen eps."""
-    k, distances_m, knee_m = found.k_distances
+    k, distances_m, knee_m = tuning.k_distances
     figure, axes = new_chart(6.2, 4.0)
     shares = np.linspace(0, 1, len(distances_m) + 1)[1:]
     axes.plot(shares, np.maximum(distances_m, 1), color=style.BLUE, linewidth=2)
     for label, value_m, colour, line in (
         ("Knee", knee_m, style.VERMILION, "--"),
-        ("Chosen eps", found.summary["eps_m"], style.INK, ":"),
+        ("Chosen eps", tuning.summary["eps_m"], style.INK, ":"),
     ):
         if value_m:
             axes.axhline(value_m, color=colour, ls=line, label=f"{label}: {distance_text(value_m)}")
@@ -56,16 +56,18 @@ def knee_chart(found: TuningFindings) -> Chart:
 
 
 def sweep_charts(sweep: pd.DataFrame) -> list[Chart]:
-    """A heat map of eps by min_samples for each measure, with the chosen setting framed.
+    """A heat map of eps by min_samples for each measure in the table of sweep.csv.
 
-    A value is in brackets where its setting gives more hotspots than `most_stations`.
+    The chosen setting is framed. A value is in brackets where its setting is `capped`, which means
+    that it gives more hotspots than may get a station.
     """
 
     def grid(name: str) -> pd.DataFrame:
         """One column of the sweep, with a row for each min_samples and a column for each eps."""
         return sweep.pivot(index="min_samples", columns="eps_m", values=name)
 
-    charts, too_many = [], grid("capped").to_numpy(bool)
+    charts = []
+    is_capped = grid("capped").to_numpy(bool)
     row, column = np.argwhere(grid("chosen").to_numpy())[0]
     for name, (title, pattern, caption) in _MEASURES.items():
         table = grid(name)
@@ -75,14 +77,13 @@ def sweep_charts(sweep: pd.DataFrame) -> list[Chart]:
         figure, axes = new_chart(6.2, 4.0)
         axes.pcolormesh(shade, cmap="Blues", vmin=0, vmax=1.15)
         for (i, j), value in np.ndenumerate(values):
-            text = "" if np.isnan(value) else pattern.format(value)
-            axes.text(
-                j + 0.5, i + 0.5, f"({text})" if too_many[i, j] and text else text, ha="center",
-                va="center", size=7.5, color="white" if shade[i, j] > 0.7 else style.INK,
-            )  # fmt: skip
-        axes.add_patch(
-            Rectangle((column, row), 1, 1, fill=False, ec=style.ORANGE, lw=2.5, clip_on=False)
-        )
+            if np.isnan(value):
+                continue
+            text = f"({pattern.format(value)})" if is_capped[i, j] else pattern.format(value)
+            colour = "white" if shade[i, j] > 0.7 else style.INK
+            axes.text(j + 0.5, i + 0.5, text, ha="center", va="center", size=7.5, color=colour)
+        frame = Rectangle((column, row), 1, 1, fill=False, ec=style.ORANGE, lw=2.5, clip_on=False)
+        axes.add_patch(frame)
         axes.set_xticks(np.arange(table.shape[1]) + 0.5, [f"{eps:g}" for eps in table.columns])
         axes.set_yticks(np.arange(len(table)) + 0.5, [f"{size:,}" for size in table.index])
         axes.set(xlabel="eps (m)", ylabel="min_samples")
@@ -93,7 +94,10 @@ def sweep_charts(sweep: pd.DataFrame) -> list[Chart]:
 def method_maps(compared: Compared, walk_m: float) -> list[Chart]:
     """A small map for each method: its stations, over sampled trips coloured by cluster."""
     probe = Points(*np.round(compared.probe, privacy.DECIMALS))
-    view, charts = style.first_view(probe, np.ones(probe.size, np.int64), walk_m), []
+    view = style.first_view(probe, np.ones(probe.size, np.int64), walk_m)
+    palette = np.array([*style.STATION_COLOURS, style.GREY])  # Outliers take the last.
+    dot_size = 2.5 if probe.size > 500 else 14
+    charts = []
     for row, attempt in zip(compared.table.itertuples(), compared.attempts, strict=True):
         figure, axes = new_chart(4.4, 4.4)
         figure.set_dpi(150)
@@ -101,18 +105,12 @@ def method_maps(compared: Compared, walk_m: float) -> list[Chart]:
         axes.set(xlim=(-half_m, half_m), ylim=(-half_m, half_m), aspect="equal")
         axes.set(xticks=[], yticks=[], facecolor=style.PAPER)
         axes.spines[:].set_visible(False)
-        palette = np.array([*style.STATION_COLOURS, style.GREY])
-        # Not every hotspot has a station, so each cluster is coloured by one of its own trips.
-        found, first, cluster = np.unique(attempt.labels, return_index=True, return_inverse=True)
-        colours = palette[np.where(found < 0, -1, style.station_colours(probe.take(first)))][
-            cluster
-        ]
-        axes.scatter(
-            *view.to_metres(probe).T, 2.5 if probe.size > 500 else 14, colours, linewidths=0
-        )
-        axes.scatter(
-            *view.to_metres(attempt.stations).T, 16, style.INK, edgecolors="white", linewidths=0.5
-        )
+        # Not every cluster has a station, so its first trip stands in when colours are chosen.
+        labels, first, cluster = np.unique(attempt.labels, return_index=True, return_inverse=True)
+        colours = palette[np.where(labels < 0, -1, style.station_colours(probe.take(first)))]
+        axes.scatter(*view.to_metres(probe).T, dot_size, colours[cluster], linewidths=0)
+        stations = view.to_metres(attempt.stations)
+        axes.scatter(*stations.T, 16, style.INK, edgecolors="white", linewidths=0.5)
         caption = f"{counted(row.stations, 'station')}, access {row.access:.3f}."
         charts.append(Chart(row.method, caption, figure))
     return charts
