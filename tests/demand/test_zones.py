@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -100,9 +101,7 @@ def test_a_plan_repeats_in_any_order_opens_and_draws_no_dots(tmp_path):
     opened = geodbscan.open_plan(tmp_path / "a")
     opened.save(tmp_path / "b")
     for name in ("stations.csv", "zones.geojson", "station_hours.csv", "spread.parquet"):
-        assert (
-            contents(tmp_path / "a")[name := type(tmp_path)(name)] == contents(tmp_path / "b")[name]
-        )
+        assert contents(tmp_path / "a")[Path(name)] == contents(tmp_path / "b")[Path(name)]
     served = plan.summary["served"] - plan.stations["trips_lost_if_closed"][0]
     for edited in (opened.edit(drop=1), geodbscan.plan(base=plan, drop=1)):
         assert edited.summary["served"] == served

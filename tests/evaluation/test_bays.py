@@ -30,7 +30,8 @@ def turned_away(bays, load):
     """From a rank whose riders come just often enough to give the dwell."""
     low, high = 0.8, 2.8
     for _ in range(8):
-        share, wait = simulate(bays, middle := (low + high) / 2)
+        middle = (low + high) / 2
+        share, wait = simulate(bays, middle)
         low, high = (middle, high) if wait > load else (low, middle)
     return share
 
