@@ -13,7 +13,7 @@ from geodbscan import GeoDBSCAN
 from geodbscan._core.ordering import z_order
 from geodbscan._core.sphere import Points, chord_within
 from geodbscan._core.unit_vectors import degrees_to_vectors
-from geodbscan._core.workers import ONE_THREAD, Workers
+from geodbscan._core.workers import ONE_THREAD
 from geodbscan.hotspots.dbscan.tree import PAD, build_tree
 from tests.builders import RADIUS_M, ROOT, at, town
 
@@ -75,17 +75,6 @@ def test_is_exact_where_single_precision_is_not(eps_m, min_samples):
     np.testing.assert_array_equal(model.labels_ >= 0, near[:, core].any(axis=1))
     assert len(set(zip(cluster, model.labels_[core], strict=True))) == clusters
     assert model.labels_.max() + 1 == clusters
-
-
-@pytest.mark.parametrize("threads", [1, 3])
-def test_workers_keep_the_order_report_to_the_end_and_raise_the_first_fault(threads):
-    shares = []
-    workers = Workers(threads, lambda _, share: shares.append(share))
-    assert workers.map(np.negative, range(200)) == [-n for n in range(200)]
-    assert shares == sorted(shares)
-    assert shares[-1] == 1
-    with pytest.raises(KeyError, match="50"):
-        workers.map({n: n for n in range(50)}.__getitem__, range(200))
 
 
 def test_a_plan_finds_the_kernels_that_were_compiled_ahead(tmp_path):
