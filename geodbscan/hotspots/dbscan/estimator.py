@@ -17,7 +17,7 @@ from geodbscan.hotspots.dbscan.exact import dbscan
 from geodbscan.inputs.vocabulary import meaning
 
 #: Rows whose range is checked at once: few enough to stay in the cache.
-_CHECKED_AT_ONCE = 1 << 16
+_CHECKED_AT_ONCE = 1 << 17
 
 
 class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]

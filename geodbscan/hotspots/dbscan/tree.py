@@ -25,7 +25,7 @@ MAX_DEPTH = 128
 #: Added to a ball's radius in every test, so that rounding never overrules a point's own test.
 PAD = 2e-15
 #: A subtree of up to this many points is too small to share among threads.
-_BRANCH_POINTS = 1 << 14
+_BRANCH_POINTS = 1 << 15
 #: A subtree of up to this many nodes has its ball fitted to all its leaves. Larger ones are too few
 #: to repay that.
 _FITTED_NODES = 1 << 10
@@ -66,7 +66,7 @@ def build_tree(points: Points, weights: Ints | None, workers: Workers) -> BallTr
         start, stop, after = (np.empty(room, np.uint32) for _ in range(3))
         nodes = _split(keys, start, stop, after, np.empty((MAX_DEPTH, 2), np.int64))
         room *= 2
-    branch_points = min(max(_BRANCH_POINTS, count // 64), 1 << 18)
+    branch_points = min(max(_BRANCH_POINTS, count // 32), 1 << 18)
     branches, trunk = _cut_branches(start, stop, after, branch_points)
     # The sorted degrees and the keys are used up here, so their memory is taken over.
     tree = BallTree(
