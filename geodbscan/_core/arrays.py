@@ -6,8 +6,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from geodbscan._core.sorting import stable_order
-
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
@@ -46,7 +44,7 @@ def sum_by_key(keys: Ints, counts: Ints) -> tuple[Ints, Ints]:
         return seen.astype(keys.dtype) + low, tally(above, counts, 0)[seen]
     if 2 * len(first := np.flatnonzero(run_starts(keys))) < len(keys):
         keys, counts = keys[first], np.add.reduceat(counts, first, dtype=np.int64)
-    order = stable_order(keys)
+    order = np.argsort(keys, kind="stable")
     first = np.flatnonzero(run_starts(keys[order]))
     return keys[order[first]], np.add.reduceat(counts[order], first, dtype=np.int64)
 

@@ -20,7 +20,7 @@ MAX_POINTS = 2**31 - 1
 #: Two axes of 31 bits each interleave into one positive 64-bit key.
 _AXIS_STEPS = 2**31 - 1
 #: The fewest points that are worth a task on a thread.
-_PIECE = 1 << 16
+_PIECE = 1 << 17
 
 
 class Frame(NamedTuple):
@@ -74,7 +74,7 @@ def z_order(points: Points, workers: Workers, room: Floats | None = None) -> ZOr
     workers.map(lambda p: _pack(lat[p], lon[p], frame, row_mask, p.start, keys[p]), pieces)
     runs = (keys[run.start : run.stop + 1] for run in slices(count, _PIECE))
     if not all((run[:-1] <= run[1:]).all() for run in runs):  # Merged positions are in order.
-        sort_keys(keys, row_mask, lat, workers)
+        sort_keys(keys, count.bit_length(), lat, workers)
 
     def settle(piece: slice) -> None:
         """Unpack a piece of sorted keys into rows, positions and full keys, in final order."""

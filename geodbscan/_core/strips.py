@@ -7,7 +7,6 @@ import numpy as np
 
 from geodbscan._core.arrays import Floats, Ints
 from geodbscan._core.compiled import lean_kernel
-from geodbscan._core.sorting import stable_order
 from geodbscan._core.sphere import chord_within, from_vectors, local_axes
 from geodbscan._core.workers import ONE_THREAD, Workers, slices
 
@@ -37,7 +36,7 @@ class Strips(NamedTuple):
         axes = local_axes(from_vectors(np.einsum("ij->j", vectors)[None]))[0, :2]
         width, (east, north) = chord_within(width_m), np.einsum("ij,kj->ik", axes, vectors)
         keys = _keys(np.floor(north / width), east)
-        order = stable_order(keys)
+        order = np.argsort(keys, kind="stable")
         return cls(axes, width, keys[order], vectors[order], weights[order].astype(np.int64), order)
 
     def sums(
@@ -69,7 +68,7 @@ class Strips(NamedTuple):
         """For each strip that a circle can touch: the centres' rows, and each one's run in it."""
         east, north = np.einsum("ij,kj->ik", self.axes, centres)
         reach = 1.001 * chord  # So that rounding leaves nothing out.
-        order = stable_order(_keys(np.floor(north / self.width), east))  # For nearby look-ups.
+        order = np.argsort(_keys(np.floor(north / self.width), east), kind="stable")
         east, lowest = east[order], np.floor((north[order] - reach) / self.width)
         for step in range(int(2 * reach / self.width) + 2):
             start = np.searchsorted(self.keys, _keys(lowest + step, east - reach))

@@ -1,8 +1,10 @@
 """Run work on threads, and report its progress.
 
-Callers cut their work into pieces by its size alone, so the number of threads never changes a
-result. Each call makes a thread pool of its own and closes it again. Calls can therefore be nested,
-made from several threads at once, and made after a fork, which a shared pool would not survive.
+The number of threads must never change a result. So where the cut could matter, callers cut their
+work into pieces by its size alone.
+
+Each call makes a thread pool of its own and closes it again. Calls can therefore be nested, made
+from several threads at once, and made after a fork, which a shared pool would not survive.
 """
 
 import os

@@ -8,7 +8,6 @@ import pandas as pd
 import shapely
 
 from geodbscan._core.arrays import Flags, Floats, Ints, most, run_starts, tally
-from geodbscan._core.sorting import stable_order
 from geodbscan._core.sphere import (
     EARTH_RADIUS_M,
     Points,
@@ -104,8 +103,8 @@ def _lines(xy: Floats, group: Ints) -> Any:
 
 def _distinct(hotspot: Ints, cells: Ints) -> tuple[Ints, Ints]:
     """The distinct pairs of hotspot and cell, sorted, as two columns."""
-    order = stable_order(cells)
-    order = order[stable_order(hotspot[order])]
+    order = np.argsort(cells, kind="stable")
+    order = order[np.argsort(hotspot[order], kind="stable")]
     order = order[run_starts(hotspot[order], cells[order])]
     return hotspot[order], cells[order]
 
@@ -118,7 +117,7 @@ def _footprint(axes: Floats, cell_m: float, spots: Spots) -> tuple[Any, ...]:
     into 31 bits each, offset by 2**30 so that neither is negative.
     """
     inside = np.flatnonzero(spots.hotspot >= 0)
-    inside = inside[stable_order(spots.hotspot[inside])]
+    inside = inside[np.argsort(spots.hotspot[inside], kind="stable")]
     hotspot, vectors = spots.hotspot[inside], spots.points.take(inside).vectors()
     if not len(inside):
         return hotspot, np.empty(0, np.int64), hotspot, vectors
