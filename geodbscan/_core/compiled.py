@@ -2,15 +2,12 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from types import ModuleType
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
-from numba.core.dispatcher import Dispatcher
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -43,17 +40,6 @@ def _compile(function: Function, **options: bool) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a helper into the kernels that call it. Called from Python, it runs as Python."""
     return cast(Function, register_jitable(forceinline=True, no_cfunc_wrapper=True)(function))
-
-
-def uncached_kernels(module: ModuleType) -> Iterator[Any]:
-    """A module's kernels that can be cached on disk, and have not been since it was edited."""
-    source = Path(str(module.__file__))
-    for name, value in vars(module).items():
-        is_own = isinstance(value, Dispatcher) and value.py_func.__module__ == module.__name__
-        if is_own and (folder := value.stats.cache_path):
-            indexes = Path(folder).glob(f"{source.stem}.{name}-*.nbi")
-            if not any(index.stat().st_mtime >= source.stat().st_mtime for index in indexes):
-                yield value
 
 
 #: Widens an index inside a kernel, where `int` would leave an unsigned one as it is.

@@ -78,10 +78,6 @@ _FILES = typer.Argument(
 def plan(files: Annotated[list[str] | None, _FILES] = None, **options: Any) -> None:
     """Place stations, or change a plan's, and write a report with a map."""
     with running() as progress:
-        if options["n_jobs"] is None:  # Every core may be used.
-            from geodbscan.cli.compile_ahead import compile_ahead
-
-            compile_ahead()
         from geodbscan.api.plans import plan_from
         from geodbscan.report.maps import basemap
         from geodbscan.report.text import plan_text

@@ -77,32 +77,10 @@ def test_is_exact_where_single_precision_is_not(eps_m, min_samples):
     assert model.labels_.max() + 1 == clusters
 
 
-def test_a_plan_finds_the_kernels_that_were_compiled_ahead(tmp_path):
+def test_the_kernels_compile_for_the_plainest_processor(tmp_path):
     script = """
-import os
-os.sched_getaffinity = lambda process: {0, 1}
-from geodbscan import GeoDBSCAN, plan
-from geodbscan._core import nearest
-from geodbscan._core.compiled import uncached_kernels
-from geodbscan.cli.compile_ahead import compile_ahead
-from geodbscan.evaluation import coverage
-from geodbscan.hotspots.dbscan import borders
-from geodbscan.hotspots.dbscan import cores
-from geodbscan.hotspots.dbscan import links
-from geodbscan.walking import straight
-def waiting():
-    return [kernel for module in (borders, cores, links) for kernel in uncached_kernels(module)]
-ahead = waiting()
-assert cores._mark_cores in ahead
-compile_ahead()
+from geodbscan import GeoDBSCAN
 assert GeoDBSCAN(50, 2).fit_predict([[1, 2], [1, 2], [3, 4]]).tolist() == [0, 0, -1]
-measuring = coverage._open_in_turn, coverage._gain, straight._pairs, nearest._choose
-assert [len(kernel.signatures) for kernel in measuring] == [1, 1, 1, 1]
-plan("tests/cases/clean.csv")
-assert [len(kernel.signatures) for kernel in measuring] == [1, 1, 1, 1]
-assert all(kernel.stats.cache_hits and not kernel.stats.cache_misses for kernel in ahead)
-assert not waiting()
 """
-    # The plainest processor, which also shows that the kernels need no particular instructions.
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_CPU_NAME": "generic"}
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=environment, check=True)
