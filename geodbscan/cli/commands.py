@@ -11,7 +11,7 @@ import typer
 
 import geodbscan
 from geodbscan.cli.parsing import command, given
-from geodbscan.cli.process import end_process, prepare_process
+from geodbscan.cli.process import prepare_exit, prepare_process
 from geodbscan.cli.terminal import running, say
 from geodbscan.options.declared import (
     ClusterOption,
@@ -188,7 +188,5 @@ def main() -> None:
     prepare_process()
     try:
         app(prog_name="geodbscan")
-    except SystemExit as stop:
-        if not stop.code:
-            end_process()
-        raise
+    finally:
+        prepare_exit()
