@@ -1,4 +1,13 @@
-"""How numba kernels are compiled: serial, without the GIL, and cached where that is possible."""
+"""How numba kernels are compiled: serial, without the GIL, and cached where that is possible.
+
+A *kernel* is called from Python, usually by several threads on pieces of the data. numba's own
+`parallel=True` is not used, because it ends the process after a fork or in two threads at once.
+
+numba counts references to arrays, which is slow in an inner loop, and slower still when threads
+share the arrays. It removes nearly all of that counting, but not always where a loop takes arrays
+out of a tuple or passes them to a helper. After changing a kernel, time it, or look for
+`NRT_incref` in the output of its `inspect_llvm`.
+"""
 
 import logging
 import os
@@ -15,34 +24,25 @@ log = logging.getLogger(__name__)
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use. `parallel=True` is avoided: it dies after a fork or in two threads."""
-    return _compile(function)
-
-
-def lean_kernel(function: Function) -> Function:
-    """A kernel that makes no arrays, so it and its helpers need not count references to any.
-
-    It compiles sooner, and threads that share its arrays do not contend for their counters.
-    """
-    return _compile(function, _nrt=False)
-
-
-def _compile(function: Function, **options: bool) -> Function:
-    """The function as numba will compile it, with its cache if there is a place for one."""
-    options |= {"nogil": True, "no_cfunc_wrapper": True}
+    """Compile a function on its first use, or load it from numba's cache on disk."""
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # numba found no folder that it may write its cache to
+        return cast(Function, numba.njit(nogil=True, cache=True)(function))
+    except RuntimeError:  # numba found no folder that it may write its cache to.
         os.environ.setdefault("FAST_HDBSCAN_NUMBA_CACHE", "false")  # It would find none either.
-        return cast(Function, numba.njit(**options)(function))
+        return cast(Function, numba.njit(nogil=True)(function))
+
+
+#: Another name for `kernel`.
+lean_kernel = kernel
 
 
 def inlined(function: Function) -> Function:
     """Compile a helper into the kernels that call it. Called from Python, it runs as Python."""
-    return cast(Function, register_jitable(forceinline=True, no_cfunc_wrapper=True)(function))
+    return cast(Function, register_jitable(forceinline=True)(function))
 
 
-#: Widens an index inside a kernel, where `int` would leave an unsigned one as it is.
+#: Makes an index a signed 64-bit integer inside a kernel, where `int` would leave an unsigned one
+#: as it is. numba makes a float of a variable that is unsigned in one place and signed in another.
 wide = cast(Callable[[Any], int], np.int64)
 
 

@@ -10,7 +10,7 @@ DOWNLOAD_FILE = "downloaded-streets.osm.pbf"
 
 @dataclass(frozen=True)
 class Downloaded:
-    """It takes the place of `OSM` in a plan's settings, so that nothing is downloaded again."""
+    """A download of streets. It replaces `OSM` in a plan's settings, so that it is made once."""
 
     #: The contents of an .osm.pbf file.
     pbf: bytes = field(repr=False)

@@ -6,6 +6,11 @@ the right. Doubles round just as plain ones do; in single precision a product ma
 sum. `<=` and `==` give *bits*: an integer whose bit k answers for lane k.
 
 The code is LLVM's portable vector code, so it runs on any processor. It works in kernels only.
+
+Each function here is a numba *intrinsic*, which runs while a kernel is being compiled. It is given
+the types of its arguments, and returns its signature and a function `write`. That is given the
+arguments themselves as LLVM `values`, and writes the instructions that stand for the call. See
+"Low-level extension API" in numba's manual.
 """
 
 import operator
@@ -17,17 +22,18 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-#: As many as an integer has bits. LLVM makes slow code for any number that is no power of two.
+#: The numbers in a row: as many as an integer has bits. LLVM is slow unless it is a power of two.
 LANES = 64
+#: The bits of every lane.
 ALL_LANES = -1
 #: A row of `LANES` numbers. It has no Python class, since it never leaves a kernel.
 Lanes: TypeAlias = Any
 
-_INT8, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_INT8, _INT32, _INT64 = map(ir.IntType, (8, 32, 64))
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
-    """What numba knows a row by."""
+    """numba's type for a row of numbers of one `dtype`."""
 
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
@@ -44,7 +50,7 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 def _primitive(define: Callable[..., Any]) -> Callable[..., Any]:
-    """Make a function for kernels from one that gives its signature and writes its code."""
+    """numba's `intrinsic` decorator, with a type that mypy accepts."""
     return intrinsic(define)  # type: ignore[no-any-return]
 
 
@@ -61,18 +67,20 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, dtype: Any) -> A
 def _flags(builder: Any, bits: Any) -> Any:
     """Bits as a vector of flags. Without AVX-512, a plain cast would move them one by one."""
     octets = builder.bitcast(bits, ir.VectorType(_INT8, LANES // 8))
-    lanes, each = range(LANES), ir.VectorType(_INT8, LANES)
-    spread = builder.shuffle_vector(
-        octets, octets, ir.VectorType(_INT32, LANES)([lane // 8 for lane in lanes])
-    )
-    own_bit = builder.and_(spread, each([1 << lane % 8 for lane in lanes]))
-    return builder.icmp_unsigned("!=", own_bit, each(None))
+    byte_row = ir.VectorType(_INT8, LANES)
+    # Each lane gets a copy of the byte that holds its bit, and then tests that one bit.
+    byte_of_lane = ir.VectorType(_INT32, LANES)([lane // 8 for lane in range(LANES)])
+    bit_of_lane = byte_row([1 << (lane % 8) for lane in range(LANES)])
+    spread = builder.shuffle_vector(octets, octets, byte_of_lane)
+    return builder.icmp_unsigned("!=", builder.and_(spread, bit_of_lane), byte_row(None))
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     """Call one of LLVM's own functions."""
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+    if name not in builder.module.globals:
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        ir.Function(builder.module, kind, name)  # This declares it in the module.
+    return builder.call(builder.module.globals[name], arguments)
 
 
 def _suffix(vector: Any) -> str:
@@ -82,7 +90,8 @@ def _suffix(vector: Any) -> str:
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, first: Any) -> Any:
     """A pointer to the row that starts at array[first]."""
-    data = builder.gep(context.make_array(array_type)(context, builder, array).data, [first])
+    fields = cgutils.create_struct_proxy(array_type)(context, builder, value=array)
+    data = builder.gep(fields.data, [first])
     return builder.bitcast(data, context.get_value_type(_LanesType(array_type.dtype)).as_pointer())
 
 
@@ -153,9 +162,8 @@ def _reduction(name: str) -> Callable[..., Any]:
     def reduce(_: Any, row: Any) -> Any:
         def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             vector = values[0].type
-            result = _call(
-                builder, f"llvm.vector.reduce.{name}.{_suffix(vector)}", vector.element, *values
-            )
+            function = f"llvm.vector.reduce.{name}.{_suffix(vector)}"
+            result = _call(builder, function, vector.element, *values)
             if isinstance(row.dtype, types.Float):
                 result.fastmath.add("nnan")  # Allowing for NaN would take twice the steps.
             return result
@@ -165,8 +173,11 @@ def _reduction(name: str) -> Callable[..., Any]:
     return _primitive(reduce)
 
 
-#: The sum of a row of whole numbers, and the least and greatest of a row of floats with no NaN.
-add_up, least, greatest = _reduction("add"), _reduction("fmin"), _reduction("fmax")
+#: The sum of a row of whole numbers.
+add_up = _reduction("add")
+#: The least and the greatest of a row of floats, none of which may be NaN.
+least = _reduction("fmin")
+greatest = _reduction("fmax")
 
 
 @_primitive
@@ -184,7 +195,7 @@ def first_lane(_: Any, bits: Any) -> Any:
     """The number of the lowest bit that is set. `bits &= bits - 1` then clears it."""
 
     def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.cttz(values[0], cgutils.false_bit)
+        return builder.cttz(values[0], ir.IntType(1)(0))
 
     return types.int64(types.int64), write
 
@@ -213,9 +224,8 @@ def _define_operator(function: Any, symbol: str, *, compares: bool = False) -> N
         is_float = isinstance(dtype, types.Float)
         if not compares:
             flags = ["contract"] if dtype == types.float32 else []
-            return getattr(builder, "f" + symbol if is_float else symbol)(
-                values[0], right, flags=flags
-            )
+            instruction = getattr(builder, "f" + symbol if is_float else symbol)
+            return instruction(values[0], right, flags=flags)
         compare = builder.fcmp_ordered if is_float else builder.icmp_signed
         return builder.bitcast(compare(symbol, values[0], right), _INT64)
 

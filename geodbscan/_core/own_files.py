@@ -11,10 +11,26 @@ MOST_DEPTH = 32
 
 
 def read_nested(path: Path, parse: Callable[[str], Any]) -> Any:
-    """The values in a file of JSON or TOML, as `parse` reads them from its text.
+    """Read a file of JSON or TOML.
 
-    Raises a ValueError if it cannot be parsed, is too large or is nested too deeply, and an OSError
-    if it cannot be read.
+    Parameters
+    ----------
+    path
+        A file in UTF-8, with or without a byte order mark.
+    parse
+        Turns its text into values, as `json.loads` does.
+
+    Returns
+    -------
+    object
+        What `parse` returns.
+
+    Raises
+    ------
+    ValueError
+        If it cannot be parsed, is too large or is nested too deeply.
+    OSError
+        If it cannot be read.
     """
     if path.stat().st_size > MOST_BYTES:
         raise ValueError(f"it is over the limit of {MOST_BYTES // 10**6} MB")
@@ -25,12 +41,10 @@ def read_nested(path: Path, parse: Callable[[str], Any]) -> Any:
         raise too_deep from None
     level = [values]
     for _ in range(MOST_DEPTH + 1):
-        nested = [own.values() if isinstance(own, dict) else own for own in level if _nests(own)]
-        if not nested:
+        containers = [value for value in level if isinstance(value, dict | list)]
+        if not containers:
             return values
-        level = [inner for own in nested for inner in own]
+        level = []
+        for container in containers:
+            level.extend(container.values() if isinstance(container, dict) else container)
     raise too_deep
-
-
-def _nests(value: Any) -> bool:
-    return isinstance(value, dict | list)

@@ -21,28 +21,42 @@ Columns: TypeAlias = dict[str, Any]
 
 
 def join_columns(pieces: Sequence[Columns]) -> Columns:
-    """At least one piece, end to end."""
+    """Join one or more pieces with the same names, end to end."""
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
 
 def by_group(columns: Columns, groups: int) -> Columns:
-    """Rows in the order of their column `to`, which numbers each one's group from 0."""
+    """Sort rows by their group, ready for `in_groups` and `one_group`.
+
+    Parameters
+    ----------
+    columns
+        The column `to` holds each row's group, from 0.
+    groups
+        The number of groups.
+
+    Returns
+    -------
+    Columns
+        The same columns. Within a group the rows keep their order.
+    """
     to = columns["to"].astype(np.min_scalar_type(groups))  # Narrow keys sort fastest.
-    order = slice(None) if (to[:-1] <= to[1:]).all() else np.argsort(to, kind="stable")
+    is_sorted = (to[:-1] <= to[1:]).all()
+    order = slice(None) if is_sorted else np.argsort(to, kind="stable")
     return {name: cells[order] for name, cells in (columns | {"to": to}).items()}
 
 
 def in_groups(columns: Columns, groups: range) -> Columns:
-    """Of rows that are `by_group`, those of some consecutive groups."""
+    """A view of the rows of some consecutive groups, in columns that `by_group` has sorted."""
     ends = np.array([groups.start, groups.stop], columns["to"].dtype)
     rows = slice(*np.searchsorted(columns["to"], ends))
     return {name: cells[rows] for name, cells in columns.items()}
 
 
 def one_group(columns: Columns, group: int) -> Columns:
-    """The same for one group, as a copy without `to`."""
-    own = in_groups(columns, range(group, group + 1))
-    return {name: cells.copy() for name, cells in own.items() if name != "to"}
+    """A copy of one group's rows, without `to`, from columns that `by_group` has sorted."""
+    rows = in_groups(columns, range(group, group + 1))
+    return {name: cells.copy() for name, cells in rows.items() if name != "to"}
 
 
 def fill_columns(
@@ -51,18 +65,30 @@ def fill_columns(
     sizes: Sequence[Any],
     workers: Workers,
 ) -> Columns:
-    """The function's results for the items, end to end, where their `sizes` are known beforehand.
+    """Make a piece of some columns from each item, and join the pieces end to end.
 
     Each is copied in as it is made, so that they are never all held beside the whole.
+
+    Parameters
+    ----------
+    function
+        Makes one item's piece. Every piece has the same names and types.
+    items, sizes
+        The items, and the number of rows that each will give.
+
+    Returns
+    -------
+    Columns
+        Of `sum(sizes)` rows, in the order of the items.
     """
     whole: Columns = {}
     ends = np.cumsum([0, *sizes])
 
-    def fill(place: int) -> None:
-        for name, own in function(items[place]).items():
-            if name not in whole:  # Of two threads that get here at once, the first one's stays.
-                whole.setdefault(name, np.empty(ends[-1], own.dtype))
-            whole[name][ends[place] : ends[place + 1]] = own
+    def fill(index: int) -> None:
+        for name, cells in function(items[index]).items():
+            if name not in whole:  # If two threads get here at once, `setdefault` keeps one array.
+                whole.setdefault(name, np.empty(ends[-1], cells.dtype))
+            whole[name][ends[index] : ends[index + 1]] = cells
 
     workers.map(fill, range(len(items)))
     return whole
@@ -88,14 +114,27 @@ class Parts(Protocol[Part]):
         function: Callable[[Columns], Result],
         step: str,
     ) -> Iterator[Result]:
-        """The function's result for each of so many groups of rows, drawn from all the parts.
+        """Gather the rows of all parts into groups, and call a function on each group.
 
-        `address` gives a part's rows, with a column `to` that numbers each one's group from 0.
-        A group's rows come in no set order.
+        Parameters
+        ----------
+        address
+            Gives a part's rows, with a column `to` that holds each one's group, from 0.
+        groups
+            The number of groups.
+        function
+            Is given one group's rows, without `to` and in no set order. There may be none.
+        step
+            Names the work for progress.
+
+        Returns
+        -------
+        Iterator
+            The function's result for each group, in order.
         """
 
     def frame(self, function: Callable[[Part], pd.DataFrame]) -> Any:
-        """One table of all parts: a pandas DataFrame, or a Dask one for remote parts."""
+        """Join each part's table into one: a pandas DataFrame, or a Dask one for remote parts."""
 
 
 @dataclass(frozen=True)
@@ -111,8 +150,8 @@ class LocalParts(Parts[Part]):
 
     def each(self, function: Callable[[Part], Result], step: str) -> Iterator[Result]:
         workers = self.workers.doing(step)
-        results = (workers.stream if len(self.items) > 1 else map)(function, self.items)
-        for done, result in enumerate(results, 1):
+        mapper = workers.stream if len(self.items) > 1 else map
+        for done, result in enumerate(mapper(function, self.items), 1):
             workers.report(done / len(self.items))
             yield result
 
@@ -126,10 +165,11 @@ class LocalParts(Parts[Part]):
         function: Callable[[Columns], Result],
         step: str,
     ) -> Iterator[Result]:
+        sent = list(self.each(lambda part: by_group(address(part), groups), step))
+
         def of_group(group: int) -> Result:
             return function(join_columns([one_group(columns, group) for columns in sent]))
 
-        sent = list(self.each(lambda part: by_group(address(part), groups), step))
         return LocalParts(range(groups), self.workers).each(of_group, step)
 
     def frame(self, function: Callable[[Part], pd.DataFrame]) -> pd.DataFrame:

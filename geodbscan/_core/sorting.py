@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan._core.compiled import lean_kernel
+from geodbscan._core.compiled import kernel
 from geodbscan._core.workers import Workers, slices
 
 #: The number of digits in a key. It is even, so that the last deal ends in the caller's array.
@@ -60,7 +60,7 @@ def _deal_by_digit(keys: Ints, dealt: Ints, shift: int, digit_bits: int, workers
     workers.map(lambda n: _deal(pieces[n], shift, slots[n], dealt), range(len(pieces)))
 
 
-@lean_kernel
+@kernel
 def _count_digits(keys: Ints, shift: int, counts: Ints) -> None:
     """Add 1 to the count of each key's digit. There are as many counts as a digit has values."""
     mask = np.uint64(len(counts) - 1)
@@ -68,7 +68,7 @@ def _count_digits(keys: Ints, shift: int, counts: Ints) -> None:
         counts[(keys[i] >> np.uint64(shift)) & mask] += 1
 
 
-@lean_kernel
+@kernel
 def _deal(keys: Ints, shift: int, slots: Ints, dealt: Ints) -> None:
     """Put each key in the next free slot of its digit's pile."""
     mask = np.uint64(len(slots) - 1)

@@ -1,11 +1,17 @@
-"""Metres, degrees and unit vectors. Positions are always latitude, then longitude."""
+"""Metres, degrees and unit vectors. Positions are always latitude, then longitude.
+
+The Earth is taken as a sphere of radius R. A position is also the *unit vector* from its centre,
+(cos lat cos lon, cos lat sin lon, sin lat). The straight line between two unit vectors is their
+*chord*, which is 2 sin(d / 2R) for a great-circle distance d. A longer distance always has a longer
+chord, so searches compare chords and need no trigonometry.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from geodbscan._core.arrays import Flags, Floats, Ints
-from geodbscan._core.compiled import inlined, lean_kernel
+from geodbscan._core.compiled import inlined, kernel
 from geodbscan._core.unit_vectors import degrees_to_vectors
 
 #: The mean radius of the WGS 84 ellipsoid.
@@ -15,15 +21,15 @@ METRES_PER_DEGREE = EARTH_RADIUS_M * np.pi / 180
 #: Ten nanometres. Rounding in the unit vectors must not part two points at exactly the limit.
 _INCLUSIVE_CHORD = 1.5e-15
 #: `vector_sums` splits a coordinate into two 20-bit halves, leaving 33 of a float's 53 for trips.
-_LIMB_BITS = 20
-_LIMB = 2.0**_LIMB_BITS
+_HALF_BITS = 20
+_HALF_SCALE = 2.0**_HALF_BITS
 #: A degree of longitude as a share of one at the equator, for each quarter degree of latitude. The
 #: floor avoids a division by zero at the poles.
 _SHRINK_BY_QUARTER_DEGREE = np.maximum(np.cos(np.radians(np.arange(361) / 4)), 1e-3)
 
 
 class Points(NamedTuple):
-    """Positions in degrees."""
+    """Positions in degrees of WGS 84, as two arrays of one length."""
 
     lat: Floats
     lon: Floats
@@ -42,7 +48,7 @@ class Points(NamedTuple):
         return Points(self.lat[chosen], self.lon[chosen])
 
     def vectors(self) -> Floats:
-        """Unit vectors, one a row."""
+        """The positions as unit vectors, of shape (n, 3)."""
         axes = np.empty((3, self.size))
         axes[0], axes[1] = self
         degrees_to_vectors(axes[0], axes[1], axes[2])
@@ -53,6 +59,7 @@ NO_POINTS = Points(np.empty(0), np.empty(0))
 
 
 def join_points(*several: Points) -> Points:
+    """One or more sets of positions, end to end."""
     return Points(*(np.concatenate(column) for column in zip(*several, strict=True)))
 
 
@@ -73,7 +80,7 @@ def chord_to_m(chord: Floats) -> Floats:
 
 
 def distance_m(a: Points, b: Points) -> Floats:
-    """Great-circle distances, pair by pair."""
+    """Great-circle metres from each position of `a` to the one in the same row of `b`."""
     return chord_to_m(np.linalg.norm(a.vectors() - b.vectors(), axis=1))
 
 
@@ -82,31 +89,55 @@ def vector_sums(points: Points, weights: Ints, group: Ints, groups: int) -> Ints
 
     Each axis is held to 6 micrometres as two whole numbers, so sums of up to 2**33 trips are
     exact: they are the same in any order and can be added across parts.
+
+    Parameters
+    ----------
+    points, weights, group
+        For each row: its position, its whole-number weight, and its group, from 0.
+    groups
+        The number of groups.
+
+    Returns
+    -------
+    Ints
+        Of shape (groups, 6): the high halves of x, y and z, and then the low halves.
     """
     sums = np.zeros((groups, 6), np.int64)
-    _add_limbs(points.vectors(), weights.astype(np.int64), group.astype(np.int64), sums)
+    _add_halves(points.vectors(), weights.astype(np.int64), group.astype(np.int64), sums)
     return sums
 
 
-@lean_kernel
-def _add_limbs(vectors: Floats, weights: Ints, group: Ints, sums: Ints) -> None:
+@kernel
+def _add_halves(vectors: Floats, weights: Ints, group: Ints, sums: Ints) -> None:
+    """Add the high and low halves of each weighted vector to its group's row of `sums`."""
     for i in range(len(group)):
         for axis in range(3):
-            whole = int(np.rint(vectors[i, axis] * _LIMB * _LIMB))
-            sums[group[i], axis] += (whole >> _LIMB_BITS) * weights[i]
-            sums[group[i], axis + 3] += (whole & (1 << _LIMB_BITS) - 1) * weights[i]
+            whole = int(np.rint(vectors[i, axis] * _HALF_SCALE * _HALF_SCALE))
+            sums[group[i], axis] += (whole >> _HALF_BITS) * weights[i]
+            sums[group[i], axis + 3] += (whole & ((1 << _HALF_BITS) - 1)) * weights[i]
 
 
 def centroids(sums: Ints) -> Points:
     """Each group's mean position, from its row of `vector_sums`. Rounded to about 0.1 mm."""
-    lat, lon = from_vectors(sums[:, :3] * _LIMB + sums[:, 3:])
+    lat, lon = from_vectors(sums[:, :3] * _HALF_SCALE + sums[:, 3:])
     return Points(lat.round(9), lon.round(9))
 
 
 def cell_ids(points: Points, side_m: float) -> Ints:
-    """Each point's cell in a world grid whose sides are at most `side_m`, and close to it.
+    """Each point's cell in a grid that covers the world.
 
-    An id holds the band of latitude in its high 32 bits and the column in its low 32.
+    The grid has bands of latitude, each cut into columns eastwards from longitude -180.
+
+    Parameters
+    ----------
+    side_m
+        The height of a cell. Its width is at most that, and close to it.
+
+    Returns
+    -------
+    Ints
+        Each id holds its band, negative in the south, in the high 32 bits, and its column in the
+        low 32.
     """
     ids = np.empty(points.size, np.int64)
     _number_cells(*_doubles(points), side_m / METRES_PER_DEGREE, ids)
@@ -118,8 +149,9 @@ def _doubles(points: Points) -> Points:
     return Points(*(np.require(axis, float, ["C", "W", "E"]) for axis in points))
 
 
-@lean_kernel
+@kernel
 def _number_cells(lat: Floats, lon: Floats, side: float, ids: Ints) -> None:
+    """Fill in `ids` for `cell_ids`. `side` is the height of a band in degrees."""
     for i in range(len(ids)):
         band = np.floor(lat[i] / side)
         quarter = min(np.uint32(_quarter_degrees(band, side)), np.uint32(360))
@@ -138,7 +170,7 @@ def cell_centres(ids: Ints, side_m: float) -> Points:
 
 @inlined
 def _quarter_degrees(band: Any, side: float) -> Any:
-    """How far from the equator a band of cells starts. `side` is its height in degrees.
+    """The quarter degrees from the equator to a band of cells that is `side` degrees high.
 
     A column's width changes only every quarter degree, so that neighbouring bands line up.
     """
@@ -153,12 +185,19 @@ def unwrap_lon(lon: Floats, around: Floats | float) -> Floats:
 def local_axes(centres: Points) -> Floats:
     """The unit vectors east, north and up at each centre, in an array of shape (n, 3, 3)."""
     lon = np.radians(centres.lon)
-    east, up = np.column_stack([-np.sin(lon), np.cos(lon), 0 * lon]), centres.vectors()
+    east = np.column_stack([-np.sin(lon), np.cos(lon), 0 * lon])
+    up = centres.vectors()
     return np.stack([east, np.cross(up, east), up], axis=1)
 
 
 class Plane:
-    """Metres east and north of one position: an azimuthal equidistant projection."""
+    """Metres east and north of one position: an azimuthal equidistant projection.
+
+    Parameters
+    ----------
+    lat, lon
+        The origin, in degrees. Distances and bearings from it are true anywhere on the globe.
+    """
 
     def __init__(self, lat: float, lon: float) -> None:
         self._axes = local_axes(Points(np.array([lat]), np.array([lon])))[0]
@@ -185,8 +224,9 @@ def position_hashes(points: Points) -> Ints:
     return hashes
 
 
-@lean_kernel
+@kernel
 def _hash_bits(lat: Ints, lon: Ints, hashes: Ints) -> None:
+    """Fill in `hashes`, from the degrees seen as unsigned integers."""
     for i in range(len(hashes)):
         state = np.uint64(1)
         for bits in (lat[i], lon[i]):

@@ -1,4 +1,8 @@
-"""Distances, durations and shares, as people type and read them."""
+"""Distances, durations and shares, as people type and read them.
+
+Each reader takes a `value`, as a number or as text, and the `option` that it was given for. If the
+value will not do, it raises an InputError that names the option and shows what would.
+"""
 
 import math
 import re
@@ -10,19 +14,22 @@ from geodbscan.errors import InputError
 _METRES = {"": 1.0, "m": 1.0, "km": 1000.0, "ft": 0.3048, "mi": 1609.344}
 #: A bare number has no entry, since it could be seconds or minutes.
 _SECONDS = {"s": 1.0, "sec": 1.0, "min": 60.0, "h": 3600.0}
-_AMOUNT = re.compile(r"\s*([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,2})?\s*([a-z%]*)\s*")
+_NUMBER = r"([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,2})?"
+_AMOUNT = re.compile(rf"\s*(?P<number>{_NUMBER})\s*(?P<unit>[a-z%]*)\s*")
 
 
 def _amount(value: float | str, units: dict[str, float]) -> float:
-    """The value in the base unit, or NaN."""
+    """The value in the base unit, or NaN if it is not a number with one of these `units`."""
     if isinstance(value, Real) and not isinstance(value, bool):
         return float(value)
     match = _AMOUNT.fullmatch(str(value).lower())
-    return float(match[1] + (match[2] or "")) * units.get(match[3], math.nan) if match else math.nan
+    if not match:
+        return math.nan
+    return float(match["number"]) * units.get(match["unit"], math.nan)
 
 
 def metres(value: float | str, option: str, *, allow_zero: bool = False) -> float:
-    """Metres, from a number or from text with a unit. `option` is named in a fault."""
+    """Metres above 0, from a number of metres or from text such as "0.5km"."""
     distance_m = _amount(value, _METRES)
     if not (0 < distance_m < math.inf or (allow_zero and distance_m == 0)):
         raise InputError(
@@ -33,7 +40,7 @@ def metres(value: float | str, option: str, *, allow_zero: bool = False) -> floa
 
 
 def seconds(value: float | str, option: str) -> float:
-    """A duration in seconds, from a number or from text with a unit."""
+    """Seconds above 0 and up to a day, from a number of seconds or from text such as "5min"."""
     duration_s = _amount(value, _SECONDS)
     if not 0 < duration_s <= 24 * 3600:
         raise InputError(
@@ -68,13 +75,14 @@ def one_of(value: str, option: str, *choices: str) -> str:
 
 
 def distance_text(distance_m: float) -> str:
+    """A distance with its unit, such as "12.5 m", "300 m" or "1.25 km"."""
     if distance_m >= 1000:
         return f"{round(distance_m / 1000, 2 if distance_m < 10_000 else 1):,g} km"
     return f"{round(distance_m, 2 if distance_m < 100 else 0):g} m"
 
 
 def share_text(fraction: float) -> str:
-    """A percentage that never rounds to none or all."""
+    """A percentage to one decimal, such as "12.5%", which never rounds to none or all."""
     if 0 < fraction < 0.0005:
         return "under 0.1%"
     return "over 99.9%" if 0.9995 <= fraction < 1 else f"{fraction:.1%}"
