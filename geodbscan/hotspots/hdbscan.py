@@ -1,4 +1,9 @@
-"""HDBSCAN through fast_hdbscan, on 3-D positions in metres."""
+"""HDBSCAN through fast_hdbscan, on 3-D positions in metres.
+
+HDBSCAN needs no eps. It joins the points in a minimum spanning tree, where an edge is never shorter
+than the distance from either end to its k-th neighbour. Cutting the longest edges in turn gives a
+hierarchy of clusters. The hotspots are its leaves: those that split into no two of the least size.
+"""
 
 import threading
 
@@ -16,6 +21,8 @@ MOST_NEIGHBOURS = 15
 MAX_POINTS = 3_000_000
 #: The library's parallel kernels end the process if two threads enter them at once.
 _ONE_AT_A_TIME = threading.Lock()
+#: Edges are made at least this long, as one of no length would make its cluster endlessly stable.
+_SHORTEST_EDGE_M = 0.01
 
 
 def point_count(spots: Spots) -> int:
@@ -24,10 +31,17 @@ def point_count(spots: Spots) -> int:
 
 
 class Hierarchy:
-    """The spanning tree of some spots, which can be cut for many sizes of hotspot."""
+    """The spanning tree of some spots, which can be cut for many sizes of hotspot.
+
+    Raises
+    ------
+    InputError
+        If the spots' `point_count` is over `MAX_POINTS`.
+    """
 
     def __init__(self, spots: Spots, workers: Workers) -> None:
-        if (points := point_count(spots)) > MAX_POINTS:
+        points = point_count(spots)
+        if points > MAX_POINTS:
             raise InputError(
                 f"HDBSCAN takes up to {MAX_POINTS:,} points, and these trips have {points:,}. "
                 "Use --method dbscan, or fewer days with --from and --to."
@@ -39,7 +53,13 @@ class Hierarchy:
         self._trees: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
 
     def cut(self, min_trips: int) -> Clusters:
-        """The smallest stable hotspots with at least this many trips. All their trips are core."""
+        """Find the hotspots that have at least `min_trips` trips that count.
+
+        Returns
+        -------
+        Clusters
+            Each spot's hotspot, from 0, or -1 for an outlier. Every spot in a hotspot is a core.
+        """
         labels = np.full(self._spot_count, -1, np.int32)
         if self._spots.counted.sum() >= min_trips:
             with _ONE_AT_A_TIME:
@@ -51,7 +71,8 @@ class Hierarchy:
         from fast_hdbscan.hdbscan import clusters_from_spanning_tree
 
         tree, weights, first_copy = self._tree(min(min_trips - 1, MOST_NEIGHBOURS))
-        # The usual "excess of mass" choice makes one hotspot of a whole city centre.
+        # The usual "excess of mass" choice makes one hotspot of a whole city centre, so it is used
+        # only if the leaves give no hotspot at all.
         for selection in ("leaf", "eom"):
             labels = clusters_from_spanning_tree(
                 tree,
@@ -90,7 +111,6 @@ class Hierarchy:
                 )
             finally:
                 numba.set_num_threads(threads)
-            # An edge of no length would give its cluster an endless lifetime.
-            tree[:, 2] = np.maximum(tree[:, 2], 0.01)
+            tree[:, 2] = np.maximum(tree[:, 2], _SHORTEST_EDGE_M)
             self._trees[neighbours] = tree, weights, first_copy
         return self._trees[neighbours]

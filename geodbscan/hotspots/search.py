@@ -1,8 +1,20 @@
-"""Search for the setting whose stations give the best access."""
+"""Search for the setting whose stations give the best access.
+
+For DBSCAN, on a sample of the trips:
+
+1. Coarse: at each eps of a ladder, lower min_samples rung by rung, until the hotspots are too many
+   or have run together.
+2. Fine: at the three best values of eps, narrow min_samples down around the best rung.
+3. Twice, try an eps on each side of the best one so far, closer each time.
+
+A parameter that the user gave is held fixed. HDBSCAN has no eps, so only min_samples is searched.
+`ranked` says which of the trials wins.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -10,7 +22,7 @@ from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand
 from geodbscan.demand.sampling import Sample, draw_sample, evenly_thinned
 from geodbscan.hotspots.hdbscan import Hierarchy
-from geodbscan.hotspots.setting_trials import Bench, Trial, Trials
+from geodbscan.hotspots.setting_trials import SampleDbscan, Trial, TrialScorer
 
 #: More stations must add this much access to be preferred.
 WORTHWHILE_ACCESS = 0.005
@@ -20,44 +32,69 @@ SAMPLE_POSITIONS = 80_000
 BRIEF_POSITIONS = 30_000
 #: With fewer, a trial is nearly all Python, and threads only wait for each other.
 _THREADED_POSITIONS = 2000
-STEP = "Choosing parameters"
-#: Ten values of eps, each 1.6 times the last. See `eps_ladder` for the two ends.
+#: Ten values of eps as multiples of the walking distance, each 1.6 times the last.
 _EPS_IN_WALKS = 2 * 1.6 ** np.arange(-9.0, 1)
-#: The ratios between neighbouring settings, at first and at last.
-_COARSE, _FINE = 1.6, 1.1
+#: The ratio between the rungs of a ladder.
+_RUNG_RATIO = 1.6
+#: The ratios to the best eps at which its neighbours are tried, in turn.
+_NEIGHBOUR_RATIOS = (_RUNG_RATIO**0.5, 1.1)
+#: min_samples is narrowed down until the values tried are this close, as a ratio.
+_FINEST_RATIO = 1.04
+#: The number of values of eps at which it is narrowed down.
+_REFINED_EPS = 3
 #: Many hotspots get no station, so a setting may have this many for each station that is allowed.
 _HOTSPOTS_A_STATION = 3
+#: That limit allows for at least this many stations, however few are asked for.
+_LEAST_STATIONS = 30
+#: Hotspots have run together if access has fallen back and one holds this share of the trips.
+_MERGED_SHARE = 0.3
+#: A given min_samples should be at least this many trips of the sample, or chance picks the cores.
+_LEAST_IN_SAMPLE = 8
+#: To reach that, a sample may grow to this many times `SAMPLE_POSITIONS`.
+_MOST_SAMPLE_GROWTH = 10
 
 
-def _tidy(eps_m: float) -> float:
+def _two_digits(eps_m: float) -> float:
+    """Round to two significant digits, so that the chosen eps is easy to read and to type."""
     return float(f"{eps_m:.2g}")
 
 
 def eps_ladder(walk_m: float) -> list[float]:
-    """From a thirty-fourth of a walk to two walks. Past that no hotspot fits one station."""
-    return [_tidy(share * walk_m) for share in _EPS_IN_WALKS]
+    """The values of eps to try, in metres: from a thirty-fourth of a walk to two walks.
+
+    Past two walks, no hotspot could be served by one station.
+    """
+    return [_two_digits(share * walk_m) for share in _EPS_IN_WALKS]
 
 
 def least_min_samples(counted: int, share: float = 1.0) -> int:
-    """Four, as in the two-per-dimension rule. In a tiny file, a pair already says something."""
+    """The lowest min_samples worth trying for `counted` trips, on a sample of this `share` of them.
+
+    It is four trips of the sample, by the usual rule of two for each dimension. Under 100 trips,
+    a pair already says something.
+    """
     return round((4 if counted >= 100 else 2) / share)
 
 
-def min_samples_ladder(least: int, most: int) -> list[int]:
-    steps = np.arange(np.log(max(most / least, 1)) // np.log(_COARSE) + 1)
-    return sorted({round(least * _COARSE**step) for step in steps})
+def _min_samples_ladder(least: int, most: int) -> list[int]:
+    """Ascending values from `least` to no more than `most`, each a rung above the last."""
+    steps = np.arange(np.log(max(most / least, 1)) // np.log(_RUNG_RATIO) + 1)
+    return sorted({round(least * _RUNG_RATIO**step) for step in steps})
 
 
 def most_hotspots(most_stations: int, fixed: int) -> int:
-    """A setting with more hotspots than this is mostly noise, and is not scored."""
-    return _HOTSPOTS_A_STATION * (max(most_stations, 30) + fixed)
+    """The most hotspots worth scoring, given the new stations allowed and the `fixed` ones.
+
+    A setting that gives more has found mostly noise.
+    """
+    return _HOTSPOTS_A_STATION * (max(most_stations, _LEAST_STATIONS) + fixed)
 
 
 def ranked(trials: Iterable[Trial]) -> list[Trial]:
-    """Those that give a station, best first.
+    """The distinct trials that give a station, best first.
 
-    Of those that come close to the best access, the best has the fewest stations, and then the
-    fewest hotspots that get none.
+    Of those within `WORTHWHILE_ACCESS` of the best access, the best has the fewest stations, and
+    then the fewest hotspots. The rest follow by access.
     """
     useful = sorted(
         {trial for trial in trials if trial.stations},
@@ -68,22 +105,25 @@ def ranked(trials: Iterable[Trial]) -> list[Trial]:
 
 
 def _descend(run: Callable[[int], Trial], ladder: list[int], most: int) -> list[Trial]:
-    """Lower min_samples until there are over `most` hotspots, or they have run together."""
+    """Go down a ladder of min_samples until the hotspots are over `most`, or have run together."""
     trials: list[Trial] = []
     for min_samples in reversed(ladder):
-        trials.append(trial := run(min_samples))
-        gains = [one.access - trials[0].access for one in trials]
-        if trial.hotspots > most or (gains[-1] < max(gains) / 2 and trial.largest_share > 0.3):
+        latest = run(min_samples)
+        trials.append(latest)
+        gains = [trial.access - trials[0].access for trial in trials]
+        have_merged = gains[-1] < max(gains) / 2 and latest.largest_share > _MERGED_SHARE
+        if latest.hotspots > most or have_merged:
             break
     return trials
 
 
-def _between(run: Callable[[int], Trial], trials: list[Trial], least: int) -> list[Trial]:
-    """Narrow min_samples down around the best of some trials that share one eps."""
-    trials, ratio = list(trials), _COARSE
-    while ratio > 1.04 and (useful := ranked(trials)):
+def _narrow_down(run: Callable[[int], Trial], trials: list[Trial], least: int) -> list[Trial]:
+    """Some trials of one eps, with more at ever closer min_samples on each side of the best."""
+    trials = list(trials)
+    ratio = _RUNG_RATIO
+    while ratio > _FINEST_RATIO and ranked(trials):
         ratio **= 0.5
-        best = max(useful, key=lambda trial: trial.access).min_samples
+        best = max(ranked(trials), key=lambda trial: trial.access).min_samples
         near = {max(round(best / ratio), least), round(best * ratio)}
         trials += map(run, sorted(near - {trial.min_samples for trial in trials}))
     return trials
@@ -92,17 +132,34 @@ def _between(run: Callable[[int], Trial], trials: list[Trial], least: int) -> li
 def search_sample(
     demand: Demand, sample: Sample, min_samples: int | None, positions: int
 ) -> Sample:
-    """A sample of so many positions, or more if a given min_samples would mean nothing in it."""
+    """The sample to search on.
+
+    Parameters
+    ----------
+    demand, sample
+        All the trips, and the sample that has been drawn from them already.
+    min_samples
+        The user's value, or None if it is to be searched.
+    positions
+        The size to thin the sample to, if `min_samples` is None.
+
+    Returns
+    -------
+    Sample
+        With a given `min_samples`: `sample` itself, or a larger one if that value would be too few
+        of its trips.
+    """
     if min_samples is None:
         spots, share = evenly_thinned(sample.spots, positions)
         return Sample(spots, sample.share * share)
-    if sample.share * min_samples >= 8 or sample.share == 1:
+    if sample.share * min_samples >= _LEAST_IN_SAMPLE or sample.share == 1:
         return sample
-    return draw_sample(demand, int(SAMPLE_POSITIONS * min(8 / min_samples / sample.share, 10)))
+    growth = min(_LEAST_IN_SAMPLE / min_samples / sample.share, _MOST_SAMPLE_GROWTH)
+    return draw_sample(demand, int(SAMPLE_POSITIONS * growth))
 
 
 def search_dbscan(
-    bench: Bench,
+    dbscan: SampleDbscan,
     eps_m: float | None,
     min_samples: int | None,
     walk_m: float,
@@ -110,54 +167,72 @@ def search_dbscan(
     *,
     brief: bool = False,
 ) -> list[Trial]:
-    """Every trial made. Whichever of the two parameters is None is searched.
+    """Search for DBSCAN's best setting.
 
-    A `brief` search keeps to the ladder of eps, and refines only its best rung.
+    Parameters
+    ----------
+    eps_m, min_samples
+        Each is held fixed, or searched if it is None.
+    walk_m
+        The walking distance, which sets the ladder of eps.
+    brief
+        Keep to that ladder, and narrow min_samples down only at its best rung.
+
+    Returns
+    -------
+    list of Trial
+        Every trial that was made.
     """
-    least, most = least_min_samples(bench.counted, bench.share), bench.trials.most_scored
-    is_small = bench.trials.spots.points.size < _THREADED_POSITIONS
-    workers = (replace(workers, threads=1) if is_small else workers).doing(STEP)
+    least = least_min_samples(dbscan.counted, dbscan.share)
+    if dbscan.scorer.spots.points.size < _THREADED_POSITIONS:
+        workers = replace(workers, threads=1)
+    workers = workers.doing("Choosing parameters")
+    by_eps: dict[float, list[Trial]] = {}
 
     def coarse(eps_m: float) -> list[Trial]:
         if min_samples is not None:
-            return [bench.run(eps_m, min_samples)]
-        return _descend(partial(bench.run, eps_m), min_samples_ladder(least, bench.counted), most)
+            return [dbscan.run(eps_m, min_samples)]
+        ladder = _min_samples_ladder(least, dbscan.counted)
+        return _descend(partial(dbscan.run, eps_m), ladder, dbscan.scorer.most_hotspots)
 
     def fine(eps_m: float) -> list[Trial]:
-        row = rows.get(eps_m) or coarse(eps_m)
-        return row if min_samples else _between(partial(bench.run, eps_m), row, least)
+        trials = by_eps.get(eps_m) or coarse(eps_m)
+        return trials if min_samples else _narrow_down(partial(dbscan.run, eps_m), trials, least)
 
-    def leaders(count: int) -> list[float]:
-        useful = ranked(trial for row in rows.values() for trial in row)
+    def best_eps(count: int) -> list[float]:
+        useful = ranked(chain.from_iterable(by_eps.values()))
         by_access = sorted(useful, key=lambda trial: -trial.access)
         return list(dict.fromkeys(trial.eps_m or 0.0 for trial in by_access))[:count]
 
     def explore(search: Callable[[float], list[Trial]], ladder: list[float]) -> None:
-        rows.update(zip(ladder, workers.map(search, ladder), strict=True))
+        by_eps.update(zip(ladder, workers.map(search, ladder), strict=True))
 
-    rows: dict[float, list[Trial]] = {}
     explore(coarse, [eps_m] if eps_m else eps_ladder(walk_m))
-    explore(fine, leaders(1 if brief else 3))
-    for ratio in [] if eps_m or brief else [_COARSE**0.5, _FINE]:
-        near = {_tidy(best * ratio**side) for best in leaders(1) for side in (-1, 1)}
-        explore(fine, sorted(near - set(rows)))
-    return [trial for row in rows.values() for trial in row]
+    explore(fine, best_eps(1 if brief else _REFINED_EPS))
+    if not eps_m and not brief:
+        for ratio in _NEIGHBOUR_RATIOS:
+            near = {_two_digits(best * ratio**side) for best in best_eps(1) for side in (-1, 1)}
+            explore(fine, sorted(near - set(by_eps)))
+    return list(chain.from_iterable(by_eps.values()))
 
 
-def search_hdbscan(hierarchy: Hierarchy, labelled: Trials) -> list[Trial]:
-    """Every trial made in search of the best least size of a hotspot."""
-    counted, most = int(labelled.spots.counted.sum()), labelled.most_scored
+def search_hdbscan(hierarchy: Hierarchy, scorer: TrialScorer) -> list[Trial]:
+    """Search for HDBSCAN's best least size of a hotspot, and return every trial that was made."""
+    counted = int(scorer.spots.counted.sum())
     least = least_min_samples(counted)
 
     def run(min_trips: int) -> Trial:
-        return labelled.of(hierarchy.cut(min_trips).labels, None, min_trips)
+        return scorer.score(hierarchy.cut(min_trips).labels, None, min_trips)
 
-    # Each trial takes a while, so larger sizes are tried only while they may do better.
-    ladder = min_samples_ladder(least, counted)
-    start = sum(size <= counted * _HOTSPOTS_A_STATION / most for size in ladder) + 1
-    trials = _descend(run, ladder[:start], most)
+    # Each trial takes a while. So the descent starts just above one station's even share of the
+    # trips, and larger sizes are tried only up to three rungs above the best so far.
+    ladder = _min_samples_ladder(least, counted)
+    trips_a_station = counted * _HOTSPOTS_A_STATION / scorer.most_hotspots
+    start = sum(size <= trips_a_station for size in ladder) + 1
+    trials = _descend(run, ladder[:start], scorer.most_hotspots)
     for size in ladder[start:]:
-        if (best := ranked(trials)) and best[0].min_samples * _COARSE**3 < size:
+        leaders = ranked(trials)
+        if leaders and leaders[0].min_samples * _RUNG_RATIO**3 < size:
             break
         trials.append(run(size))
-    return _between(run, trials, least)
+    return _narrow_down(run, trials, least)

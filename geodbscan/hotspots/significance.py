@@ -16,7 +16,7 @@ from scipy.spatial import KDTree
 from scipy.special import betainc, gammainc
 
 from geodbscan._core.arrays import Floats, weighted_quantile
-from geodbscan._core.compiled import lean_kernel
+from geodbscan._core.compiled import kernel
 from geodbscan._core.sphere import EARTH_RADIUS_M, Points, chord_to_m, local_axes
 from geodbscan._core.workers import ONE_THREAD
 from geodbscan.demand.sampling import evenly_thinned
@@ -35,46 +35,72 @@ _FALSE_ALARMS = 0.02
 _LEAST_CONTRAST = 1.2
 #: The quiet parts of town are where the tenth of the trips with the fewest neighbours lie.
 _QUIET_SHARE = 0.1
-#: Their density is measured to this many neighbours, from this many trips: good to about a quarter.
-_NEIGHBOURS, _PROBES = 16, 2000
-#: By chance and at its edges, an even scatter's quietest tenth seems half as dense as it is.
+#: Density is measured to this many neighbours, which is good to about a quarter.
+_NEIGHBOURS = 16
+#: It is measured from this many positions.
+_PROBES = 2000
+#: The measured density of the quiet parts is multiplied by this. By chance and at its edges, even
+#: the quietest tenth of an even scatter seems only half as dense as it is.
 _OVER_QUIET = 2.5
-#: Its mean density seems lower too, since trips at the edge have neighbours on one side only.
+#: The town's mean density is multiplied by this. It too is measured low, since trips at the edge
+#: have neighbours on one side only.
 _OVER_MEAN = 1.3
 #: A ball of trips that looks smaller than this from a centre, in radians, is counted at its middle.
 _SMALL_ANGLE = 0.1
 
 
 class SignificanceTest:
-    """Tests centres against the trips that count in a sample."""
+    """Tests whether the trips around some centres are more than chance would put there.
+
+    Parameters
+    ----------
+    sample
+        Its `counted` column must be in records and not in weighted trips, since only records are
+        evidence.
+    walk_m
+        The walking distance. The discs' radii run from a sixteenth of it to the whole.
+    """
 
     def __init__(self, sample: Spots, walk_m: float) -> None:
-        """The sample counts records, since only those are evidence."""
         self._tree = build_tree(sample.points, sample.counted, ONE_THREAD)
         self._radii_m = _RADII * walk_m
         quiet, mean = _densities(sample, walk_m)
         disc_m2 = np.pi * self._radii_m[_DISC] ** 2
-        self._ordinary, self._even = _OVER_QUIET * quiet * disc_m2, _OVER_MEAN * mean * disc_m2
-        self._chance = _FALSE_ALARMS / max(int(np.count_nonzero(sample.counted)), 1)
+        # The trips that each disc would hold in a quiet part of town, and in an even town.
+        self._quiet_trips = _OVER_QUIET * quiet * disc_m2
+        self._even_trips = _OVER_MEAN * mean * disc_m2
+        self._allowed_chance = _FALSE_ALARMS / max(int(np.count_nonzero(sample.counted)), 1)
 
     def radius_m(self, centres: Points, leniency: float = 1.0) -> Floats:
-        """The smallest disc in which each centre stands out, or infinity if there is none.
+        """Find the smallest disc in which each centre stands out.
 
-        `leniency` multiplies the chance of a false alarm that is allowed.
+        Parameters
+        ----------
+        leniency
+            Multiplies the chance of a false alarm that is allowed.
+
+        Returns
+        -------
+        Floats
+            The disc's radius for each centre, or infinity if it stands out in none.
         """
         trips = np.zeros((centres.size, len(_RADII), _SECTORS))
         _count_around(self._tree, local_axes(centres), self._radii_m / EARTH_RADIUS_M, trips)
         within = trips.cumsum(axis=1)
         # One trip does not count, since a hotspot is found where there is a trip.
         disc = np.maximum(within.sum(axis=2)[:, _DISC] - 1, 1e-9)
-        ring = np.sort(within[:, _RING] - within[:, _DISC])[..., _SECTORS // 2 :].sum(axis=2)
-        ring_area = ((_RADII[_RING] / _RADII[_DISC]) ** 2 - 1) / 2  # in discs
-        # The binomial chance of at least so many of the two's trips falling in the disc.
-        chance = betainc(disc, ring + 1, 1 / (1 + ring_area))
-        chance[disc * ring_area <= ring * _LEAST_CONTRAST] = 1
-        # And the Poisson chances of as many, were this an ordinary place or the town even.
-        chance = np.minimum(chance, gammainc(disc, self._ordinary))
-        stands_out = np.maximum(chance, gammainc(disc, self._even)) < self._chance * leniency
+        ring_sectors = np.sort(within[:, _RING] - within[:, _DISC])
+        ring = ring_sectors[..., _SECTORS // 2 :].sum(axis=2)
+        # The area of that busier half of the ring, as a multiple of the disc's.
+        ring_area = ((_RADII[_RING] / _RADII[_DISC]) ** 2 - 1) / 2
+        # The binomial chance that so many of the disc's and the ring's trips fall in the disc.
+        over_ring = betainc(disc, ring + 1, 1 / (1 + ring_area))
+        over_ring[disc * ring_area <= ring * _LEAST_CONTRAST] = 1
+        # The Poisson chances of so many in a quiet part of town, and in an even town.
+        over_quiet = gammainc(disc, self._quiet_trips)
+        over_even = gammainc(disc, self._even_trips)
+        chance = np.maximum(np.minimum(over_ring, over_quiet), over_even)
+        stands_out = chance < self._allowed_chance * leniency
         return np.asarray(np.where(stands_out, self._radii_m[_DISC], np.inf).min(axis=1))
 
 
@@ -93,44 +119,54 @@ def _densities(sample: Spots, walk_m: float) -> tuple[float, float]:
     chords, near = tree.query(probes.points.vectors(), neighbours + 1)
     disc_m2 = np.pi * np.maximum(chord_to_m(chords[:, -1]), 1) ** 2
     density = spots.trips[near[:, 1:]].sum(axis=1) / disc_m2
-    quiet = weighted_quantile(density, probes.trips, _QUIET_SHARE)
+    quiet = math.inf
+    if neighbours == _NEIGHBOURS:
+        quiet = float(weighted_quantile(density, probes.trips, _QUIET_SHARE))
     trips = int(spots.trips.sum())
     town_m2 = trips * np.average(1 / density, weights=probes.trips)
     mean = trips / max(float(town_m2), np.pi * walk_m**2)
-    return float(quiet) if neighbours == _NEIGHBOURS else math.inf, mean
+    return quiet, mean
 
 
-@lean_kernel
+@kernel
 def _count_around(tree: BallTree, axes: Floats, radii: Floats, trips: Floats) -> None:
-    """Add the tree's weights to `trips`: by centre, the first radius to hold them, and sector.
+    """Add the tree's weights to `trips`, whose axes are the centre, the ring and the sector.
 
     `axes` are east, north and up at each centre, and the radii are chords of the unit sphere.
     """
-    ball, after = tree.ball, tree.after
+    # Taken out of the tree here, the arrays need no counting of references in the loops.
+    ball, after, start, stop, total = tree.ball, tree.after, tree.start, tree.stop, tree.total
+    point_x, point_y, point_z, point_weight = tree.x, tree.y, tree.z, tree.weight
     for centre in range(len(axes)):
-        east, north, up = axes[centre, 0], axes[centre, 1], axes[centre, 2]
+        east_x, east_y = axes[centre, 0, 0], axes[centre, 0, 1]  # East is level, so it has no z.
+        north_x, north_y, north_z = axes[centre, 1, 0], axes[centre, 1, 1], axes[centre, 1, 2]
+        x, y, z = axes[centre, 2, 0], axes[centre, 2, 1], axes[centre, 2, 2]
         node = 0
         while node < len(after):
-            apart = math.sqrt(to_centre_squared(ball, node, up[0], up[1], up[2]))
+            apart = math.sqrt(to_centre_squared(ball, node, x, y, z))
+            if apart - ball[node, 3] > radii[-1]:
+                node = after[node]
+                continue
             as_one = ball[node, 3] <= _SMALL_ANGLE * apart
-            if apart - ball[node, 3] <= radii[-1]:
-                if not as_one and after[node] != node + 1:
-                    node += 1
-                    continue
-                for i in range(
-                    tree.start[node], tree.start[node] + 1 if as_one else tree.stop[node]
-                ):
-                    x = (ball[node, 0] if as_one else tree.x[i]) - up[0]
-                    y = (ball[node, 1] if as_one else tree.y[i]) - up[1]
-                    z = (ball[node, 2] if as_one else tree.z[i]) - up[2]
-                    across = x * east[0] + y * east[1]
-                    along = x * north[0] + y * north[1] + z * north[2]
-                    gap, ring = x * x + y * y + z * z, 0
-                    while ring < len(radii) and gap > radii[ring] * radii[ring]:
-                        ring += 1
-                    if ring < len(radii):
-                        sector = 4 * (along < 0) + 2 * (across < 0) + (abs(across) < abs(along))
-                        trips[centre, ring, sector] += (
-                            tree.total[node] if as_one else tree.weight[i]
-                        )
+            if not as_one and after[node] != node + 1:
+                node += 1
+                continue
+            first = start[node]
+            for i in range(first, first + 1 if as_one else stop[node]):
+                if as_one:
+                    dx, dy, dz = ball[node, 0] - x, ball[node, 1] - y, ball[node, 2] - z
+                    weight = total[node]
+                else:
+                    dx, dy, dz = point_x[i] - x, point_y[i] - y, point_z[i] - z
+                    weight = point_weight[i]
+                chord_squared = dx * dx + dy * dy + dz * dz
+                ring = 0
+                while ring < len(radii) and chord_squared > radii[ring] * radii[ring]:
+                    ring += 1
+                if ring < len(radii):
+                    east = dx * east_x + dy * east_y
+                    north = dx * north_x + dy * north_y + dz * north_z
+                    # Three tests give the three bits of the sector's number.
+                    sector = 4 * (north < 0) + 2 * (east < 0) + (abs(east) < abs(north))
+                    trips[centre, ring, sector] += weight
             node = after[node]

@@ -1,11 +1,22 @@
-"""DBSCAN's first stage: which points have enough weight within eps."""
+"""DBSCAN's first stage: which points have enough weight within eps.
+
+It walks down the tree, and settles all the points of a node at once where it can. The node in hand
+is the *query*. Any other ball is within eps of all of the query's ball, beyond eps from all of it,
+or *undecided*.
+
+1. Each query takes its parent's list of undecided nodes, and tests those again (`_narrow`).
+2. If the weight within eps is now enough, all its points are cores. If it falls short even with
+   all the undecided weight, none is. Otherwise its children go on with the shorter list.
+3. At a leaf, each of its points is tested against the undecided balls (`_count_balls`), and then
+   against the points of the leaves that its circle cuts through (`_count_points`).
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from geodbscan._core.arrays import Ints
-from geodbscan._core.compiled import inlined, lean_kernel, wide
+from geodbscan._core.compiled import inlined, kernel, wide
 from geodbscan._core.lanes import (
     ALL_LANES,
     LANES,
@@ -23,34 +34,64 @@ from geodbscan.hotspots.dbscan.tree import MAX_DEPTH, PAD, BallTree, to_centre_s
 
 
 class _Scratch(NamedTuple):
-    """One thread's working space."""
+    """One thread's working space.
 
-    pending: Ints  # nodes to settle: each with the two ends of its list, and the weight it misses
-    lists: Ints  # one after another, the nodes left undecided at each level down from the branch
-    queue: Ints  # nodes to test
-    crossed: Ints  # for each leaf in `queue`, the points whose circle may cut through it
-    short: Ints  # by point of a leaf: the weight it still needs. At 0 it is a core
-    spare: Ints  # and how much of the undecided weight it can do without. Under 0 it is none
+    Attributes
+    ----------
+    pending
+        A stack of the queries still to settle. A row holds the node, the two ends of its parent's
+        list in `lists`, and the weight that its points still need.
+    lists
+        The lists of undecided nodes, end to end: one for each level down from the top.
+    queue
+        Nodes that are waiting to be tested.
+    crossed
+        For each leaf in `queue`, the bits of the query's points whose circle may cut through it.
+    short
+        For each point of a query leaf, the weight that it still needs. At 0 or less it is a core.
+    spare
+        For each such point, the undecided weight that it can do without. Under 0 it is no core.
+    """
+
+    pending: Ints
+    lists: Ints
+    queue: Ints
+    crossed: Ints
+    short: Ints
+    spare: Ints
 
 
 def find_cores(tree: BallTree, reach: float, needed: int, workers: Workers) -> Ints:
-    """By node: the bits of a leaf's points with `needed` weight within the chord `reach`.
+    """Find the core points.
 
-    Any other node has 0.
+    Parameters
+    ----------
+    reach
+        eps, as a chord.
+    needed
+        The weight that a core has within `reach`, counting its own.
+
+    Returns
+    -------
+    Ints
+        One integer for each node. For a leaf, bit k says whether its point k is a core. Any other
+        node has 0.
     """
     nodes = len(tree.ball)
     cores = np.zeros(nodes, np.int64)
 
     def mark(top: int) -> None:
         """Settle one branch, with more room for its lists if they overflow."""
-        room, done = 2 * nodes + 2, False
+        room = 2 * nodes + 2
+        done = False
         while not done:
             scratch = _Scratch(
-                np.empty((MAX_DEPTH, 4), np.int64),
-                np.empty(room, np.uint32),
-                np.empty(nodes + 2, np.uint32),
-                np.empty(nodes + 1, np.int64),
-                *np.empty((2, LANES), np.int64),
+                pending=np.empty((MAX_DEPTH, 4), np.int64),
+                lists=np.empty(room, np.uint32),
+                queue=np.empty(nodes + 2, np.uint32),
+                crossed=np.empty(nodes + 1, np.int64),
+                short=np.empty(LANES, np.int64),
+                spare=np.empty(LANES, np.int64),
             )
             done = _mark_cores(tree, top, reach, needed, scratch, cores)
             room *= 2
@@ -59,17 +100,13 @@ def find_cores(tree: BallTree, reach: float, needed: int, workers: Workers) -> I
     return cores
 
 
-@lean_kernel
+@kernel
 def _mark_cores(
     tree: BallTree, top: int, reach: float, needed: int, scratch: _Scratch, cores: Ints
 ) -> bool:
-    """Fill in `cores` under the node `top`. Returns False if `scratch.lists` is too short.
-
-    Each node is handed the nodes that its parent left undecided, so whole balls are settled at once
-    where that is possible, and points are tested only in the leaves.
-    """
+    """Fill in `cores` under the node `top`. Returns False if `scratch.lists` is too short."""
     after, lists, pending = tree.after, scratch.lists, scratch.pending
-    lists[0] = 0
+    lists[0] = 0  # At first the root, and so the whole tree, is undecided.
     pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = top, 0, 1, needed
     depth = 1
     while depth:
@@ -114,9 +151,12 @@ def _narrow(
     x, y, z, radius = ball[query, 0], ball[query, 1], ball[query, 2], ball[query, 3]
     for slot in range(end - begin):
         queue[slot] = lists[np.uint32(begin + slot)]
-    head, tail, undecided, filled = 0, end - begin, 0, end
-    # It writes always and counts sometimes, as the processor cannot guess which way a test will
-    # go. An unsigned index is spared numba's test for a negative one.
+    head, tail = 0, end - begin
+    undecided = 0
+    filled = end
+    # The processor cannot predict these tests, so the loop has no `if`. It writes to both lists
+    # every time, and moves a list's end only if the entry belongs there. An unsigned index is
+    # spared numba's test for a negative one.
     while head < tail and missing > 0:
         node = queue[np.uint32(head)]
         head += 1
@@ -124,14 +164,15 @@ def _narrow(
         slack = radius + PAD + ball[node, 3]
         inside = apart <= (reach - slack) * abs(reach - slack)
         crossed = (apart <= (reach + slack) * (reach + slack)) ^ inside
-        inner = after[node] != node + 1
-        opened = crossed & inner & (ball[node, 3] > radius)
+        has_children = after[node] != node + 1
+        opened = crossed & has_children & (ball[node, 3] > radius)
+        listed = crossed ^ opened
         missing -= tree.total[node] * inside
-        undecided += tree.total[node] * (crossed ^ opened)
+        undecided += tree.total[node] * listed
         lists[np.uint32(filled)] = node
-        filled += crossed ^ opened
+        filled += listed
         queue[np.uint32(tail)] = node + 1
-        queue[np.uint32(tail + 1)] = after[np.uint32(node + inner)]
+        queue[np.uint32(tail + 1)] = after[np.uint32(node + has_children)]  # In bounds for a leaf.
         tail += 2 * opened
     return missing, undecided, filled
 
@@ -153,7 +194,9 @@ def _count_balls(
     Returns how many of those there are, and the points that are not settled yet.
     """
     ball, after, total = tree.ball, tree.after, tree.total
-    short, spare = where(points.own, missing, 1), where(points.own, undecided - missing, -1)
+    # Lanes that hold no point start out settled, as no cores.
+    short = where(points.lanes, missing, 1)
+    spare = where(points.lanes, undecided - missing, -1)
     leaves = 0
     for slot in range(begin, end):
         node = scratch.lists[slot]
@@ -163,7 +206,7 @@ def _count_balls(
             inside, touched = roughly_within(
                 points, ball[node, 0], ball[node, 1], ball[node, 2], reach - radius, reach + radius
             )
-            crossed = touched & ~inside & points.own
+            crossed = touched & ~inside & points.lanes
             if after[node] != node + 1 and crossed:
                 node = np.uint32(node + 1)
                 continue
@@ -187,19 +230,20 @@ def _count_points(
         todo = scratch.crossed[slot] & unsettled
         if not todo:
             continue
-        theirs, total = load_leaf(tree, wide(scratch.queue[slot])), tree.total[scratch.queue[slot]]
-        each_weighs_one = (total == count_lanes(theirs.own)) & (not tree.has_weightless)
+        other = load_leaf(tree, wide(scratch.queue[slot]))
+        total = tree.total[scratch.queue[slot]]
+        each_weighs_one = (total == count_lanes(other.lanes)) & (not tree.has_weightless)
         while todo:
             lane = first_lane(todo)
             todo &= todo - 1
-            near = within(tree, theirs, theirs.own, points.first + lane, reach)
-            weight = (
-                count_lanes(near)
-                if each_weighs_one
-                else add_up(load(tree.weight, theirs.first, near))
-            )
+            near = within(tree, other, other.lanes, points.first + lane, reach)
+            if each_weighs_one:
+                weight = count_lanes(near)
+            else:
+                weight = add_up(load(tree.weight, other.first, near))
             short[lane] -= weight
             spare[lane] -= total - weight
-            unsettled ^= ((short[lane] <= 0) | (spare[lane] < 0)) << lane
+            is_settled = (short[lane] <= 0) | (spare[lane] < 0)
+            unsettled ^= is_settled << lane
     cores: int = load(short, 0, ALL_LANES) <= 0
-    return cores & points.own
+    return cores & points.lanes

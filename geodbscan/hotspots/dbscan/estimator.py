@@ -119,9 +119,9 @@ class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         workers = Workers(thread_count(self.n_jobs))
         points = self._points(X, workers)
         weights, unit = _whole_weights(sample_weight, points.size)
-        found = dbscan(points, weights, float(self.eps_m), int(self.min_samples) * unit, workers)
-        self.labels_ = found.labels.astype(np.intp)
-        self.core_sample_indices_ = np.flatnonzero(found.core)
+        clusters = dbscan(points, weights, float(self.eps_m), int(self.min_samples) * unit, workers)
+        self.labels_ = clusters.labels.astype(np.intp)
+        self.core_sample_indices_ = np.flatnonzero(clusters.core)
         return self
 
     def fit_predict(
@@ -153,9 +153,8 @@ class GeoDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"X must be rows of latitude and longitude: {fault}") from None
         if degrees.shape[1] != 2:
             raise InputError(f"X needs 2 columns, latitude and longitude, not {degrees.shape[1]}.")
-        first, second = (
-            set(meaning(n).kinds) for n in getattr(self, "feature_names_in_", ("", ""))
-        )
+        names = getattr(self, "feature_names_in_", ("", ""))
+        first, second = (set(meaning(name).kinds) for name in names)
         if first & {"lon", "x"} or second & {"lat", "y"}:
             raise InputError("X has longitude first. Pass latitude, then longitude.")
         lat, lon = degrees.T
@@ -192,5 +191,6 @@ def _whole_weights(sample_weight: ArrayLike | None, count: int) -> tuple[Ints | 
         raise InputError(f"sample_weight needs one number for each of {count} rows.") from None
     if not (weights.min() >= 0 and weights.sum() < 2**61):
         raise InputError("sample_weight must be finite and not negative.")
-    unit = 2 ** (61 - max(0, math.frexp(weights.sum())[1]))
+    _, total_bits = math.frexp(weights.sum())
+    unit = 2 ** (61 - max(0, total_bits))
     return np.ceil(weights * unit).astype(np.int64), unit

@@ -1,9 +1,17 @@
-"""Exact DBSCAN on a ball tree: find the cores, link them, attach the borders."""
+"""Exact DBSCAN on a ball tree: find the cores, link them, attach the borders.
+
+A point is a *core* if the weight within eps of it, its own included, is at least min_samples. Cores
+within eps of each other are in one cluster. Any other point within eps of a core is a *border*
+point, and joins the cluster of the nearest core. The rest are outliers.
+
+The three stages are in `cores`, `links` and `borders`. They are given eps as `reach`: the chord
+between two unit vectors that are eps apart.
+"""
 
 import numpy as np
 
 from geodbscan._core.arrays import Flags, Ints
-from geodbscan._core.compiled import lean_kernel, wide
+from geodbscan._core.compiled import kernel, wide
 from geodbscan._core.sphere import Points, chord_within
 from geodbscan._core.workers import Workers
 from geodbscan.demand.spots import Clusters, Spots
@@ -16,28 +24,43 @@ from geodbscan.hotspots.dbscan.tree import BallTree, build_tree
 def dbscan(
     points: Points, weights: Ints | None, eps_m: float, min_samples: int, workers: Workers
 ) -> Clusters:
-    """Cluster points, each of which counts once or by its whole-number weight."""
+    """Cluster points by great-circle distance.
+
+    Parameters
+    ----------
+    weights
+        Whole numbers, none negative. With None each point weighs 1.
+    eps_m, min_samples
+        A core has at least `min_samples` of weight within `eps_m`, inclusive.
+
+    Returns
+    -------
+    Clusters
+        Each point's cluster, from 0 or -1 for an outlier, and whether it is a core. The numbers
+        depend on the positions alone, and not on their order.
+    """
     if not points.size:
         return Clusters(np.empty(0, np.int32), np.empty(0, dtype=bool))
     return cluster_tree(build_tree(points, weights, workers), eps_m, min_samples, workers)
 
 
 def dbscan_spots(eps_m: float, min_samples: int, spots: Spots, workers: Workers) -> Clusters:
-    """Cluster spots by the trips that count. One with none is an outlier, and links nothing."""
+    """`dbscan` of spots, by the trips that count. One with none is an outlier and links nothing."""
     if spots.counted.all():
         return dbscan(spots.points, spots.counted, eps_m, min_samples, workers)
-    some = spots.counted > 0
-    found = Clusters(np.full(len(some), -1, np.int32), np.zeros(len(some), bool))
-    found.labels[some], found.core[some] = dbscan(
-        spots.points.take(some), spots.counted[some], eps_m, min_samples, workers
+    counts = spots.counted > 0
+    clusters = Clusters(np.full(len(counts), -1, np.int32), np.zeros(len(counts), bool))
+    clusters.labels[counts], clusters.core[counts] = dbscan(
+        spots.points.take(counts), spots.counted[counts], eps_m, min_samples, workers
     )
-    return found
+    return clusters
 
 
 def cluster_tree(tree: BallTree, eps_m: float, min_samples: int, workers: Workers) -> Clusters:
-    """Cluster a tree's points, which it leaves as they are, so one tree serves many settings."""
+    """`dbscan` of a tree's points. The tree is not changed, so it can serve many settings."""
     reach = chord_within(eps_m)
-    cores = find_cores(tree, reach, min(min_samples, int(tree.total[0]) + 1), workers)
+    needed = min(min_samples, int(tree.total[0]) + 1)  # So that it fits in 64 bits.
+    cores = find_cores(tree, reach, needed, workers)
     labels = link_cores(tree, cores, reach, workers)
     attach_borders(tree, cores, reach, labels, workers)
     by_row = Clusters(np.empty_like(labels), np.empty(len(labels), dtype=bool))
@@ -47,7 +70,7 @@ def cluster_tree(tree: BallTree, eps_m: float, min_samples: int, workers: Worker
     return by_row
 
 
-@lean_kernel
+@kernel
 def _restore_order(
     tree: BallTree, top: int, cores: Ints, labels: Ints, row_labels: Ints, row_core: Flags
 ) -> None:

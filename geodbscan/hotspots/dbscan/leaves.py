@@ -2,7 +2,10 @@
 
 A leaf is loaded as single-precision offsets from its centre, which fit twice as many to an
 instruction as doubles. Their rounding is bounded, so only a point in the thin band about a limit
-needs a second look in double precision. Sets of a leaf's points are bits, from its first point.
+needs a second look in double precision.
+
+A set of a leaf's points is one integer, whose bit k stands for the leaf's point k. The kernels go
+through such a set by taking `first_lane(bits)` and then clearing it with `bits &= bits - 1`.
 """
 
 from typing import NamedTuple
@@ -19,14 +22,26 @@ _BAND = 2.0**-20
 
 
 class Leaf(NamedTuple):
-    """The points of a leaf, one to a lane."""
+    """The points of a leaf, one to a lane. It exists only inside kernels.
 
-    first: int  # its first point in the tree
-    own: int  # the lanes that hold a point
+    Attributes
+    ----------
+    first
+        The index in the tree of the point in lane 0.
+    lanes
+        The bits of the lanes that hold a point.
+    dx, dy, dz
+        Each point's offset from the centre of the leaf's ball.
+    x, y, z, radius
+        That ball.
+    """
+
+    first: int
+    lanes: int
     dx: Lanes
     dy: Lanes
     dz: Lanes
-    x: float  # its ball
+    x: float
     y: float
     z: float
     radius: float
@@ -35,33 +50,59 @@ class Leaf(NamedTuple):
 @inlined
 def load_leaf(tree: BallTree, node: int) -> Leaf:
     """The points of the leaf `node`."""
-    first, ball = wide(tree.start[node]), tree.ball
-    own = first_lanes(tree.stop[node] - first)
+    ball = tree.ball
+    first = wide(tree.start[node])
+    lanes = first_lanes(tree.stop[node] - first)
     x, y, z = ball[node, 0], ball[node, 1], ball[node, 2]
-    dx = single(load(tree.x, first, own) - x)
-    dy = single(load(tree.y, first, own) - y)
-    dz = single(load(tree.z, first, own) - z)
-    return Leaf(first, own, dx, dy, dz, x, y, z, ball[node, 3])
+    dx = single(load(tree.x, first, lanes) - x)
+    dy = single(load(tree.y, first, lanes) - y)
+    dz = single(load(tree.z, first, lanes) - z)
+    return Leaf(first, lanes, dx, dy, dz, x, y, z, ball[node, 3])
 
 
 @inlined
 def roughly_within(
     leaf: Leaf, x: float, y: float, z: float, inner: float, outer: float
 ) -> tuple[int, int]:
-    """The points surely within the chord `inner` of a position, and those maybe within `outer`.
+    """Test a leaf's points against a position in single precision, allowing for its rounding.
 
-    `inner` may be negative. Lanes that hold no point may be in either set.
+    Parameters
+    ----------
+    x, y, z
+        The position.
+    inner, outer
+        Two chords. `inner` is not the larger, and may be negative.
+
+    Returns
+    -------
+    surely, maybe : int
+        The bits of the points that are surely within `inner`, and of those that may be within
+        `outer`. Lanes that hold no point may be in either.
     """
     dx, dy, dz = leaf.dx - (x - leaf.x), leaf.dy - (y - leaf.y), leaf.dz - (z - leaf.z)
     apart = dx * dx + dy * dy + dz * dz
     band = (outer + leaf.radius) * _BAND + PAD
     inner, outer = inner - band, outer + band
+    # `abs` keeps the sign, so that no point is within a negative chord.
     return apart <= inner * abs(inner), apart <= outer * outer
 
 
 @inlined
 def within(tree: BallTree, leaf: Leaf, among: int, point: int, reach: float) -> int:
-    """Exactly which of the leaf's points in `among` are within the chord `reach` of a point."""
+    """Exactly which of a leaf's points are near one point of the tree.
+
+    Parameters
+    ----------
+    among
+        The bits of the leaf's points to test.
+    point, reach
+        The index of the point in the tree, and the longest chord that counts as near.
+
+    Returns
+    -------
+    int
+        The bits of those in `among` that are near.
+    """
     i = np.uint32(point)
     x, y, z = tree.x[i], tree.y[i], tree.z[i]
     near, maybe = roughly_within(leaf, x, y, z, reach, reach)

@@ -1,4 +1,13 @@
-"""DBSCAN's second stage: join core points that are within eps of each other."""
+"""DBSCAN's second stage: join core points that are within eps of each other.
+
+The cores are kept in disjoint sets (union-find), and linked from the leaves up:
+
+1. Within a leaf, a flood from core to core makes the first sets.
+2. At each parent, only links from one child to the other are still to make. Pairs of balls under
+   the two are skipped if they are over eps apart, or if all their cores are in one set already.
+   Only what is left at the leaves is tested point by point.
+3. The sets are numbered in the order of their first points.
+"""
 
 import math
 from typing import NamedTuple
@@ -6,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geodbscan._core.arrays import Flags, Ints
-from geodbscan._core.compiled import inlined, lean_kernel, wide
+from geodbscan._core.compiled import inlined, kernel, wide
 from geodbscan._core.lanes import first_lane, first_lanes, load, store
 from geodbscan._core.workers import Workers
 from geodbscan.hotspots.dbscan.leaves import load_leaf, roughly_within, within
@@ -14,18 +23,37 @@ from geodbscan.hotspots.dbscan.tree import MAX_DEPTH, PAD, BallTree, branch_node
 
 
 class _Forest(NamedTuple):
-    """Disjoint sets of core points. A set's root is its first point."""
+    """Disjoint sets of core points. A set's root is its first point.
 
-    parent: Ints  # by point; -1 if it is no core
-    member: Ints  # by node: one of its cores, or -1
-    united: Flags  # by node: its cores are known to be in one set
+    Attributes
+    ----------
+    parent
+        For each point: an earlier one of its set, itself if it is the root, or -1 if it is no core.
+    member
+        For each node: one of its cores, or -1 if it has none.
+    united
+        For each node: whether all its cores are known to be in one set.
+    """
+
+    parent: Ints
+    member: Ints
+    united: Flags
 
 
 def link_cores(tree: BallTree, cores: Ints, reach: float, workers: Workers) -> Ints:
-    """Each point's cluster, in the tree's order: from 0 for the cores, and -1 for all others.
+    """Group the cores into clusters: those that a chain of cores joins, with no step over eps.
 
-    Two cores share a cluster if a chain of cores joins them, with no step over the chord `reach`.
-    `cores` is as `find_cores` returns it.
+    Parameters
+    ----------
+    cores
+        As `find_cores` returns them.
+    reach
+        eps, as a chord.
+
+    Returns
+    -------
+    Ints
+        Each point's cluster, in the tree's order: from 0 for the cores, and -1 for all others.
     """
     nodes = len(tree.ball)
     forest = _Forest(
@@ -62,7 +90,7 @@ def _unite(parent: Ints, a: int, b: int) -> None:
     parent[a] = b
 
 
-@lean_kernel
+@kernel
 def _link_within(
     tree: BallTree, nodes: Ints, cores: Ints, reach: float, forest: _Forest, pending: Ints
 ) -> None:
@@ -82,24 +110,26 @@ def _link_within(
 
 
 @inlined
-def _link_in_leaf(tree: BallTree, node: int, left: int, reach: float, parent: Ints) -> int:
-    """Start the sets of one leaf's cores, the bits `left`, and return how many there are."""
-    first, sets = wide(tree.start[node]), 0
+def _link_in_leaf(tree: BallTree, node: int, unlinked: int, reach: float, parent: Ints) -> int:
+    """Start the sets of one leaf's cores, the bits `unlinked`, and return how many there are."""
+    first = wide(tree.start[node])
     store(parent, first, first_lanes(tree.stop[node] - first), -1)
-    if not left:
-        return sets
-    if 2 * (tree.ball[node, 3] + PAD) <= reach:
-        store(parent, first, left, first + first_lane(left))
+    if not unlinked:
+        return 0
+    if 2 * (tree.ball[node, 3] + PAD) <= reach:  # The whole leaf is no wider than eps.
+        store(parent, first, unlinked, first + first_lane(unlinked))
         return 1
     leaf = load_leaf(tree, node)
-    while left:  # Each round floods one set from its first point.
-        members = fresh = left & -left
-        left ^= members
-        while fresh and left:
-            near = within(tree, leaf, left, first + first_lane(fresh), reach)
-            fresh = fresh & (fresh - 1) | near
+    sets = 0
+    while unlinked:  # Each round floods one set from its first point.
+        members = unlinked & -unlinked  # This keeps only the lowest bit.
+        unlinked ^= members
+        frontier = members
+        while frontier and unlinked:
+            near = within(tree, leaf, unlinked, first + first_lane(frontier), reach)
+            frontier = (frontier & (frontier - 1)) | near
             members |= near
-            left ^= near
+            unlinked ^= near
         store(parent, first, members, first + first_lane(members))
         sets += 1
     return sets
@@ -135,6 +165,7 @@ def _link_across(
             if apart + slack <= reach:
                 _unite(parent, root_a, root_b)
                 continue
+        # Make `a` the node to open: the wider one, unless that is a leaf.
         if after[a] == a + 1 or (after[b] != b + 1 and ball[b, 3] > ball[a, 3]):
             a, b = b, a
         if after[a] == a + 1:
@@ -154,36 +185,45 @@ def _link_across(
 def _link_leaves(
     tree: BallTree, a: int, b: int, cores: Ints, reach: float, parent: Ints, one_is_enough: bool
 ) -> None:
-    """Join each core of one leaf to the cores of another that are within its reach."""
-    ours, theirs = load_leaf(tree, a), load_leaf(tree, b)
-    _, todo = roughly_within(ours, theirs.x, theirs.y, theirs.z, 0.0, reach + theirs.radius)
+    """Join each core of one leaf to the cores of another that are within its reach.
+
+    `one_is_enough` says that each leaf's cores are in one set, so the first link joins them all.
+    """
+    leaf_a, leaf_b = load_leaf(tree, a), load_leaf(tree, b)
+    _, todo = roughly_within(leaf_a, leaf_b.x, leaf_b.y, leaf_b.z, 0.0, reach + leaf_b.radius)
     todo &= cores[a]
-    their_parents = load(parent, theirs.first, cores[b])
+    parents_b = load(parent, leaf_b.first, cores[b])
     while todo:
-        i = ours.first + first_lane(todo)
+        i = leaf_a.first + first_lane(todo)
         todo &= todo - 1
-        near = within(tree, theirs, cores[b], i, reach)
+        near = within(tree, leaf_b, cores[b], i, reach)
         while near:
-            j = theirs.first + first_lane(near)
-            near &= (near - 1) & ~(their_parents == parent[j])  # Those are in j's set already.
+            j = leaf_b.first + first_lane(near)
+            # Clear j, and the cores that share its parent, since this link joins them too.
+            near &= (near - 1) & ~(parents_b == parent[j])
             _unite(parent, i, j)
             if one_is_enough:
                 return
 
 
-@lean_kernel
+@kernel
 def _number_sets(start: Ints, cores: Ints, parent: Ints) -> None:
-    """Turn parents into labels. A parent always comes before its children."""
+    """Replace each core's parent by the number of its set.
+
+    A parent comes before its children, so it has its number by the time that they need it. The
+    cores of a leaf that share a parent are numbered together.
+    """
     sets = 0
     for node in range(len(cores)):
-        first, left = start[node], cores[node]
-        if not left:
+        first = start[node]
+        todo = cores[node]
+        if not todo:
             continue
-        parents = load(parent, first, left)
-        while left:
-            point = first + first_lane(left)
-            siblings = left & (parents == parent[point])
-            left ^= siblings
+        parents = load(parent, first, todo)
+        while todo:
+            point = first + first_lane(todo)
+            siblings = todo & (parents == parent[point])
+            todo ^= siblings
             is_root = parent[point] == point
             store(parent, first, siblings, sets if is_root else parent[parent[point]])
             sets += is_root
