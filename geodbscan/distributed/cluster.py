@@ -13,12 +13,13 @@ from typing import Any
 from geodbscan._core.workers import thread_count
 from geodbscan.errors import InputError
 
-#: Seconds to wait for the scheduler, and for its first worker. A wrong address should fail soon,
-#: but workers take a while to start.
-_CONNECT_S, _WORKERS_S = 10, 30
+#: Seconds to wait for the scheduler. A wrong address should fail soon.
+_CONNECT_S = 10
+#: Seconds to wait for its first worker, which takes a while to start.
+_WORKERS_S = 30
 _LOCAL_CONFIG = {
     # Dask has glibc give back all freed memory at once, so every working array is faulted in anew.
-    # With these it reuses them, as the command's own process does.
+    # These limits, in bytes, let a worker reuse the working arrays of a part.
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 16_000_000,
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64_000_000,
     "distributed.admin.tick.interval": "1s",  # It only checks for a stalled event loop.
@@ -28,20 +29,35 @@ _LOCAL_CONFIG = {
 
 def refuse_local_options(method: str | None, eps: float | str | None) -> None:
     """Raise InputError if the method or the choice of eps needs all trips in one process."""
-    for option, asked in (("--method hdbscan", method), ("--eps knee", eps)):
-        if str(asked).lower() == option.split()[1]:
+    for option, given, refused in (("--method", method, "hdbscan"), ("--eps", eps, "knee")):
+        if str(given).lower() == refused:
             raise InputError(
-                f"{option} needs all the trips in one process, so it cannot run on a cluster. "
-                "Leave out that option or --scheduler."
+                f"{option} {refused} needs all the trips in one process, so it cannot run on a "
+                "cluster. Leave out that option or --scheduler."
             )
 
 
 @contextmanager
 def connect(address: str, out: str, jobs: int | None) -> Iterator[Any]:
-    """A client of the scheduler at this address, or of a new "local" cluster on loopback.
+    """Connect to a Dask cluster for the length of a `with` block.
 
-    A local cluster has `jobs` workers, and ends with the context. Raises InputError if the
-    scheduler cannot be reached, or its workers cannot see where the folder `out` will be.
+    Parameters
+    ----------
+    address
+        The scheduler's, or "local" to start a cluster on loopback that ends with the block.
+    out
+        The output folder. It need not exist yet, but the workers must see where it will be.
+    jobs
+        The number of workers in a local cluster, as for `thread_count`.
+
+    Yields
+    ------
+    distributed.Client
+
+    Raises
+    ------
+    InputError
+        If Dask is not installed, the scheduler cannot be reached, or `check_workers` fails.
     """
     if not find_spec("distributed"):
         raise InputError("--scheduler needs Dask. Install it with: pip install '.[dask]'")
@@ -58,14 +74,25 @@ def connect(address: str, out: str, jobs: int | None) -> Iterator[Any]:
                 "Check the address, such as tcp://10.0.0.5:8786, and that the scheduler is running."
             ) from None
         folder = Path(out).expanduser().absolute()
-        check_workers(client, [str(next(p for p in (folder, *folder.parents) if p.exists()))])
+        existing = next(path for path in (folder, *folder.parents) if path.exists())
+        check_workers(client, [str(existing)])
         yield client
 
 
 def local_cluster(workers: int, memory_limit: str = "auto") -> Any:
-    """A Dask cluster of one-thread processes, which listens on loopback only.
+    """Start a Dask cluster on this machine. Unlike Dask's default, it listens on loopback only.
 
-    Dask's defaults would listen on every interface.
+    Parameters
+    ----------
+    workers
+        The number of processes, each with one thread.
+    memory_limit
+        For each worker, such as "2GB". With "auto" they share the machine's memory.
+
+    Returns
+    -------
+    distributed.LocalCluster
+        The caller must close it.
     """
     import dask
     from distributed import LocalCluster
@@ -91,34 +118,44 @@ def dask_setup(worker: Any) -> None:
 
 
 def check_workers(client: Any, paths: list[str]) -> None:
-    """Raise InputError unless there are workers, each with this geodbscan and these paths.
+    """Check that a cluster has workers, and that each can do the work.
 
-    A file counts as the same on a worker if it has the same size there.
+    Parameters
+    ----------
+    paths
+        Absolute paths of files and folders that each worker must see. A file counts as the same
+        on a worker if it has the same size there.
+
+    Raises
+    ------
+    InputError
+        If no worker starts in time, or one lacks this version of geodbscan or a path.
     """
 
+    # This is nested, so that it is sent whole and runs even where geodbscan is not installed.
     def look(paths: list[str]) -> tuple[str | None, list[int | None]]:
-        """The version of geodbscan, and each path's size: 0 for a folder, None if missing.
+        """The version of geodbscan, and each path's size: 0 for a folder, None if missing."""
 
-        Nested, so that it is sent whole and runs even where geodbscan is not installed.
-        """
-        sizes = [
-            os.path.getsize(p) if os.path.isfile(p) else 0 if os.path.isdir(p) else None
-            for p in paths
-        ]
-        return version("geodbscan") if find_spec("geodbscan") else None, sizes
+        def size(path: str) -> int | None:
+            if os.path.isfile(path):
+                return os.path.getsize(path)
+            return 0 if os.path.isdir(path) else None
+
+        installed = version("geodbscan") if find_spec("geodbscan") else None
+        return installed, [size(path) for path in paths]
 
     try:
         client.wait_for_workers(1, timeout=_WORKERS_S)
     except TimeoutError:
         raise InputError(f"The cluster has had no worker for {_WORKERS_S} s. Start some.") from None
-    own_version, own_sizes = look(paths)
-    for worker, (its_version, sizes) in client.run(look, paths).items():
-        if its_version != own_version:
+    local_version, local_sizes = look(paths)
+    for worker, (worker_version, sizes) in client.run(look, paths).items():
+        if worker_version != local_version:
             raise InputError(
-                f"The worker {worker} lacks geodbscan {own_version}. Install it there."
+                f"The worker {worker} lacks geodbscan {local_version}. Install it there."
             )
-        for path, size, own_size in zip(paths, sizes, own_sizes, strict=True):
-            if size != own_size:
+        for path, size, local_size in zip(paths, sizes, local_sizes, strict=True):
+            if size != local_size:
                 raise InputError(
                     f"The worker {worker} cannot see {path}. "
                     "Use storage that is shared at the same path on every machine."

@@ -18,7 +18,7 @@ from geodbscan.errors import InputError
 
 @contextmanager
 def _waiting() -> Iterator[None]:
-    """Dying workers or a stopped cluster raise InputError."""
+    """Turn dying workers or a stopped cluster into an InputError that says what to do."""
     try:
         yield
     except KilledWorker:
@@ -31,28 +31,39 @@ def _waiting() -> Iterator[None]:
 
 
 def result(future: Any) -> Any:
-    """Wait for a future's value."""
+    """Wait for a future's value. Raises InputError if workers keep dying or the cluster stops."""
     with _waiting():
         return future.result()
 
 
 @dataclass(frozen=True)
 class Futures:
-    """A future for each `Held` part. `workers` only reports progress."""
+    """Parts that a cluster holds, and where it holds them.
+
+    Attributes
+    ----------
+    client
+        A `distributed.Client`.
+    workers
+        Only reports progress. Its threads are not used.
+    futures
+        A future of each part, as a `Held`.
+    homes
+        The address of the worker that has each, or None. Dask takes held parts for small and would
+        move them about, so their tasks are sent there. Another worker may still take one over.
+    """
 
     client: Any
     workers: Workers
     futures: Sequence[Any] = ()
-    #: The worker that has each. Dask takes held parts for small and would move them about, so
-    #: their tasks are sent there. Another worker may still take one over.
     homes: Sequence[str | None] = ()
 
     def once_done(self, futures: list[Any]) -> Self:
-        """Other parts on the same cluster: wait for them, and note where they are."""
+        """Wait for some futures of `Held` values, and return them as parts on the same cluster."""
         with _waiting():
             for done, future in enumerate(as_completed(futures, loop=self.client.loop), 1):
                 if future.status != "finished":
-                    future.result()
+                    future.result()  # This raises its fault.
                 self.workers.report(done / len(futures))
             holders = self.client.who_has(futures)
         homes = [next(iter(holders.get(future.key, ())), None) for future in futures]
@@ -60,16 +71,22 @@ class Futures:
 
     def only(self, chosen: Sequence[int]) -> Self:
         """These of the parts, in this order. One may come several times."""
-        futures, homes = ([own[part] for part in chosen] for own in (self.futures, self.homes))
+        futures = [self.futures[part] for part in chosen]
+        homes = [self.homes[part] for part in chosen]
         return replace(self, futures=futures, homes=homes)
 
     def bundled(self, size: int) -> Self:
-        """Parts that are each a list of up to so many of these, which one worker holds."""
-        runs = [own[run] for own in self._by_home().values() for run in slices(len(own), size)]
-        futures = [self.only(run).futures for run in runs]
-        return replace(self, futures=futures, homes=[self.homes[run[0]] for run in runs])
+        """Fewer parts, each a list of up to `size` of these that are on the same worker."""
+        bundles = [
+            self.only(parts[run])
+            for parts in self._by_home().values()
+            for run in slices(len(parts), size)
+        ]
+        futures = [bundle.futures for bundle in bundles]
+        return replace(self, futures=futures, homes=[bundle.homes[0] for bundle in bundles])
 
     def _by_home(self) -> dict[str | None, list[int]]:
+        """The numbers of the parts that each worker has."""
         parts: dict[str | None, list[int]] = {}
         for part, home in enumerate(self.homes):
             parts.setdefault(home, []).append(part)
@@ -82,22 +99,38 @@ class Futures:
         holding: bool = False,
         priority: int = 1,
     ) -> list[Any]:
-        """Futures of the function's result for each part and its item in every other list.
+        """Start a task for each part, on the worker that has it. This does not wait for them.
 
-        Tasks whose results only feed others get a lower `priority`, so that few wait in memory.
+        Parameters
+        ----------
+        function
+            Is given the part, and then its item of each of the `others`.
+        *others
+            Each has an item for every part: a value, a future, or a list of futures.
+        holding
+            Keep each result on its worker as a `Held`, to be a part itself.
+        priority
+            Higher runs sooner. Give a lower one to tasks whose results only feed others, so that
+            few of those wait in memory.
+
+        Returns
+        -------
+        list of Future
+            One for each part, in order.
         """
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # As a task and not scattered, the function can be rebuilt if its worker dies.
             pickled = cloudpickle.dumps(function)
             sent = self.client.submit(cloudpickle.loads, pickled, pure=False, priority=priority)
-        found: dict[int, Any] = {}
-        for home, own in self._by_home().items():
-            arguments = ([items[part] for part in own] for items in (self.futures, *others))
-            near = {"workers": [home], "allow_other_workers": True} if home else {}
+        task = partial(call, holding)
+        by_part: dict[int, Any] = {}
+        for home, parts in self._by_home().items():
+            functions = [sent] * len(parts)
+            arguments = ([items[part] for part in parts] for items in (self.futures, *others))
+            where = {"workers": [home], "allow_other_workers": True} if home else {}
             futures = self.client.map(
-                partial(call, holding), [sent] * len(own), *arguments,
-                pure=False, priority=priority, **near,
-            )  # fmt: skip
-            found |= zip(own, futures, strict=True)
-        return [found[part] for part in range(len(found))]
+                task, functions, *arguments, pure=False, priority=priority, **where
+            )
+            by_part.update(zip(parts, futures, strict=True))
+        return [by_part[part] for part in range(len(by_part))]

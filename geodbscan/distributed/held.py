@@ -3,6 +3,11 @@
 A plan goes over its parts some forty times. Once they outgrow a worker's memory, Dask would write
 all of each part out and read it back every time. Here an array is written once, a task reads only
 the columns that it uses, and the system keeps as much in memory as there is room for.
+
+Every task runs through `call`. It turns each `Held` argument back into its value, and can wrap the
+result in a new one. A `Held` is the value's pickle, with each large array left out and written to a
+file. An array that passes through a task as the same object keeps the file that it has. A file is
+deleted when the last `Held` that uses it goes.
 """
 
 import io
@@ -25,9 +30,10 @@ from geodbscan.errors import InputError
 
 #: A smaller array is not worth a file.
 LEAST_FILE_BYTES = 1 << 16
-#: Gives an array, and keeps its file for as long as it lives.
+#: A function that gives a stored array. The array's file is kept for as long as the function is.
 _Source: TypeAlias = Callable[[], Any]
-#: By an array's id: the array, so that the id stays its own, and where it came from.
+#: The arrays that a task has met, by `id`, each with its source. The array is kept too, or else
+#: Python could give its id to another.
 _Known: TypeAlias = dict[int, tuple[Any, _Source]]
 
 
@@ -48,7 +54,8 @@ class _File:
             ) from None
 
     def __call__(self) -> Any:
-        with open(self._path, "rb", buffering=0) as file:  # Changes to the map never reach it.
+        """The array, mapped into memory. Changes to it never reach the file."""
+        with open(self._path, "rb", buffering=0) as file:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
         return np.ndarray(self._shape, self._dtype, mapped)
 
@@ -59,6 +66,7 @@ def _remove(path: str) -> None:
 
 
 def _source(array: Any) -> _Source:
+    """Store an array: in a file if it is large, and otherwise in memory."""
     if array.strides == (0,):  # One value for every row takes no room.
         return partial(np.broadcast_to, array[0], len(array))
     return _File(array) if array.nbytes >= LEAST_FILE_BYTES else array.copy
@@ -82,6 +90,8 @@ class _Pickler(pickle.Pickler):
 
 
 class _Unpickler(pickle.Unpickler):
+    """Puts back the arrays that `_Pickler` left out."""
+
     def __init__(self, file: io.BytesIO, arrays: dict[int, Any]) -> None:
         super().__init__(file)
         self._arrays = arrays
@@ -95,25 +105,32 @@ class Held:
 
     def __init__(self, value: Any, known: _Known) -> None:
         """Arrays that are `known` keep the files that they have."""
-        pickler = _Pickler(rest := io.BytesIO(), known)
+        pickled = io.BytesIO()
+        pickler = _Pickler(pickled, known)
         pickler.dump(value)
         self._sources = pickler.sources
-        self._rest = _source(np.frombuffer(rest.getvalue(), np.uint8))
+        self._pickle = _source(np.frombuffer(pickled.getvalue(), np.uint8))
 
     def value(self, known: _Known) -> Any:
-        """The value, whose arrays become `known`."""
+        """Rebuild the value, and add its arrays to those that are `known`."""
         arrays = {key: source() for key, source in self._sources.items()}
         known |= {id(array): (array, self._sources[key]) for key, array in arrays.items()}
-        return _Unpickler(io.BytesIO(self._rest()), arrays).load()
+        return _Unpickler(io.BytesIO(self._pickle()), arrays).load()
 
     def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle as the value itself, since another process cannot use this one's files."""
         return itemgetter(0), ([self.value({})],)
 
 
 class Keeper(WorkerPlugin):
-    """Keeps each `Held` of a worker until its task is released, even if Dask has spilled it."""
+    """Keeps each `Held` of a worker, and so its files, until Dask releases its task.
 
-    name, idempotent = "geodbscan-keeper", True
+    Dask drops its own reference to a result that it spills to disk. This must be registered with
+    the client before any part is held.
+    """
+
+    name = "geodbscan-keeper"
+    idempotent = True  # Registering it again leaves the first one in place.
 
     def __init__(self) -> None:
         self.held: dict[Any, Held] = {}
@@ -123,11 +140,15 @@ class Keeper(WorkerPlugin):
             self.held.pop(key, None)
 
 
+#: Finds a `Held` again when Dask reads back what `_spill` wrote.
 _BY_ID: weakref.WeakValueDictionary[str, Held] = weakref.WeakValueDictionary()
 
 
 def _spill(held: Held, context: Any = None) -> tuple[dict[str, str], list[bytes]]:
-    """Spilling notes only which one it is. What is sent has a `context`, and is left to pickle."""
+    """Serialise a `Held` for Dask's spilling as only its id, since its arrays are on disk already.
+
+    Dask passes a `context` when it is sending to another process. Refusing then makes it pickle.
+    """
     if context is not None:
         raise NotImplementedError
     _BY_ID[str(id(held))] = held
@@ -139,16 +160,33 @@ dask_deserialize.register(Held, lambda header, frames: _BY_ID[header["id"]])
 
 
 def _values(known: _Known, part: Any) -> Any:
+    """The argument with each `Held` replaced by its value, also inside lists."""
     if isinstance(part, list):
-        return [_values(known, own) for own in part]
+        return [_values(known, item) for item in part]
     return part.value(known) if isinstance(part, Held) else part
 
 
 def call(holding: bool, function: Callable[..., Any], *parts: Any) -> Any:
-    """The function's result for parts or lists of parts, as `Held` if `holding`."""
+    """Run one task on a worker.
+
+    Parameters
+    ----------
+    holding
+        Whether to keep the result on this worker as a `Held`.
+    function, *parts
+        The function and its arguments. Each `Held` among them, or in a list among them, is passed
+        as its value.
+
+    Returns
+    -------
+    object
+        The function's result, as a `Held` if `holding`.
+    """
     known: _Known = {}
     result = function(*_values(known, list(parts)))
-    if holding:
-        worker: Any = get_worker()
-        result = worker.plugins[Keeper.name].held[worker.get_current_task()] = Held(result, known)
-    return result
+    if not holding:
+        return result
+    held = Held(result, known)
+    worker: Any = get_worker()
+    worker.plugins[Keeper.name].held[worker.get_current_task()] = held
+    return held

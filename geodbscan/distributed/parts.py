@@ -1,5 +1,6 @@
 """`Parts` on a cluster."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -24,7 +25,11 @@ def _on_group(function: Callable[[Columns], Result], columns: Columns, group: in
 
 
 class ClusterParts(Futures):
-    """Parts that a cluster's workers hold. A function also gets its item of any `others`."""
+    """Parts that a cluster's workers hold. The methods are those of `Parts`.
+
+    Some also take `others`: lists with an item for each part, which the function is given after
+    the part itself.
+    """
 
     remote = True
 
@@ -35,18 +40,25 @@ class ClusterParts(Futures):
     def each(
         self, function: Callable[..., Result], step: str, *others: Sequence[Any]
     ) -> Iterator[Result]:
-        workers, waiting = self.workers.doing(step), self.submitted(function, *others)[::-1]
+        workers = self.workers.doing(step)
+        # Each future is dropped once it is read, so that its worker can free the result.
+        waiting = deque(self.submitted(function, *others))
         while waiting:
-            yield result(waiting.pop())
+            yield result(waiting.popleft())
             workers.report(1 - len(waiting) / len(self.futures))
 
     def shuffled(
         self, address: Callable[..., Columns], groups: int, step: str, *others: Sequence[Any]
     ) -> Self:
-        """For each group, a part that `one_group` gives its rows from. See `regrouped`."""
-        return shuffle(
-            self.mapped(partial(_addressed, address, groups), step, *others), range(groups)
-        )
+        """Send rows to their groups. The arguments are as for `Parts.regrouped`.
+
+        Returns
+        -------
+        ClusterParts
+            A part for each group. It may hold other groups' rows too, so read it with `one_group`.
+        """
+        addressed = self.mapped(partial(_addressed, address, groups), step, *others)
+        return shuffle(addressed, range(groups))
 
     def regrouped(
         self,

@@ -1,12 +1,17 @@
 """Send the rows of all parts to the groups that they name.
 
 Dask's own shuffle turns rows into tables and back, and sorts them several times on the way, which
-is a third of a whole plan's work. Here rows are put in the order of their groups, and then sliced.
+is a third of a whole plan's work. Here rows are put in the order of their groups, and then sliced:
+
+1. Divide the groups into up to `MOST_PIECES` ranges.
+2. Cut each part into a piece for each range, and join each range's pieces into a few new parts.
+3. Do the same within each range, until a range has only one part.
 """
 
+import math
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, TypeVar
 
 from geodbscan._core.parts import Columns, by_group, in_groups, join_columns
@@ -20,36 +25,51 @@ MOST_PIECES = 32
 
 
 def shuffle(sent: Sent, groups: range) -> Sent:
-    """For each group, a part that has all of its rows, and maybe those of its neighbours.
+    """Bring the rows of each group together in one part.
 
-    The rows of the parts that are `sent`, and of these, are `by_group`.
+    Parameters
+    ----------
+    sent
+        Parts that `by_group` has sorted.
+    groups
+        The groups that their rows belong to.
+
+    Returns
+    -------
+    Futures
+        For each group, a part that has all its rows, and maybe those of its neighbours. These too
+        are sorted by group.
     """
-    if (count := len(sent.futures)) == 1:
+    count = len(sent.futures)
+    if count == 1:
         return sent.only([0] * len(groups))
-    ways = _runs(groups, min(MOST_PIECES, count))
-    bundles = sent.bundled(-(-count // len(groups)))
-    joins = [_gather(bundles, way, count // len(ways), -turn) for turn, way in enumerate(ways)]
-    joined, numbers = sent.once_done([*chain(*joins)]), iter(range(sum(map(len, joins))))
-    routed = [
-        shuffle(joined.only([*islice(numbers, len(own))]), way)
-        for own, way in zip(joins, ways, strict=True)
+    ranges = _runs(groups, min(MOST_PIECES, count))
+    bundles = sent.bundled(math.ceil(count / len(groups)))
+    gathered = [
+        _gather(bundles, group_range, count // len(ranges), priority=-turn)
+        for turn, group_range in enumerate(ranges)
     ]
-    return replace(
-        sent,
-        futures=[future for own in routed for future in own.futures],
-        homes=[home for own in routed for home in own.homes],
-    )
+    joined = sent.once_done(list(chain.from_iterable(gathered)))
+    futures: list[Any] = []
+    homes: list[str | None] = []
+    start = 0
+    for group_range, parts in zip(ranges, gathered, strict=True):
+        shuffled = shuffle(joined.only(range(start, start + len(parts))), group_range)
+        futures += shuffled.futures
+        homes += shuffled.homes
+        start += len(parts)
+    return replace(sent, futures=futures, homes=homes)
 
 
 def _gather(bundles: Futures, groups: range, most_parts: int, priority: int) -> list[Any]:
-    """Futures of held parts with the rows of these groups.
+    """Futures of up to `most_parts` held parts, which between them have the rows of these groups.
 
     Pieces are cut in the order of their `priority` and joined at once, so that few wait in memory.
     """
     pieces = bundles.submitted(partial(_piece, groups), priority=priority)
-    several = _runs(pieces, min(len(groups), most_parts))
-    anywhere = replace(bundles, futures=several, homes=[None] * len(several))
-    return anywhere.submitted(partial(_joined, groups.stop), holding=True)
+    runs = _runs(pieces, min(len(groups), most_parts))
+    on_any_worker = replace(bundles, futures=runs, homes=[None] * len(runs))
+    return on_any_worker.submitted(partial(_joined, groups.stop), holding=True)
 
 
 def _piece(groups: range, bundle: list[Columns]) -> Columns:
@@ -61,5 +81,5 @@ def _joined(groups: int, pieces: list[Columns]) -> Columns:
 
 
 def _runs(items: Any, most: int) -> list[Any]:
-    """The items in up to so many runs of about one length."""
-    return [items[run] for run in slices(len(items), -(-len(items) // most))]
+    """The items in up to `most` runs of about one length."""
+    return [items[run] for run in slices(len(items), math.ceil(len(items) / most))]

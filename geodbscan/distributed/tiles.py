@@ -24,15 +24,24 @@ class Cut(NamedTuple):
 
 
 def cut_tiles(sample: Points, tiles: range) -> Cut | int:
-    """A tree of cuts that shares a sample about evenly among these tile numbers.
+    """Cut the globe into tiles that share a sample about evenly.
 
     Each cut crosses the longer side of the middle 80% of its points, so that strays do not sway it.
-    With one tile or no points, the result is only a tile's number.
+
+    Parameters
+    ----------
+    tiles
+        The numbers to give the tiles.
+
+    Returns
+    -------
+    Cut or int
+        A tree of cuts, for `tile_of`. With one tile or no points, only a tile's number.
     """
     if len(tiles) == 1 or not sample.size:
         return tiles[0]
-    spreads = [np.subtract(*np.quantile(axis, [0.9, 0.1])) for axis in sample]
-    axis = int(spreads[1] * np.cos(np.radians(np.median(sample.lat))) > spreads[0])
+    lat_spread, lon_spread = (np.subtract(*np.quantile(axis, [0.9, 0.1])) for axis in sample)
+    axis = 1 if lon_spread * np.cos(np.radians(np.median(sample.lat))) > lat_spread else 0
     half = len(tiles) // 2
     at = float(np.quantile(sample[axis], half / len(tiles)))
     low = sample[axis] < at
@@ -46,10 +55,13 @@ def cut_tiles(sample: Points, tiles: range) -> Cut | int:
 
 def tile_of(points: Points, cut: Cut | int) -> Ints:
     """The number of the tile that each point falls in, under the cuts from `cut_tiles`."""
-    if isinstance(cut, int) or not points.size:
-        return np.full(points.size, cut if isinstance(cut, int) else 0, np.int32)
-    low, tile = points[cut.axis] < cut.at, np.empty(points.size, np.int32)
-    tile[low], tile[~low] = tile_of(points.take(low), cut.low), tile_of(points.take(~low), cut.high)
+    if isinstance(cut, int):
+        return np.full(points.size, cut, np.int32)
+    tile = np.empty(points.size, np.int32)
+    if points.size:
+        low = points[cut.axis] < cut.at
+        tile[low] = tile_of(points.take(low), cut.low)
+        tile[~low] = tile_of(points.take(~low), cut.high)
     return tile
 
 
@@ -66,19 +78,25 @@ class Box(NamedTuple):
         # A thousandth more, and some millimetres, so that rounding never leaves a position out.
         angle = 1.001 * distance_m / EARTH_RADIUS_M + 1e-9
         to_pole = np.radians(90 - abs(self.lat) - self.half_lat)
+        # A circle spans most longitude at the edge nearest a pole, and all of it if it holds one.
         across = 180 if angle >= to_pole else np.degrees(np.arcsin(np.sin(angle) / np.sin(to_pole)))
         return Box(self.lat, self.lon, self.half_lat + np.degrees(angle), self.half_lon + across)
 
     def meets(
         self, lat: _Degrees, lon: _Degrees, half_lat: _Degrees = 0, half_lon: _Degrees = 0
     ) -> Flags:
-        """Which of some positions, or of some boxes, touch this box."""
-        apart, reach = np.abs(lon - self.lon), self.half_lon + half_lon
-        level = np.abs(lat - self.lat) <= self.half_lat + half_lat
-        return np.asarray(level & ((apart <= reach) | (apart >= 360 - reach)))
+        """Which of some positions, or of some boxes if half sides are given, touch this box."""
+        lat_meets = np.abs(lat - self.lat) <= self.half_lat + half_lat
+        lon_apart = np.abs(lon - self.lon)
+        lon_reach = self.half_lon + half_lon
+        lon_meets = (lon_apart <= lon_reach) | (lon_apart >= 360 - lon_reach)
+        return np.asarray(lat_meets & lon_meets)
 
 
 def box_around(points: Points) -> Box:
     """The box of the points' extreme degrees. With no points it is NaN, and meets nothing."""
-    ends = np.array([[axis.min(), axis.max()] if len(axis) else [np.nan] * 2 for axis in points])
-    return Box(*ends.mean(axis=1).tolist(), *(np.ptp(ends, axis=1) / 2).tolist())
+    if not points.size:
+        return Box(np.nan, np.nan, np.nan, np.nan)
+    south, west = (float(axis.min()) for axis in points)
+    north, east = (float(axis.max()) for axis in points)
+    return Box((south + north) / 2, (west + east) / 2, (north - south) / 2, (east - west) / 2)
