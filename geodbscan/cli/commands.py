@@ -11,7 +11,7 @@ import typer
 
 import geodbscan
 from geodbscan.cli.parsing import command, given
-from geodbscan.cli.process import end_process, prepare_process
+from geodbscan.cli.process import prepare_exit, prepare_process
 from geodbscan.cli.terminal import running, say
 from geodbscan.options.declared import (
     ClusterOption,
@@ -81,10 +81,6 @@ _FILES = typer.Argument(
 def plan(files: Annotated[list[str] | None, _FILES] = None, **options: Any) -> None:
     """Place stations, or change a plan's, and write a report with a map."""
     with running() as progress:
-        if options["n_jobs"] is None:  # Every core may be used.
-            from geodbscan.cli.compile_ahead import compile_ahead
-
-            compile_ahead()
         from geodbscan.api.plans import plan_from
         from geodbscan.report.maps import basemap
         from geodbscan.report.text import plan_text
@@ -197,7 +193,5 @@ def main() -> None:
     prepare_process()
     try:
         app(prog_name="geodbscan")
-    except SystemExit as stop:
-        if not stop.code:
-            end_process()
-        raise
+    finally:
+        prepare_exit()
