@@ -25,7 +25,7 @@ from geodbscan.trips.positions import misplaced, strays
 from geodbscan.trips.read_settings import ReadSettings
 from geodbscan.trips.rows import FAR, FILTERED, KEPT, STRAY, UNREADABLE, ZERO, Rows
 from geodbscan.trips.sample_shares import scaled_weights
-from geodbscan.trips.times.time_checks import TimeVerdict, settle_times, time_evidence
+from geodbscan.trips.times.time_checks import TimeDecision, decide_times, time_evidence
 from geodbscan.trips.traces.by_vehicle import keep_pickups, ping_evidence
 from geodbscan.trips.weights import Weights, measure_weights, rows_by_weight
 
@@ -58,7 +58,7 @@ class _Verdict:
     """What the whole input has settled, for each part to apply. Lists have an item per table."""
 
     files: list[str]
-    times: list[TimeVerdict]
+    times: list[TimeDecision]
     starts: dict[tuple[int, int], tuple[int, int]]  # each part's first row, and its offset
     spread_out: bool
     filters: Filters
@@ -97,7 +97,7 @@ def clean(
     for job, own in zip(jobs, counts, strict=True):
         if _has_raw_positions(job):
             misplaced.refuse_impossible(job.table.name, job.position, own)
-    times, warnings = settle_times(jobs, counts, reading.filters), []
+    times, warnings = decide_times(jobs, counts, reading.filters), []
     for job, own, settled in zip(jobs, counts, times, strict=True):
         warnings += job.warnings + settled.warnings
         if own["overfull"]:

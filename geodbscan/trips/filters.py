@@ -46,6 +46,11 @@ class Filters:
         """Whether a filter needs each trip's date, and not only its hour."""
         return not (self.days is None and self.start is None and self.stop is None)
 
+    @property
+    def need_times(self) -> bool:
+        """Whether a filter needs each trip's date or its hour."""
+        return self.need_dates or bool(self.hours)
+
     def keep_times(self, times: Times, hour: Ints) -> Flags:
         """Which times pass the filters on time. A night belongs to the day on which it starts."""
         kept = np.zeros(len(times), bool)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from geodbscan._core.sphere import join_points
 from geodbscan.trips.parsing import RawRows
-from geodbscan.trips.times.time_cells import Clock
+from geodbscan.trips.times.raw_times import RawTimes
 from geodbscan.trips.traces.trace_columns import Pings
 
 
@@ -39,10 +39,10 @@ def _join(arrays: Sequence[Any]) -> Any:
     return np.concatenate(arrays)
 
 
-def _join_clocks(clocks: Sequence[Clock]) -> Clock:
+def _join_clocks(clocks: Sequence[RawTimes]) -> RawTimes:
     first = _join([clock.month_first for clock in clocks])
     same = all(clock.month_first is clock.day_first for clock in clocks)
-    return Clock(
+    return RawTimes(
         first,
         first if same else _join([clock.day_first for clock in clocks]),
         _join([clock.hour for clock in clocks]),

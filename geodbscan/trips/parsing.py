@@ -47,7 +47,7 @@ from geodbscan.trips.rows import (
     ZERO,
     ZONE,
 )
-from geodbscan.trips.times.time_cells import Clock
+from geodbscan.trips.times.raw_times import RawTimes
 from geodbscan.trips.times.time_columns import TimeColumns, choose_times
 from geodbscan.trips.traces.trace_columns import Pings, TraceColumns
 
@@ -57,7 +57,7 @@ class RawRows(NamedTuple):
 
     place: tuple[int, int]  # the table's number, and this part's number in it
     points: Points
-    clock: Clock
+    clock: RawTimes
     weight: Ints
     rejected: Ints
     wanted: Flags  # by --where
@@ -88,6 +88,18 @@ class Job:
     warnings: list[str]
     #: Where the rows are GPS pings, the columns that tell their pickups.
     trace: TraceColumns | None = None
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        """The names of all the table's columns, as a key to group tables of one layout by."""
+        return tuple(self.table.names)
+
+    @property
+    def time_name(self) -> str | None:
+        """The name of the time's column, or of its two with a + between, or None with no time."""
+        if not self.time.columns:
+            return None
+        return " + ".join(self.table.names[column] for column in self.time.columns)
 
     def batches(self, span: Span = None) -> Iterator[Pending]:
         """The table's rows, with only the columns that are needed."""
@@ -252,7 +264,7 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
         labels,
         faults,
         batch.frame is None,
-        job.trace and job.trace.read(batch, job.number, job.time.steady(batch, clock)),
+        job.trace and job.trace.read(batch, job.number, job.time.for_ordering(batch, clock)),
         signs.fares(batch, count),
         signs.trip_ids(batch, count),
     )

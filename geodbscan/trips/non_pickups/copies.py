@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from geodbscan.errors import InputError
+from geodbscan.trips.evidence import rows_by_item
 from geodbscan.trips.parsing import Job, RawRows
 from geodbscan.trips.rows import KEPT
 from geodbscan.trips.times.date_order import dates_seen
-from geodbscan.trips.times.time_checks import rows_by_hour
 
 #: Positions are summed in whole steps of this size, so that the sums are exact in any order.
 _STEP_DEGREES = 1e-7
@@ -79,6 +79,6 @@ def _may_share_times(one: Counter[str], other: Counter[str]) -> bool:
         {day for seen in dates_seen(own) for day in seen[:2] if day} for own in (one, other)
     )
     has_hours = one["past_midnight"] and other["past_midnight"]
-    if has_hours and rows_by_hour(one) != rows_by_hour(other):
+    if has_hours and rows_by_item(one, "hour") != rows_by_item(other, "hour"):
         return False
     return days <= other_days or other_days <= days

@@ -19,7 +19,7 @@ from geodbscan.errors import InputError
 from geodbscan.trips.non_pickups.trip_ids import NO_ID
 from geodbscan.trips.parsing import Job, RawRows
 from geodbscan.trips.rows import KEPT
-from geodbscan.trips.times.time_cells import NO_MOMENT
+from geodbscan.trips.times.raw_times import NO_MOMENT
 
 _JUDGED_GROUPS, _LEAST_GROUPS = 100, 10
 #: The rows of a larger group are not collected. It is an hour or a day, and not a ride.
@@ -70,7 +70,7 @@ def _sample(tables: Collection[int], raw: RawRows) -> tuple[_Groups, _Groups] | 
     if raw.place[0] not in tables:
         return None
     counted = (raw.rejected == KEPT) & raw.wanted
-    moment = np.where(raw.clock.hour < 0, NO_MOMENT, raw.clock.moments())
+    moment = np.where(raw.clock.hour < 0, NO_MOMENT, raw.clock.moments_ms())
     return (
         _lowest(raw, moment, raw.trip_id, counted & (raw.trip_id != NO_ID)),
         _lowest(raw, moment, moment, counted & (moment != NO_MOMENT)),

@@ -16,9 +16,9 @@ from geodbscan.errors import InputError
 from geodbscan.inputs.cells import labels
 from geodbscan.inputs.columns import listed
 from geodbscan.inputs.vocabulary import end_of_trip, meaning, plain
+from geodbscan.trips.evidence import Evidence, rows_by_item
 from geodbscan.trips.traces.trace_columns import OCCUPIED, STATES, VACANT, Flag
 
-_KEY = "label\x1f"
 #: A column with more different cells than this in a sample holds no labels.
 _MOST_LABELS = 30
 #: Under this share of the rows, empty legs get a warning and no refusal.
@@ -72,10 +72,11 @@ def label_evidence(name: str, cells: pa.Array, counted: Flags) -> Counter[str]:
     """How many of the `counted` rows have each label in the column with this name."""
     values, codes = labels(cells)
     rows = np.bincount(codes[counted], minlength=len(values)).tolist()
-    found: Counter[str] = Counter()
-    for value, count in zip(values, rows, strict=True):
-        found[f"{_KEY}{name}\x1f{value[:60]}"] += count
-    return +found
+    evidence: Evidence = Counter()
+    for label, count in zip(values, rows, strict=True):
+        if count:
+            evidence["label", (name, label[:60])] += count
+    return evidence
 
 
 def check_labels(counts: Iterable[Counter[str]], is_one_end: bool) -> list[str]:
@@ -86,9 +87,8 @@ def check_labels(counts: Iterable[Counter[str]], is_one_end: bool) -> list[str]:
     """
     columns: dict[str, Counter[str]] = {}
     for tally in counts:
-        for key in (key for key in tally if key.startswith(_KEY)):
-            _, name, value = key.split("\x1f", 2)
-            columns.setdefault(name, Counter())[value] += tally[key]
+        for (name, label), count in rows_by_item(tally, "label").items():
+            columns.setdefault(name, Counter())[label] += count
     for name, rows in sorted(columns.items()):
         if not is_one_end and (pickup := _pickup_label(name, rows)):
             raise InputError(

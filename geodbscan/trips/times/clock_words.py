@@ -9,9 +9,10 @@ from typing import NamedTuple
 from dateutil import parser
 
 from geodbscan.trips.times.dates import WEEKDAY
+from geodbscan.trips.times.durations import DAY_S, HOUR_S
 
-#: Each marker, under the first of the twelve hours that it can stand for. They are written in
-#: lower case, without points or spaces.
+#: The words for AM, PM and the like, in lower case and without points or spaces. Each stands for
+#: twelve hours of the day, and is listed under the first of them: "noon" is for 10:00 to 21:59.
 _MARKERS = {
     0: "am 上午 早上 凌晨 清晨 午前 오전 ص صباحا قظ öö πμ vorm fm dop дп sa pg pagi पूर्वाह्न",
     10: "中午 noon",
@@ -42,31 +43,45 @@ _ENGLISH = parser.parserinfo()
 
 
 class Surroundings(NamedTuple):
-    """What stands around one clock time."""
+    """What stands around one clock time.
+
+    Attributes
+    ----------
+    date
+        The text that is left once the clock, its marker and its zone are taken out.
+    first_hour
+        The first of the twelve hours that the marker allows: 0 for AM, 12 for PM, NaN with none.
+    offset_s
+        Seconds ahead of UTC, or NaN.
+    unknown_word
+        A word beside the clock that is not understood, and so might mean AM or PM. Otherwise "".
+    """
 
     date: str
-    #: 0 for AM, 12 for PM, or NaN where there is no marker.
-    first_hour: float
-    offset_s: float  # from UTC, or NaN
-    #: A word beside the clock that is not understood, and so might mean AM or PM.
-    unknown: str
+    first_hour: float = math.nan
+    offset_s: float = math.nan
+    unknown_word: str = ""
 
 
 @lru_cache(maxsize=1 << 16)  # Batches repeat their dates.
 def read_surroundings(before: str, after: str) -> Surroundings:
     """Split the text before and after a clock time into its date, its marker and its zone."""
-    before, after = _tidy(before), _tidy(after)
+    before = _tidy(before)
+    after = _tidy(after)
     offset_s = _offset_s(_OFFSET.search(after))
     after = _ZONE_NAME.sub(" ", _OFFSET.sub(" ", after))
-    tail, head = _TRAILING_WORDS.search(before), _LEADING_WORDS.match(after)
-    assert tail is not None
+    # A marker stands between the clock and the nearest number on either side.
+    tail = _TRAILING_WORDS.search(before)
+    head = _LEADING_WORDS.match(after)
+    assert tail is not None  # Both patterns match an empty text too.
     assert head is not None
-    (names_before, word_before), (names_after, word_after) = _words(tail[0]), _words(head[0])
+    months_before, word_before = _months_and_others(tail[0])
+    months_after, word_after = _months_and_others(head[0])
     # A lone letter is a marker only after the clock, as in 6:30p.
     word_after = {"a": "am", "p": "pm"}.get(word_after.lower(), word_after)
     hours = [_FIRST_HOUR.get(word.lower().replace(" ", "")) for word in (word_after, word_before)]
     first_hour = next((hour for hour in hours if hour is not None), math.nan)
-    date = " ".join([before[: tail.start()], *names_before, *names_after, after[head.end() :]])
+    date = " ".join([before[: tail.start()], *months_before, *months_after, after[head.end() :]])
     unknown = (word_after or word_before) if math.isnan(first_hour) else ""
     return Surroundings(" ".join(date.split()).strip(" ,[]()"), first_hour, offset_s, unknown)
 
@@ -75,10 +90,10 @@ def offset_in_name(name: str) -> float:
     """Seconds ahead of UTC for a column named like time_utc or "Time (GMT+8)", or else NaN."""
     words = re.sub(r"_|(?<=[a-z])(?=[A-Z])|(?<=UTC|GMT)(?=[A-Z])", " ", name)
     # A number with no sign, as in time_utc_8, leaves the offset in doubt.
-    said = re.search(r"(?i)(?:\b|(?<=time)|(?<=stamp))(?:utc|gmt)(?! ?\d)(?=\b|time|date)", words)
-    if not said or re.search(r"(?i)\b(?:local|not|non)\b", words):
+    utc = re.search(r"(?i)(?:\b|(?<=time)|(?<=stamp))(?:utc|gmt)(?! ?\d)(?=\b|time|date)", words)
+    if not utc or re.search(r"(?i)\b(?:local|not|non)\b", words):
         return math.nan
-    return _offset_s(_OFFSET.match("UTC " + words[said.end() :].lstrip()))
+    return _offset_s(_OFFSET.match("UTC " + words[utc.end() :].lstrip()))
 
 
 def _tidy(text: str) -> str:
@@ -88,7 +103,7 @@ def _tidy(text: str) -> str:
     return _FILLER.sub(" ", _EAST_ASIAN_WEEKDAY.sub(" ", WEEKDAY.sub(" ", text)))
 
 
-def _words(text: str) -> tuple[list[str], str]:
+def _months_and_others(text: str) -> tuple[list[str], str]:
     """The English names of months in a text, and its other words."""
     words = re.findall(r"[^\s\-.,،:;/_@|()\[\]]+", text)
     months = [word for word in words if _ENGLISH.month(word)]
@@ -100,5 +115,7 @@ def _offset_s(zone: re.Match[str] | None) -> float:
     """Seconds ahead of UTC for a match of `_OFFSET`, or NaN for none."""
     if zone is None:
         return math.nan
-    seconds = int(zone["hours"] or 0) * 3600 + int(zone["minutes"] or 0) * 60
-    return math.nan if seconds >= 86400 else -seconds if zone["sign"] == "-" else seconds
+    seconds = int(zone["hours"] or 0) * HOUR_S + int(zone["minutes"] or 0) * 60
+    if seconds >= DAY_S:
+        return math.nan
+    return -seconds if zone["sign"] == "-" else seconds

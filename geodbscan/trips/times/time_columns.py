@@ -13,54 +13,84 @@ from geodbscan.trips import already_cleaned
 from geodbscan.trips.positions.position_columns import PositionColumns
 from geodbscan.trips.read_settings import ReadSettings
 from geodbscan.trips.times.clock_words import offset_in_name
-from geodbscan.trips.times.time_cells import Clock, TimeReader, no_clock
+from geodbscan.trips.times.raw_times import RawTimes, no_times
+from geodbscan.trips.times.time_cells import TimeReader
 from geodbscan.trips.times.time_finding import earlier_columns, find_times, sampled_times
 
 
 class TimeColumns(NamedTuple):
-    """No column, one of whole times, or one of dates and one of clock times."""
+    """Where a table's times are, and how to read them.
+
+    Attributes
+    ----------
+    columns
+        No column, one of whole times, or one of dates and one of clock times.
+    saved_zone
+        The time zone that a cleaned table's times are in, if --timezone is to put them in another.
+    unused
+        The other columns that are full of times.
+    """
 
     columns: list[int]
     reader: TimeReader
-    #: The time zone that a cleaned table's times are in, if they are to be put in another.
-    zone: str | None
+    saved_zone: str | None
     warnings: list[str]
-    #: The other columns that are full of times.
     unused: list[int]
 
-    def read(self, batch: Batch, rows: int) -> Clock:
+    def read(self, batch: Batch, rows: int) -> RawTimes:
         """The times of a batch that has so many rows."""
         times = [batch.columns[i] for i in self.columns]
-        if self.zone and pa.types.is_timestamp(times[0].type) and not times[0].type.tz:
+        if self.saved_zone and pa.types.is_timestamp(times[0].type) and not times[0].type.tz:
             # Through pandas, since pyarrow on Windows may have no database of time zones.
             local = pd.DatetimeIndex(times[0].to_pandas())
-            local = local.tz_localize(self.zone, ambiguous=True, nonexistent="shift_forward")
+            local = local.tz_localize(self.saved_zone, ambiguous=True, nonexistent="shift_forward")
             times = [pa.array(local.tz_convert("UTC"))]
-        return self.reader.read(times) if times else no_clock(rows)
+        return self.reader.read(times) if times else no_times(rows)
 
-    def steady(self, batch: Batch, clock: Clock) -> Clock:
-        """A batch's `clock`, in UTC if it was put in a zone, where an hour can come twice."""
-        if not (self.reader.timezone or getattr(batch.columns[self.columns[0]].type, "tz", None)):
-            return clock
+    def for_ordering(self, batch: Batch, times: RawTimes) -> RawTimes:
+        """Times by which to put a batch's rows in order, given the `times` that `read` gave.
+
+        Times in a zone are read again in UTC, because an hour comes twice when summer time ends.
+        """
+        column_zone = getattr(batch.columns[self.columns[0]].type, "tz", None)
+        if not (self.reader.timezone or column_zone):
+            return times
         in_utc = self._replace(reader=replace(self.reader, timezone="UTC"))
-        return in_utc.read(batch, len(clock.hour))
+        return in_utc.read(batch, len(times.hour))
 
 
 def choose_times(
     table: Table, reading: ReadSettings, position: PositionColumns, sample: dict[int, pa.Array]
 ) -> TimeColumns:
-    """The columns that the user named, or else those that hold the times of the `position`.
+    """Choose the columns that the user named, or else those that hold the position's times.
 
-    `sample` has some cells of each other column.
+    Parameters
+    ----------
+    sample
+        From `sample_cells`: some cells of each column that is not the position's.
+
+    Returns
+    -------
+    TimeColumns
+        With no columns if none is clearly the right one.
+
+    Raises
+    ------
+    InputError
+        If --time names a column that the table lacks.
     """
-    names, file, cleaned = table.names, table.name, already_cleaned.is_cleaned(table)
+    names = table.names
+    file = table.name
+    cleaned = already_cleaned.is_cleaned(table)
     chosen = "time" if cleaned and reading.time is None else reading.time
-    full = sampled_times(names, sample)
+    sampled = sampled_times(names, sample)
     if chosen is None:
-        columns, rivals = find_times(names, position.names, full)
+        columns, rivals = find_times(names, position.names, sampled)
+        earlier = earlier_columns(names, columns, sampled)
     else:
-        columns, rivals = named_columns(names, chosen, "--time", file), []
-    unused = [column for column in full if column not in columns]
+        columns = named_columns(names, chosen, "--time", file)
+        rivals = earlier = []
+    unused = [column for column in sampled if column not in columns]
     warnings = []
     if not columns and (rivals or unused):
         warnings.append(
@@ -68,7 +98,7 @@ def choose_times(
             f"could be in {listed([names[i] for i in sorted({*rivals, *unused})])}. Name the "
             "column with --time."
         )
-    elif chosen is None and (earlier := earlier_columns(names, columns, full)):
+    elif earlier:
         warnings.append(
             f"The times in {file} were taken from {names[columns[0]]!r}, though it has earlier "
             f"ones in {listed([names[i] for i in earlier])}. If those are the pickups' times, name "
@@ -81,6 +111,7 @@ def choose_times(
             "before, and its times no longer say which zone they are in. Give --timezone when "
             "reading the original file."
         )
+    # Where a date and a clock column both name a zone, that of the clock counts.
     offsets = (offset_in_name(names[column]) for column in reversed(columns))
     offset_s = next((offset for offset in offsets if not math.isnan(offset)), math.nan)
     return TimeColumns(columns, replace(reading.times, offset_s=offset_s), zone, warnings, unused)

@@ -12,8 +12,8 @@ from geodbscan._core.parts import Columns, Parts
 from geodbscan.errors import InputError
 from geodbscan.trips.parsing import Job, RawRows
 from geodbscan.trips.rows import KEPT, NOT_PICKUP, UNREADABLE
-from geodbscan.trips.times.time_cells import NO_MOMENT
-from geodbscan.trips.times.time_checks import TimeVerdict
+from geodbscan.trips.times.raw_times import NO_MOMENT
+from geodbscan.trips.times.time_checks import TimeDecision
 from geodbscan.trips.traces.trace_columns import NO_VEHICLE, OCCUPIED, UNKNOWN
 from geodbscan.trips.traces.trace_pickups import Pickups, find_pickups
 
@@ -29,7 +29,7 @@ _LEAST_LEAPS = 20
 class _Sequencing(NamedTuple):
     """What a part needs to know of the whole input to put its pings in sequence."""
 
-    times: list[TimeVerdict]  # by table
+    times: list[TimeDecision]  # by table
     offsets: dict[tuple[int, int], int]  # of each part's first row
     groups: int
     #: Whether a vehicle's pings in one file have nothing to do with those in another.
@@ -40,7 +40,7 @@ def keep_pickups(
     raw: Parts[RawRows],
     jobs: list[Job],
     counts: list[Counter[str]],
-    times: list[TimeVerdict],
+    times: list[TimeDecision],
     offsets: dict[tuple[int, int], int],
 ) -> tuple[Parts[RawRows], list[str]]:
     """The rows with every ping but the pickups rejected, and warnings for the user.
@@ -110,7 +110,9 @@ def _moments(how: _Sequencing, raw: RawRows) -> tuple[Ints, Flags]:
     vehicle, state, clock = raw.pings
     # Where day and month are in doubt, either reading puts a day's pings in order.
     verdict = how.times[raw.place[0]]
-    moment = clock.moments(verdict.apply(clock)[0] if verdict.order and verdict.has_clock else None)
+    moment = clock.moments_ms(
+        verdict.apply(clock)[0] if verdict.order and verdict.has_clock else None
+    )
     return moment, (moment != NO_MOMENT) & (state != UNKNOWN) & (vehicle != NO_VEHICLE)
 
 

@@ -13,7 +13,7 @@ from geodbscan.inputs import cells
 from geodbscan.inputs.columns import Column
 from geodbscan.inputs.table import Batch
 from geodbscan.inputs.vocabulary import plain
-from geodbscan.trips.times.time_cells import Clock
+from geodbscan.trips.times.raw_times import RawTimes
 
 UNKNOWN, VACANT, OCCUPIED = -1, 0, 1
 #: Stands for a blank cell among the vehicles' hashes.
@@ -83,7 +83,7 @@ class Pings(NamedTuple):
     vehicle: Ints  # a hash, so that no id is held
     state: Ints
     #: The times to put them in order by, which do not go back when summer time ends.
-    clock: Clock
+    clock: RawTimes
 
 
 class TraceColumns(NamedTuple):
@@ -98,7 +98,7 @@ class TraceColumns(NamedTuple):
         vehicle = {} if self.vehicle is None else {"vehicle": self.vehicle}
         return {self.flag.role: self.state} | vehicle
 
-    def read(self, batch: Batch, table: int, clock: Clock) -> Pings:
+    def read(self, batch: Batch, table: int, clock: RawTimes) -> Pings:
         """The pings in a batch of the table with this number."""
         state = self.flag.states(batch.columns[self.state])
         if self.vehicle is None:

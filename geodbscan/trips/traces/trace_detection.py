@@ -19,7 +19,8 @@ from geodbscan.inputs.table import SAMPLE_ROWS, Batch
 from geodbscan.inputs.vocabulary import meaning, plain
 from geodbscan.trips.non_pickups.signs import Signs
 from geodbscan.trips.parsing import Job
-from geodbscan.trips.times.time_cells import NO_MOMENT, TimeReader
+from geodbscan.trips.times.raw_times import NO_MOMENT
+from geodbscan.trips.times.time_cells import TimeReader
 from geodbscan.trips.traces.trace_columns import (
     OCCUPIED,
     VACANT,
@@ -224,7 +225,7 @@ def _placed_and_timed(job: Job, batch: Batch, others: list[int]) -> tuple[Points
     if job.position.crs is not None:
         points = to_degrees(points, job.position.crs)
     time = job.time._replace(columns=job.time.columns or _likely_time(batch, others))
-    moment = time.read(batch, points.size).moments()
+    moment = time.read(batch, points.size).moments_ms()
     placed = (np.abs(points.lat) <= 90) & (np.abs(points.lon) <= 180) & (points.lat != 0)
     return points, moment, placed & (moment != NO_MOMENT)
 
@@ -232,7 +233,7 @@ def _placed_and_timed(job: Job, batch: Batch, others: list[int]) -> tuple[Points
 def _likely_time(batch: Batch, columns: list[int]) -> list[int]:
     """The column whose first cells read as the most different times."""
     clocks = {i: TimeReader().read([batch.columns[i][:SAMPLE_ROWS]]) for i in columns}
-    return sorted(columns, key=lambda i: -len({*clocks[i].moments().tolist(), NO_MOMENT}))[:1]
+    return sorted(columns, key=lambda i: -len({*clocks[i].moments_ms().tolist(), NO_MOMENT}))[:1]
 
 
 def _hashes(column: pa.Array) -> Ints:
