@@ -50,7 +50,7 @@ class _Spread(NamedTuple):
     table: int
     #: The cells that have trips, and how many.
     cells: tuple[Ints, Ints]
-    witnesses: strays.Witnesses
+    witnesses: strays.PositionSample
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ def _spread(weights: Weights, raw: RawRows) -> _Spread:
     trips = weights.records_of(raw.weight[kept], raw.clock.hour[kept])
     cell, cells = pd.factorize(cell_ids(points, strays.CELL_M))
     by_cell = cells, tally(cell, trips, len(cells))
-    return _Spread(raw.place[0], by_cell, strays.witnesses(points, trips, cell))
+    return _Spread(raw.place[0], by_cell, strays.sample_by_cell(points, trips, cell))
 
 
 def _has_raw_positions(job: Job) -> bool:

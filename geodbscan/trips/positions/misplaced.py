@@ -1,4 +1,9 @@
-"""Refuse a table whose positions, as a whole, cannot be what they were read as."""
+"""Refuse a table whose positions, as a whole, cannot be what they were read as.
+
+The checks go from the plainest to the subtlest: numbers that cannot be degrees, whole numbers
+that hide differing numbers of decimals, and real degrees that lie far from every town. Each refusal
+names the misreading that would explain it, and the option that mends it.
+"""
 
 from collections import Counter
 
@@ -10,58 +15,62 @@ from geodbscan._core.units import distance_text
 from geodbscan.errors import InputError
 from geodbscan.inputs.geography.crs import WHOLE_DEGREES
 from geodbscan.inputs.geography.towns import IN_TOWN_M, REMOTE_M, to_town_m, town_near
+from geodbscan.trips.evidence import Evidence
 from geodbscan.trips.positions.position_columns import PositionColumns
 from geodbscan.trips.positions.strays import SOUTHERN_LIMIT, is_about_zero
 from geodbscan.trips.rows import OUT_OF_RANGE, UNREADABLE, ZERO
 
-#: A file is in the wrong place only if hardly any of it is in the right one.
+#: A table counts as remote only if less than this share of its trips is near a town.
 _LEAST_NEAR_SHARE = 0.05
 #: Kilometres that are read as degrees spread a town over more than this.
 _WIDE_DEGREES = 1.0
-#: One number in ten ends in a zero, and so is shorter once that is dropped. Bad fixes are rarer.
-_SHORT_SHARE = 0.01
+#: When a spreadsheet drops the decimal point, the one number in ten that ended in a zero comes out
+#: a digit short. Bad GPS fixes are rarer than this share, so more than it shows such damage.
+_DAMAGED_SHARE = 0.01
 _POINT_REMEDY = "Export the original again, with the columns of position as text."
 
 
-def position_evidence(points: Points, rejected: Ints) -> Counter[str]:
-    """How many of a part's rows have a position, and how many of those are impossible."""
-    placed, outside = (rejected != UNREADABLE) & (rejected != ZERO), rejected == OUT_OF_RANGE
-    lat, lon = points.take(outside | (placed & (points.lat < SOUTHERN_LIMIT)))
+def position_evidence(points: Points, rejected: Ints) -> Evidence:
+    """Count a part's rows that are "placed", and those that look "swapped" or "projected"."""
+    placed = (rejected != UNREADABLE) & (rejected != ZERO)
+    impossible = (rejected == OUT_OF_RANGE) | (placed & (points.lat < SOUTHERN_LIMIT))
+    lat, lon = points.take(impossible)
     fine_if_swapped = (np.abs(lat) <= 180) & (lon <= 90) & (lon >= SOUTHERN_LIMIT)
+    too_large = (np.abs(lat) > 90) | (np.abs(lon) > 180)
     return Counter(
         placed=int(placed.sum()),
         swapped=int(fine_if_swapped.sum()),
-        projected=int((~fine_if_swapped & ((np.abs(lat) > 90) | (np.abs(lon) > 180))).sum()),
+        projected=int((too_large & ~fine_if_swapped).sum()),
     )
 
 
-def refuse_impossible(file: str, position: PositionColumns, tally: Counter[str]) -> None:
+def refuse_impossible(file: str, position: PositionColumns, evidence: Evidence) -> None:
     """Raise an InputError if a table has no positions, or most are swapped or in other units."""
     lat, lon = position.names
-    if tally["dotted"] > _SHORT_SHARE * tally["rows"]:
+    if evidence["dotted"] > _DAMAGED_SHARE * evidence["rows"]:
         raise InputError(
-            f"{tally['dotted']:,} of the positions in {file} are written like 40.749.972, "
+            f"{evidence['dotted']:,} of the positions in {file} are written like 40.749.972, "
             "with marks for thousands and no decimal point, as a spreadsheet that is set to "
             f"another country leaves them. {_POINT_REMEDY}"
         )
-    if tally["rows"] and not tally["placed"]:
+    if evidence["rows"] and not evidence["placed"]:
         raise InputError(
             f"{file} has no usable rows: every position in {lat!r} and {lon!r} is blank, 0,0 or "
             "unreadable. Name other columns with --lat and --lon, or leave the file out."
         )
-    if tally["in_degrees"] > tally["placed"] / 2:
+    if evidence["in_degrees"] > evidence["placed"] / 2:
         raise InputError(
             f"The positions in {file} look like degrees already, but its coordinate system is a "
             "projected one. Leave out --crs, or correct the file's own. If they have thousands "
             "separators, save them without."
         )
-    if tally["swapped"] > tally["placed"] / 2:
+    if evidence["swapped"] > evidence["placed"] / 2:
         raise InputError(
             f"Latitude and longitude look swapped in {file}: most rows are out of range or in "
             f"Antarctica, and would not be otherwise. {_swap_remedy(position)} If they are on a "
             "grid, name it with --crs."
         )
-    if tally["projected"] > tally["placed"] / 2:
+    if evidence["projected"] > evidence["placed"] / 2:
         raise InputError(
             f"The positions in {file} are too large for degrees, so they look projected. Name "
             "their coordinate system with --crs, such as --crs EPSG:2263. Degrees that are written "
@@ -71,18 +80,26 @@ def refuse_impossible(file: str, position: PositionColumns, tally: Counter[str])
 
 
 def refuse_short_numbers(file: str, position: PositionColumns, cells: Points, rows: Ints) -> None:
-    """Raise an InputError if degrees that are whole numbers differ in how many decimals they hide.
+    """Check degrees that are written as whole numbers, such as 40749972.
 
-    `cells` are the middles of the small areas where the table has so many `rows`.
+    Parameters
+    ----------
+    cells, rows
+        The middles of the 1 km cells in which the table has trips, and the records in each.
+
+    Raises
+    ------
+    InputError
+        If many of the numbers are about ten times, or a tenth of, the usual one.
     """
     if position.crs not in WHOLE_DEGREES or not rows.sum():
         return
     for name, axis in zip(position.names, cells, strict=True):
-        # Within a degree of 0, real positions too can be a tenth of one another.
-        if abs(usual := weighted_quantile(axis, rows, 0.5)) < 1:
+        usual = weighted_quantile(axis, rows, 0.5)
+        if abs(usual) < 1:  # This close to 0, real positions too can be a tenth of one another.
             continue
         is_shifted = np.isclose(axis * 10, usual, rtol=0.1) | np.isclose(axis / 10, usual, rtol=0.1)
-        if rows[is_shifted].sum() > _SHORT_SHARE * rows.sum():
+        if rows[is_shifted].sum() > _DAMAGED_SHARE * rows.sum():
             raise InputError(
                 f"The numbers in {name!r} of {file} have lost their decimal point, and some had "
                 f"fewer decimals than others, so no one scale fits them all. {_POINT_REMEDY}"
@@ -96,34 +113,49 @@ def _swap_remedy(position: PositionColumns) -> str:
 
 
 def refuse_remote(file: str, position: PositionColumns, cells: Points, rows: Ints) -> None:
-    """Raise an InputError if a table lies far from every town, and a misreading explains that.
+    """Check plain degrees against the towns of the world, unless the user named its columns.
 
-    `cells` are the middles of the small areas where it has so many `rows`.
+    Parameters
+    ----------
+    cells, rows
+        As for `refuse_short_numbers`.
+
+    Raises
+    ------
+    InputError
+        If the table lies far from every town, and a misreading would explain that.
     """
     if position.by_hand or position.crs is not None or not rows.sum():
         return
     insist = f"If the positions are right as they stand, give {position.flags}."
-    if not (fixed := ~is_about_zero(cells)).any():
+    has_fix = ~is_about_zero(cells)
+    if not has_fix.any():
         raise InputError(
             f"All the positions in {file} lie about 0,0, in the ocean, as those of a receiver with "
             f"no fix do. If they are not degrees, name their system with --crs. {insist}"
         )
-    cells, rows = cells.take(fixed), rows[fixed]
+    cells = cells.take(has_fix)
+    rows = rows[has_fix]
     town_m = to_town_m(cells)
-    if (nearest_m := weighted_quantile(town_m, rows, _LEAST_NEAR_SHARE)) > REMOTE_M:
+    nearest_m = weighted_quantile(town_m, rows, _LEAST_NEAR_SHARE)
+    if nearest_m > REMOTE_M:
         remote = f"its trips lie {distance_text(round(nearest_m, -3))} from any town"
-        if town := _town_of(Points(cells.lon, cells.lat), rows):
+        town = _town_of(Points(cells.lon, cells.lat), rows)
+        if town:
             raise InputError(
                 f"Latitude and longitude look swapped in {file}: {remote}, and swapped they lie "
                 f"near {town}. {_swap_remedy(position)} {insist}"
             )
-        if town := _town_of(Points(cells.lat, -np.abs(cells.lon)), rows):
+        town = _town_of(Points(cells.lat, -np.abs(cells.lon)), rows)
+        if town:
             raise InputError(
                 f"The longitudes in {file} seem to lack their minus sign: {remote}, and with it "
                 f"they lie near {town}. Correct the file. {insist}"
             )
-    spread = min(np.ptp([weighted_quantile(axis, rows, q) for q in (0.25, 0.75)]) for axis in cells)
-    limit_m = IN_TOWN_M / 2 if spread > _WIDE_DEGREES else REMOTE_M
+    # Numbers that are spread over degrees can fall near towns by chance, so they must be nearer.
+    quartiles = np.array([0.25, 0.75])
+    spread_degrees = min(np.ptp(weighted_quantile(axis, rows, quartiles)) for axis in cells)
+    limit_m = IN_TOWN_M / 2 if spread_degrees > _WIDE_DEGREES else REMOTE_M
     if position.is_x_and_y and weighted_quantile(town_m, rows, 0.5) > limit_m:
         raise InputError(
             f"The x and y in {file} seem not to be degrees: read so, most trips lie far from any "
@@ -136,4 +168,5 @@ def _town_of(cells: Points, rows: Ints) -> str | None:
     town_m = to_town_m(cells)
     if weighted_quantile(town_m, rows, 0.5) > IN_TOWN_M:
         return None
-    return town_near(cells.take(np.argmax(rows * (town_m <= IN_TOWN_M), keepdims=True)))
+    busiest = np.argmax(np.where(town_m <= IN_TOWN_M, rows, 0), keepdims=True)
+    return town_near(cells.take(busiest))

@@ -1,4 +1,9 @@
-"""Choose a table's columns of position, and settle what their numbers stand for."""
+"""Choose a table's columns of position, and settle what their numbers stand for.
+
+Names choose the columns. Two things that names leave open are settled by trying each reading on a
+sample, and taking the one that lies in a town: whether X is the easting or the northing, and
+whether large whole numbers are degrees that lack their decimal point.
+"""
 
 from typing import Any, NamedTuple
 
@@ -20,18 +25,28 @@ from geodbscan.trips.read_settings import ReadSettings
 from geodbscan.trips.rows import ZONE
 
 #: Enough positions to tell where a file lies.
-_GLANCE_ROWS = 2000
+_SAMPLE_POSITIONS = 2000
 
 
 class PositionColumns(NamedTuple):
+    """Where a table's positions are, and what their numbers stand for.
+
+    Attributes
+    ----------
+    columns, names
+        Of the latitude and the longitude. They are one column if it holds whole points, or zones.
+    crs
+        The coordinate system of the numbers, or None for plain degrees.
+    by_hand
+        Whether the user named both columns, which are then taken at their word.
+    zones
+        If the column holds zones: those zones, whose anchors stand in for positions.
+    """
+
     columns: Position
-    #: The names of the latitude's and the longitude's columns.
     names: tuple[str, str]
-    #: What the numbers are in, or None for plain degrees.
     crs: Any
-    #: Whether the user named both columns, which are then taken at their word.
     by_hand: bool
-    #: Where the one column holds zones: those zones, whose anchors stand in for positions.
     zones: Zones | None = None
 
     @property
@@ -40,18 +55,20 @@ class PositionColumns(NamedTuple):
 
     @property
     def is_x_and_y(self) -> bool:
-        """Whether the names leave open that these are no degrees."""
+        """Whether the columns are named x and y, and so need not hold degrees."""
         return {"x", "y"} <= {word for name in self.names for word in meaning(name).words}
 
     def as_written(self, batch: Batch) -> Points:
-        """A batch's positions, before they are turned into degrees."""
+        """A batch's positions, before they are turned into degrees. NaN where there is none."""
         lat, lon = (batch.columns[column] for column in self.columns)
         if self.zones:
+            # A row with no zone has -1, which picks the NaNs at the end.
             anchors = np.column_stack([self.zones.anchors, [np.nan, np.nan]])
             return Points(*anchors[:, zones_of(self.zones.field, lat)])
         return cells.position(lat, lon, self.names[0], self.is_one_column)
 
     def swapped(self) -> "PositionColumns":
+        """The same with the two columns traded."""
         return self._replace(columns=Position(*self.columns[::-1]), names=self.names[::-1])
 
     @property
@@ -61,13 +78,25 @@ class PositionColumns(NamedTuple):
 
 
 def choose_position(table: Table, reading: ReadSettings) -> PositionColumns:
-    """Raises an InputError where neither the names nor the numbers settle the columns."""
-    names, wanted = table.names, reading.position
+    """Choose the columns of position, or of zones. This may read the table's first rows.
+
+    Returns
+    -------
+    PositionColumns
+        With the file's own coordinate system if it has one, and otherwise with that of --crs.
+
+    Raises
+    ------
+    InputError
+        If neither the names nor the numbers settle the columns.
+    """
+    names = table.names
+    wanted = reading.position
     if already_cleaned.is_cleaned(table):
         columns = Position(names.index("lat"), names.index("lon"))
-        found = PositionColumns(columns, ("lat", "lon"), None, True)
-        is_zoned = ZONE in names and not _glance(table, found).size
-        return _by_zone(table, reading, ZONE) if is_zoned else found
+        position = PositionColumns(columns, ("lat", "lon"), crs=None, by_hand=True)
+        is_zoned = ZONE in names and not _sample_positions(table, position).size
+        return _by_zone(table, reading, ZONE) if is_zoned else position
     if reading.zones and (
         reading.zone is not None or not has_position(names, table.points, wanted)
     ):
@@ -76,23 +105,19 @@ def choose_position(table: Table, reading: ReadSettings) -> PositionColumns:
     if columns.lat == columns.lon and columns.lat not in table.points:
         raise InputError(f"--lat and --lon both name {names[columns.lat]!r}. Name two columns.")
     with reading_file(table.name):
-        own_crs = table.crs_of(columns.lat)
-    found = PositionColumns(
+        file_crs = table.crs_of(columns.lat)
+    position = PositionColumns(
         columns,
         (names[columns.lat], names[columns.lon]),
-        reading.crs if own_crs is None else checked_crs(own_crs),
-        wanted.lat is not None and wanted.lon is not None,
+        crs=reading.crs if file_crs is None else checked_crs(file_crs),
+        by_hand=wanted.lat is not None and wanted.lon is not None,
     )
-    if (
-        found.is_x_and_y
-        and wanted.lat is None
-        and wanted.lon is None
-        and calls_northing_x(found.crs)
-    ):
-        return _settle_axes(table, found)
-    if found.crs is None and not (found.is_x_and_y or found.is_one_column):
-        return _settle_scale(table, found)
-    return found
+    neither_named = wanted.lat is None and wanted.lon is None
+    if position.is_x_and_y and neither_named and calls_northing_x(position.crs):
+        return _settle_axes(table, position)
+    if position.crs is None and not (position.is_x_and_y or position.is_one_column):
+        return _settle_scale(table, position)
+    return position
 
 
 def _by_zone(table: Table, reading: ReadSettings, given: Column | None) -> PositionColumns:
@@ -102,17 +127,16 @@ def _by_zone(table: Table, reading: ReadSettings, given: Column | None) -> Posit
         )
     column, field = choose_zone_column(table, reading.zones, given)
     name = table.names[column]
-    return PositionColumns(
-        Position(column, column), (name, name), None, True, reading.zones.by(field)
-    )
+    zones = reading.zones.by(field)
+    return PositionColumns(Position(column, column), (name, name), None, by_hand=True, zones=zones)
 
 
-def _glance(table: Table, position: PositionColumns) -> Points:
+def _sample_positions(table: Table, position: PositionColumns) -> Points:
     """Some positions as written, from the first batch that has any."""
     with reading_file(table.name):
         for pending in table.batches(position.columns):
             batch = pending.load()
-            step = len(batch.columns[position.columns.lat]) // _GLANCE_ROWS + 1
+            step = len(batch.columns[position.columns.lat]) // _SAMPLE_POSITIONS + 1
             some = {i: column[::step] for i, column in batch.columns.items()}
             points = position.as_written(Batch(some))
             usable = np.isfinite(points).all(axis=0) & (np.array(points) != 0).all(axis=0)
@@ -121,15 +145,17 @@ def _glance(table: Table, position: PositionColumns) -> Points:
     return NO_POINTS
 
 
-def _usual_m(written: Points, crs: Any) -> float:
-    """How far the usual position is from a town, if it is in this system."""
+def _median_to_town_m(written: Points, crs: Any) -> float:
+    """The median distance of the positions from a town, if they are in this system."""
     return float(np.median(to_town_m(to_degrees(written, crs)))) if written.size else np.inf
 
 
 def _settle_axes(table: Table, as_in_gis: PositionColumns) -> PositionColumns:
     """In this grid X is the northing, though GIS programs export the easting under that name."""
-    written, as_defined = _glance(table, as_in_gis), as_in_gis.swapped()
-    gis_m, defined_m = (_usual_m(p, as_in_gis.crs) for p in (written, Points(*written[::-1])))
+    written = _sample_positions(table, as_in_gis)
+    as_defined = as_in_gis.swapped()
+    gis_m = _median_to_town_m(written, as_in_gis.crs)
+    defined_m = _median_to_town_m(Points(written.lon, written.lat), as_in_gis.crs)
     if min(gis_m, defined_m) <= IN_TOWN_M / 2 and max(gis_m, defined_m) > REMOTE_M:
         return as_in_gis if gis_m < defined_m else as_defined
     raise InputError(
@@ -140,9 +166,9 @@ def _settle_axes(table: Table, as_in_gis: PositionColumns) -> PositionColumns:
 
 
 def _settle_scale(table: Table, position: PositionColumns) -> PositionColumns:
-    """Whole numbers that lie in a town once they are divided by a million, or ten, are degrees."""
-    written = _glance(table, position)
+    """Take whole numbers for millionths or ten-millionths of degrees, if that gives a town."""
+    written = _sample_positions(table, position)
     if not written.size or np.median(np.abs(written)) <= 360 or np.mod(written, 1).any():
         return position
-    fitting = [crs for crs in WHOLE_DEGREES if _usual_m(written, crs) <= IN_TOWN_M]
+    fitting = [crs for crs in WHOLE_DEGREES if _median_to_town_m(written, crs) <= IN_TOWN_M]
     return position._replace(crs=fitting[0]) if len(fitting) == 1 else position

@@ -1,5 +1,9 @@
 """Recognise a position that a slip has made out of a real one.
 
+A *slip* is one of the mistakes that files are known to have: latitude and longitude are swapped, a
+minus sign is lost or gained, a decimal point has moved one place to the left, or one coordinate is
+replaced by a 0 or by another column's number.
+
 Such positions can be so common that they look like a second city. What gives them away is that
 undoing the slip puts them back among the real trips.
 """
@@ -21,14 +25,27 @@ PLACE_M = 10_000
 STRAY_M = 100_000
 #: Two towns of one country may be each other's mirror image, but not at this distance.
 _ABROAD_M = 2_000_000
-#: A minus sign is so many times likelier to be lost than gained.
+#: A minus sign is taken to be this many times likelier to be lost than gained.
 _LOST_OVER_GAINED = 10
 #: `PLACE_M`, roughly.
 _PLACE_DEGREES = 0.1
 
 
 def near(tree: Any, points: Points, within_m: float) -> Flags:
-    """Which points lie within this distance of one of the tree's unit vectors."""
+    """Which points are close to any of some others.
+
+    Parameters
+    ----------
+    tree
+        A scipy KDTree of the others' unit vectors.
+    points, within_m
+        The points to test, and the greatest distance along the globe.
+
+    Returns
+    -------
+    Flags
+        One for each of `points`.
+    """
     chords, _ = tree.query(points.vectors(), distance_upper_bound=chord_within(within_m))
     return np.asarray(np.isfinite(chords))
 
@@ -46,10 +63,11 @@ def is_half_round(points: Points) -> Flags:
     )
 
 
-def has_slipped(points: Points, places: Points) -> Flags:
-    """Which positions are one coordinate of a place, and a 0 or some other column's number."""
+def lost_a_coordinate(points: Points, places: Points) -> Flags:
+    """Which points pair a latitude or longitude of the `places` with a 0 or a round number."""
+    # Latitudes and longitudes go in one list, since a cell may have moved to the other column.
     known = np.unique(np.rint(np.concatenate(places) / _PLACE_DEGREES))
-    known = np.add.outer(known, [-1, 0, 1])
+    known = np.add.outer(known, [-1, 0, 1])  # with the neighbours on either side
     lat_known, lon_known = (np.isin(np.rint(axis / _PLACE_DEGREES), known) for axis in points)
     fits = (_is_round(points.lat) & lon_known) | (_is_round(points.lon) & lat_known)
     return np.asarray(fits & is_half_round(points))
@@ -62,53 +80,72 @@ def _mended(points: Points) -> list[Points]:
     return [Points(lat * north, lon * east) for north, east in factors]
 
 
-def _come_from(points: Points, undone: Points, places: Any) -> Flags:
-    """Which points are at a place once a slip is `undone`, and are not believable as they are."""
+def _are_explained(points: Points, undone: Points, places: Any) -> Flags:
+    """Which points are at a place once a slip is `undone`, and are not believable as they are.
+
+    A point is believable if it is in a town, and not on another continent than that place.
+    """
     rows = np.flatnonzero((np.abs(undone.lat) <= 90) & (np.abs(undone.lon) <= 180))
     rows = rows[near(places, undone.take(rows), PLACE_M)]
-    some, found = points.take(rows), np.zeros(points.size, bool)
-    found[rows] = (to_town_m(some) > IN_TOWN_M) | (distance_m(some, undone.take(rows)) > _ABROAD_M)
-    return found
+    suspects = points.take(rows)
+    is_abroad = distance_m(suspects, undone.take(rows)) > _ABROAD_M
+    explained = np.zeros(points.size, bool)
+    explained[rows] = (to_town_m(suspects) > IN_TOWN_M) | is_abroad
+    return explained
 
 
 def are_swapped(points: Points, places: Any) -> Flags:
-    """Which points are at a place, in a tree of them, with latitude and longitude traded."""
-    return _come_from(points, Points(points.lon, points.lat), places)
+    """Which points are at one of the `places`, a KDTree, with latitude and longitude traded."""
+    return _are_explained(points, Points(points.lon, points.lat), places)
 
 
-def lost_a_mark(points: Points, places: Any) -> Flags:
-    """Which points are at a place, in a tree of them, once a sign or a decimal point is mended."""
-    found = [_come_from(points, undone, places) for undone in _mended(points)]
-    return np.asarray(np.any(found, axis=0))
+def lost_sign_or_digit(points: Points, places: Any) -> Flags:
+    """Which points are at one of the `places`, a KDTree, once a sign or a point is mended."""
+    by_slip = [_are_explained(points, undone, places) for undone in _mended(points)]
+    return np.asarray(np.any(by_slip, axis=0))
 
 
 def are_images(cells: Points, trips: Ints) -> Flags:
-    """Which of the places' cells are in a region that is only another, swapped, mirrored or shrunk.
+    """Find the regions that a slip has made out of another region.
 
-    Of two such regions the real one is that near a town, or else that with more trips.
+    Neighbouring places form a region. Where undoing a slip moves most of one region's trips into
+    another, only one of the two is real: the one near a town, or else the one with more trips. In
+    that count each minus sign multiplies a region's trips by ten, as signs are mostly lost.
+
+    Parameters
+    ----------
+    cells, trips
+        The middles of the cells that look like places, and the trips in each.
+
+    Returns
+    -------
+    Flags
+        Which cells are in a region that is not real.
     """
     region = _regions(cells)
-    if not region.any():
+    if not region.any():  # There is only one.
         return np.zeros(cells.size, bool)
-    total = np.bincount(region, trips)
+    region_trips = np.bincount(region, trips)
 
     def mostly(flags: Flags) -> Flags:
-        return np.asarray(2 * np.bincount(region, trips * flags) > total)
+        """For each region, whether most of its trips are in the cells with a flag."""
+        return np.asarray(2 * np.bincount(region, trips * flags) > region_trips)
 
-    signs = mostly(cells.lat < 0).astype(int) + mostly(cells.lon < 0)
-    is_settled = mostly(to_town_m(cells) <= REMOTE_M)
-    order = np.lexsort((total * _LOST_OVER_GAINED**signs, is_settled))
-    standing, tree = np.argsort(order)[region], KDTree(cells.vectors())
-    found = np.zeros(len(total), bool)
+    minus_signs = mostly(cells.lat < 0).astype(int) + mostly(cells.lon < 0)
+    is_near_town = mostly(to_town_m(cells) <= REMOTE_M)
+    least_real_first = np.lexsort((region_trips * _LOST_OVER_GAINED**minus_signs, is_near_town))
+    rank = np.argsort(least_real_first)[region]  # for each cell
+    tree = KDTree(cells.vectors())
+    is_image = np.zeros(len(region_trips), bool)
     for undone in (Points(cells.lon, cells.lat), *_mended(cells)):
-        source = tree.query(undone.vectors())[1]
+        _, source = tree.query(undone.vectors())
         is_far = distance_m(cells, undone) > STRAY_M
-        found |= mostly(_come_from(cells, undone, tree) & is_far & (standing[source] > standing))
-    return np.asarray(found[region])
+        is_image |= mostly(_are_explained(cells, undone, tree) & is_far & (rank[source] > rank))
+    return np.asarray(is_image[region])
 
 
 def _regions(cells: Points) -> Ints:
-    """Number the cells so that neighbouring places share a number."""
+    """Each cell's region, from 0. A region is a chain of 10 km blocks at most 30 km apart."""
     ids, block = np.unique(cell_ids(cells, PLACE_M), return_inverse=True)
     tree = KDTree(cell_centres(ids, PLACE_M).vectors())
     pairs = tree.query_pairs(chord_within(3 * PLACE_M), output_type="ndarray")

@@ -1,4 +1,9 @@
-"""Find the column that holds a table's pickup zones, and the polygons' column that matches it."""
+"""Find the column that holds a table's pickup zones, and the polygons' column that matches it.
+
+Each likely column of the table is tried against each column (*field*) of the polygons, on the first
+batch of rows. Of the pairs in which most cells name a zone, `_preference` picks the best. If
+equally good pairs would put a row in different zones, the user is asked.
+"""
 
 import re
 from typing import NamedTuple
@@ -23,42 +28,60 @@ _AS_GOOD = 0.05
 
 
 class _Match(NamedTuple):
+    """How well one column of the table fits one of the polygons."""
+
     column: int
     field: Field
-    #: The share of the rows with a value whose value names a zone.
+    #: The share of the filled cells that name a zone.
     share: float
     #: By row, the first polygon of its zone, or -1.
     polygons: Ints
 
 
 def zones_of(field: Field, cells: pa.Array) -> Ints:
-    """The zone that each cell names, or -1."""
+    """The zone that each cell names, as its place in `field.ids`, or -1."""
     coded = pc.dictionary_encode(as_text(cells))
     return np.asarray(field.find(coded.dictionary.to_pylist())[np.asarray(coded.indices)])
 
 
 def choose_zone_column(table: Table, layer: ZoneLayer, given: Column | None) -> tuple[int, Field]:
-    """The table's column and the layer's, by names and by the values in the first batch of rows."""
+    """Choose the table's column of zones and the layer's, by their names and their values.
+
+    Parameters
+    ----------
+    given
+        The value of --zone, or None.
+
+    Returns
+    -------
+    column : int
+        The table's column, from 0.
+    field : Field
+        The layer's column that has the same ids.
+
+    Raises
+    ------
+    InputError
+        If no pair of columns matches, or several do in different ways.
+    """
     names = table.names
-    columns = (
-        _likely_columns(names, layer)
-        if given is None
-        else [named_column(names, given, "--zone", table.name)]
-    )
+    if given is None:
+        columns = _likely_columns(names, layer)
+    else:
+        columns = [named_column(names, given, "--zone", table.name)]
     matches = _matches(table, columns, layer) if columns else []
     # Where both columns were named, a file may have most of its trips outside the polygons.
-    least = 0 if given is not None and len(layer.fields) == 1 else 0.5
-    if not (matches := [match for match in matches if match.share > least]):
+    least_share = 0 if given is not None and len(layer.fields) == 1 else 0.5
+    matches = [match for match in matches if match.share > least_share]
+    if not matches:
         raise InputError(
             f"No column of {table.name} has the ids or names of the polygons in {layer.name}. "
             f"Name the two with --zone (among {listed(names)}) and --zone-id (among "
             f"{listed([field.name for field in layer.fields])})."
         )
-    most = {c: max(m.share for m in matches if m.column == c) for c in {m.column for m in matches}}
-    matches = [match for match in matches if match.share >= most[match.column] - _AS_GOOD]
-    for rank in (_is_pickups, _is_no_row_number, _has_like_name, _fineness):
-        top = max(rank(names[match.column], match.field) for match in matches)
-        matches = [match for match in matches if rank(names[match.column], match.field) == top]
+    matches = [match for match in matches if _is_among_best_of_column(match, matches)]
+    best = max(_preference(names, match) for match in matches)
+    matches = [match for match in matches if _preference(names, match) == best]
     if any((match.polygons != matches[0].polygons).any() for match in matches):
         ways = (f'--zone "{names[m.column]}" --zone-id "{m.field.name}"' for m in matches[:4])
         raise InputError(
@@ -69,7 +92,7 @@ def choose_zone_column(table: Table, layer: ZoneLayer, given: Column | None) -> 
 
 
 def _likely_columns(names: list[str], layer: ZoneLayer) -> list[int]:
-    """Those named for a zone, for the pickup, or as a column of the polygons is."""
+    """The columns that are named for a zone, for the pickup, or like one of the polygons'."""
     fields = {plain(field.name) for field in layer.fields}
 
     def is_likely(name: str) -> bool:
@@ -85,31 +108,32 @@ def _matches(table: Table, columns: list[int], layer: ZoneLayer) -> list[_Match]
     with reading(table.name):
         pending = next(table.batches(columns), None)
         cells = pending.load().columns if pending else {}
-    found = []
+    matches = []
     for column, values in cells.items():
         if pa.types.is_nested(values.type) or pa.types.is_binary(values.type):
             continue
         filled = max(pc.sum(pc.not_equal(as_text(values), "")).as_py() or 0, 1)
         for field in layer.fields:
             zone = zones_of(field, values)
+            # The slice drops the entry for -1, which the polygons with no id have.
             first = np.unique(field.of_polygon, return_index=True)[1][-len(field.ids) :]
             polygons = np.append(first, -1)[zone]
-            found.append(_Match(column, field, (zone >= 0).sum() / filled, polygons))
-    return found
+            matches.append(_Match(column, field, (zone >= 0).sum() / filled, polygons))
+    return matches
 
 
-def _is_pickups(name: str, field: Field) -> int:
-    return "pickup" in meaning(name).kinds
+def _is_among_best_of_column(match: _Match, matches: list[_Match]) -> bool:
+    best_share = max(other.share for other in matches if other.column == match.column)
+    return match.share >= best_share - _AS_GOOD
 
 
-def _is_no_row_number(name: str, field: Field) -> int:
-    return not _ROW_NUMBERS.fullmatch(plain(field.name)) or plain(field.name) == plain(name)
-
-
-def _has_like_name(name: str, field: Field) -> int:
-    return plain(field.name) in plain(name)
-
-
-def _fineness(name: str, field: Field) -> int:
-    """A table with both a zone and its borough is planned by zone."""
-    return len(field.ids).bit_length()
+def _preference(names: list[str], match: _Match) -> tuple[bool, bool, bool, int]:
+    """What speaks for a match, with the weightiest reason first. The greatest is the best."""
+    name = plain(names[match.column])
+    field = plain(match.field.name)
+    is_of_pickups = "pickup" in meaning(names[match.column]).kinds
+    is_real_id = not _ROW_NUMBERS.fullmatch(field) or field == name
+    has_like_name = field in name
+    # A table with both a zone and its borough is planned by zone. Like numbers of zones tie.
+    fineness = len(match.field.ids).bit_length()
+    return is_of_pickups, is_real_id, has_like_name, fineness
