@@ -113,7 +113,7 @@ def clean(
         is_one_end = all(end_of_trip(job.position.names[0]) for job in jobs)
         warnings += check_labels(counts, is_one_end) + check_copies(jobs, counts, reading.found)
         refuse_repeated_trips(raw, jobs)
-    if any(job.signs.fare is not None for job in jobs):
+    if any(job.non_pickup.fare is not None for job in jobs):
         raw = reject_refunds(raw)
     timed, untimed = zip(*(part.weights for part in evidence), strict=True)
     raw, spread_out = _with_far_rows(raw, jobs, measure_weights(timed, untimed))

@@ -30,8 +30,11 @@ from geodbscan.trips.cell_sample import sample_cells
 from geodbscan.trips.counts import Input
 from geodbscan.trips.non_pickups.cancelled import says_cancelled
 from geodbscan.trips.non_pickups.empty_trips import says_empty
+from geodbscan.trips.non_pickups.non_pickup_columns import (
+    NonPickupColumns,
+    choose_non_pickup_columns,
+)
 from geodbscan.trips.non_pickups.row_labels import label_evidence
-from geodbscan.trips.non_pickups.signs import Signs, choose_signs
 from geodbscan.trips.positions.position_columns import PositionColumns, choose_position
 from geodbscan.trips.read_settings import ReadSettings
 from geodbscan.trips.rows import (
@@ -82,7 +85,7 @@ class Job:
     weight: int | None
     keep: list[int]
     where: dict[int, list[str]]
-    signs: Signs
+    non_pickup: NonPickupColumns
     #: Whether this is a table that `read_trips` made, whose rejections stand.
     cleaned: bool
     warnings: list[str]
@@ -108,7 +111,7 @@ class Job:
         with reading_file(self.table.name):
             wanted = [*self.position.columns, *self.time.columns, *weight, *keep, *self.where]
             traced = self.trace.by_role.values() if self.trace else ()
-            yield from self.table.batches([*wanted, *self.signs.columns, *traced], span)
+            yield from self.table.batches([*wanted, *self.non_pickup.columns, *traced], span)
 
     def as_input(self) -> Input:
         """What a summary says of this table."""
@@ -164,7 +167,11 @@ def plan_job(
         read_anew = *COLUMNS[2:], "hour", *(() if reading.results else PLAN_COLUMNS)
         keep = [i for i, name in enumerate(names) if name not in read_anew]
     where = {find(column, "--where"): values for column, values in reading.where.items()}
-    signs = Signs() if cleaned else choose_signs(names, position, sample, where, reading)
+    non_pickup = (
+        NonPickupColumns()
+        if cleaned
+        else choose_non_pickup_columns(names, position, sample, where, reading)
+    )
     if position.crs in WHOLE_DEGREES and reading.crs is None:
         warnings.append(
             f"The whole numbers in {position.names[0]!r} and {position.names[1]!r} of {file} were "
@@ -178,7 +185,7 @@ def plan_job(
         None if weight is None else find(weight, "--weight"),
         keep,
         where,
-        signs,
+        non_pickup,
         cleaned,
         warnings + time.warnings,
     )
@@ -225,10 +232,10 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
         weight = _whole_weights(counts, job.table.names[job.weight])
         readable &= counts >= 0
     rejected = np.zeros(count, np.uint8)
-    signs = job.signs
-    for column in signs.trip_types:
+    non_pickup = job.non_pickup
+    for column in non_pickup.trip_types:
         rejected[says_empty(batch.columns[column])] = EMPTY
-    for column in signs.status:
+    for column in non_pickup.status:
         rejected[says_cancelled(job.table.names[column], batch.columns[column])] = CANCELLED
     rejected[~((np.abs(points.lat) <= 90) & (np.abs(points.lon) <= 180))] = OUT_OF_RANGE
     rejected[(points.lat == 0) & (points.lon == 0)] = ZERO
@@ -245,7 +252,7 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
     wanted = np.broadcast_to(True, count)
     for column, values in job.where.items():
         wanted = wanted & cells.matches(batch.columns[column], values)
-    for column in signs.labels:
+    for column in non_pickup.labels:
         counted = wanted & (rejected == KEPT)
         faults += label_evidence(job.table.names[column], batch.columns[column], counted)
     if not is_placed.all() and not job.position.zones:
@@ -265,8 +272,8 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
         faults,
         batch.frame is None,
         job.trace and job.trace.read(batch, job.number, job.time.for_ordering(batch, clock)),
-        signs.fares(batch, count),
-        signs.trip_ids(batch, count),
+        non_pickup.fares(batch, count),
+        non_pickup.trip_ids(batch, count),
     )
 
 

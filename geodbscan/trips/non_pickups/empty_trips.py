@@ -9,7 +9,8 @@ from geodbscan._core.arrays import Flags
 from geodbscan.inputs.cells import labels
 from geodbscan.inputs.vocabulary import plain
 
-#: There a reservation is the drive to a passenger. In other files it is a ride that was booked.
+#: In that layout a reservation is the drive to a passenger. In other files it is a booked ride,
+#: which is why these words count only there.
 _EMPTY_TYPES = {"empty", "reservation", "rebalance", "maintenance"}
 
 

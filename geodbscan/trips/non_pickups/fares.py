@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from geodbscan._core.arrays import Floats
 from geodbscan.inputs import cells
 from geodbscan.inputs.vocabulary import meaning, plain
+from geodbscan.trips.non_pickups.words import any_of
 
 #: Stems in the languages of inputs/vocabulary.py: those for a fare, and then those for any sum.
 _STEMS = (
@@ -19,24 +20,28 @@ _STEMS = (
     """total amount amt charge paid payment revenue fee gross usd eur gbp importe importo monto
     valor montant betrag summe bedrag tutar сумма 金额 金額 금액""",
 )
-_FARE_NAMES = [re.compile("|".join(map(plain, stems.split()))) for stems in _STEMS]
+_FARE_NAMES = [re.compile(any_of(stems)) for stems in _STEMS]
 _NO_FARE = re.compile("tip|toll|tax(?!i)|surcharge|discount|type|code|method|dist|mile|km")
+#: A column of whole numbers up to this holds flags or the numbers of tariffs, and no money.
+_LARGEST_CODE = 4
 
 
 def fare_column(names: Sequence[str], sample: dict[int, pa.Array]) -> int | None:
     """Of the sampled columns that have amounts, the one whose name best says that it is a fare."""
     for pattern in _FARE_NAMES:
-        for column, some in sample.items():
-            name, kinds = plain(names[column]), set(meaning(names[column]).kinds)
+        for column, sampled in sample.items():
+            name = plain(names[column])
             is_named = pattern.search(name) and not _NO_FARE.search(name)
-            # Flags and tariff numbers are small whole numbers.
-            if is_named and kinds <= {"count"} and _has_amounts(np.abs(read_fares(some))):
+            # A name that also speaks of a time or a position, as price_date does, is no fare.
+            means_nothing_else = set(meaning(names[column]).kinds) <= {"count"}
+            if is_named and means_nothing_else and _has_amounts(sampled):
                 return column
     return None
 
 
-def _has_amounts(amounts: Floats) -> bool:
-    return bool(((amounts > 4) | (amounts % 1 > 0)).any())
+def _has_amounts(column: pa.Array) -> bool:
+    amounts = np.abs(read_fares(column))
+    return bool(((amounts > _LARGEST_CODE) | (amounts % 1 > 0)).any())
 
 
 def read_fares(column: pa.Array) -> Floats:
@@ -49,7 +54,9 @@ def read_fares(column: pa.Array) -> Floats:
     if not cells.is_text(column):
         return np.full(len(column), np.nan, np.float32)
     text, codes = cells.distinct(column)
+    # A minus sign, a dash or a bracket before the digits, or a minus sign after them.
     negative = np.asarray(pc.match_substring_regex(text, r"^\D*[-(\x{2212}\x{2013}]|\d-$"))
+    # Drop the currency on either side, and then the spaces or apostrophes between thousands.
     digits = pc.replace_substring_regex(text, r"^\D*?([.,]?\d)|\D+$", r"\1")
     amounts = cells.coordinates(pc.replace_substring_regex(digits, r"[ '\x{A0}\x{202F}]", ""))
     return np.asarray(np.where(negative, -amounts, amounts).astype(np.float32)[codes])

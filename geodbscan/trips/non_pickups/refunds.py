@@ -1,5 +1,9 @@
 """Reject each row that repeats another trip with its fare negated.
 
+A row's *key* is a hash of its position, its time and its fare without the sign. Three passes over
+the parts collect the keys of the negative fares, keep those that a positive fare has too, and mark
+the negative rows that have one of these.
+
 A negative fare with no such partner stays: in a sample, it may be all that is left of a real trip.
 """
 
@@ -19,20 +23,20 @@ _STEP = "Cleaning"
 
 def reject_refunds(raw: Parts[RawRows]) -> Parts[RawRows]:
     """The rows with the refunds rejected, whichever part or file their trips are in."""
-    refunds = np.unique(np.concatenate(list(raw.each(_negative_keys, _STEP))))
-    if not len(refunds):
+    negative_keys = np.unique(np.concatenate(list(raw.each(_negative_keys, _STEP))))
+    if not len(negative_keys):
         return raw
-    charged = np.concatenate(list(raw.each(partial(_charged, refunds), _STEP)))
-    return raw.mapped(partial(_marked, charged), _STEP)
+    refund_keys = np.concatenate(list(raw.each(partial(_also_charged, negative_keys), _STEP)))
+    return raw.mapped(partial(_with_refunds_rejected, refund_keys), _STEP)
 
 
 def _keys(raw: RawRows, chosen: Flags) -> Ints:
-    """For the chosen rows, a hash of the position, the time and the fare without its sign."""
+    """The keys of the chosen rows."""
     if not chosen.any():
         return np.zeros(0, np.uint64)
     keys = position_hashes(raw.points.take(chosen))
-    for more in (raw.clock.moments_ms()[chosen], np.abs(raw.fare[chosen]).view(np.int32)):
-        keys = pd.util.hash_array(keys + more.astype(np.uint64))
+    for column in (raw.clock.moments_ms()[chosen], np.abs(raw.fare[chosen]).view(np.int32)):
+        keys = pd.util.hash_array(keys + column.astype(np.uint64))
     return keys
 
 
@@ -44,13 +48,14 @@ def _negative_keys(raw: RawRows) -> Ints:
     return _keys(raw, _is_negative(raw))
 
 
-def _charged(refunds: Ints, raw: RawRows) -> Ints:
+def _also_charged(negative_keys: Ints, raw: RawRows) -> Ints:
     """Those of the keys that a row with a positive fare has too."""
     keys = _keys(raw, raw.fare > 0)
-    return np.asarray(keys[pd.Index(keys).isin(refunds)])
+    return np.asarray(keys[pd.Index(keys).isin(negative_keys)])
 
 
-def _marked(charged: Ints, raw: RawRows) -> RawRows:
+def _with_refunds_rejected(refund_keys: Ints, raw: RawRows) -> RawRows:
+    negative_rows = np.flatnonzero(_is_negative(raw))
     rejected = raw.rejected.copy()
-    rejected[np.flatnonzero(_is_negative(raw))[np.isin(_negative_keys(raw), charged)]] = REFUND
+    rejected[negative_rows[np.isin(_negative_keys(raw), refund_keys)]] = REFUND
     return raw._replace(rejected=rejected)

@@ -1,7 +1,13 @@
 """Refuse a table that has several rows for each trip: its two ends, or the points of its route.
 
-Rows are grouped by trip id, and by time. The groups with the lowest hashes are judged, each with
-all its rows, so the sample is the same however the rows are ordered or cut into parts.
+Rows are grouped by trip id, and also by time, since some files give every point of a route the time
+at which the ride began. The table is refused if:
+
+- most ids have rows in two places or more, and those rows fit one ride; or
+- most times have rows in three places or more, and those keep together as a route does.
+
+Only the 100 groups with the lowest hashes are judged, each with all its rows. So the sample is the
+same however the rows are ordered or cut into parts.
 """
 
 from collections.abc import Collection, Sequence
@@ -19,23 +25,33 @@ from geodbscan.errors import InputError
 from geodbscan.trips.non_pickups.trip_ids import NO_ID
 from geodbscan.trips.parsing import Job, RawRows
 from geodbscan.trips.rows import KEPT
+from geodbscan.trips.times.durations import DAY_MS, HOUR_MS
 from geodbscan.trips.times.raw_times import NO_MOMENT
 
-_JUDGED_GROUPS, _LEAST_GROUPS = 100, 10
+_JUDGED_GROUPS = 100
+#: With fewer groups in several places than this, nothing is concluded.
+_LEAST_GROUPS = 10
 #: The rows of a larger group are not collected. It is an hour or a day, and not a ride.
 _MOST_POINTS = 2000
-#: The usual ride is shorter than this. A number that each driver counts anew spans far longer.
-_RIDE_MS = 3_600_000
+#: The usual ride is shorter than this. Rows that share an id only because drivers number their
+#: own trips from 1 lie much farther apart.
+_RIDE_MS = HOUR_MS
+#: With no clock times, ids stand for trips if over this share of them have just two rows.
+_TWO_ENDS_SHARE = 0.9
 #: A step shorter than this may be GPS noise between the rows of one party.
 _MOVED_M = 20
-#: A point of a route is so many times nearer to its own route than to another. Among pickups that
-#: only share a time, either is as likely to be the nearer.
-_NEARER, _NEARER_SHARE = 3, 0.6
+#: A cab that waits leaves many points in one spot, so it drove if this share of its points moved.
+_DRIVEN_SHARE = 0.25
+#: Over `_NEARER_SHARE` of a route's points are `_NEARER_TIMES` as near to their own route as to
+#: another. Among pickups that only share a time, either group is as likely to be the nearer.
+_NEARER_SHARE = 0.6
+_NEARER_TIMES = 3
 
 
 class _Groups(NamedTuple):
-    """Some groups of rows, by their hashes."""
+    """Some groups of rows."""
 
+    #: Each group's number of rows, indexed by its hash.
     sizes: pd.Series
     #: Columns `group`, `lat`, `lon` and `moment`, for the groups that are not too large.
     rows: pd.DataFrame
@@ -43,18 +59,20 @@ class _Groups(NamedTuple):
 
 def refuse_repeated_trips(raw: Parts[RawRows], jobs: list[Job]) -> None:
     """Raise an InputError if most trips have rows in several places."""
-    suspects = [job for job in jobs if job.signs.may_repeat_trips]
-    if not any(job.signs.trip_id is not None or job.time.columns for job in suspects):
+    suspects = [job for job in jobs if job.non_pickup.may_repeat_trips]
+    if not any(job.non_pickup.trip_id is not None or job.time.columns for job in suspects):
         return
     parts = raw.each(partial(_sample, {job.number for job in suspects}), "Cleaning")
-    if not (samples := list(filter(None, parts))):
+    samples = [sample for sample in parts if sample is not None]
+    if not samples:
         return
     by_id, by_time = map(_merged, zip(*samples, strict=True))
     if _are_trips(by_id):
-        job = next(job for job in suspects if job.signs.trip_id is not None)
-        shared = f"one {job.table.names[job.signs.trip_id or 0]!r}"
+        job = next(job for job in suspects if job.non_pickup.trip_id is not None)
+        shared = f"one {job.table.names[job.non_pickup.trip_id or 0]!r}"
     elif _are_routes(by_time):
-        job, shared = suspects[0], "one time"
+        job = suspects[0]
+        shared = "one time"
     else:
         return
     raise InputError(
@@ -72,16 +90,16 @@ def _sample(tables: Collection[int], raw: RawRows) -> tuple[_Groups, _Groups] | 
     counted = (raw.rejected == KEPT) & raw.wanted
     moment = np.where(raw.clock.hour < 0, NO_MOMENT, raw.clock.moments_ms())
     return (
-        _lowest(raw, moment, raw.trip_id, counted & (raw.trip_id != NO_ID)),
-        _lowest(raw, moment, moment, counted & (moment != NO_MOMENT)),
+        _lowest_groups(raw, moment, raw.trip_id, counted & (raw.trip_id != NO_ID)),
+        _lowest_groups(raw, moment, moment, counted & (moment != NO_MOMENT)),
     )
 
 
-def _lowest(raw: RawRows, moment: Ints, keys: Ints, counted: Flags) -> _Groups:
+def _lowest_groups(raw: RawRows, moment: Ints, keys: Ints, counted: Flags) -> _Groups:
     """Of the groups of `counted` rows that share a key, those with the lowest hashes."""
     rows = np.flatnonzero(counted)
     codes, distinct = pd.factorize(keys[rows])
-    # Each file may number its trips from 1.
+    # Each file may number its trips from 1, so the table's number is part of the hash.
     hashes = pd.util.hash_array(pd.util.hash_array(distinct) + np.uint64(raw.place[0]))
     sizes = np.bincount(codes, minlength=len(hashes))
     is_low = np.ones(len(hashes), bool)
@@ -100,38 +118,39 @@ def _merged(parts: Sequence[_Groups]) -> _Groups:
     return _Groups(sizes, rows[rows["group"].isin(sizes.index[sizes <= _MOST_POINTS])])
 
 
-def _with_places(groups: _Groups, least: int) -> pd.DataFrame:
-    """The distinct positions of the groups that have so many, if most do, and otherwise none."""
-    places = groups.rows.drop_duplicates(["group", "lat", "lon"])
-    places = places[places.groupby("group")["lat"].transform("size") >= least]
-    count = places["group"].nunique()
-    return places if count >= _LEAST_GROUPS and 2 * count > len(groups.sizes) else places[:0]
+def _distinct_positions(groups: _Groups, least: int) -> pd.DataFrame | None:
+    """The distinct positions of the groups that have at least so many, or None unless most do."""
+    positions = groups.rows.drop_duplicates(["group", "lat", "lon"])
+    positions = positions[positions.groupby("group")["lat"].transform("size") >= least]
+    count = positions["group"].nunique()
+    return positions if count >= _LEAST_GROUPS and 2 * count > len(groups.sizes) else None
 
 
 def _are_trips(groups: _Groups) -> bool:
     """Whether rows that share an id are in several places, and belong to one ride."""
-    if (places := _with_places(groups, 2)).empty:
+    positions = _distinct_positions(groups, least=2)
+    if positions is None:
         return False
-    rows = groups.rows[groups.rows["group"].isin(places["group"])]
-    # Times that are all midnight are dates.
+    rows = groups.rows[groups.rows["group"].isin(positions["group"])]
     timed = rows[rows["moment"] != NO_MOMENT]
-    if (timed["moment"] % 86_400_000).any():
+    if (timed["moment"] % DAY_MS).any():  # Times that are all midnight are only dates.
         moments = timed.groupby("group")["moment"]
         return bool((moments.max() - moments.min()).median() <= _RIDE_MS)
-    return bool((groups.sizes == 2).mean() > 0.9) or _are_routes(groups)
+    return bool((groups.sizes == 2).mean() > _TWO_ENDS_SHARE) or _are_routes(groups)
 
 
 def _are_routes(groups: _Groups) -> bool:
     """Whether each group's points keep together, and away from those of the next group."""
-    if (places := _with_places(groups, 3)).empty:
+    positions = _distinct_positions(groups, least=3)
+    if positions is None:
         return False
-    trees = [KDTree(Points.of(own).vectors()) for _, own in places.groupby("group")]
+    trees = [KDTree(Points.of(group).vectors()) for _, group in positions.groupby("group")]
     shares = []
-    for tree, other in zip(trees, [*trees[1:], trees[0]], strict=True):
-        own_m = chord_to_m(tree.query(tree.data, 2)[0][:, 1])
-        other_m = chord_to_m(other.query(tree.data)[0])
-        moved = own_m > _MOVED_M
-        # A cab that waits leaves many points, so a few steps show that it also drove.
-        has_driven = moved.mean() > 0.25
-        shares.append((_NEARER * own_m < other_m)[moved].mean() if has_driven else 0)
+    for tree, next_tree in zip(trees, [*trees[1:], trees[0]], strict=True):
+        # A point's nearest neighbour in its own group is itself, so the second is taken.
+        within_m = chord_to_m(tree.query(tree.data, k=2)[0][:, 1])
+        to_next_m = chord_to_m(next_tree.query(tree.data)[0])
+        moved = within_m > _MOVED_M
+        is_nearer = _NEARER_TIMES * within_m < to_next_m
+        shares.append(is_nearer[moved].mean() if moved.mean() > _DRIVEN_SHARE else 0)
     return bool(np.mean(shares) > _NEARER_SHARE)

@@ -21,15 +21,17 @@ from geodbscan.trips.traces.trace_columns import OCCUPIED, STATES, VACANT, Flag
 
 #: A column with more different cells than this in a sample holds no labels.
 _MOST_LABELS = 30
+#: A longer cell is cut to this many characters.
+_LONGEST_LABEL = 60
 #: Under this share of the rows, empty legs get a warning and no refusal.
-_MANY_EMPTY = 0.1
-#: A log has about as many rows for one end of a trip as for the other.
+_MANY_EMPTY_SHARE = 0.1
+#: A log has about as many rows for one end of a trip as for the other: at most this many times.
 _MOST_UNEVEN = 3
-#: What logs call the ends of a trip, besides the words of columns' names.
+#: What logs call the ends of a trip, besides the words that `end_of_trip` knows.
 _ENDS = dict.fromkeys(("p", "board", "boarded", "picked", "pickedup"), "pickup") | dict.fromkeys(
     ("alight", "alighted", "dropped", "droppedoff", "stop", "complete", "completed"), "dropoff"
 )
-#: In a cell these give a whole trip's direction, as in "to airport".
+#: In a name these words mark an end. In a cell they give a whole trip's direction: "to airport".
 _DIRECTIONS = {"to", "from", "von", "nach", "desde", "hasta"}
 _CARRYING = """loaded laden carrying revenue ontrip onhire onjob onboard inuse taken pob meteron
     ocupada occupato bezet dolu занят 重车 実車 실차"""
@@ -40,6 +42,7 @@ _STATES = STATES | {
     for state, words in ((OCCUPIED, _CARRYING), (VACANT, _EMPTY))
     for word in words.split()
 }
+#: A word for a state, with what may stand around it, as in is_cab_empty or deadhead_leg.
 _STATE = re.compile(
     f"(?:is|was|taxi|cab|car|vehicle|trip|leg)*({'|'.join(_STATES)})"
     "(?:flag|status|state|trip|leg|run|ride)?"
@@ -47,7 +50,7 @@ _STATE = re.compile(
 _WITH = "(has|had|with|carrying|carries|con|com|avec|mit)"
 _ABOARD = "(onboard|aboard|inside|present|abordo)"
 _PASSENGER = "(passenger|pax|pasaje|pasajero|passageiro|passager|fahrgast)s?"
-#: Alone, these words name an amount or a person, and no flag.
+#: Alone, these words name an amount or a person. They make a flag only as in has_fare.
 _FARE = "(fare|ride|customer|client|rider|kunde)[es]?"
 _HAS_PASSENGER = re.compile(
     f"(is)?({_WITH}?{_PASSENGER}({_ABOARD}|flag)?|{_WITH}{_FARE}|{_FARE}{_ABOARD})"
@@ -58,39 +61,56 @@ _TYPE_NAME = re.compile("typ|tipo|kind|mode|categor|purpose")
 
 def label_columns(names: Sequence[str], sample: dict[int, pa.Array]) -> list[int]:
     """The columns that may tell pickups from other rows, by their names or a sample of cells."""
-
-    def may_tell(name: str, cells: pa.Array) -> bool:
-        if len(values := labels(cells)[0]) > _MOST_LABELS:
-            return False
-        is_named = _flag_state(name) is not None or _LABEL_NAME.search(plain(name))
-        return bool(is_named) or any(_end(one) or _state(one) is not None for one in values)
-
-    return [column for column, cells in sample.items() if may_tell(names[column], cells)]
+    return [column for column, cells in sample.items() if _may_hold_labels(names[column], cells)]
 
 
-def label_evidence(name: str, cells: pa.Array, counted: Flags) -> Counter[str]:
+def _may_hold_labels(name: str, cells: pa.Array) -> bool:
+    values, _ = labels(cells)
+    if len(values) > _MOST_LABELS:
+        return False
+    if _flag_state(name) is not None or _LABEL_NAME.search(plain(name)):
+        return True
+    return any(_end_named_by(label) or _state_named_by(label) is not None for label in values)
+
+
+def label_evidence(name: str, cells: pa.Array, counted: Flags) -> Evidence:
     """How many of the `counted` rows have each label in the column with this name."""
     values, codes = labels(cells)
     rows = np.bincount(codes[counted], minlength=len(values)).tolist()
     evidence: Evidence = Counter()
     for label, count in zip(values, rows, strict=True):
         if count:
-            evidence["label", (name, label[:60])] += count
+            evidence["label", (name, label[:_LONGEST_LABEL])] += count
     return evidence
 
 
-def check_labels(counts: Iterable[Counter[str]], is_one_end: bool) -> list[str]:
-    """Raise an InputError if the labels of all tables show many rows to be no pickups.
+def check_labels(by_table: Iterable[Evidence], is_one_end: bool) -> list[str]:
+    """Check whether the labels of all the tables together show rows that are no pickups.
 
-    A few such rows give a warning instead. `is_one_end` says that the position's columns are named
-    for one end of a trip, so that the rows cannot be of both.
+    Parameters
+    ----------
+    by_table
+        Each table's summed evidence.
+    is_one_end
+        Whether the position is named for one end of a trip, so that the rows cannot be of both.
+
+    Returns
+    -------
+    list of str
+        A warning for each column that labels a few rows as empty.
+
+    Raises
+    ------
+    InputError
+        If a column tells pickups from drop-offs, or labels many rows as empty.
     """
     columns: dict[str, Counter[str]] = {}
-    for tally in counts:
-        for (name, label), count in rows_by_item(tally, "label").items():
+    for evidence in by_table:
+        for (name, label), count in rows_by_item(evidence, "label").items():
             columns.setdefault(name, Counter())[label] += count
     for name, rows in sorted(columns.items()):
-        if not is_one_end and (pickup := _pickup_label(name, rows)):
+        pickup = None if is_one_end else _pickup_label(name, rows)
+        if pickup:
             raise InputError(
                 f"The column {name!r} tells pickups from drop-offs ({listed(sorted(rows))}), so "
                 f"not every row is a pickup. {_remedy(name, [pickup])}"
@@ -98,14 +118,15 @@ def check_labels(counts: Iterable[Counter[str]], is_one_end: bool) -> list[str]:
     warnings = []
     for name, rows in sorted(columns.items()):
         empty = _empty_labels(name, rows)
+        carrying = sorted({*rows} - {*empty, ""})
         # Where every row says vacant, that is the cab's state when it was hailed.
-        if empty and (carrying := sorted({*rows} - {*empty, ""})):
+        if empty and carrying:
             count = sum(rows[label] for label in empty)
             fault = (
                 f"The column {name!r} says that the cab was empty in {count:,} of {rows.total():,} "
                 f"rows ({listed(empty)}), and those are no pickups. {_remedy(name, carrying)}"
             )
-            if count >= _MANY_EMPTY * rows.total():
+            if count >= _MANY_EMPTY_SHARE * rows.total():
                 raise InputError(f"{fault} If the rows are GPS pings, give --occupied or --vacant.")
             warnings.append(fault)
     return warnings
@@ -116,48 +137,51 @@ def _remedy(name: str, values: list[str]) -> str:
     return f"Keep only the pickups with {conditions}, or count every row with --all-pickups."
 
 
-def _end(label: str) -> str | None:
+def _end_named_by(label: str) -> str | None:
     """The end of a trip that a label names, if any."""
     if _DIRECTIONS & set(meaning(label).words):
         return None
     return _ENDS.get(plain(label)) or end_of_trip(label)
 
 
-def _state(label: str) -> int | None:
+def _state_named_by(label: str) -> int | None:
     """OCCUPIED or VACANT, if a word says so."""
-    return _STATES[match[1]] if (match := _STATE.fullmatch(plain(label))) else None
+    match = _STATE.fullmatch(plain(label))
+    return _STATES[match[1]] if match else None
 
 
 def _flag_state(name: str) -> int | None:
     """The state that a column with this name says yes to, if it is named like such a flag."""
-    return OCCUPIED if _HAS_PASSENGER.fullmatch(plain(name)) else _state(name)
+    return OCCUPIED if _HAS_PASSENGER.fullmatch(plain(name)) else _state_named_by(name)
 
 
 def _pickup_label(name: str, rows: Counter[str]) -> str | None:
     """The label of the pickups, if the column has both ends of trips."""
-    pickups, dropoffs = (
-        [one for one in sorted(rows) if _end(one) == end] for end in ("pickup", "dropoff")
-    )
-    fewer, more = sorted(sum(rows[label] for label in own) for own in (pickups, dropoffs))
-    # Among other codes, P and D may stand for anything.
+    pickups = [label for label in sorted(rows) if _end_named_by(label) == "pickup"]
+    pickup_rows = sum(rows[label] for label in pickups)
+    dropoff_rows = sum(rows[label] for label in rows if _end_named_by(label) == "dropoff")
+    fewer, more = sorted([pickup_rows, dropoff_rows])
+    # Among many other codes, P and D may stand for anything.
     is_log = 2 * (fewer + more) > rows.total() or "event" in plain(name)
     if not (fewer and is_log and more <= _MOST_UNEVEN * fewer):
         return None
     # The Mobility Data Specification has user_pick_up beside rebalance_pick_up, and trip_start
-    # beside reservation_start.
-    return min(pickups, key=lambda one: (len({*meaning(one).others} - {"user"}), -rows[one]))
+    # beside reservation_start. So take the label with the fewest other words, then the commonest.
+    return min(pickups, key=lambda label: (len({*meaning(label).others} - {"user"}), -rows[label]))
 
 
 def _empty_labels(name: str, rows: Counter[str]) -> list[str]:
     """The labels that say that the cab was empty."""
     values = sorted(rows)
-    if (state := _flag_state(name)) is not None:
+    flag_state = _flag_state(name)
+    if flag_state is not None:
         if any(re.fullmatch(r"([2-9]|[1-9]\d+)([.,]0+)?", value) for value in values):
-            return []  # It counts passengers, and meters often record 0 for a real ride.
-        states = Flag(name, state).states(pa.array(values, pa.string()))
-        return [value for value, own in zip(values, states, strict=True) if own == VACANT]
-    empty = [value for value in values if _state(value) == VACANT]
-    if OCCUPIED in map(_state, values):
+            # A number above 1 shows a count of passengers, which is often 0 for a real ride.
+            return []
+        states = Flag(name, flag_state).states(pa.array(values, pa.string()))
+        return [value for value, state in zip(values, states, strict=True) if state == VACANT]
+    empty = [value for value in values if _state_named_by(value) == VACANT]
+    if OCCUPIED in map(_state_named_by, values):
         return empty
     is_named = _LABEL_NAME.search(plain(name)) or _TYPE_NAME.search(plain(name))
     # With no word for a taken cab beside it, "free" is likelier to be the fare.

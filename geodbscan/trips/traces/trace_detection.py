@@ -17,7 +17,7 @@ from geodbscan.inputs.geography.crs import to_degrees
 from geodbscan.inputs.sources import reading
 from geodbscan.inputs.table import SAMPLE_ROWS, Batch
 from geodbscan.inputs.vocabulary import meaning, plain
-from geodbscan.trips.non_pickups.signs import Signs
+from geodbscan.trips.non_pickups.non_pickup_columns import NonPickupColumns
 from geodbscan.trips.parsing import Job
 from geodbscan.trips.times.raw_times import NO_MOMENT
 from geodbscan.trips.times.time_cells import TimeReader
@@ -91,7 +91,7 @@ def _traced(job: Job, columns: TraceColumns) -> Job:
         )
     if job.weight is not None:
         raise InputError("Each pickup in GPS traces is one trip. Leave out --weight.")
-    return replace(job, trace=columns, signs=Signs())
+    return replace(job, trace=columns, non_pickup=NonPickupColumns())
 
 
 def _choose(jobs: list[Job], tracing: Tracing) -> TraceColumns | None:

@@ -18,18 +18,28 @@ from geodbscan.trips.positions.position_columns import PositionColumns
 from geodbscan.trips.read_settings import ReadSettings
 
 
-class Signs(NamedTuple):
-    """The columns that may show a row to be no pickup."""
+class NonPickupColumns(NamedTuple):
+    """The columns that may show a row to be no pickup, from 0.
 
-    #: Those that may say that a request was cancelled.
+    Attributes
+    ----------
+    status
+        Those that may say that a request was cancelled.
+    trip_types
+        Those that may say that a trip carried nobody, in the Mobility Data Specification's words.
+    labels
+        Any others that may label a row as a drop-off or an empty leg.
+    fare, trip_id
+        None if the table has no such column, or if it is not needed.
+    may_repeat_trips
+        Whether nothing rules out that a trip has several rows.
+    """
+
     status: Sequence[int] = ()
-    #: Those that may say that a trip carried nobody, in the Mobility Data Specification's words.
     trip_types: Sequence[int] = ()
-    #: Any others that may label a row as a drop-off or an empty leg.
     labels: Sequence[int] = ()
     fare: int | None = None
     trip_id: int | None = None
-    #: Whether nothing rules out that a trip has several rows.
     may_repeat_trips: bool = False
 
     @property
@@ -44,29 +54,42 @@ class Signs(NamedTuple):
         return read_fares(batch.columns[self.fare])
 
     def trip_ids(self, batch: Batch, rows: int) -> Ints:
-        """The same for the hashes of its trip ids."""
+        """The hashed trip ids of a batch that has so many rows, with NO_ID where there is none."""
         if self.trip_id is None:
             return np.broadcast_to(np.uint64(NO_ID), rows)
         return id_hashes(batch.columns[self.trip_id])
 
 
-def choose_signs(
+def choose_non_pickup_columns(
     names: Sequence[str],
     position: PositionColumns,
     sample: dict[int, pa.Array],
     where: Collection[int],
     reading: ReadSettings,
-) -> Signs:
-    """The signs in a table, by its names and a `sample` of its cells.
+) -> NonPickupColumns:
+    """Choose a table's columns that may show a row to be no pickup.
 
-    For the columns in `where`, the user has said which rows are wanted, and that stands.
+    Parameters
+    ----------
+    names, sample
+        The names of all the columns, and some cells of each from `sample_cells`.
+    where
+        The columns that --where names. The user has said which of their rows are wanted, so they
+        are not used for a status or a label.
+
+    Returns
+    -------
+    NonPickupColumns
+        Under --all-pickups, only those of status.
     """
     status = [i for i in status_columns(names) if i not in where]
     if reading.tracing.all_pickups:
-        return Signs(status)
+        return NonPickupColumns(status)
     trip_types = [i for i in trip_type_columns(names, position.names[0]) if i not in where]
     labels = [i for i in label_columns(names, sample) if i not in (*where, *trip_types)]
     is_one_end = any(map(end_of_trip, position.names))
     may_repeat = not (is_one_end or position.zones or reading.weight is not None)
     trip_id = trip_id_column(names) if may_repeat else None
-    return Signs(status, trip_types, labels, fare_column(names, sample), trip_id, may_repeat)
+    return NonPickupColumns(
+        status, trip_types, labels, fare_column(names, sample), trip_id, may_repeat
+    )
