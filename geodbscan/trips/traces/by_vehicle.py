@@ -1,4 +1,9 @@
-"""Bring each vehicle's pings together, and reject those that are not pickups."""
+"""Bring each vehicle's pings together, and reject those that are not pickups.
+
+A vehicle's pings may lie in any part of any file. So the pings are dealt into groups by a hash of
+their vehicle, each group is searched by itself, and only the pickups' row numbers come back.
+A *leap* is a step from one ping to the next that no cab could drive.
+"""
 
 from collections import Counter
 from functools import partial
@@ -10,6 +15,7 @@ import pandas as pd
 from geodbscan._core.arrays import Flags, Ints
 from geodbscan._core.parts import Columns, Parts
 from geodbscan.errors import InputError
+from geodbscan.trips.evidence import Evidence
 from geodbscan.trips.parsing import Job, RawRows
 from geodbscan.trips.rows import KEPT, NOT_PICKUP, UNREADABLE
 from geodbscan.trips.times.raw_times import NO_MOMENT
@@ -18,19 +24,21 @@ from geodbscan.trips.traces.trace_columns import NO_VEHICLE, OCCUPIED, UNKNOWN
 from geodbscan.trips.traces.trace_pickups import Pickups, find_pickups
 
 _STEP = "Finding pickups"
-#: Few enough to sort within the processor's cache.
+#: The pings in a group: few enough to sort within the processor's cache.
 _GROUP_PINGS = 1 << 18
 #: Real fleets have under one leap in a hundred pings. Two tracks taken for one have about half.
-_MOST_LEAPS = 0.2
+_MOST_LEAP_SHARE = 0.2
 #: Fewer leaps than this may be one bad spell in a short file.
 _LEAST_LEAPS = 20
 
 
-class _Sequencing(NamedTuple):
+class _Grouping(NamedTuple):
     """What a part needs to know of the whole input to put its pings in sequence."""
 
-    times: list[TimeDecision]  # by table
-    offsets: dict[tuple[int, int], int]  # of each part's first row
+    #: For each table.
+    times: list[TimeDecision]
+    #: The number of rows of the input before each part.
+    offsets: dict[tuple[int, int], int]
     groups: int
     #: Whether a vehicle's pings in one file have nothing to do with those in another.
     by_file: bool = False
@@ -39,46 +47,65 @@ class _Sequencing(NamedTuple):
 def keep_pickups(
     raw: Parts[RawRows],
     jobs: list[Job],
-    counts: list[Counter[str]],
+    by_table: list[Evidence],
     times: list[TimeDecision],
     offsets: dict[tuple[int, int], int],
 ) -> tuple[Parts[RawRows], list[str]]:
-    """The rows with every ping but the pickups rejected, and warnings for the user.
+    """Reject every ping that is not a pickup.
 
-    `counts` and `times` are each table's, and `offsets` the number of rows before each part.
-    Raises an InputError where the pings cannot be put in sequence, or hold no pickup.
+    Parameters
+    ----------
+    jobs, by_table, times
+        Each table's job, its summed evidence, and how its times are to be taken.
+    offsets
+        The number of rows of the input before each part.
+
+    Returns
+    -------
+    rows : Parts of RawRows
+        With the other pings NOT_PICKUP, or UNREADABLE if they lack a time, a state or a vehicle.
+    warnings : list of str
+
+    Raises
+    ------
+    InputError
+        If the pings cannot be put in sequence, or hold no pickup.
     """
-    total: Counter[str] = sum(counts, Counter())
+    total: Evidence = sum(by_table, Counter())
     _refuse_unreadable(jobs[0], total)
-    how = _Sequencing(times, offsets, total["rows"] // _GROUP_PINGS + 1)
-    found, has_dates = _find(raw, how), bool(total["dated"])
-    if _is_tangled(found) and not has_dates and len(jobs) > 1:  # Each file may be another day.
-        found = _find(raw, how._replace(by_file=True))
+    grouping = _Grouping(times, offsets, total["rows"] // _GROUP_PINGS + 1)
+    has_dates = bool(total["dated"])
+    pickups = _find_in_groups(raw, grouping)
+    if _has_mixed_tracks(pickups) and not has_dates and len(jobs) > 1:
+        # With only clock times, each file may be another day of the same vehicles.
+        pickups = _find_in_groups(raw, grouping._replace(by_file=True))
     warnings = []
-    if _is_tangled(found):
+    if _has_mixed_tracks(pickups):
         fault = (
-            f"{found.impossible / found.pings:.0%} of the pings are farther from the one before "
+            f"{pickups.leaps / pickups.pings:.0%} of the pings are farther from the one before "
             "than a cab can drive, so several vehicles or days seem to be taken for one. Name the "
             "vehicle's column with --vehicle, and the date's and the time's with --time."
         )
         if not (has_dates and all("vehicle" in job.columns_used() for job in jobs)):
             raise InputError(fault)
         warnings.append(fault)
-    if not len(found.rows):
+    if not len(pickups.rows):
         raise InputError(
             f"Found no pickup in {total['rows']:,} pings: no vehicle goes from vacant to occupied "
             "and stays so. Check --occupied or --vacant, and --vehicle. If every row is a pickup, "
             "give only --all-pickups."
         )
-    return raw.mapped(partial(_marked, how, found.rows), _STEP), warnings
+    return raw.mapped(partial(_with_others_rejected, grouping, pickups.rows), _STEP), warnings
 
 
-def ping_evidence(raw: RawRows) -> Counter[str]:
+def ping_evidence(raw: RawRows) -> Evidence:
     """How many of a part's pings have a state that can be read."""
-    return Counter(stated=int((raw.pings.state != UNKNOWN).sum())) if raw.pings else Counter()
+    if raw.pings is None:
+        return Counter()
+    return Counter(stated=int((raw.pings.state != UNKNOWN).sum()))
 
 
-def _refuse_unreadable(job: Job, total: Counter[str]) -> None:
+def _refuse_unreadable(job: Job, total: Evidence) -> None:
     used = job.columns_used()
     if job.trace and 2 * total["stated"] < total["rows"]:
         role = job.trace.flag.role
@@ -93,54 +120,58 @@ def _refuse_unreadable(job: Job, total: Counter[str]) -> None:
         )
 
 
-def _is_tangled(found: Pickups) -> bool:
-    return found.impossible > max(_MOST_LEAPS * found.pings, _LEAST_LEAPS)
+def _has_mixed_tracks(pickups: Pickups) -> bool:
+    return pickups.leaps > max(_MOST_LEAP_SHARE * pickups.pings, _LEAST_LEAPS)
 
 
-def _find(raw: Parts[RawRows], how: _Sequencing) -> Pickups:
-    """The pickups of all vehicles. Only their rows' numbers come to this process."""
-    groups = raw.regrouped(partial(_addressed, how), how.groups, find_pickups, _STEP)
-    rows, pings, impossible = zip(*groups, strict=True)
-    return Pickups(np.sort(np.concatenate(rows)), sum(pings), sum(impossible))
-
-
-def _moments(how: _Sequencing, raw: RawRows) -> tuple[Ints, Flags]:
-    """Each ping's moment, and which pings have all that a place in a sequence needs."""
-    assert raw.pings
-    vehicle, state, clock = raw.pings
-    # Where day and month are in doubt, either reading puts a day's pings in order.
-    verdict = how.times[raw.place[0]]
-    moment = clock.moments_ms(
-        verdict.apply(clock)[0] if verdict.order and verdict.has_clock else None
+def _find_in_groups(raw: Parts[RawRows], grouping: _Grouping) -> Pickups:
+    """The pickups of all the vehicles, with their rows in order."""
+    groups = raw.regrouped(
+        partial(_pings_with_groups, grouping), grouping.groups, find_pickups, _STEP
     )
+    rows, pings, leaps = zip(*groups, strict=True)
+    return Pickups(np.sort(np.concatenate(rows)), sum(pings), sum(leaps))
+
+
+def _usable_moments(grouping: _Grouping, raw: RawRows) -> tuple[Ints, Flags]:
+    """Each ping's time in milliseconds, and which pings have a time, a state and a vehicle."""
+    assert raw.pings
+    vehicle, state, times = raw.pings
+    decision = grouping.times[raw.place[0]]
+    if decision.order and decision.has_clock:
+        moment = times.moments_ms(decision.apply(times)[0])
+    else:  # Where day and month are in doubt, either reading puts a day's pings in order.
+        moment = times.moments_ms()
     return moment, (moment != NO_MOMENT) & (state != UNKNOWN) & (vehicle != NO_VEHICLE)
 
 
-def _addressed(how: _Sequencing, raw: RawRows) -> Columns:
-    """A part's pings, each with the group that its vehicle goes `to`."""
+def _pings_with_groups(grouping: _Grouping, raw: RawRows) -> Columns:
+    """A part's usable pings as `find_pickups` takes them, and in "to" each one's group."""
     assert raw.pings
-    moment, usable = _moments(how, raw)
+    moment, usable = _usable_moments(grouping, raw)
     vehicle = raw.pings.vehicle
-    if how.by_file:
+    if grouping.by_file:
         vehicle = pd.util.hash_array(vehicle) + np.uint64(raw.place[0])
     # A ping with a faulty position still tells the cab's state.
     lat, lon = (np.where(raw.rejected == KEPT, axis, np.nan) for axis in raw.points)
     columns = {
-        "to": (vehicle % np.uint64(how.groups)).astype(np.int32),
+        "to": (vehicle % np.uint64(grouping.groups)).astype(np.int32),
         "vehicle": vehicle,
         "moment": moment,
         "occupied": raw.pings.state == OCCUPIED,
         "lat": lat,
         "lon": lon,
         "wanted": raw.wanted,
-        "row": how.offsets[raw.place] + np.arange(len(moment)),
+        "row": grouping.offsets[raw.place] + np.arange(len(moment)),
     }
     return columns if usable.all() else {name: cells[usable] for name, cells in columns.items()}
 
 
-def _marked(how: _Sequencing, pickups: Ints, raw: RawRows) -> RawRows:
-    first = how.offsets[raw.place]
-    own = pickups[slice(*np.searchsorted(pickups, [first, first + raw.points.size]))]
-    reason = np.where(_moments(how, raw)[1], np.uint8(NOT_PICKUP), np.uint8(UNREADABLE))
-    reason[own - first] = KEPT
+def _with_others_rejected(grouping: _Grouping, pickups: Ints, raw: RawRows) -> RawRows:
+    """A part in which only the `pickups`, sorted rows of the whole input, are still kept."""
+    first = grouping.offsets[raw.place]
+    start, stop = np.searchsorted(pickups, [first, first + raw.points.size])
+    _, usable = _usable_moments(grouping, raw)
+    reason = np.where(usable, np.uint8(NOT_PICKUP), np.uint8(UNREADABLE))
+    reason[pickups[start:stop] - first] = KEPT
     return raw._replace(rejected=np.where(raw.rejected == KEPT, reason, raw.rejected), pings=None)

@@ -15,11 +15,13 @@ from geodbscan.inputs.table import Batch
 from geodbscan.inputs.vocabulary import plain
 from geodbscan.trips.times.raw_times import RawTimes
 
+#: A cab's state. One minus either known state is the other.
 UNKNOWN, VACANT, OCCUPIED = -1, 0, 1
 #: Stands for a blank cell among the vehicles' hashes.
 NO_VEHICLE = 0
 
-_YES, _NO = ("true", "t", "yes", "y", "on"), ("false", "f", "no", "n", "off")
+_YES = ("true", "t", "yes", "y", "on")
+_NO = ("false", "f", "no", "n", "off")
 #: Words for a state, as a column's name or as its cells.
 STATES = dict.fromkeys(
     ("occupied", "occupancy", "hired", "busy", "engaged", "ocupado", "occupe", "besetzt", "载客"),
@@ -35,17 +37,25 @@ _VEHICLE_NAME = re.compile(
 
 
 class Flag(NamedTuple):
-    """What --occupied or --vacant says."""
+    """The column that says whether a cab is taken, as --occupied or --vacant gives it.
+
+    Attributes
+    ----------
+    column
+        Its name, or its place from 1.
+    state
+        The state that it says yes to: OCCUPIED or VACANT.
+    values
+        The cells that say yes. With none, the cells are yes-or-no words or numbers.
+    """
 
     column: Column
-    #: The state that the column says yes to.
     state: int
-    #: The cells that say yes. With none, they are yes-or-no words or numbers.
     values: tuple[str, ...] = ()
 
     @classmethod
     def parse(cls, given: Column, state: int) -> "Flag":
-        """From COLUMN, COLUMN=VALUE, or several values with commas between them."""
+        """Read COLUMN, COLUMN=VALUE or COLUMN=VALUE,VALUE as a flag that says yes to `state`."""
         if isinstance(given, int):
             return cls(given, state)
         column, _, values = given.partition("=")
@@ -53,24 +63,36 @@ class Flag(NamedTuple):
 
     @property
     def role(self) -> str:
+        """The name of the option that gives such a flag."""
         return "occupied" if self.state == OCCUPIED else "vacant"
 
     def states(self, column: pa.Array) -> Ints:
         """Each cell's state: OCCUPIED, VACANT or UNKNOWN."""
         text, codes = cells.distinct(column)
+        yes = self.state
+        no = 1 - self.state
         if self.values:
-            found = np.where(cells.matches(text, self.values), self.state, 1 - self.state)
-            found[np.asarray(pc.equal(text, ""))] = UNKNOWN
+            states = np.where(cells.matches(text, self.values), yes, no)
+            states[np.asarray(pc.equal(text, ""))] = UNKNOWN
         else:
-            words = STATES | dict.fromkeys(_YES, self.state) | dict.fromkeys(_NO, 1 - self.state)
-            found = np.array([words.get(plain(word), UNKNOWN) for word in text.to_pylist()])
+            words = STATES | dict.fromkeys(_YES, yes) | dict.fromkeys(_NO, no)
+            states = np.array([words.get(plain(word), UNKNOWN) for word in text.to_pylist()])
             number = cells.plain_numbers(pc.replace_substring(text, ",", "."))
-            found[number > 0], found[number == 0] = self.state, 1 - self.state
-        return np.asarray(found.astype(np.int8)[codes])
+            states[number > 0] = yes
+            states[number == 0] = no
+        return np.asarray(states.astype(np.int8)[codes])
 
 
 class Tracing(NamedTuple):
-    """What the user said about traces."""
+    """What the user said about traces.
+
+    Attributes
+    ----------
+    flag, vehicle
+        From --occupied or --vacant, and from --vehicle. With None, the columns' names decide.
+    all_pickups
+        Whether every row is a pickup, whatever the rows look like.
+    """
 
     flag: Flag | None = None
     vehicle: Column | None = None
@@ -78,32 +100,42 @@ class Tracing(NamedTuple):
 
 
 class Pings(NamedTuple):
-    """What rows of traces have besides their positions."""
+    """What rows of traces have besides their positions.
 
-    vehicle: Ints  # a hash, so that no id is held
+    Attributes
+    ----------
+    vehicle
+        A hash, so that no id is held. NO_VEHICLE for a blank cell.
+    state
+        OCCUPIED, VACANT or UNKNOWN.
+    times
+        The times to put them in order by, which do not go back when summer time ends.
+    """
+
+    vehicle: Ints
     state: Ints
-    #: The times to put them in order by, which do not go back when summer time ends.
-    clock: RawTimes
+    times: RawTimes
 
 
 class TraceColumns(NamedTuple):
     """A table's columns, from 0. With no vehicle column, the table is one vehicle's."""
 
     flag: Flag
-    state: int
+    flag_column: int
     vehicle: int | None
 
     @property
     def by_role(self) -> dict[str, int]:
+        """The columns, under the names of the options that give them."""
         vehicle = {} if self.vehicle is None else {"vehicle": self.vehicle}
-        return {self.flag.role: self.state} | vehicle
+        return {self.flag.role: self.flag_column} | vehicle
 
-    def read(self, batch: Batch, table: int, clock: RawTimes) -> Pings:
+    def read(self, batch: Batch, table: int, times: RawTimes) -> Pings:
         """The pings in a batch of the table with this number."""
-        state = self.flag.states(batch.columns[self.state])
+        state = self.flag.states(batch.columns[self.flag_column])
         if self.vehicle is None:
-            return Pings(np.full(len(state), table + 1, np.uint64), state, clock)
-        return Pings(vehicle_hashes(batch.columns[self.vehicle]), state, clock)
+            return Pings(np.full(len(state), table + 1, np.uint64), state, times)
+        return Pings(vehicle_hashes(batch.columns[self.vehicle]), state, times)
 
 
 def vehicle_hashes(column: pa.Array) -> Ints:
@@ -115,13 +147,13 @@ def vehicle_hashes(column: pa.Array) -> Ints:
     return np.asarray(hashes[codes])
 
 
-def plain_flag(names: list[str]) -> Flag | None:
+def flag_by_name(names: list[str]) -> Flag | None:
     """The one column whose name says that it tells whether a cab is taken, if there is one."""
-    found = [(i, _FLAG_NAME.fullmatch(plain(name))) for i, name in enumerate(names)]
-    flags = [Flag(i + 1, STATES[match[1]]) for i, match in found if match]
+    matches = [_FLAG_NAME.fullmatch(plain(name)) for name in names]
+    flags = [Flag(place, STATES[match[1]]) for place, match in enumerate(matches, 1) if match]
     return flags[0] if len(flags) == 1 else None
 
 
-def plain_vehicle(names: list[str]) -> int | None:
+def vehicle_by_name(names: list[str]) -> int | None:
     """The first column whose name says that it tells the vehicle, if there is one."""
     return next((i for i, name in enumerate(names) if _VEHICLE_NAME.fullmatch(plain(name))), None)

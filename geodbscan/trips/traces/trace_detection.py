@@ -1,15 +1,23 @@
-"""Tell GPS traces from pickups by a table's first rows, and choose the columns of traces."""
+"""Tell GPS traces from pickups by a table's first rows, and choose the columns of traces.
+
+The first rows are put in order of vehicle and time. They *follow tracks* if a vehicle's rows come
+every few minutes and lead away from one another: the eighth row after any one is mostly farther
+from it than the next row is. One cab's pickups are scattered, so for them either is as likely.
+
+A table is read as traces if the user says so, or if it has a flag such as "occupied" and looks like
+pings. One that follows tracks and has no flag is refused, since its pickups cannot be found.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from geodbscan._core.arrays import Flags, Ints, run_starts
-from geodbscan._core.sphere import Points, distance_m, join_points
+from geodbscan._core.sphere import Points, distance_m
 from geodbscan.errors import InputError
 from geodbscan.inputs import cells
 from geodbscan.inputs.columns import named_column
@@ -27,119 +35,44 @@ from geodbscan.trips.traces.trace_columns import (
     Flag,
     TraceColumns,
     Tracing,
-    plain_flag,
-    plain_vehicle,
+    flag_by_name,
+    vehicle_by_name,
     vehicle_hashes,
 )
 
-#: Enough for a dozen pings of each cab of a large city, where the file is in order of time.
-_GLANCE_ROWS = 150_000
+#: The rows to look at. They hold a dozen pings of each cab of a large city, in order of time.
+_FIRST_ROWS = 150_000
 #: Vehicles and times come early in a row, and each further column or file costs time.
-_GLANCE_COLUMNS, _GLANCE_TABLES = 8, 20
-#: A few dozen tracks show as much as thousands.
+_FIRST_COLUMNS = 8
+_FIRST_TABLES = 20
+#: The rows to sort into tracks. A few dozen tracks show as much as thousands.
 _JUDGED_ROWS = 20_000
-#: Fleets report at least every five minutes, and no cab keeps up a fare that often.
+#: Fleets report at least every five minutes, and no cab takes a new fare that often.
 _PING_MS = 300_000
 #: A step shorter than this may be a standing cab's GPS noise.
 _MOVED_M = 20
-#: On a track, the row so many later is farther off than the next nine times in ten. Among pickups
-#: it is half the time, and chance does not make that three in four over this many steps.
-_LATER, _ONWARD_SHARE, _LEAST_STEPS = 8, 0.75, 60
+#: On a track, the row `_LATER_ROWS` on is farther off than the next one nine times in ten. Among
+#: pickups it is so half the time, and over `_LEAST_STEPS` chance does not reach `_ONWARD_SHARE`.
+_LATER_ROWS = 8
+_ONWARD_SHARE = 0.75
+_LEAST_STEPS = 60
 #: Cabs are vacant, and taken, for more than this share of the time. A pickup is never vacant.
 _LEAST_STATE_SHARE = 0.1
 
 
-class _Glance(NamedTuple):
+class _FirstRows(NamedTuple):
     """The first rows with a position and a time, of some tables that have the same columns."""
 
     points: Points
     moment: Ints
+    #: The number of each row's table.
     table: Ints
-    #: Each other column's cells as hashes, and the plainly named flag's states.
+    #: By column, the hashes of the other cells. Any of these columns may be the vehicle's.
     others: dict[int, Ints]
+    #: What the flag says, if there is one.
     state: Ints
+    #: Whether the tables have no more rows than these.
     is_whole: bool
-
-
-def with_traces(jobs: list[Job], tracing: Tracing) -> list[Job]:
-    """The jobs, with their columns of traces if they are traces.
-
-    Raises an InputError for traces whose pickups cannot be found without more options.
-    """
-    if tracing.all_pickups:
-        return jobs
-    layouts: dict[tuple[str, ...], list[Job]] = {}
-    for job in jobs:
-        if not job.cleaned:
-            layouts.setdefault(tuple(job.table.names), []).append(job)
-    found = {names: _choose(alike, tracing) for names, alike in layouts.items()}
-    columns = [found.get(tuple(job.table.names)) for job in jobs]
-    if any(columns) and not all(columns):
-        pings, other = (jobs[list(map(bool, columns)).index(is_so)] for is_so in (True, False))
-        raise InputError(
-            f"{pings.table.name} holds GPS pings and {other.table.name} does not. "
-            "Plan from each kind by itself."
-        )
-    return [_traced(job, own) if own else job for job, own in zip(jobs, columns, strict=True)]
-
-
-def _traced(job: Job, columns: TraceColumns) -> Job:
-    if not job.time.columns:
-        raise InputError(
-            f"Pings are put in order of time, and {job.table.name} has no column that clearly "
-            "holds times. Name it with --time."
-        )
-    if job.weight is not None:
-        raise InputError("Each pickup in GPS traces is one trip. Leave out --weight.")
-    return replace(job, trace=columns, non_pickup=NonPickupColumns())
-
-
-def _choose(jobs: list[Job], tracing: Tracing) -> TraceColumns | None:
-    """The columns of traces in tables with one layout, or None if they hold pickups."""
-    first = jobs[0]
-    names, file = first.table.names, first.table.name
-    is_asked = tracing.flag is not None or tracing.vehicle is not None
-    says_pickup = any("pickup" in meaning(name).kinds for name in first.position.names)
-    if not is_asked and (says_pickup or first.position.zones or first.weight is not None):
-        return None
-    flag, vehicle = tracing.flag or plain_flag(names), plain_vehicle(names)
-    if tracing.vehicle is not None:
-        vehicle = named_column(names, tracing.vehicle, "--vehicle", file)
-    state = flag and named_column(names, flag.column, f"--{flag.role}", file)
-    glance = None if is_asked and vehicle is not None else _glance(jobs, vehicle, flag, state)
-    if glance and vehicle is None:
-        vehicle = _repeated_id(names, glance)
-    columns = TraceColumns(flag, state, vehicle) if flag and isinstance(state, int) else None
-    if columns and (is_asked or (glance and _has_flagged_pings(glance, vehicle))):
-        return columns
-    if is_asked or (glance and any(map(_follows_tracks, _groupings(glance)))):
-        raise InputError(
-            f"{file} holds GPS pings along vehicles' tracks, and few of those are pickups. Name "
-            "the column that says when a cab is taken with --occupied (or --vacant), and the "
-            "vehicle's with --vehicle. Without such a column the pickups cannot be found. If "
-            "every row is a pickup after all, or every row that --where keeps, say so with "
-            "--all-pickups."
-        )
-    return None
-
-
-def _repeated_id(names: list[str], glance: _Glance) -> int | None:
-    """A column called just id, if it numbers vehicles and not rows."""
-    for column, ids in glance.others.items():
-        if plain(names[column]) == "id" and 2 * len(np.unique(ids)) <= len(ids):
-            return column
-    return None
-
-
-def _has_flagged_pings(glance: _Glance, vehicle: int | None) -> bool:
-    """Whether a column with a flag's name is one, and not a count of passengers."""
-    vacant, occupied = (np.mean(glance.state == state) for state in (VACANT, OCCUPIED))
-    tracks = _in_order(glance, glance.table if vehicle is None else glance.others[vehicle])
-    if vacant and occupied and _follows_tracks(tracks):
-        return True
-    # The start of a large, unsorted file has too few of each cab's pings to show its track.
-    may_be_pings = vehicle is not None and (not glance.is_whole or _are_frequent(tracks))
-    return may_be_pings and bool(min(vacant, occupied) >= _LEAST_STATE_SHARE)
 
 
 class _Tracks(NamedTuple):
@@ -150,17 +83,120 @@ class _Tracks(NamedTuple):
     points: Points
 
 
-def _groupings(glance: _Glance) -> Iterator[_Tracks]:
-    """The rows as tracks, with the file and then each column taken for the vehicle."""
-    return (_in_order(glance, ids) for ids in (glance.table, *glance.others.values()))
+def with_traces(jobs: list[Job], tracing: Tracing) -> list[Job]:
+    """Find out whether the tables are GPS traces. This may read their first rows.
+
+    Returns
+    -------
+    list of Job
+        With `trace` set in all of them if they are traces, and otherwise as they were.
+
+    Raises
+    ------
+    InputError
+        If only some are traces, or if their pickups cannot be found without more options.
+    """
+    if tracing.all_pickups:
+        return jobs
+    by_header: dict[tuple[str, ...], list[Job]] = {}
+    for job in jobs:
+        if not job.cleaned:
+            by_header.setdefault(job.header, []).append(job)
+    columns = {header: _choose_columns(alike, tracing) for header, alike in by_header.items()}
+    traces = [job for job in jobs if columns.get(job.header)]
+    others = [job for job in jobs if not columns.get(job.header)]
+    if traces and others:
+        raise InputError(
+            f"{traces[0].table.name} holds GPS pings and {others[0].table.name} does not. "
+            "Plan from each kind by itself."
+        )
+    if not traces:
+        return jobs
+    return [_as_traces(job, columns[job.header]) for job in traces]
 
 
-def _in_order(glance: _Glance, vehicle: Ints) -> _Tracks:
+def _as_traces(job: Job, columns: TraceColumns | None) -> Job:
+    if not job.time.columns:
+        raise InputError(
+            f"Pings are put in order of time, and {job.table.name} has no column that clearly "
+            "holds times. Name it with --time."
+        )
+    if job.weight is not None:
+        raise InputError("Each pickup in GPS traces is one trip. Leave out --weight.")
+    return replace(job, trace=columns, non_pickup=NonPickupColumns())
+
+
+def _choose_columns(jobs: list[Job], tracing: Tracing) -> TraceColumns | None:
+    """The columns of traces in tables with one header, or None if they hold pickups."""
+    first = jobs[0]
+    names = first.table.names
+    file = first.table.name
+    is_asked = tracing.flag is not None or tracing.vehicle is not None
+    says_pickup = any("pickup" in meaning(name).kinds for name in first.position.names)
+    if not is_asked and (says_pickup or first.position.zones or first.weight is not None):
+        return None
+    if tracing.vehicle is None:
+        vehicle = vehicle_by_name(names)
+    else:
+        vehicle = named_column(names, tracing.vehicle, "--vehicle", file)
+    flag = tracing.flag or flag_by_name(names)
+    flag_column = named_column(names, flag.column, f"--{flag.role}", file) if flag else None
+
+    rows = None
+    if not is_asked or vehicle is None:
+        rows = _first_rows(jobs, vehicle, flag, flag_column)
+    if rows and vehicle is None:
+        vehicle = _repeated_id(names, rows)
+    if flag and flag_column is not None and (is_asked or _are_flagged_pings(rows, vehicle)):
+        return TraceColumns(flag, flag_column, vehicle)
+    if is_asked or _has_any_tracks(rows):
+        raise InputError(
+            f"{file} holds GPS pings along vehicles' tracks, and few of those are pickups. Name "
+            "the column that says when a cab is taken with --occupied (or --vacant), and the "
+            "vehicle's with --vehicle. Without such a column the pickups cannot be found. If "
+            "every row is a pickup after all, or every row that --where keeps, say so with "
+            "--all-pickups."
+        )
+    return None
+
+
+def _repeated_id(names: list[str], rows: _FirstRows) -> int | None:
+    """A column called just id, if it numbers vehicles and not rows."""
+    for column, ids in rows.others.items():
+        if plain(names[column]) == "id" and 2 * len(np.unique(ids)) <= len(ids):
+            return column
+    return None
+
+
+def _are_flagged_pings(rows: _FirstRows | None, vehicle: int | None) -> bool:
+    """Whether rows with a column that is named like a flag are pings, and it is their flag."""
+    if rows is None:
+        return False
+    vacant_share = np.mean(rows.state == VACANT)
+    occupied_share = np.mean(rows.state == OCCUPIED)
+    tracks = _as_tracks(rows, rows.table if vehicle is None else rows.others[vehicle])
+    if vacant_share and occupied_share and _follows_tracks(tracks):
+        return True
+    # The start of a large, unsorted file has too few of each cab's pings to show its track.
+    may_be_pings = vehicle is not None and (not rows.is_whole or _are_frequent(tracks))
+    return may_be_pings and bool(min(vacant_share, occupied_share) >= _LEAST_STATE_SHARE)
+
+
+def _has_any_tracks(rows: _FirstRows | None) -> bool:
+    """Whether the rows follow tracks, with the file or any one column taken for the vehicle."""
+    if rows is None:
+        return False
+    vehicles = rows.table, *rows.others.values()
+    return any(_follows_tracks(_as_tracks(rows, vehicle)) for vehicle in vehicles)
+
+
+def _as_tracks(rows: _FirstRows, vehicle: Ints) -> _Tracks:
+    """The tracks of the vehicles with the lowest numbers, up to `_JUDGED_ROWS` rows."""
     last = min(_JUDGED_ROWS, len(vehicle) - 1)
-    rows = np.flatnonzero(vehicle <= np.partition(vehicle, last)[last])
-    rows = rows[np.lexsort((glance.moment[rows], vehicle[rows]))][:_JUDGED_ROWS]
-    rows = rows[run_starts(vehicle[rows], glance.moment[rows])]
-    return _Tracks(vehicle[rows], glance.moment[rows], glance.points.take(rows))
+    order = np.flatnonzero(vehicle <= np.partition(vehicle, last)[last])
+    order = order[np.lexsort((rows.moment[order], vehicle[order]))][:_JUDGED_ROWS]
+    order = order[run_starts(vehicle[order], rows.moment[order])]
+    return _Tracks(vehicle[order], rows.moment[order], rows.points.take(order))
 
 
 def _are_frequent(tracks: _Tracks) -> bool:
@@ -170,45 +206,47 @@ def _are_frequent(tracks: _Tracks) -> bool:
 
 def _follows_tracks(tracks: _Tracks) -> bool:
     """Whether rows come every few minutes, each leading on from the last."""
-    rows = np.flatnonzero(tracks.vehicle[_LATER:] == tracks.vehicle[:-_LATER])
+    rows = np.flatnonzero(tracks.vehicle[_LATER_ROWS:] == tracks.vehicle[:-_LATER_ROWS])
     if len(rows) < _LEAST_STEPS or not _are_frequent(tracks):
         return False
     here = tracks.points.take(rows)
-    next_m, later_m = (distance_m(here, tracks.points.take(rows + by)) for by in (1, _LATER))
+    next_m = distance_m(here, tracks.points.take(rows + 1))
+    later_m = distance_m(here, tracks.points.take(rows + _LATER_ROWS))
     onward = (later_m > next_m)[next_m > _MOVED_M]
     return len(onward) >= _LEAST_STEPS and bool(onward.mean() >= _ONWARD_SHARE)
 
 
-def _glance(
-    jobs: list[Job], vehicle: int | None, flag: Flag | None, state: int | None
-) -> _Glance | None:
+def _first_rows(
+    jobs: list[Job], vehicle: int | None, flag: Flag | None, flag_column: int | None
+) -> _FirstRows | None:
     """Read the first rows. None if they have no times, or no positions."""
     first = jobs[0]
-    # A file with no header has no name to find its times by.
-    if not (first.time.columns or first.table.names[0] == "column 1"):
+    # A file with no header has no name to find its times by, so they are sought in its cells.
+    has_header = first.table.names[0] != "column 1"
+    if has_header and not first.time.columns:
         return None
     taken = {*first.position.columns, *first.time.columns, *first.table.points}
-    others = [i for i in range(len(first.table.names)) if i not in taken][:_GLANCE_COLUMNS]
-    others = sorted({*others, *(i for i in (vehicle, state) if i is not None)})
-    parts: list[tuple[Any, ...]] = []
-    rows = 0
-    for job, batch in _first_batches(jobs[:_GLANCE_TABLES], others):
+    others = [i for i in range(len(first.table.names)) if i not in taken][:_FIRST_COLUMNS]
+    others = sorted({*others, *(i for i in (vehicle, flag_column) if i is not None)})
+    pieces = []
+    rows_read = 0
+    for job, batch in _first_batches(jobs[:_FIRST_TABLES], others):
         with reading(job.table.name):
             points, moment, usable = _placed_and_timed(job, batch, others)
             states: Ints = np.zeros(len(usable), np.int8)
-            if flag and state is not None:
-                states = _two_states(flag, batch.columns[state])
-        ids = [_hashes(batch.columns[i])[usable] for i in others]
-        table = np.full(usable.sum(), job.number)
-        parts.append((points.take(usable), moment[usable], table, states[usable], *ids))
-        if (rows := rows + len(usable)) >= _GLANCE_ROWS:
+            if flag and flag_column is not None:
+                states = _states_unless_counts(flag, batch.columns[flag_column])
+        table = np.full(len(usable), job.number)
+        hashes = [_hashes(batch.columns[i]) for i in others]
+        pieces.append([column[usable] for column in (*points, moment, table, states, *hashes)])
+        rows_read += len(usable)
+        if rows_read >= _FIRST_ROWS:
             break
-    if not any(part[0].size for part in parts):
+    if not any(len(piece[0]) for piece in pieces):
         return None
-    places, *columns = zip(*parts, strict=True)
-    moment, table, states, *ids = map(np.concatenate, columns)
-    by_column = dict(zip(others, ids, strict=True))
-    return _Glance(join_points(*places), moment, table, by_column, states, rows < _GLANCE_ROWS)
+    lat, lon, moment, table, states, *hashes = map(np.concatenate, zip(*pieces, strict=True))
+    by_column = dict(zip(others, hashes, strict=True))
+    return _FirstRows(Points(lat, lon), moment, table, by_column, states, rows_read < _FIRST_ROWS)
 
 
 def _first_batches(jobs: list[Job], others: list[int]) -> Iterator[tuple[Job, Batch]]:
@@ -216,7 +254,7 @@ def _first_batches(jobs: list[Job], others: list[int]) -> Iterator[tuple[Job, Ba
         with reading(job.table.name):
             for pending in job.table.batches([*job.position.columns, *job.time.columns, *others]):
                 columns = pending.load().columns
-                yield job, Batch({i: column[:_GLANCE_ROWS] for i, column in columns.items()})
+                yield job, Batch({i: column[:_FIRST_ROWS] for i, column in columns.items()})
 
 
 def _placed_and_timed(job: Job, batch: Batch, others: list[int]) -> tuple[Points, Ints, Flags]:
@@ -231,9 +269,13 @@ def _placed_and_timed(job: Job, batch: Batch, others: list[int]) -> tuple[Points
 
 
 def _likely_time(batch: Batch, columns: list[int]) -> list[int]:
-    """The column whose first cells read as the most different times."""
-    clocks = {i: TimeReader().read([batch.columns[i][:SAMPLE_ROWS]]) for i in columns}
-    return sorted(columns, key=lambda i: -len({*clocks[i].moments_ms().tolist(), NO_MOMENT}))[:1]
+    """As a list, the one column whose first cells read as the most different times."""
+
+    def distinct_times(column: int) -> int:
+        moments = TimeReader().read([batch.columns[column][:SAMPLE_ROWS]]).moments_ms()
+        return len(np.unique(moments[moments != NO_MOMENT]))
+
+    return [max(columns, key=distinct_times)] if columns else []
 
 
 def _hashes(column: pa.Array) -> Ints:
@@ -242,7 +284,7 @@ def _hashes(column: pa.Array) -> Ints:
     return np.zeros(len(column), np.uint64)
 
 
-def _two_states(flag: Flag, column: pa.Array) -> Ints:
+def _states_unless_counts(flag: Flag, column: pa.Array) -> Ints:
     """The flag's states, or all occupied where its numbers pass 1 and so count passengers."""
     counts = cells.plain_numbers(cells.distinct(column)[0])
     return np.full(len(column), OCCUPIED) if (counts > 1).any() else flag.states(column)

@@ -1,4 +1,12 @@
-"""Find the pickups among whole vehicles' pings. docs/traces.md gives the rules in words."""
+"""Find the pickups among whole vehicles' pings. docs/traces.md gives the rules for users.
+
+1. Sort the pings by vehicle and time, and keep one for each moment.
+2. Distrust the positions of a *jump*: a few pings that are reached and left impossibly fast.
+3. A run of occupied pings is a ride, unless it is only a flicker of the flag. Two rides with only a
+   flicker of vacancy between them are one.
+4. A ride's pickup is its first ping with a trusted position, provided that the ride was seen to
+   begin and that this ping comes soon after.
+"""
 
 import math
 from typing import NamedTuple
@@ -13,14 +21,17 @@ from geodbscan._core.sphere import METRES_PER_DEGREE
 
 #: No one gets out and another in this fast, and no ride is this short.
 _BRIEF_MS = 10_000
-#: One vacant ping is a flicker unless the rides are this far apart: over two pings a minute apart.
+#: A single vacant ping between two rides is a flicker of the flag, unless the rides are this far
+#: apart. With a ping every minute, a flicker leaves them two minutes apart.
 _TURNAROUND_MS = 150_000
 #: After a longer silence, a cab that has moved may have met its rider anywhere.
 _GAP_MS = 600_000
-#: A ping later than this into a ride is too far on to stand for a first one with no good position.
+#: If a ride's first ping has no good position, a later one stands in, but not one later than this.
 _LATE_MS = 120_000
-#: About 160 km/h, and the error of a GPS fix among tall buildings.
-_TOP_M_PER_MS, _FIX_M = 0.045, 200.0
+#: About 160 km/h.
+_TOP_M_PER_MS = 0.045
+#: The error of a GPS fix among tall buildings.
+_FIX_M = 200.0
 #: A receiver finds itself again within a few pings. A longer stay is a real move.
 _JUMP_PINGS = 5
 #: Pings with one time may be this far apart, where times are cut to the minute.
@@ -28,18 +39,34 @@ _SAME_MOMENT_M = 1000.0
 
 
 class Pickups(NamedTuple):
-    """The pickups' rows, and how many of the pings lie where their vehicle cannot have got to."""
+    """The pickups that were is_pickup among some pings.
+
+    Attributes
+    ----------
+    rows
+        The pickups' rows in the whole input, from 0.
+    pings, leaps
+        How many pings were searched, and how many lie where their vehicle cannot have got to.
+    """
 
     rows: Ints
     pings: int
-    impossible: int
+    leaps: int
 
 
 def find_pickups(pings: Columns) -> Pickups:
-    """The pickups among all the pings of some vehicles, which may come in any order.
+    """Find the pickups among all the pings of some vehicles.
 
-    The columns are `vehicle`, `moment` in milliseconds, `occupied`, `wanted` by --where, `row`,
-    and `lat` and `lon`, which are NaN for a faulty position.
+    Parameters
+    ----------
+    pings
+        Arrays in any order of rows: "vehicle", "moment" in milliseconds, "occupied", "wanted" by
+        --where, "row", and "lat" and "lon", which are NaN for a faulty position.
+
+    Returns
+    -------
+    Pickups
+        In order of vehicle and time.
     """
     moment = pings["moment"]
     if not len(moment):
@@ -48,12 +75,12 @@ def find_pickups(pings: Columns) -> Pickups:
     # One key sorts several times faster than two.
     key = vehicle * (np.ptp(moment) + 1) + (moment - moment.min())
     order = np.argsort(key)
-    names = "occupied", "lat", "lon", "wanted", "row"
-    occupied, lat, lon, wanted, row = (pings[name] for name in names)
-    chosen, apart = _one_a_moment(order, run_starts(key[order]), occupied, lat, lon, wanted, row)
+    occupied, lat, lon, row = (pings[name] for name in ("occupied", "lat", "lon", "row"))
+    is_new = run_starts(key[order])
+    chosen, far_apart = _one_per_moment(order, is_new, occupied, lat, lon, pings["wanted"], row)
     ends = np.append(np.flatnonzero(run_starts(vehicle[chosen]))[1:], len(chosen))
-    found, leaps = _scan(ends, moment[chosen], occupied[chosen], lat[chosen], lon[chosen])
-    return Pickups(row[chosen[found]], len(moment), apart + leaps)
+    is_pickup, leaps = _scan(ends, moment[chosen], occupied[chosen], lat[chosen], lon[chosen])
+    return Pickups(row[chosen[is_pickup]], len(moment), far_apart + leaps)
 
 
 @inlined
@@ -70,89 +97,104 @@ def _is_leap(moment: Ints, lat: Floats, lon: Floats, a: int, b: int) -> bool:
 
 
 @kernel
-def _one_a_moment(
+def _one_per_moment(
     order: Ints, is_new: Flags, occupied: Flags, lat: Floats, lon: Floats, wanted: Flags, row: Ints
 ) -> tuple[Ints, int]:
     """One ping for each vehicle and moment, and how many of the others are far from it.
 
-    It is an occupied one if any is. What the pings say decides, so their order does not.
+    `order` sorts the pings, and `is_new` marks where in that order a new vehicle or moment starts.
+    An occupied ping is preferred. Ties go by position, so the order of the rows does not matter.
     """
 
     def rank(i: int) -> tuple[bool, float, float, bool, int]:
         north, east = (-math.inf, 0.0) if math.isnan(lat[i]) else (lat[i], lon[i])
         return occupied[i], north, east, wanted[i], -row[i]
 
-    chosen, count, apart, start = np.empty(len(order), np.int64), 0, 0, 0
+    chosen = np.empty(len(order), np.int64)
+    count = far_apart = start = 0
     while start < len(order):
-        best, stop = order[start], start + 1
+        best = order[start]
+        stop = start + 1
         while stop < len(order) and not is_new[stop]:
             if rank(order[stop]) > rank(best):
                 best = order[stop]
             stop += 1
         if stop > start + 1:
             for at in range(start, stop):
-                apart += _apart_m(lat, lon, best, order[at]) > _SAME_MOMENT_M
-        chosen[count], count, start = best, count + 1, stop
-    return chosen[:count], apart
+                far_apart += _apart_m(lat, lon, best, order[at]) > _SAME_MOMENT_M
+        chosen[count] = best
+        count += 1
+        start = stop
+    return chosen[:count], far_apart
 
 
 @kernel
 def _scan(ends: Ints, moment: Ints, occupied: Flags, lat: Floats, lon: Floats) -> tuple[Flags, int]:
-    """Which pings are pickups, and the number of leaps. Each vehicle's stop at one of `ends`."""
-    found, leaps, start = np.zeros(len(moment), np.bool_), 0, 0
+    """Which sorted pings are pickups, and the number of leaps. `ends` parts the vehicles."""
+    is_pickup = np.zeros(len(moment), np.bool_)
+    leaps = start = 0
     for end in ends:
-        own = slice(start, end)
-        is_sound, count = _sound_positions(moment[own], lat[own], lon[own])
-        _mark_pickups(moment[own], occupied[own], lat[own], lon[own], is_sound, found[own])
-        leaps, start = leaps + count, end
-    return found, leaps
+        cab = slice(start, end)
+        is_trusted, cab_leaps = _trusted_positions(moment[cab], lat[cab], lon[cab])
+        _mark_pickups(moment[cab], occupied[cab], lat[cab], lon[cab], is_trusted, is_pickup[cab])
+        leaps += cab_leaps
+        start = end
+    return is_pickup, leaps
 
 
 @kernel
-def _sound_positions(moment: Ints, lat: Floats, lon: Floats) -> tuple[Flags, int]:
+def _trusted_positions(moment: Ints, lat: Floats, lon: Floats) -> tuple[Flags, int]:
     """Which of a vehicle's pings have a position that is no jump, and the number of leaps.
 
     A jump is a leap away and, within a few pings, a leap back to within reach of where it began.
     """
-    is_sound = ~np.isnan(lat)
-    placed = np.flatnonzero(is_sound)
+    is_trusted = ~np.isnan(lat)
+    placed = np.flatnonzero(is_trusted)
     leaps = np.zeros(len(placed), np.bool_)
     for at in range(1, len(placed)):
         leaps[at] = _is_leap(moment, lat, lon, placed[at - 1], placed[at])
     for away in range(1, len(placed)):
         before = placed[away - 1]
-        if not (leaps[away] and is_sound[before]):
+        if not (leaps[away] and is_trusted[before]):
             continue
         for back in range(away + 1, min(away + 1 + _JUMP_PINGS, len(placed))):
             if leaps[back] and not _is_leap(moment, lat, lon, before, placed[back]):
-                is_sound[placed[away:back]] = False
+                is_trusted[placed[away:back]] = False
                 break
-    return is_sound, int(leaps.sum())
+    return is_trusted, int(leaps.sum())
 
 
 @kernel
 def _mark_pickups(
-    moment: Ints, occupied: Flags, lat: Floats, lon: Floats, is_sound: Flags, found: Flags
+    moment: Ints, occupied: Flags, lat: Floats, lon: Floats, is_trusted: Flags, is_pickup: Flags
 ) -> None:
-    """Set `found` at the pickups among one vehicle's pings."""
-    last_ride, vacant, stop = -1, 0, 0  # the last ride's last ping, and the vacant pings since
+    """Set `is_pickup` at the pickups among one vehicle's pings."""
+    last_ride_end = -1  # the last ping of the last ride
+    vacant_pings = 0  # since then
+    stop = 0
     while stop < len(moment):
-        start, stop = stop, stop + 1
+        start = stop
+        stop += 1
         if not occupied[start]:
-            vacant += 1
+            vacant_pings += 1
             continue
         while stop < len(moment) and occupied[stop]:
             stop += 1
-        has_ended = stop < len(moment)
-        if start and (stop - start < 2 or (has_ended and moment[stop] - moment[start] < _BRIEF_MS)):
+        # The pings from `start` up to `stop` are a run of occupied ones.
+        if start == 0:  # The ride began before the trace did.
+            last_ride_end = stop - 1
             continue
-        least_ms = _TURNAROUND_MS if vacant == 1 else _BRIEF_MS
-        is_new = start > 0 and (last_ride < 0 or moment[start] - moment[last_ride] >= least_ms)
-        last_ride, vacant = stop - 1, 0
-        if not is_new:
+        is_brief = stop < len(moment) and moment[stop] - moment[start] < _BRIEF_MS
+        if stop - start < 2 or is_brief:
             continue
-        at = start + int(np.argmax(is_sound[start:stop]))
-        is_seen = moment[start] - moment[start - 1] <= _GAP_MS
-        has_waited = _apart_m(lat, lon, start - 1, at) <= _FIX_M
-        is_placed = is_sound[at] and moment[at] - moment[start] <= _LATE_MS
-        found[at] = is_placed and (is_seen or has_waited)
+        least_break_ms = _TURNAROUND_MS if vacant_pings == 1 else _BRIEF_MS
+        is_new_ride = last_ride_end < 0 or moment[start] - moment[last_ride_end] >= least_break_ms
+        last_ride_end = stop - 1
+        vacant_pings = 0
+        if not is_new_ride:
+            continue
+        pickup = start + int(np.argmax(is_trusted[start:stop]))
+        is_placed = is_trusted[pickup] and moment[pickup] - moment[start] <= _LATE_MS
+        was_reporting = moment[start] - moment[start - 1] <= _GAP_MS
+        has_waited = _apart_m(lat, lon, start - 1, pickup) <= _FIX_M
+        is_pickup[pickup] = is_placed and (was_reporting or has_waited)

@@ -13,7 +13,7 @@ def _label(number: int) -> str:
 
 
 def anonymous_origin(origin: Origin) -> Origin:
-    """The same, with each file's number in place of its name, in the warnings too."""
+    """The origin with each file's number in place of its name, in the warnings too."""
     labels = {table["file"]: _label(number) for number, table in enumerate(origin.inputs)}
     names = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
     mention = re.compile(rf"(?<!\w)(?:{names})(?!\w)")
@@ -23,13 +23,14 @@ def anonymous_origin(origin: Origin) -> Origin:
         else mention.sub(lambda name: labels[name[0]], warning)
         for warning in origin.warnings
     ]
-    inputs: list[Input] = [one | {"file": labels[one["file"]]} for one in origin.inputs]
+    inputs: list[Input] = [table | {"file": labels[table["file"]]} for table in origin.inputs]
     return replace(origin, inputs=inputs, warnings=warnings)
 
 
 def anonymous_settings(settings: dict[str, Any]) -> dict[str, Any]:
     """A summary's `settings`, without the names of the files that have shares of their own."""
-    if not isinstance(shares := settings["sample_share"], dict):
+    shares = settings["sample_share"]
+    if not isinstance(shares, dict):
         return settings
     hidden = {f"(hidden {number})": share for number, share in enumerate(shares.values(), 1)}
     return settings | {"sample_share": hidden}
