@@ -38,21 +38,30 @@ class SavedTable(ParquetTable):
 
 
 def is_cleaned(table: Table) -> bool:
+    """Whether a table has the columns that geodbscan gives its own trips tables."""
     return isinstance(table, FrameTable | ParquetTable) and set(COLUMNS) <= set(table.names)
 
 
 def as_saved(table: Table) -> Table:
-    """The same table, read whole if it is a trips.parquet."""
+    """The table as a `SavedTable` if it is a trips.parquet, and otherwise as it is."""
     is_saved = isinstance(table, ParquetTable) and is_cleaned(table)
     return SavedTable(**vars(table)) if is_saved else table
 
 
 def earlier_record(table: Table) -> dict[str, Any]:
-    """What the earlier reading noted about a cleaned table, such as its `time_basis`."""
+    """What the earlier reading noted about a cleaned table.
+
+    Returns
+    -------
+    dict
+        Any of "time_basis", "options", "inputs" and "warnings". They come from a DataFrame's
+        `attrs`, or from the summary.json beside a trips.parquet. Empty if nothing is known.
+    """
     if isinstance(table, FrameTable):
         return dict(table.frame.attrs.get("geodbscan", {}))
     if not isinstance(table, SavedTable):
         return {}
+    # A plan that was made on a cluster has a folder of that name, with a file for each part.
     whole = table.path.parent if table.path.match("trips.parquet/part-*") else table.path
     return _summary_of(whole)
 
@@ -75,10 +84,17 @@ def _summary_of(trips: Path) -> dict[str, Any]:
 def rejections(column: pd.Series) -> Ints:
     """Reasons as their codes. A reason of the user's own, such as "depot", is `filtered`."""
     codes, words = pd.factorize(column)
-    said = [str(word).strip().lower() for word in words]
-    kept = {"", "false", "0", "0.0"}
-    known = [
-        KEPT if word in kept else REASONS.index(word) + 1 if word in REASONS else FILTERED
-        for word in said
-    ]
-    return np.asarray(np.array([*known, KEPT], np.uint8)[codes])
+    reasons = [_reason_code(str(word).strip().lower()) for word in words]
+    return np.asarray(np.array([*reasons, KEPT], np.uint8)[codes])  # A missing cell's code is -1.
+
+
+def _reason_code(word: str) -> int:
+    if word in ("", "false", "0", "0.0"):
+        return KEPT
+    return REASONS.index(word) + 1 if word in REASONS else FILTERED
+
+
+def hours(column: pd.Series) -> Ints:
+    """The hours of the day in a cleaned table's column, with -1 for any other cell."""
+    hour = pd.to_numeric(column, errors="coerce").fillna(-1).to_numpy()
+    return np.where((hour >= 0) & (hour < 24), hour, -1).astype(np.int8)

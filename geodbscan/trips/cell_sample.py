@@ -17,9 +17,17 @@ _FIRST_ROWS = 10_000
 
 
 def sample_cells(table: Table, position: Sequence[int]) -> dict[int, pa.Array]:
-    """By column, the cells of a few hundred rows that are spread over the first thousands.
+    """Take the cells of a few hundred rows that are spread over a table's first thousands.
 
-    The `position`'s columns and other shapes are left out. A table with no rows gives nothing.
+    Parameters
+    ----------
+    position
+        The position's columns. They are left out, as are any other columns of points.
+
+    Returns
+    -------
+    dict
+        The cells by column, from 0. It is empty if the table has no rows or cannot be read.
     """
     others = [i for i in range(len(table.names)) if i not in (*position, *table.points)]
     cells: dict[int, pa.Array] = {}

@@ -1,4 +1,13 @@
-"""Judge raw rows by what the whole input says: its places, its date order, its faults."""
+"""Judge raw rows by what the whole input says: its places, its date order, its faults.
+
+1. Add up each table's evidence. Refuse one that seems misread, and decide how to take its times.
+2. Reject the rows that are no pickups: the other pings of a trace, and refunds.
+3. Find the places, and mark the rows that are far from them all. If those are few, they are stray.
+4. Give each row its final time and weight, and apply the user's filters.
+
+Each step gathers from all the parts before it changes any, so the result does not depend on how the
+rows were cut.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -15,12 +24,13 @@ from geodbscan._core.units import counted
 from geodbscan.errors import InputError
 from geodbscan.inputs.vocabulary import end_of_trip
 from geodbscan.trips import kept_columns
+from geodbscan.trips.evidence import Evidence
 from geodbscan.trips.filters import Filters
 from geodbscan.trips.non_pickups.copies import check_copies, copy_evidence
 from geodbscan.trips.non_pickups.refunds import reject_refunds
 from geodbscan.trips.non_pickups.repeated_trips import refuse_repeated_trips
 from geodbscan.trips.non_pickups.row_labels import check_labels
-from geodbscan.trips.parsing import Job, RawRows
+from geodbscan.trips.parsing import Job, PartId, RawRows
 from geodbscan.trips.positions import misplaced, strays
 from geodbscan.trips.read_settings import ReadSettings
 from geodbscan.trips.rows import FAR, FILTERED, KEPT, STRAY, UNREADABLE, ZERO, Rows
@@ -30,40 +40,44 @@ from geodbscan.trips.traces.by_vehicle import keep_pickups, ping_evidence
 from geodbscan.trips.weights import Weights, measure_weights, rows_by_weight
 
 #: Bad fixes are rare, so past this share of far trips the file is taken to be spread out.
-MOST_STRAYS = 0.05
+_MOST_STRAY_SHARE = 0.05
 _STEP = "Cleaning"
 
 
-class _Evidence(NamedTuple):
+class _PartSummary(NamedTuple):
     """What one part of a table tells about the whole input."""
 
-    place: tuple[int, int]
-    counts: Counter[str]
+    part_id: PartId
+    evidence: Evidence
+    #: The `kept_columns.type_of` each extra column.
     types: dict[str, str]
-    #: The `rows_by_weight` of the placed rows that have an hour, and of those that have none.
-    weights: tuple[dict[int, int], dict[int, int]]
+    #: The `rows_by_weight` of the kept rows that have an hour, and of those that have none.
+    timed_weights: dict[int, int]
+    untimed_weights: dict[int, int]
 
 
-class _Spread(NamedTuple):
+class _PartSpread(NamedTuple):
     """Where the trips of one part of a table lie."""
 
     table: int
-    #: The cells that have trips, and how many.
+    #: The ids of the cells that have trips, and the records in each.
     cells: tuple[Ints, Ints]
-    witnesses: strays.PositionSample
+    sample: strays.PositionSample
 
 
 @dataclass(frozen=True)
-class _Verdict:
+class _Decisions:
     """What the whole input has settled, for each part to apply. Lists have an item per table."""
 
     files: list[str]
     times: list[TimeDecision]
-    starts: dict[tuple[int, int], tuple[int, int]]  # each part's first row, and its offset
-    spread_out: bool
-    filters: Filters
-    kept_types: dict[str, str]
     shares: list[float]
+    #: Each part's `Rows.first_row` and `Rows.offset`.
+    first_rows: dict[PartId, int]
+    offsets: dict[PartId, int]
+    keep_far_rows: bool
+    filters: Filters
+    extra_types: dict[str, str]
     are_zoned: bool
 
 
@@ -78,106 +92,133 @@ class Cleaned(NamedTuple):
 def clean(
     raw: Parts[RawRows], jobs: list[Job], reading: ReadSettings, shares: list[float]
 ) -> Cleaned:
-    """Give every raw row its final time and its reason for rejection, if it has one.
+    """Give every raw row its final time and weight, and its reason for rejection if it has one.
 
-    Evidence is gathered from all parts first, so the result does not depend on how the rows were
-    cut. `shares` are the tables' shares of all trips.
+    Parameters
+    ----------
+    raw
+        The rows of all the tables, in order.
+    jobs, shares
+        Each table's job, and its share of all trips from 0 to 1.
 
-    Raises an InputError for a file that seems misread or lacks what a filter needs.
+    Returns
+    -------
+    Cleaned
+        The same parts as in `raw`, with every row still there.
+
+    Raises
+    ------
+    InputError
+        For a table that seems misread, or lacks what a filter needs.
     """
-    evidence = list(raw.each(partial(_gather, len(jobs) > 1), _STEP))
-    counts: list[Counter[str]] = [Counter() for _ in jobs]
-    starts, rows = {}, 0
-    for part in evidence:
-        starts[part.place] = counts[part.place[0]]["rows"] + 1, rows
-        counts[part.place[0]].update(part.counts)
-        rows += part.counts["rows"]
+    summaries = list(raw.each(partial(_summarise, len(jobs) > 1), _STEP))
+    by_table: list[Evidence] = [Counter() for _ in jobs]
+    first_rows = {}
+    offsets = {}
+    rows = 0
+    for part in summaries:
+        first_rows[part.part_id] = by_table[part.part_id.table]["rows"] + 1
+        offsets[part.part_id] = rows
+        by_table[part.part_id.table].update(part.evidence)
+        rows += part.evidence["rows"]
     if not rows:
         raise InputError(f"There are no rows under the header of {jobs[0].table.name}.")
-    for job, own in zip(jobs, counts, strict=True):
+    for job, evidence in zip(jobs, by_table, strict=True):
         if _has_raw_positions(job):
-            misplaced.refuse_impossible(job.table.name, job.position, own)
-    times, warnings = decide_times(jobs, counts, reading.filters), []
-    for job, own, settled in zip(jobs, counts, times, strict=True):
+            misplaced.refuse_impossible(job.table.name, job.position, evidence)
+    times = decide_times(jobs, by_table, reading.filters)
+    warnings = []
+    for job, evidence, settled in zip(jobs, by_table, times, strict=True):
         warnings += job.warnings + settled.warnings
-        if own["overfull"]:
+        overfull = evidence["overfull"]
+        if overfull:
             warnings.append(
-                f"{job.table.name} has {counted(own['overfull'], 'row')} with more cells than "
+                f"{job.table.name} has {counted(overfull, 'row')} with more cells than "
                 "its header. They were read from the left; any that looked shifted are unreadable."
             )
+
     if jobs[0].trace:
-        offsets = {place: offset for place, (_, offset) in starts.items()}
-        raw, doubts = keep_pickups(raw, jobs, counts, times, offsets)
+        raw, doubts = keep_pickups(raw, jobs, by_table, times, offsets)
         warnings += doubts
     else:
         is_one_end = all(end_of_trip(job.position.names[0]) for job in jobs)
-        warnings += check_labels(counts, is_one_end) + check_copies(jobs, counts, reading.found)
+        warnings += check_labels(by_table, is_one_end) + check_copies(jobs, by_table, reading.found)
         refuse_repeated_trips(raw, jobs)
     if any(job.non_pickup.fare is not None for job in jobs):
         raw = reject_refunds(raw)
-    timed, untimed = zip(*(part.weights for part in evidence), strict=True)
-    raw, spread_out = _with_far_rows(raw, jobs, measure_weights(timed, untimed))
-    verdict = _Verdict(
-        [job.table.name for job in jobs],
-        times,
-        starts,
-        spread_out,
-        reading.filters,
-        kept_columns.settle_types([part.types for part in evidence]),
-        shares,
-        bool(jobs[0].position.zones),
+
+    weights = measure_weights(
+        (part.timed_weights for part in summaries), (part.untimed_weights for part in summaries)
     )
-    rows_cleaned = raw.mapped(partial(_finish, verdict), _STEP)
-    return Cleaned(rows_cleaned, warnings, sum(settled.utc_rows for settled in times))
+    raw, keep_far_rows = _with_far_rows_marked(raw, jobs, weights)
+    decisions = _Decisions(
+        files=[job.table.name for job in jobs],
+        times=times,
+        shares=shares,
+        first_rows=first_rows,
+        offsets=offsets,
+        keep_far_rows=keep_far_rows,
+        filters=reading.filters,
+        extra_types=kept_columns.settle_types([part.types for part in summaries]),
+        are_zoned=bool(jobs[0].position.zones),
+    )
+    finished = raw.mapped(partial(_finish, decisions), _STEP)
+    return Cleaned(finished, warnings, sum(settled.utc_rows for settled in times))
 
 
-def _gather(may_be_copy: bool, raw: RawRows) -> _Evidence:
-    """Count a part's faults and kinds of time, and sum its rows if another table may have them."""
-    counts = Counter(rows=raw.points.size) + raw.faults + ping_evidence(raw)
-    counts += misplaced.position_evidence(raw.points, raw.rejected)
-    counts += time_evidence(raw.clock, (raw.rejected != UNREADABLE) & (raw.rejected != ZERO))
-    counts += copy_evidence(raw) if may_be_copy else Counter()
+def _summarise(may_be_copy: bool, raw: RawRows) -> _PartSummary:
+    """Gather a part's evidence. `may_be_copy` says that there are other tables to compare with."""
+    evidence = raw.evidence + Counter(rows=raw.points.size) + ping_evidence(raw)
+    evidence += misplaced.position_evidence(raw.points, raw.rejected)
+    evidence += time_evidence(raw.times, (raw.rejected != UNREADABLE) & (raw.rejected != ZERO))
+    if may_be_copy:
+        evidence += copy_evidence(raw)
     types = {name: kept_columns.type_of(cells, raw.untyped) for name, cells in raw.extra.items()}
-    kept, timed = raw.rejected == KEPT, raw.clock.hour >= 0
-    weights = rows_by_weight(raw.weight[kept & timed]), rows_by_weight(raw.weight[kept & ~timed])
-    return _Evidence(raw.place, counts, types, weights)
+    kept = raw.rejected == KEPT
+    timed_weights = rows_by_weight(raw.weight[kept & (raw.times.hour >= 0)])
+    untimed_weights = rows_by_weight(raw.weight[kept & (raw.times.hour < 0)])
+    return _PartSummary(raw.part_id, evidence, types, timed_weights, untimed_weights)
 
 
-def _spread(weights: Weights, raw: RawRows) -> _Spread:
-    """Places are judged by their records, so that one heavy row with a bad fix makes none."""
+def _spread(weights: Weights, raw: RawRows) -> _PartSpread:
+    """Count records and not trips, so that one heavy row with a bad fix makes no place."""
     kept = raw.rejected == KEPT
     points = raw.points.take(kept)
-    trips = weights.records_of(raw.weight[kept], raw.clock.hour[kept])
-    cell, cells = pd.factorize(cell_ids(points, strays.CELL_M))
-    by_cell = cells, tally(cell, trips, len(cells))
-    return _Spread(raw.place[0], by_cell, strays.sample_by_cell(points, trips, cell))
+    records = weights.records_of(raw.weight[kept], raw.times.hour[kept])
+    cell, ids = pd.factorize(cell_ids(points, strays.CELL_M))
+    by_cell = ids, tally(cell, records, len(ids))
+    return _PartSpread(raw.part_id.table, by_cell, strays.sample_by_cell(points, records, cell))
 
 
 def _has_raw_positions(job: Job) -> bool:
+    """Whether a table's positions are coordinates that have not been judged before."""
     return not (job.cleaned or job.position.zones)
 
 
-def _with_far_rows(
+def _with_far_rows_marked(
     raw: Parts[RawRows], jobs: list[Job], weights: Weights
 ) -> tuple[Parts[RawRows], bool]:
-    """The rows with the far ones marked, and whether those are too many to be strays.
+    """The rows with the far ones marked, and whether those are to be kept after all.
 
     Raises an InputError for the first table whose trips lie where none can.
     """
     spread = list(raw.each(partial(_spread, weights), _STEP))
-    for number, parts in groupby(spread, lambda part: part.table):
-        if _has_raw_positions(job := jobs[number]):
-            ids, trips = sum_parts([part.cells for part in parts])
+    for table, parts in groupby(spread, lambda part: part.table):
+        job = jobs[table]
+        if _has_raw_positions(job):
+            ids, records = sum_parts([part.cells for part in parts])
             centres = cell_centres(ids, strays.CELL_M)
-            misplaced.refuse_short_numbers(job.table.name, job.position, centres, trips)
-            misplaced.refuse_remote(job.table.name, job.position, centres, trips)
-    cells, trips = sum_parts([part.cells for part in spread])
-    seen = (part.witnesses for part in spread)
-    if not (_has_raw_positions(jobs[0]) and (places := strays.find_places(seen, cells, trips))):
+            misplaced.refuse_short_numbers(job.table.name, job.position, centres, records)
+            misplaced.refuse_remote(job.table.name, job.position, centres, records)
+    if not _has_raw_positions(jobs[0]):
+        return raw, False
+    ids, records = sum_parts([part.cells for part in spread])
+    places = strays.find_places((part.sample for part in spread), ids, records)
+    if places is None:
         return raw, False
     raw = raw.mapped(partial(_mark_far, places), _STEP)
     far_records = sum(raw.each(partial(_far_records, weights), _STEP))
-    return raw, far_records > MOST_STRAYS * trips.sum() or not places.are_firm
+    return raw, far_records > _MOST_STRAY_SHARE * records.sum() or not places.are_firm
 
 
 def _mark_far(places: strays.Places, raw: RawRows) -> RawRows:
@@ -186,19 +227,31 @@ def _mark_far(places: strays.Places, raw: RawRows) -> RawRows:
 
 def _far_records(weights: Weights, raw: RawRows) -> int:
     far = raw.rejected == FAR
-    return int(weights.records_of(raw.weight[far], raw.clock.hour[far]).sum())
+    return int(weights.records_of(raw.weight[far], raw.times.hour[far]).sum())
 
 
-def _finish(verdict: _Verdict, raw: RawRows) -> Rows:
-    """Apply the verdict and the filters to one part."""
-    time, hour = verdict.times[raw.place[0]].apply(raw.clock)
+def _finish(decisions: _Decisions, raw: RawRows) -> Rows:
+    """Apply the decisions and the filters to one part."""
+    table = raw.part_id.table
+    time, hour = decisions.times[table].apply(raw.times)
     rejected = raw.rejected.copy()
-    rejected[rejected == FAR] = KEPT if verdict.spread_out else STRAY
-    wanted = raw.wanted & verdict.filters.keep(raw.points, time, hour)
+    rejected[rejected == FAR] = KEPT if decisions.keep_far_rows else STRAY
+    wanted = raw.wanted & decisions.filters.keep(raw.points, time, hour)
     rejected[(rejected == KEPT) & ~wanted] = FILTERED
-    extra = {n: kept_columns.convert(c, verdict.kept_types.get(n)) for n, c in raw.extra.items()}
-    weight = scaled_weights(raw.weight, verdict.shares[raw.place[0]], raw.points, time)
+    extra = {
+        name: kept_columns.convert(cells, decisions.extra_types.get(name))
+        for name, cells in raw.extra.items()
+    }
     return Rows(
-        verdict.files[raw.place[0]], *verdict.starts[raw.place], raw.points, time,
-        hour, weight, rejected, extra, raw.labels, verdict.are_zoned,
-    )  # fmt: skip
+        file=decisions.files[table],
+        first_row=decisions.first_rows[raw.part_id],
+        offset=decisions.offsets[raw.part_id],
+        points=raw.points,
+        time=time,
+        hour=hour,
+        weight=scaled_weights(raw.weight, decisions.shares[table], raw.points, time),
+        rejected=rejected,
+        extra=extra,
+        labels=raw.labels,
+        are_zoned=decisions.are_zoned,
+    )

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, NotRequired, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
 
-from geodbscan._core.arrays import Ints, sum_by_key, sum_parts
+from geodbscan._core.arrays import Flags, Ints, sum_by_key, sum_parts
 from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import position_hashes
 from geodbscan._core.units import counted
@@ -17,6 +17,7 @@ from geodbscan.errors import InputError
 from geodbscan.inputs.vocabulary import end_of_trip
 from geodbscan.trips.filters import Filters
 from geodbscan.trips.rows import FILTERED, MAX_TRIPS, REASONS, ZONE, Rows
+from geodbscan.trips.times.durations import SECOND_US
 from geodbscan.trips.times.time_covered import (
     DAY_SLOTS,
     SLOT_MINUTES,
@@ -28,10 +29,20 @@ from geodbscan.trips.weights import Weights, measure_weights, rows_by_weight
 
 
 class Input(TypedDict):
+    """What a summary says of one table.
+
+    Attributes
+    ----------
+    file
+        Its name, with no folder.
+    columns
+        The name of the column that was used in each role, such as "lat", "time" or "weight".
+    unused_times
+        The other columns that are full of times, if there are any.
+    """
+
     file: str
-    #: The name of the column that was used for each of lat, lon, time and weight.
     columns: dict[str, str]
-    #: The other columns that are full of times, if there are any.
     unused_times: NotRequired[list[str]]
 
 
@@ -42,41 +53,65 @@ def is_of_dropoffs(table: Input) -> bool:
 
 @dataclass(frozen=True)
 class Origin:
-    """Where trips came from."""
+    """Where trips came from.
 
-    #: Each table's name, with no folder, and the columns that were used.
+    Attributes
+    ----------
+    inputs
+        One for each table, in the order read.
+    time_basis
+        What the times are in: "as written", "UTC", "partly UTC" or a time zone's name.
+    """
+
     inputs: list[Input]
-    #: "as written", "UTC", "partly UTC" or a time zone's name.
     time_basis: str
     warnings: list[str]
 
 
 @dataclass(frozen=True)
 class TripCounts:
-    """How many rows and trips there are, of each kind."""
+    """How many rows and trips there are, of each kind. Trips are the kept rows' weights.
+
+    Attributes
+    ----------
+    rejected
+        The rows that were rejected for each of the `REASONS`.
+    by_date, by_stray_date
+        The trips on each date, in order: for the believable dates, and for those that are taken
+        for wrong clocks.
+    covered
+        How many days' worth of trips there are.
+    trips_with_hour
+        The trips whose hour of the day is known, with or without a date.
+    dated_rows
+        The kept rows that have a date and a weight above 0.
+    fingerprint
+        A hash that is the same for the same trips at the same positions, in any order and from
+        any files.
+    hours_seen
+        The hours of the day that have any trip.
+    """
 
     rows_read: int
     rejected: dict[str, int]
     trips: int
-    #: Trips with a believable date, by date, in order.
     by_date: pd.Series
-    #: The same for the dates that are taken for wrong clocks.
     by_stray_date: pd.Series
     covered: TimeCovered
     trips_with_hour: int
     dated_rows: int
-    #: The same for the same trips at the same positions, in any order and from any files.
     fingerprint: str
     weights: Weights
-    #: The hours of the day that have any trip.
     hours_seen: frozenset[int]
 
     @property
     def trips_per_record(self) -> float:
+        """The trips that one record stands for, on average. See `trips.weights`."""
         return self.trips / self.weights.records
 
     @property
     def hours_without_dates(self) -> bool:
+        """Whether some trips have an hour of the day and no date."""
         return bool(self.trips_with_hour > self.by_date.sum() + self.by_stray_date.sum())
 
     @property
@@ -98,7 +133,8 @@ class TripCounts:
         """Refuse an input with no trips, or with more than can be summed exactly."""
         if not self.trips:
             reasons = [f"{count:,} {reason}" for reason, count in self.rejected.items() if count]
-            reasons += [f"{self.rows_kept:,} with a weight of 0"] * bool(self.rows_kept)
+            if self.rows_kept:
+                reasons.append(f"{self.rows_kept:,} with a weight of 0")
             remedy = "Widen the filters" if self.rejected["filtered"] else "Check the columns used"
             raise InputError(f"There are no usable rows: {', '.join(reasons)}. {remedy}.")
         if self.trips > MAX_TRIPS:
@@ -106,9 +142,14 @@ class TripCounts:
 
 
 class _PartCounts(NamedTuple):
-    #: The rows by fate, then the trips, those with an hour, and the dated rows.
-    totals: Ints
-    #: The trips by slot of time.
+    """One part's share of the `TripCounts`."""
+
+    #: The rows with each code, from KEPT on.
+    rows_by_code: Ints
+    trips: int
+    trips_with_hour: int
+    dated_rows: int
+    #: The slots of time that have kept trips, and how many. Then the same for filtered trips.
     kept_slots: tuple[Ints, Ints]
     filtered_slots: tuple[Ints, Ints]
     hash_sum: int
@@ -118,27 +159,26 @@ class _PartCounts(NamedTuple):
     hours: set[int]
 
 
-def _count(with_filtered: bool, rows: Rows) -> _PartCounts:
-    kept, timed = rows.kept, ~np.isnat(rows.time) & (rows.weight > 0)
-    dated = kept & timed
-
-    def by_slot(chosen: Any) -> tuple[Ints, Ints]:
-        slots = rows.time.view(np.int64)[chosen] // (SLOT_MINUTES * 60_000_000)
+def _count_part(with_filtered: bool, rows: Rows) -> _PartCounts:
+    def by_slot(chosen: Flags) -> tuple[Ints, Ints]:
+        slots = rows.time.view(np.int64)[chosen] // (SLOT_MINUTES * 60 * SECOND_US)
         return sum_by_key(slots, rows.weight[chosen])
 
+    kept = rows.kept
+    dated = ~np.isnat(rows.time) & (rows.weight > 0)
     has_hour = kept & (rows.hour >= 0) & (rows.weight > 0)
-    sums = rows.weight[kept].sum(), rows.weight[has_hour].sum(), dated.sum()
-    counts = np.append(np.bincount(rows.rejected, minlength=len(REASONS) + 1), sums)
     hashes = position_hashes(rows.points.take(kept)) * rows.weight[kept].astype(np.uint64)
-    filtered = timed & (rows.rejected == FILTERED) & with_filtered
     return _PartCounts(
-        counts,
-        by_slot(dated),
-        by_slot(filtered),
-        int(hashes.sum()),
-        rows_by_weight(rows.weight[has_hour]),
-        rows_by_weight(rows.weight[kept & ~has_hour]),
-        set(np.flatnonzero(np.bincount(rows.hour[has_hour])).tolist()),
+        rows_by_code=np.bincount(rows.rejected, minlength=len(REASONS) + 1),
+        trips=int(rows.weight[kept].sum()),
+        trips_with_hour=int(rows.weight[has_hour].sum()),
+        dated_rows=int((dated & kept).sum()),
+        kept_slots=by_slot(dated & kept),
+        filtered_slots=by_slot(dated & (rows.rejected == FILTERED) & with_filtered),
+        hash_sum=int(hashes.sum()),
+        timed_weights=rows_by_weight(rows.weight[has_hour]),
+        untimed_weights=rows_by_weight(rows.weight[kept & ~has_hour]),
+        hours=set(np.flatnonzero(np.bincount(rows.hour[has_hour])).tolist()),
     )
 
 
@@ -151,37 +191,61 @@ def _by_day(by_slot: pd.Series) -> pd.Series:
     return by_slot.groupby(by_slot.index // DAY_SLOTS).sum()
 
 
+def _on_days(by_slot: pd.Series, days: Ints) -> pd.Series:
+    return by_slot[(by_slot.index // DAY_SLOTS).isin(days)]
+
+
 def count_rows(
     rows: Parts[Rows], filters: Sequence[Filters], with_filtered: bool, least_share: float
 ) -> TripCounts:
-    """Count the rows by fate and the kept trips by date, and measure the time that they cover.
+    """Count the rows by reason and the kept trips by date, and measure the time that they cover.
 
-    `filters` have been applied to the rows. `with_filtered` says that no other has, so that
-    filtered rows too show when trips were being recorded. `least_share` is the share of all
-    trips in the most thinly sampled file, where files have been weighted by theirs.
+    Parameters
+    ----------
+    filters
+        Those that have been applied to the rows.
+    with_filtered
+        Whether no other filter has been. Filtered rows then show when trips were being recorded.
+    least_share
+        The share of all trips in the most thinly sampled file, or 1 if files have no shares.
+
+    Returns
+    -------
+    TripCounts
+        The same however the rows are ordered or cut into parts.
     """
-    parts = rows.each(partial(_count, with_filtered), "Counting")
-    counts, kept_slots, filtered_slots, hashes, timed, untimed, hours = zip(*parts, strict=True)
-    kept, *rejected, trips, with_hour, dated_rows = np.sum(counts, axis=0).tolist()
-    weights = measure_weights(timed, untimed, math.ceil(1 / least_share - 1e-9))
-    dated, seen = _by_slot(kept_slots), _by_slot(kept_slots + filtered_slots)
-    by_date, per_record = _by_day(dated), trips / max(weights.records, 1)
-    days = np.union1d(
-        *(believable_days(own / (per_record or 1)) for own in (by_date, _by_day(seen)))
+    parts = list(rows.each(partial(_count_part, with_filtered), "Counting"))
+    kept_rows, *rejected = np.sum([part.rows_by_code for part in parts], axis=0).tolist()
+    trips = sum(part.trips for part in parts)
+    weights = measure_weights(
+        (part.timed_weights for part in parts),
+        (part.untimed_weights for part in parts),
+        math.ceil(1 / least_share - 1e-9),  # A rounding error must not turn 10 into 11.
     )
-    dated, seen = (slots[(slots.index // DAY_SLOTS).isin(days)] for slots in (dated, seen))
+    kept_slots = [part.kept_slots for part in parts]
+    kept = _by_slot(kept_slots)
+    seen = _by_slot(kept_slots + [part.filtered_slots for part in parts])
+
+    # A date is believed if it is believable among the kept trips, or with the filtered ones too.
+    by_date = _by_day(kept)
+    trips_per_record = trips / weights.records if trips else 1
+    days = np.union1d(
+        believable_days(by_date / trips_per_record),
+        believable_days(_by_day(seen) / trips_per_record),
+    )
     believed = by_date.index.isin(days)
     by_date.index = pd.to_datetime(by_date.index, unit="D")
+    seen_slots = _on_days(seen, days).index.to_numpy(np.int64)
     return TripCounts(
-        rows_read=kept + sum(rejected),
+        rows_read=kept_rows + sum(rejected),
         rejected=dict(zip(REASONS, rejected, strict=True)),
         trips=trips,
         by_date=by_date[believed],
         by_stray_date=by_date[~believed],
-        covered=measure_covered(seen.index.to_numpy(np.int64), dated, filters),
-        trips_with_hour=with_hour,
-        dated_rows=dated_rows,
-        fingerprint=f"{sum(hashes) % 2**64:016x}",
+        covered=measure_covered(seen_slots, _on_days(kept, days), filters),
+        trips_with_hour=sum(part.trips_with_hour for part in parts),
+        dated_rows=sum(part.dated_rows for part in parts),
+        fingerprint=f"{sum(part.hash_sum for part in parts) % 2**64:016x}",
         weights=weights,
-        hours_seen=frozenset().union(*hours),
+        hours_seen=frozenset().union(*(part.hours for part in parts)),
     )

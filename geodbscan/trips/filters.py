@@ -25,20 +25,30 @@ FILTER_OPTIONS = ("hours", "days", "start", "end", "area", "where")
 
 def weekdays(times: Times) -> Ints:
     """Each time's day of the week, with Monday as 0. Day 0 of the epoch was a Thursday, or 3."""
-    days = times.astype("datetime64[D]", copy=False).view(np.int64) + 3
-    return np.asarray(days - days // 7 * 7)  # numpy's remainder is several times slower.
+    return np.asarray((times.astype("datetime64[D]", copy=False).view(np.int64) + 3) % 7)
 
 
 @dataclass(frozen=True)
 class Filters:
-    """The hours, weekdays, period and area to keep. A filter that is None keeps every row."""
+    """The hours, weekdays, period and area to keep. A filter that is None keeps every row.
 
-    #: Counted from the midnight that starts their day, so the small hours of a night are 24 and up.
+    Attributes
+    ----------
+    hours
+        Counted from the midnight that starts their day, so a night's small hours are 24 and up.
+    days
+        Days of the week, with Monday as 0.
+    start, stop
+        The first day or instant that is kept, and the first that is left out. A day takes its
+        night with it, where `hours` pass midnight. An instant is exact.
+    area
+        Polygons, or a box in degrees as (west, south, east, north).
+    """
+
     hours: tuple[int, ...] | None = None
     days: tuple[int, ...] | None = None
-    #: A date bounds the days, with their nights. A time bounds the trips' own times.
     start: np.datetime64 | None = None
-    stop: np.datetime64 | None = None  # the first day or instant left out
+    stop: np.datetime64 | None = None
     area: Polygons | tuple[float, ...] | None = None
 
     @property
@@ -52,8 +62,20 @@ class Filters:
         return self.need_dates or bool(self.hours)
 
     def keep_times(self, times: Times, hour: Ints) -> Flags:
-        """Which times pass the filters on time. A night belongs to the day on which it starts."""
+        """Apply the filters on time. A night belongs to the day on which it starts.
+
+        Parameters
+        ----------
+        times, hour
+            Each row's time or NaT, and its hour of the day or -1.
+
+        Returns
+        -------
+        Flags
+            Which rows pass. One that lacks what a filter needs does not.
+        """
         kept = np.zeros(len(times), bool)
+        # 02:00 on Saturday may count as hour 2 of Saturday, or as hour 26 of Friday. Try each.
         for days_back in range(max(self.hours or [0]) // 24 + 1):
             fits = np.ones(len(times), bool)
             if self.hours is not None:
@@ -63,14 +85,14 @@ class Filters:
             kept |= fits
         return kept
 
-    def _keep_days(self, times: Times, on_own_day: Times) -> Flags:
-        """Which pass the weekdays and the period. `on_own_day` has the date each counts for."""
+    def _keep_days(self, times: Times, counted_as: Times) -> Flags:
+        """Which pass the weekdays and the period. Each time is `counted_as` of some date."""
         kept = ~np.isnat(times)
         if self.days is not None:
-            kept &= np.isin(weekdays(on_own_day), self.days)
+            kept &= np.isin(weekdays(counted_as), self.days)
         for bound, passes in ((self.start, np.greater_equal), (self.stop, np.less)):
             if bound is not None:
-                kept &= passes(on_own_day if bound.dtype == "datetime64[D]" else times, bound)
+                kept &= passes(counted_as if bound.dtype == "datetime64[D]" else times, bound)
         return np.asarray(kept)
 
     def keep(self, points: Points, times: Times, hour: Ints) -> Flags:
@@ -81,8 +103,10 @@ class Filters:
         elif self.area is not None:
             west, south, east, north = self.area
             kept &= (points.lat >= south) & (points.lat <= north)
-            join = np.logical_and if west <= east else np.logical_or  # Or it spans longitude 180.
-            kept &= join(points.lon >= west, points.lon <= east)
+            if west <= east:
+                kept &= (points.lon >= west) & (points.lon <= east)
+            else:  # The box spans longitude 180.
+                kept &= (points.lon >= west) | (points.lon <= east)
         return kept
 
 
@@ -92,43 +116,79 @@ def _ranges(text: str) -> list[list[str]]:
 
 
 def parse_hours(text: str | int) -> tuple[int, ...]:
-    """The hours in text such as "7-9,17-19", counted from the midnight that starts their day.
+    """Read hours such as "7-9,17-19". A range leaves out its end, and may pass midnight.
 
-    A range leaves out its end and may pass midnight: 22-4 gives 22 to 27, and 5-5 gives 5 to 28.
+    Returns
+    -------
+    tuple of int
+        In order, and counted from the midnight that starts their day: 22-4 gives 22 to 27, and 5-5
+        gives 5 to 28.
+
+    Raises
+    ------
+    InputError
+        For anything but whole hours from 0 to 24.
     """
     hours: set[int] = set()
     for ends in _ranges(str(text)):
-        found = [re.fullmatch(r"([01]?[0-9]|2[0-4])(?::00|h)?", end) for end in ends]
-        numbers = [int(match[1]) for match in found if match]
+        matches = [re.fullmatch(r"([01]?[0-9]|2[0-4])(?::00|h)?", end) for end in ends]
+        numbers = [int(match[1]) for match in matches if match]
         if len(numbers) != len(ends) or len(ends) > 2:
             raise InputError(
                 f"--hours needs whole hours, such as 7-10, 22-4 or 7-9,17-19, not {text!r}."
             )
-        length = (numbers[1] - numbers[0]) % 24 or 24 if len(numbers) == 2 else 1
+        length = 1
+        if len(numbers) == 2:
+            length = (numbers[1] - numbers[0]) % 24 or 24  # 5-5 is a whole day.
         hours |= set(range(numbers[0], numbers[0] + length))
     return tuple(sorted(hours))
 
 
 def parse_days(text: str) -> tuple[int, ...]:
-    """The weekdays, with Monday as 0, in text such as "mon-fri", "sat,sun" or "weekend".
+    """Read days such as "mon-fri", "sat,sun" or "weekend". A range has both its ends, and may wrap.
 
-    A range includes both its ends, and may pass Sunday.
+    Returns
+    -------
+    tuple of int
+        In order, with Monday as 0.
+
+    Raises
+    ------
+    InputError
+        For a word that is not at least the first two letters of an English day.
     """
     days: set[int] = set()
     spelt = re.sub("weekends?", "sat-sun", re.sub("weekdays?", "mon-fri", str(text).lower()))
     for ends in _ranges(spelt):
-        found = [i for end in ends for i, day in enumerate(DAYS) if end[1:] and day.startswith(end)]
-        if len(found) != len(ends) or len(ends) > 2:
+        words = [end for end in ends if len(end) >= 2]
+        numbers = [i for word in words for i, day in enumerate(DAYS) if day.startswith(word)]
+        if len(numbers) != len(ends) or len(ends) > 2:
             raise InputError(f"--days needs days such as mon-fri or sat,sun, not {text!r}.")
-        days |= {(found[0] + step) % 7 for step in range((found[-1] - found[0]) % 7 + 1)}
+        length = (numbers[-1] - numbers[0]) % 7 + 1
+        days |= {(numbers[0] + step) % 7 for step in range(length)}
     return tuple(sorted(days))
 
 
 def parse_moment(value: str | date, option: str) -> np.datetime64:
-    """The first instant kept or, if `option` is "--to", the first left out, from an ISO date.
+    """Read one end of the period to keep.
 
-    The date may have a time, but no zone. A day given to --to is included whole.
-    The result is in days if no time was given.
+    Parameters
+    ----------
+    value
+        An ISO date. It may have a time, but no zone.
+    option
+        "--from" or "--to".
+
+    Returns
+    -------
+    datetime64
+        For --from the first moment kept, and for --to the first left out, so that its day is kept
+        whole. It is in days if no time was given, and otherwise in microseconds.
+
+    Raises
+    ------
+    InputError
+        For any other value.
     """
     text = str(value).strip()
     is_day = len(text) <= len("2016-01-31")
@@ -145,9 +205,9 @@ def parse_moment(value: str | date, option: str) -> np.datetime64:
     return np.datetime64(moment.date()) if is_day else np.datetime64(moment, "us")
 
 
-def time_filters(typed: Mapping[str, Any]) -> Filters:
+def time_filters(options: Mapping[str, Any]) -> Filters:
     """The filters on time among some options of reading, as a summary records them."""
-    hours, days, start, end = (typed.get(name) for name in ("hours", "days", "start", "end"))
+    hours, days, start, end = (options.get(name) for name in ("hours", "days", "start", "end"))
     return Filters(
         parse_hours(hours) if hours else None,
         parse_days(days) if days else None,
@@ -164,21 +224,30 @@ def is_box(area: Any) -> bool:
 
 
 def parse_area(area: Area) -> Polygons | tuple[float, ...]:
+    """The value of --area as a checked box, or as the polygons of its layer."""
     return parse_box(area) if is_box(area) else read_polygons(area, "--area")
 
 
 def parse_box(area: Any) -> tuple[float, ...]:
-    """A checked box in degrees, as (west, south, east, north).
+    """Read a box in degrees, from four numbers or from text with commas between them.
 
-    West may be greater than east, for a box of up to 180 degrees that spans longitude 180.
+    Returns
+    -------
+    tuple of float
+        West, south, east and north. West is greater than east if the box spans longitude 180.
+
+    Raises
+    ------
+    InputError
+        If it is not on the globe, or spans longitude 180 and is over 180 degrees wide.
     """
     numbers = area.split(",") if isinstance(area, str) else area
     try:
         west, south, east, north = map(float, numbers)
-        sound = -90 <= south < north <= 90 and max(abs(west), abs(east)) <= 180
+        is_on_globe = -90 <= south < north <= 90 and max(abs(west), abs(east)) <= 180
     except (ValueError, TypeError):
-        sound = False
-    if not sound or ((east - west) % 360 > 180 and west > east):
+        is_on_globe = False
+    if not is_on_globe or ((east - west) % 360 > 180 and west > east):
         raise InputError(
             "--area needs a polygon file, or a box in degrees as west,south,east,north, such as "
             f"-74.02,40.70,-73.93,40.80, not {area!r}."
@@ -187,12 +256,23 @@ def parse_box(area: Any) -> tuple[float, ...]:
 
 
 def parse_where(where: Where) -> dict[str, list[str]]:
-    """Each column's allowed values. A row must fit every column, by any of its values."""
+    """Read the conditions of --where.
+
+    Returns
+    -------
+    dict
+        Each column's allowed values, as text. A row must fit every column, by any of its values.
+
+    Raises
+    ------
+    InputError
+        For text that is not COLUMN=VALUE, such as fare>=5.
+    """
     allowed: dict[str, list[str]] = {}
     if isinstance(where, Mapping):
         for column, value in where.items():
             several = isinstance(value, Iterable) and not isinstance(value, str)
-            allowed[str(column)] = [str(one) for one in (value if several else [value])]
+            allowed[str(column)] = list(map(str, value)) if several else [str(value)]
         return allowed
     for condition in [where] if isinstance(where, str) else where:
         column, equals, value = condition.partition("=")

@@ -14,22 +14,29 @@ from geodbscan.trips.traces.trace_columns import Pings
 
 
 def join_raw(parts: list[RawRows]) -> RawRows:
-    """Consecutive parts of one file as one."""
+    """One or more consecutive parts of one table as one part, with the id of the first."""
+    first = parts[0]
     if len(parts) == 1:
-        return parts[0]
-    *columns, fare, trip_id = zip(*parts, strict=True)
-    place, points, clocks, weight, rejected, wanted, extra, labels, faults, untyped, pings = columns
-    clock, joined_pings = _join_clocks(clocks), None
-    if pings[0]:
-        vehicle, state, steady = zip(*pings, strict=True)
-        own_clock = clock if steady[0] is clocks[0] else _join_clocks(steady)
-        joined_pings = Pings(_join(vehicle), _join(state), own_clock)
-    kept = {name: pd.concat([pd.Series(one[name]) for one in extra]).array for name in extra[0]}
-    return RawRows(
-        place[0], join_points(*points), clock, _join(weight), _join(rejected), _join(wanted),
-        kept, None if labels[0] is None else labels[0].append(list(labels[1:])),
-        sum(faults, Counter()), untyped[0], joined_pings, _join(fare), _join(trip_id),
-    )  # fmt: skip
+        return first
+    times = _join_times([part.times for part in parts])
+    pings = None
+    if first.pings:
+        vehicle, state, ping_times = zip(*(part.pings for part in parts), strict=True)
+        joined_times = times if first.pings.times is first.times else _join_times(ping_times)
+        pings = Pings(_join(vehicle), _join(state), joined_times)
+    labels = first.labels
+    if labels is not None:
+        labels = labels.append([part.labels for part in parts[1:]])
+    arrays = ("weight", "rejected", "wanted", "fare", "trip_id")
+    return first._replace(
+        points=join_points(*(part.points for part in parts)),
+        times=times,
+        extra={name: _join_column(parts, name) for name in first.extra},
+        labels=labels,
+        evidence=sum((part.evidence for part in parts), Counter()),
+        pings=pings,
+        **{name: _join([getattr(part, name) for part in parts]) for name in arrays},
+    )
 
 
 def _join(arrays: Sequence[Any]) -> Any:
@@ -39,14 +46,18 @@ def _join(arrays: Sequence[Any]) -> Any:
     return np.concatenate(arrays)
 
 
-def _join_clocks(clocks: Sequence[RawTimes]) -> RawTimes:
-    first = _join([clock.month_first for clock in clocks])
-    same = all(clock.month_first is clock.day_first for clock in clocks)
+def _join_column(parts: list[RawRows], name: str) -> Any:
+    return pd.concat([pd.Series(part.extra[name]) for part in parts]).array
+
+
+def _join_times(parts: Sequence[RawTimes]) -> RawTimes:
+    month_first = _join([part.month_first for part in parts])
+    are_same = all(part.month_first is part.day_first for part in parts)
     return RawTimes(
-        first,
-        first if same else _join([clock.day_first for clock in clocks]),
-        _join([clock.hour for clock in clocks]),
-        sum((clock.evidence for clock in clocks), Counter()),
-        _join([clock.dateless_ms for clock in clocks]),
-        _join([clock.may_be_pm for clock in clocks]),
+        month_first,
+        month_first if are_same else _join([part.day_first for part in parts]),
+        _join([part.hour for part in parts]),
+        sum((part.evidence for part in parts), Counter()),
+        _join([part.dateless_ms for part in parts]),
+        _join([part.may_be_pm for part in parts]),
     )

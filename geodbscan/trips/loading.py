@@ -1,26 +1,25 @@
 """Read and clean trips."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
-import pyarrow as pa
 
 from geodbscan._core.parts import LocalParts, Parts
 from geodbscan._core.workers import Workers
-from geodbscan.errors import InputError
 from geodbscan.inputs.folders import Listing, partitions
 from geodbscan.inputs.geography.zones import Zones
 from geodbscan.inputs.sources import open_tables
 from geodbscan.inputs.table import BATCH_ROWS, Pending, Table
 from geodbscan.trips import already_cleaned, memory
 from geodbscan.trips.cleaning import clean
+from geodbscan.trips.column_choice import plan_jobs
 from geodbscan.trips.counts import Origin, TripCounts, count_rows
 from geodbscan.trips.filters import FILTER_OPTIONS, time_filters
 from geodbscan.trips.joining import join_raw
-from geodbscan.trips.parsing import Job, RawRows, parse, plan_job
+from geodbscan.trips.parsing import Job, RawRows, parse
 from geodbscan.trips.read_settings import ReadSettings
 from geodbscan.trips.rows import Rows, to_frame, with_text
 from geodbscan.trips.sample_shares import least_share, table_shares
@@ -29,60 +28,72 @@ from geodbscan.trips.traces.trace_privacy import anonymous_origin
 
 #: Reads the tables' rows, in this process or on a cluster.
 Loader: TypeAlias = Callable[[list[Job]], Parts[RawRows]]
+_LEAST_PART_ROWS = BATCH_ROWS // 4
 
 
 @dataclass(frozen=True)
 class Trips:
-    """Every input row, kept or rejected."""
+    """Every input row, kept or rejected.
+
+    Attributes
+    ----------
+    rows
+        In the order of the input, in parts that may be held on a cluster.
+    zones
+        The zones, if the rows have those in place of positions.
+    """
 
     rows: Parts[Rows]
     counts: TripCounts
     origin: Origin
-    #: The zones, if the rows have those in place of positions.
     zones: Zones | None = None
 
 
 def load_trips(source: list[Path] | pd.DataFrame, reading: ReadSettings, load: Loader) -> Trips:
-    """Read the files or the DataFrame, mark the bad rows, and count them all."""
-    jobs = with_traces(_jobs(_tables(source, reading), reading), reading.tracing)
+    """Read the files or the DataFrame, mark the bad rows, and count them all.
+
+    Parameters
+    ----------
+    source
+        Files, with any folder already listed, or one DataFrame.
+    load
+        Reads the rows: `load_here` with its workers, or the same on a cluster.
+
+    Returns
+    -------
+    Trips
+        Even if no row is kept. `TripCounts.require_trips` refuses that.
+
+    Raises
+    ------
+    InputError
+        If the input cannot be read, seems misread, or lacks what a filter needs.
+    """
+    jobs = with_traces(plan_jobs(_tables(source, reading), reading), reading.tracing)
+    first = jobs[0]
     # A cleaned table's weights allow for the shares already.
-    shares = table_shares([job.table for job in jobs], {} if jobs[0].cleaned else reading.shares)
+    shares = table_shares([job.table for job in jobs], {} if first.cleaned else reading.shares)
     cleaned = clean(load(jobs), jobs, reading, shares)
-    earlier = already_cleaned.earlier_record(jobs[0].table) if jobs[0].cleaned else {}
-    typed = earlier.get("options") or {}
+
+    earlier = already_cleaned.earlier_record(first.table) if first.cleaned else {}
+    earlier_options = earlier.get("options") or {}
     # A cleaned table may have been filtered in ways that nothing records.
-    knows_filters = not jobs[0].cleaned or bool({*typed} & {*FILTER_OPTIONS})
-    filters = [reading.filters, time_filters(typed)]
+    knows_filters = not first.cleaned or any(name in earlier_options for name in FILTER_OPTIONS)
+    filters = [reading.filters, time_filters(earlier_options)]
     counts = count_rows(cleaned.rows, filters, knows_filters, least_share(reading.shares))
+
     basis = earlier.get("time_basis", "as written")
     if cleaned.utc_rows:
         every_row = cleaned.utc_rows >= counts.dated_rows
         basis = reading.times.timezone or ("UTC" if every_row else "partly UTC")
     warnings = [*earlier.get("warnings", []), *_file_warnings(jobs), *cleaned.warnings]
     warnings += [warning for warning in counts.warnings if warning not in warnings]
-    by_time = reading.filters.need_dates or reading.filters.hours
-    if by_time and basis.endswith("UTC") and not reading.times.timezone:
+    if reading.filters.need_times and basis.endswith("UTC") and not reading.times.timezone:
         warnings.append("The time filter was applied in UTC. For local time, give --timezone.")
-    inputs = [job.as_input() for job in jobs]
-    origin = Origin(earlier.get("inputs", inputs), basis, warnings)
-    origin = anonymous_origin(origin) if jobs[0].trace else origin
-    return Trips(cleaned.rows, counts, origin, jobs[0].position.zones)
-
-
-def _jobs(tables: Iterator[Table], reading: ReadSettings) -> list[Job]:
-    """A job for each table. Either all have positions, or all have zones with one kind of id."""
-    jobs: list[Job] = []
-    samples: dict[tuple[str, ...], dict[int, pa.Array]] = {}
-    for number, table in enumerate(tables):
-        jobs.append(job := plan_job(number, table, reading, samples))
-        if bool(zones := job.position.zones) != bool(jobs[0].position.zones):
-            raise InputError(
-                f"Only one of {jobs[0].table.name} and {table.name} has coordinates, and the other "
-                "has zones. Plan from the one with zones, and give the other to --like."
-            )
-        if zones and reading.zones:
-            reading = replace(reading, zones=reading.zones._replace(fields=[zones.field]))
-    return jobs
+    origin = Origin(earlier.get("inputs", [job.as_input() for job in jobs]), basis, warnings)
+    if first.trace:
+        origin = anonymous_origin(origin)
+    return Trips(cleaned.rows, counts, origin, first.position.zones)
 
 
 def _tables(source: list[Path] | pd.DataFrame, reading: ReadSettings) -> Iterator[Table]:
@@ -105,33 +116,47 @@ def _file_warnings(jobs: list[Job]) -> Iterator[str]:
 
 
 def trips_table(with_hour: bool, rows: Rows) -> pd.DataFrame:
-    """The rows as users see them."""
+    """The rows as users see them. `with_hour` adds a column for hours that have no date."""
     return with_text(to_frame(rows, with_hour))
 
 
 def load_here(workers: Workers, jobs: list[Job]) -> LocalParts[RawRows]:
-    """Read on this process's threads, and stop as soon as the rows are sure not to fit."""
+    """Read the tables' rows on this process's threads.
+
+    Returns
+    -------
+    LocalParts of RawRows
+        In the order of the input. Each part is of one table.
+
+    Raises
+    ------
+    InputError
+        As soon as it is clear that a plan of so many rows would not fit in memory.
+    """
     room_bytes = memory.usable_bytes()
     memory.check_room(sum(job.table.rows or 0 for job in jobs), room_bytes)
     workers = workers.doing("Reading")
+    batches = ((job, part, pending) for job in jobs for part, pending in enumerate(job.batches()))
 
-    def batches() -> Iterator[tuple[Job, int, Pending]]:
-        for job in jobs:
-            for part, pending in enumerate(job.batches()):
-                yield job, part, pending
+    def read(batch: tuple[Job, int, Pending]) -> tuple[RawRows, float]:
+        job, part, pending = batch
+        return parse(job, part, pending), pending.share_done
 
     parts: list[RawRows] = []
     waiting: list[RawRows] = []
-    rows = [0] * len(jobs)
-    for raw, share in workers.stream(lambda b: (parse(*b), b[2].share_done), batches()):
-        number = raw.place[0]
+    rows_by_table = [0] * len(jobs)
+    for raw, share_done in workers.stream(read, batches):
+        table = raw.part_id.table
         # Small batches are joined as they come, since every later stage pays for each part.
-        full = sum(part.points.size for part in waiting) >= BATCH_ROWS // 4
-        if waiting and (full or waiting[0].place[0] != number):
+        is_full = sum(part.points.size for part in waiting) >= _LEAST_PART_ROWS
+        if waiting and (is_full or waiting[0].part_id.table != table):
             parts.append(join_raw(waiting))
             waiting = []
         waiting.append(raw)
-        rows[number] += raw.points.size
-        memory.check_room(sum(rows[:number]) + rows[number] / max(share, 1e-6), room_bytes)
-        workers.report((number + share) / len(jobs))
-    return LocalParts([*parts, join_raw(waiting)] if waiting else parts, workers)
+        rows_by_table[table] += raw.points.size
+        expected_rows = rows_by_table[table] / max(share_done, 1e-6)  # of the whole table
+        memory.check_room(sum(rows_by_table[:table]) + expected_rows, room_bytes)
+        workers.report((table + share_done) / len(jobs))
+    if waiting:
+        parts.append(join_raw(waiting))
+    return LocalParts(parts, workers)

@@ -12,8 +12,10 @@ def usable_bytes() -> int:
     """Free memory, or less where `ulimit -v` caps this process."""
     process = psutil.Process()
     limits = [psutil.virtual_memory().available]
-    if hasattr(process, "rlimit") and (soft := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
-        limits.append(soft - process.memory_info().vms)
+    if hasattr(process, "rlimit"):  # Not on Windows or macOS.
+        cap_bytes, _ = process.rlimit(psutil.RLIMIT_AS)
+        if cap_bytes > 0:
+            limits.append(cap_bytes - process.memory_info().vms)
     return int(min(limits))
 
 

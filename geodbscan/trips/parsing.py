@@ -1,4 +1,4 @@
-"""Choose a table's columns, and turn each batch of it into raw rows."""
+"""Turn each batch of a table into raw rows, in which the plainly faulty ones are rejected."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,36 +7,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError
 from geodbscan.inputs import cells
-from geodbscan.inputs.columns import (
-    Column,
-    listed,
-    named_column,
-    named_columns,
-    of_kind,
-)
 from geodbscan.inputs.formats.typed_tables import FrameTable
-from geodbscan.inputs.geography.crs import WHOLE_DEGREES, to_degrees
+from geodbscan.inputs.geography.crs import to_degrees
 from geodbscan.inputs.sources import reading as reading_file
 from geodbscan.inputs.table import Batch, Pending, Span, Table
-from geodbscan.inputs.vocabulary import end_of_trip
 from geodbscan.trips import already_cleaned
-from geodbscan.trips.cell_sample import sample_cells
 from geodbscan.trips.counts import Input
+from geodbscan.trips.evidence import Evidence
 from geodbscan.trips.non_pickups.cancelled import says_cancelled
 from geodbscan.trips.non_pickups.empty_trips import says_empty
 from geodbscan.trips.non_pickups.non_pickup_columns import (
     NonPickupColumns,
-    choose_non_pickup_columns,
 )
 from geodbscan.trips.non_pickups.row_labels import label_evidence
-from geodbscan.trips.positions.position_columns import PositionColumns, choose_position
-from geodbscan.trips.read_settings import ReadSettings
+from geodbscan.trips.positions.position_columns import PositionColumns
 from geodbscan.trips.rows import (
     CANCELLED,
     COLUMNS,
@@ -51,32 +40,82 @@ from geodbscan.trips.rows import (
     ZONE,
 )
 from geodbscan.trips.times.raw_times import RawTimes
-from geodbscan.trips.times.time_columns import TimeColumns, choose_times
+from geodbscan.trips.times.time_columns import TimeColumns
 from geodbscan.trips.traces.trace_columns import Pings, TraceColumns
+
+#: A coordinate under this is not a projected one. Degrees are this small, and so is 987,029 once
+#: its comma is taken for a decimal mark.
+_LEAST_PROJECTED = 1000
+
+
+class PartId(NamedTuple):
+    """A table's number in the input, and a part's number in that table, both from 0."""
+
+    table: int
+    part: int
 
 
 class RawRows(NamedTuple):
-    """Rows that are judged only by what each says for itself."""
+    """Consecutive rows of one table, judged only by what each says for itself.
 
-    place: tuple[int, int]  # the table's number, and this part's number in it
+    An array that has one value throughout may be a read-only view of that value.
+
+    Attributes
+    ----------
+    points
+        In degrees, and NaN where they are unreadable.
+    weight
+        The trips that each row stands for, or 0 where that is unreadable.
+    rejected
+        A code from `trips.rows`, such as KEPT.
+    wanted
+        Whether --where lets the row through.
+    extra, labels
+        As in `Rows`.
+    evidence
+        What was counted while the cells were still at hand.
+    untyped
+        Whether `extra` is text from a file, whose type is still to be found.
+    pings
+        None unless the rows are GPS pings whose pickups are still to be found.
+    fare, trip_id
+        The fare or NaN, and a hash of the trip's id or NO_ID.
+    """
+
+    part_id: PartId
     points: Points
-    clock: RawTimes
+    times: RawTimes
     weight: Ints
     rejected: Ints
-    wanted: Flags  # by --where
+    wanted: Flags
     extra: dict[str, Any]
     labels: pd.Index | None
-    faults: Counter[str]
-    #: Whether `extra` is text from a file, whose type is still to be found.
+    evidence: Evidence
     untyped: bool
     pings: Pings | None
-    fare: Floats  # NaN where there is none
-    trip_id: Ints  # a hash
+    fare: Floats
+    trip_id: Ints
 
 
 @dataclass(frozen=True)
 class Job:
-    """One table and the columns to take from it."""
+    """One table and the columns to take from it. Columns are numbered from 0.
+
+    Attributes
+    ----------
+    number
+        The table's place in the input, from 0.
+    weight
+        The column of counts, or None if each row is one trip.
+    keep
+        The columns to carry along into the trips table.
+    where
+        The allowed values of each column that --where names.
+    cleaned
+        Whether geodbscan made this table, so that its rejections stand.
+    trace
+        If the rows are GPS pings, the columns that tell their pickups.
+    """
 
     number: int
     table: Table
@@ -86,10 +125,8 @@ class Job:
     keep: list[int]
     where: dict[int, list[str]]
     non_pickup: NonPickupColumns
-    #: Whether this is a table that `read_trips` made, whose rejections stand.
     cleaned: bool
     warnings: list[str]
-    #: Where the rows are GPS pings, the columns that tell their pickups.
     trace: TraceColumns | None = None
 
     @property
@@ -105,176 +142,144 @@ class Job:
         return " + ".join(self.table.names[column] for column in self.time.columns)
 
     def batches(self, span: Span = None) -> Iterator[Pending]:
-        """The table's rows, with only the columns that are needed."""
-        weight = [] if self.weight is None else [self.weight]
-        keep = [] if isinstance(self.table, FrameTable) else self.keep
+        """The table's rows, with only the columns that are needed.
+
+        Parameters
+        ----------
+        span
+            One of the table's `spans`, or None for all its rows.
+
+        Yields
+        ------
+        Pending
+            Batches that are not yet loaded, for `parse`.
+        """
+        columns = [*self.position.columns, *self.time.columns]
+        if self.weight is not None:
+            columns.append(self.weight)
+        if not isinstance(self.table, FrameTable):  # A DataFrame's are taken from it directly.
+            columns += self.keep
+        columns += [*self.where, *self.non_pickup.columns]
+        if self.trace:
+            columns += self.trace.by_role.values()
         with reading_file(self.table.name):
-            wanted = [*self.position.columns, *self.time.columns, *weight, *keep, *self.where]
-            traced = self.trace.by_role.values() if self.trace else ()
-            yield from self.table.batches([*wanted, *self.non_pickup.columns, *traced], span)
+            yield from self.table.batches(columns, span)
 
     def as_input(self) -> Input:
         """What a summary says of this table."""
-        said = Input(file=self.table.name, columns=self.columns_used())
+        record = Input(file=self.table.name, columns=self.columns_used())
         if self.time.unused:
-            said["unused_times"] = [self.table.names[i] for i in self.time.unused]
-        return said
+            record["unused_times"] = [self.table.names[i] for i in self.time.unused]
+        return record
 
     def columns_used(self) -> dict[str, str]:
+        """The names of the columns that are read, by their roles, such as "lat" or "time"."""
         names = self.table.names
-        used = dict(zip(("lat", "lon"), self.position.names, strict=True))
-        if zones := self.position.zones:
-            used = {ZONE: used["lat"], "zone_id": zones.field.name}
-        used |= (
-            {"time": " + ".join(names[i] for i in self.time.columns)} if self.time.columns else {}
-        )
-        used |= {role: names[i] for role, i in self.trace.by_role.items()} if self.trace else {}
-        return used | ({} if self.weight is None else {"weight": names[self.weight]})
-
-
-def plan_job(
-    number: int,
-    table: Table,
-    reading: ReadSettings,
-    samples: dict[tuple[str, ...], dict[int, pa.Array]],
-) -> Job:
-    """Choose the columns to read from a table, which is the `number`-th of the input.
-
-    `samples` keeps some cells for each header, so that a thousand files alike are sampled once.
-    """
-    names, file = table.names, table.name
-
-    def find(column: Column, option: str) -> int:
-        return named_column(names, column, option, file)
-
-    cleaned = already_cleaned.is_cleaned(table)
-    position = choose_position(table, reading)
-    weight = "weight" if cleaned and reading.weight is None else reading.weight
-    warnings = _dropoff_warnings(file, position)
-    if weight is None and (counts := of_kind(names, "count")):
-        warnings.append(
-            f"Each row of {file} counts as one trip. If its column {names[counts[0]]!r} holds "
-            "numbers of trips, pass that name to --weight."
-        )
-    sample = {}
-    if not cleaned:
-        sample = samples.get(tuple(names)) or sample_cells(table, position.columns)
-        samples[tuple(names)] = sample
-    time = choose_times(table, reading, position, sample)
-    keep = [i for given in reading.keep for i in named_columns(names, given, "--keep", file)]
-    keep += [position.columns.lat] if position.zones else []
-    if cleaned:
-        read_anew = *COLUMNS[2:], "hour", *(() if reading.results else PLAN_COLUMNS)
-        keep = [i for i, name in enumerate(names) if name not in read_anew]
-    where = {find(column, "--where"): values for column, values in reading.where.items()}
-    non_pickup = (
-        NonPickupColumns()
-        if cleaned
-        else choose_non_pickup_columns(names, position, sample, where, reading)
-    )
-    if position.crs in WHOLE_DEGREES and reading.crs is None:
-        warnings.append(
-            f"The whole numbers in {position.names[0]!r} and {position.names[1]!r} of {file} were "
-            f"read as degrees without their decimal point. That is --crs {position.crs.name}."
-        )
-    return Job(
-        number,
-        table,
-        position,
-        time,
-        None if weight is None else find(weight, "--weight"),
-        keep,
-        where,
-        non_pickup,
-        cleaned,
-        warnings + time.warnings,
-    )
-
-
-def _dropoff_warnings(file: str, position: PositionColumns) -> list[str]:
-    """A warning if the position is the drop-off's. Half of each end is an InputError."""
-    ends, shown = set(map(end_of_trip, position.names)), listed([*dict.fromkeys(position.names)])
-    if ends == {"pickup", "dropoff"}:
-        raise InputError(
-            f"--lat and --lon name different ends of a trip in {file}: {shown}. Name the two "
-            "columns of one end."
-        )
-    if "dropoff" not in ends:
-        return []
-    return [
-        f"The positions in {file} are drop-offs ({shown}). Wherever the results speak of pickups, "
-        "they count where rides end, and not where people hail a cab."
-    ]
+        lat, lon = self.position.names
+        zones = self.position.zones
+        used = {ZONE: lat, "zone_id": zones.field.name} if zones else {"lat": lat, "lon": lon}
+        if self.time_name is not None:
+            used["time"] = self.time_name
+        if self.trace:
+            used |= {role: names[column] for role, column in self.trace.by_role.items()}
+        if self.weight is not None:
+            used["weight"] = names[self.weight]
+        return used
 
 
 def parse(job: Job, part: int, pending: Pending) -> RawRows:
-    """Load one batch, which is the `part`-th of its table, and read its cells."""
+    """Load one batch and read its cells.
+
+    Parameters
+    ----------
+    part
+        The batch's number in its table, from 0.
+    pending
+        From `job.batches`.
+
+    Returns
+    -------
+    RawRows
+        One for every row of the batch, with the plainly faulty ones rejected.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, or if its weights are no whole numbers of trips.
+    """
     with reading_file(job.table.name):
         return _parse(job, part, pending.load())
 
 
 def _parse(job: Job, part: int, batch: Batch) -> RawRows:
-    """Read positions, weights and times, and reject the rows that are faulty in themselves."""
-    points, crs = job.position.as_written(batch), job.position.crs
+    points = job.position.as_written(batch)
+    rows = points.size
     is_placed = np.isfinite(points.lat) & np.isfinite(points.lon)
-    readable = is_placed | bool(job.position.zones)
+    evidence: Evidence = Counter(overfull=batch.overfull)
+    crs = job.position.crs
     if crs is not None:
-        # Degrees are this small, and so is 987,029 once its comma is taken for a decimal mark.
-        small = (np.abs(points.lat) < 1000) & (np.abs(points.lon) < 1000)
-        in_degrees = crs.is_projected * int((small & (points.lat != 0)).sum())
+        if crs.is_projected:
+            is_small = np.maximum(np.abs(points.lat), np.abs(points.lon)) < _LEAST_PROJECTED
+            evidence["in_degrees"] = int((is_small & (points.lat != 0)).sum())
         points = to_degrees(points, crs)
-    count = points.size
-    faults = Counter(overfull=batch.overfull, in_degrees=in_degrees if crs else 0)
-    weight: Ints = np.broadcast_to(np.int64(1), count)
+
+    rejected = _rejections(job, batch, points, is_placed)
+    weight: Ints = np.broadcast_to(np.int64(1), rows)
     if job.weight is not None:
         lat = batch.columns[job.position.columns.lat]
         counts = cells.counts(batch.columns[job.weight], cells.has_decimal_comma(lat))
         weight = _whole_weights(counts, job.table.names[job.weight])
-        readable &= counts >= 0
-    rejected = np.zeros(count, np.uint8)
-    non_pickup = job.non_pickup
-    for column in non_pickup.trip_types:
-        rejected[says_empty(batch.columns[column])] = EMPTY
-    for column in non_pickup.status:
-        rejected[says_cancelled(job.table.names[column], batch.columns[column])] = CANCELLED
-    rejected[~((np.abs(points.lat) <= 90) & (np.abs(points.lon) <= 180))] = OUT_OF_RANGE
-    rejected[(points.lat == 0) & (points.lon == 0)] = ZERO
-    rejected[~is_placed] = NO_ZONE
-    rejected[~readable] = UNREADABLE
-    clock = job.time.read(batch, count)
+        rejected[np.isnan(counts) | (counts < 0)] = UNREADABLE
+    times = job.time.read(batch, rows)
     if job.cleaned and batch.frame is not None:
         earlier = already_cleaned.rejections(batch.frame["rejected"])
-        rejected = np.where(earlier, earlier, rejected).astype(np.uint8)
+        rejected = np.where(earlier == KEPT, rejected, earlier)
         if "hour" in batch.frame:
-            hour = pd.to_numeric(batch.frame["hour"], errors="coerce").fillna(-1).to_numpy()
-            hour = np.where((hour >= 0) & (hour < 24), hour, -1).astype(np.int8)
-            clock = clock._replace(hour=np.where(clock.hour < 0, hour, clock.hour))
-    wanted = np.broadcast_to(True, count)
+            earlier_hour = already_cleaned.hours(batch.frame["hour"])
+            times = times._replace(hour=np.where(times.hour < 0, earlier_hour, times.hour))
+
+    wanted = np.broadcast_to(True, rows)
     for column, values in job.where.items():
         wanted = wanted & cells.matches(batch.columns[column], values)
-    for column in non_pickup.labels:
+    for column in job.non_pickup.labels:
         counted = wanted & (rejected == KEPT)
-        faults += label_evidence(job.table.names[column], batch.columns[column], counted)
+        evidence += label_evidence(job.table.names[column], batch.columns[column], counted)
     if not is_placed.all() and not job.position.zones:
-        faults["dotted"] = max(cells.count_dotted(batch.columns[i]) for i in job.position.columns)
+        evidence["dotted"] = max(cells.count_dotted(batch.columns[i]) for i in job.position.columns)
     labels = None if batch.frame is None else batch.frame.index
     if isinstance(job.table, already_cleaned.SavedTable) and isinstance(labels, pd.RangeIndex):
         labels = None  # The file has no index, and pandas made this one up.
+    pings = None
+    if job.trace:
+        pings = job.trace.read(batch, job.number, job.time.for_ordering(batch, times))
     return RawRows(
-        (job.number, part),
+        PartId(job.number, part),
         points,
-        clock,
+        times,
         weight,
         rejected,
         wanted,
-        _kept(job, batch),
-        labels,
-        faults,
-        batch.frame is None,
-        job.trace and job.trace.read(batch, job.number, job.time.for_ordering(batch, clock)),
-        non_pickup.fares(batch, count),
-        non_pickup.trip_ids(batch, count),
+        extra=_extra_columns(job, batch),
+        labels=labels,
+        evidence=evidence,
+        untyped=batch.frame is None,
+        pings=pings,
+        fare=job.non_pickup.fares(batch, rows),
+        trip_id=job.non_pickup.trip_ids(batch, rows),
     )
+
+
+def _rejections(job: Job, batch: Batch, points: Points, is_placed: Flags) -> Ints:
+    """Each row's code, by its status and its position. A later reason replaces an earlier one."""
+    rejected = np.full(points.size, KEPT, np.uint8)
+    for column in job.non_pickup.trip_types:
+        rejected[says_empty(batch.columns[column])] = EMPTY
+    for column in job.non_pickup.status:
+        rejected[says_cancelled(job.table.names[column], batch.columns[column])] = CANCELLED
+    rejected[~((np.abs(points.lat) <= 90) & (np.abs(points.lon) <= 180))] = OUT_OF_RANGE
+    rejected[(points.lat == 0) & (points.lon == 0)] = ZERO
+    rejected[~is_placed] = NO_ZONE if job.position.zones else UNREADABLE
+    return rejected
 
 
 def _whole_weights(counts: Floats, name: str) -> Ints:
@@ -285,7 +290,8 @@ def _whole_weights(counts: Floats, name: str) -> Ints:
             f"{name!r} adds up to over the limit of {MAX_TRIPS:,} trips. "
             "Check that --weight names a column of counts."
         )
-    if len(fractions := usable[usable % 1 != 0]):
+    fractions = usable[usable % 1 != 0]
+    if len(fractions):
         raise InputError(
             f"--weight needs whole numbers of trips, and {name!r} holds {fractions[0]:g}. "
             "Round the column, or multiply it up first."
@@ -293,20 +299,21 @@ def _whole_weights(counts: Floats, name: str) -> Ints:
     return usable.astype(np.int64)
 
 
-def _kept(job: Job, batch: Batch) -> dict[str, Any]:
+def _extra_columns(job: Job, batch: Batch) -> dict[str, Any]:
     """The columns to carry along, as pandas arrays, under names that the plan does not use."""
+    reserved = {*COLUMNS, *PLAN_COLUMNS, "hour"}
+    if job.position.zones:
+        reserved.add(ZONE)
     kept: dict[str, Any] = {}
     for column in job.keep:
         name = job.table.names[column]
         if job.position.zones and column == job.position.columns.lat:
             name = ZONE
-        elif (
-            name in (*COLUMNS, *PLAN_COLUMNS, "hour", *[ZONE] * bool(job.position.zones))
-            and not job.cleaned
-        ):
+        elif name in reserved and not job.cleaned:
             name = f"input_{name}"
         if isinstance(job.table, already_cleaned.SavedTable) and batch.frame is not None:
-            kept |= {name: batch.frame[name].array} if name in batch.frame else {}  # or the index
+            if name in batch.frame:  # Otherwise pandas has made this column the index.
+                kept[name] = batch.frame[name].array
         elif batch.frame is not None:
             kept[name] = batch.frame.iloc[:, column].array
         elif cells.is_text(batch.columns[column]):

@@ -14,7 +14,29 @@ from geodbscan.trips.traces.trace_columns import Tracing
 
 @dataclass(frozen=True)
 class ReadSettings:
-    """The options of `read_trips`, checked."""
+    """The options of `read_trips`, checked. A column is given by its name or its place from 1.
+
+    Attributes
+    ----------
+    position, time, keep, zone
+        The columns of --lat and --lon, --time, --keep and --zone. None lets the names decide.
+    weight
+        The column of --weight. With None, each row is one trip.
+    crs
+        The coordinate system for files that give none, or None for degrees.
+    where
+        Each column's allowed values.
+    results
+        Whether a saved plan's results are read too, as columns of the rows.
+    encoding
+        That of the text files that are not Unicode.
+    found, left_out
+        The files that were found in a folder and not named, and the names of those passed over.
+    zones
+        The polygons of --zones, for tables that have no positions.
+    shares
+        The share of all trips that each file holds, by name. Empty unless they differ.
+    """
 
     position: WantedColumns
     time: Column | None
@@ -22,19 +44,13 @@ class ReadSettings:
     crs: Any
     keep: Sequence[Column]
     times: TimeReader
-    #: Each column's allowed values.
     where: dict[str, list[str]]
     filters: Filters
-    #: Whether a saved plan's results are read too, as columns of the rows.
     results: bool = False
-    #: That of the text files that are not Unicode.
     encoding: str | None = None
-    #: The files that were only found in a folder, and the names of those that were left there.
     found: Collection[Path] = ()
     left_out: Collection[str] = ()
     zones: ZoneLayer | None = None
-    #: The column that holds each trip's zone.
     zone: Column | None = None
-    #: The share of all trips that each file holds, by name, where they differ.
     shares: Mapping[str, float] = field(default_factory=dict)
     tracing: Tracing = field(default_factory=Tracing)

@@ -10,13 +10,23 @@ from geodbscan._core.sphere import Points, position_noise
 
 #: Why a row is left out. A row's code is its reason's place here, from 1; 0 is a kept row.
 REASONS = (
-    *("unreadable", "zero", "swapped", "out_of_range", "stray"),
-    *("no_zone", "not_pickup", "cancelled", "empty", "refund", "filtered"),
+    "unreadable",
+    "zero",
+    "swapped",
+    "out_of_range",
+    "stray",
+    "no_zone",
+    "not_pickup",
+    "cancelled",
+    "empty",
+    "refund",
+    "filtered",
 )
 KEPT, UNREADABLE, ZERO, SWAPPED, OUT_OF_RANGE, STRAY = range(6)
 NO_ZONE, NOT_PICKUP, CANCELLED, EMPTY, REFUND, FILTERED = range(6, 12)
 #: Far from every place for no known reason. Cleaning ends by making such a row stray, or kept.
 FAR = 255
+#: The columns of every trips table, and those that a plan adds.
 COLUMNS = ("file", "row", "lat", "lon", "time", "weight", "rejected")
 PLAN_COLUMNS = ("hotspot", "role", "station", "walk_m", "served", "served_share")
 #: The columns that hold one of a few words.
@@ -28,23 +38,45 @@ MAX_TRIPS = 2**33
 
 
 class Rows(NamedTuple):
-    """Consecutive rows of one file."""
+    """Consecutive rows of one file, kept or rejected.
+
+    Attributes
+    ----------
+    first_row, offset
+        The first row's number in its file, from 1, and in the whole input, from 0.
+    points
+        In degrees, and NaN where they are unreadable.
+    time
+        In microseconds and with no zone. NaT where there is no date.
+    hour
+        The hour of the day, or -1. It can be known where the date is not.
+    weight
+        The trips that each row stands for.
+    rejected
+        KEPT, or the code of one of the `REASONS`.
+    extra
+        The columns that are carried along, as pandas arrays.
+    labels
+        The index of the user's DataFrame, or None.
+    are_zoned
+        Whether `points` only stand in for zones, so that no output may show them.
+    """
 
     file: str
-    first_row: int  # in its file, from 1
-    offset: int  # in the whole table, from 0
+    first_row: int
+    offset: int
     points: Points
     time: Times
-    hour: Ints  # -1 if unknown; it can be known where the date is not
+    hour: Ints
     weight: Ints
     rejected: Ints
-    extra: dict[str, Any]  # kept columns, as pandas arrays
-    labels: pd.Index | None  # a DataFrame's index
-    #: Whether `points` only stand in for zones, so that no output may show them.
+    extra: dict[str, Any]
+    labels: pd.Index | None
     are_zoned: bool = False
 
     @property
     def kept(self) -> Flags:
+        """Which rows are not rejected."""
         return np.asarray(self.rejected == KEPT)
 
 
@@ -54,25 +86,38 @@ def row_noise(points: Points, time: Times) -> Floats:
 
 
 def word_column(codes: Ints, words: tuple[str, ...]) -> pd.Categorical:
-    """Words by their number. A code of -1 is null."""
+    """A column with the word at each code's place in `words`, and null for a code of -1."""
     return pd.Categorical.from_codes(codes, pd.Index(words, "str"), validate=False)
 
 
 def with_text(frame: pd.DataFrame) -> pd.DataFrame:
     """A trips table as users see it: with text in place of each `word_column`."""
     coded = {name: frame[name].array for name in frame.select_dtypes("category") if name in WORDS}
-    return frame.assign(
-        **{n: own.categories.array.take(own.codes, allow_fill=True) for n, own in coded.items()}
-    )
+    text = {
+        name: column.categories.array.take(column.codes, allow_fill=True)
+        for name, column in coded.items()
+    }
+    return frame.assign(**text)
 
 
 def to_frame(rows: Rows, with_hour: bool, **more: object) -> pd.DataFrame:
-    """The trips table of these rows, with `more` columns, and with words by their numbers.
+    """The trips table of these rows.
 
-    `hour` is for times that have no date to hold it.
+    Parameters
+    ----------
+    with_hour
+        Whether to add the column "hour", for times that have no date to hold it.
+    **more
+        Further columns, such as a plan's results. They replace extra columns of the same name.
+
+    Returns
+    -------
+    DataFrame
+        The `COLUMNS`, then `more`, then the extra ones. "file" and "rejected" are categorical.
+        Its index is that of the user's DataFrame, or else counts the whole input's rows from 0.
     """
-    hour = {"hour": pd.arrays.IntegerArray(rows.hour.copy(), rows.hour < 0)} if with_hour else {}
-    more = hour | more
+    if with_hour:
+        more = {"hour": pd.arrays.IntegerArray(rows.hour.copy(), rows.hour < 0), **more}
     count = rows.points.size
     lat, lon = np.full((2, count), np.nan) if rows.are_zoned else rows.points
     frame = pd.DataFrame(

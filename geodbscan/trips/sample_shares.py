@@ -1,4 +1,9 @@
-"""Weight files that are samples at different rates, by the trips that each row stands for."""
+"""Weight files that are samples at different rates, by the trips that each row stands for.
+
+The value of --sample-share is None, one share from 0 to 1 for the whole input, or a mapping from
+names of files to their shares. Only a mapping changes the weights: each is divided by its file's
+share, after which the rows stand for all trips.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -23,15 +28,34 @@ def overall_share(given: Any) -> float | None:
 
 def least_share(given: Any) -> float:
     """The share of all trips in the most thinly sampled file, from the value of --sample-share."""
-    return float(min(given.values(), default=1) if isinstance(given, Mapping) else given or 1)
+    if isinstance(given, Mapping):
+        return float(min(given.values(), default=1))
+    return float(given or 1)
 
 
 def table_shares(tables: list[Table], shares: Mapping[str, float]) -> list[float]:
-    """Each table's share, from names or patterns of its file or of a folder that holds it."""
+    """Look up each table's share of all trips.
+
+    Parameters
+    ----------
+    shares
+        By the name or the pattern of a file, or of a folder that holds it. "*" is for all others.
+
+    Returns
+    -------
+    list of float
+        One for each table. They are all 1 if `shares` is empty.
+
+    Raises
+    ------
+    InputError
+        If a name fits no table, or a table has no share.
+    """
     if not shares:
         return [1.0] * len(tables)
-    names = [_naming(table, shares) for table in tables]
-    if unused := sorted(set(shares) - {*names, OTHERS}):
+    names = [_name_for(table, shares) for table in tables]
+    unused = sorted(set(shares) - {*names, OTHERS})
+    if unused:
         raise InputError(
             f"--sample-share names {unused[0]}, which is not among the files of trips."
         )
@@ -44,7 +68,8 @@ def table_shares(tables: list[Table], shares: Mapping[str, float]) -> list[float
     return [shares[name] for name in names]
 
 
-def _naming(table: Table, shares: Mapping[str, float]) -> str:
+def _name_for(table: Table, shares: Mapping[str, float]) -> str:
+    """The key of `shares` that fits a table's file, or else the nearest folder above it."""
     paths = [table.source, *table.source.parents] if table.source else [Path(table.name)]
     named = [name for name in shares if name != OTHERS]
     fitting = (name for path in paths for name in named if path.name == name or path.match(name))
@@ -52,7 +77,14 @@ def _naming(table: Table, shares: Mapping[str, float]) -> str:
 
 
 def scaled_weights(weight: Ints, share: float, points: Points, time: Times) -> Ints:
-    """Whole numbers of trips. A fraction is rounded up or down by a row's place and time alone."""
+    """Divide the rows' weights by their file's `share` of all trips.
+
+    Returns
+    -------
+    Ints
+        Whole numbers. 2.3 becomes 3 in three rows out of ten, and 2 in the others. The rows'
+        `points` and `time` choose which, so that their order does not matter.
+    """
     if share == 1:
         return weight
     return np.asarray(np.floor((weight / share).round(6) + row_noise(points, time)), np.int64)

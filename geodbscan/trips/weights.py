@@ -3,7 +3,11 @@
 A row with a weight of 50 counts as 50 trips in every figure. But if it has its own time, it is
 still one observation: it makes no crowd, no habit and no certainty. Tests of chance and the
 privacy rule therefore count *records*, and not trips. A row with a time of day is one record. A
-row with none is a count of trips at a place, and is as many records as it counts.
+row with none is a count of trips at a place, and is as many records as it counts, once any factor
+that all the weights share is taken out.
+
+The *effective* number of records is Kish's: (sum of w)^2 / (sum of w^2), over the records' weights
+w. So many records of equal weight would give a share as precisely.
 """
 
 import math
@@ -20,29 +24,34 @@ _LEAST_SCALED_COUNTS = 30
 
 
 class Weights(NamedTuple):
-    """What the weights of the kept rows come to."""
+    """What the weights of the kept rows come to.
 
-    #: The number that every weight has been multiplied by, or 1.
+    Attributes
+    ----------
+    common_factor
+        The number that every weight has been multiplied by, or 1.
+    untimed_trips_per_record
+        The trips that one record stands for, in a row that has no time of day.
+    records, effective_records
+        The number of records in all, and Kish's effective number of them.
+    """
+
     common_factor: int
-    #: The trips that one record stands for, in a row that has no time of day.
     untimed_trips_per_record: int
     records: int
-    #: As many trips of equal weight would give a share as precisely (Kish's effective size).
     effective_records: float
 
     def records_of(self, weight: Ints, hour: Ints) -> Ints:
         """The records in each row, from its weight and its hour, which is -1 if unknown."""
         if weight.max(initial=0) <= 1:
             return weight
-        return np.where(hour >= 0, weight > 0, -(-weight // self.untimed_trips_per_record))
+        untimed_records = -(-weight // self.untimed_trips_per_record)  # rounded up
+        return np.where(hour >= 0, weight > 0, untimed_records)
 
 
 def rows_by_weight(weight: Ints) -> dict[int, int]:
     """How many of the rows have each weight above 0."""
-    if len(weight) and weight.min() == weight.max():
-        values, rows = weight[:1], np.array([len(weight)])
-    else:
-        values, rows = np.unique(weight, return_counts=True)
+    values, rows = np.unique(weight, return_counts=True)
     return dict(zip(values[values > 0].tolist(), rows[values > 0].tolist(), strict=True))
 
 
@@ -51,19 +60,31 @@ def measure_weights(
     untimed_parts: Iterable[Mapping[int, int]],
     least_trips_per_record: int = 1,
 ) -> Weights:
-    """Sum up each part's `rows_by_weight`: of its rows with a time of day, and of those with none.
+    """Sum up the weights of all the parts.
 
-    `least_trips_per_record` is what a row stands for in the most thinly sampled file.
+    Parameters
+    ----------
+    timed_parts, untimed_parts
+        Each part's `rows_by_weight`: of its rows with a time of day, and of those with none.
+    least_trips_per_record
+        What one row stands for in the most thinly sampled file.
+
+    Returns
+    -------
+    Weights
+        With no records if there are no trips.
     """
-    timed, untimed = Counter[int](), Counter[int]()
-    for own_timed, own_untimed in zip(timed_parts, untimed_parts, strict=True):
-        timed.update(own_timed)
-        untimed.update(own_untimed)
-    is_scaled = bool(timed) or sum(untimed.values()) >= _LEAST_SCALED_COUNTS
+    timed = Counter[int]()
+    untimed = Counter[int]()
+    for timed_part, untimed_part in zip(timed_parts, untimed_parts, strict=True):
+        timed.update(timed_part)
+        untimed.update(untimed_part)
+    is_scaled = bool(timed) or untimed.total() >= _LEAST_SCALED_COUNTS
     factor = math.gcd(*timed, *untimed) if is_scaled else 1
     per_record = max(factor, least_trips_per_record)
+    # Each kind of row: its weight, how many such rows there are, and the records in each of them.
     kinds = [(weight, rows, 1) for weight, rows in timed.items()]
-    kinds += [(weight, rows, -(-weight // per_record)) for weight, rows in untimed.items()]
+    kinds += [(weight, rows, math.ceil(weight / per_record)) for weight, rows in untimed.items()]
     trips = sum(weight // factor * rows for weight, rows, _ in kinds)
     squares = math.fsum((weight // factor) ** 2 * rows / each for weight, rows, each in kinds)
     records = sum(rows * each for _, rows, each in kinds)

@@ -35,7 +35,7 @@ def _keys(raw: RawRows, chosen: Flags) -> Ints:
     if not chosen.any():
         return np.zeros(0, np.uint64)
     keys = position_hashes(raw.points.take(chosen))
-    for column in (raw.clock.moments_ms()[chosen], np.abs(raw.fare[chosen]).view(np.int32)):
+    for column in (raw.times.moments_ms()[chosen], np.abs(raw.fare[chosen]).view(np.int32)):
         keys = pd.util.hash_array(keys + column.astype(np.uint64))
     return keys
 

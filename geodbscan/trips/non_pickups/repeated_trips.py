@@ -85,10 +85,10 @@ def refuse_repeated_trips(raw: Parts[RawRows], jobs: list[Job]) -> None:
 
 def _sample(tables: Collection[int], raw: RawRows) -> tuple[_Groups, _Groups] | None:
     """A part's lowest groups by id and by time, if it is of one of these tables."""
-    if raw.place[0] not in tables:
+    if raw.part_id.table not in tables:
         return None
     counted = (raw.rejected == KEPT) & raw.wanted
-    moment = np.where(raw.clock.hour < 0, NO_MOMENT, raw.clock.moments_ms())
+    moment = np.where(raw.times.hour < 0, NO_MOMENT, raw.times.moments_ms())
     return (
         _lowest_groups(raw, moment, raw.trip_id, counted & (raw.trip_id != NO_ID)),
         _lowest_groups(raw, moment, moment, counted & (moment != NO_MOMENT)),
@@ -100,7 +100,7 @@ def _lowest_groups(raw: RawRows, moment: Ints, keys: Ints, counted: Flags) -> _G
     rows = np.flatnonzero(counted)
     codes, distinct = pd.factorize(keys[rows])
     # Each file may number its trips from 1, so the table's number is part of the hash.
-    hashes = pd.util.hash_array(pd.util.hash_array(distinct) + np.uint64(raw.place[0]))
+    hashes = pd.util.hash_array(pd.util.hash_array(distinct) + np.uint64(raw.part_id.table))
     sizes = np.bincount(codes, minlength=len(hashes))
     is_low = np.ones(len(hashes), bool)
     if len(hashes) > _JUDGED_GROUPS:

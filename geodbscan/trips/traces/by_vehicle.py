@@ -16,7 +16,7 @@ from geodbscan._core.arrays import Flags, Ints
 from geodbscan._core.parts import Columns, Parts
 from geodbscan.errors import InputError
 from geodbscan.trips.evidence import Evidence
-from geodbscan.trips.parsing import Job, RawRows
+from geodbscan.trips.parsing import Job, PartId, RawRows
 from geodbscan.trips.rows import KEPT, NOT_PICKUP, UNREADABLE
 from geodbscan.trips.times.raw_times import NO_MOMENT
 from geodbscan.trips.times.time_checks import TimeDecision
@@ -38,7 +38,7 @@ class _Grouping(NamedTuple):
     #: For each table.
     times: list[TimeDecision]
     #: The number of rows of the input before each part.
-    offsets: dict[tuple[int, int], int]
+    offsets: dict[PartId, int]
     groups: int
     #: Whether a vehicle's pings in one file have nothing to do with those in another.
     by_file: bool = False
@@ -49,7 +49,7 @@ def keep_pickups(
     jobs: list[Job],
     by_table: list[Evidence],
     times: list[TimeDecision],
-    offsets: dict[tuple[int, int], int],
+    offsets: dict[PartId, int],
 ) -> tuple[Parts[RawRows], list[str]]:
     """Reject every ping that is not a pickup.
 
@@ -137,7 +137,7 @@ def _usable_moments(grouping: _Grouping, raw: RawRows) -> tuple[Ints, Flags]:
     """Each ping's time in milliseconds, and which pings have a time, a state and a vehicle."""
     assert raw.pings
     vehicle, state, times = raw.pings
-    decision = grouping.times[raw.place[0]]
+    decision = grouping.times[raw.part_id.table]
     if decision.order and decision.has_clock:
         moment = times.moments_ms(decision.apply(times)[0])
     else:  # Where day and month are in doubt, either reading puts a day's pings in order.
@@ -151,7 +151,7 @@ def _pings_with_groups(grouping: _Grouping, raw: RawRows) -> Columns:
     moment, usable = _usable_moments(grouping, raw)
     vehicle = raw.pings.vehicle
     if grouping.by_file:
-        vehicle = pd.util.hash_array(vehicle) + np.uint64(raw.place[0])
+        vehicle = pd.util.hash_array(vehicle) + np.uint64(raw.part_id.table)
     # A ping with a faulty position still tells the cab's state.
     lat, lon = (np.where(raw.rejected == KEPT, axis, np.nan) for axis in raw.points)
     columns = {
@@ -162,14 +162,14 @@ def _pings_with_groups(grouping: _Grouping, raw: RawRows) -> Columns:
         "lat": lat,
         "lon": lon,
         "wanted": raw.wanted,
-        "row": grouping.offsets[raw.place] + np.arange(len(moment)),
+        "row": grouping.offsets[raw.part_id] + np.arange(len(moment)),
     }
     return columns if usable.all() else {name: cells[usable] for name, cells in columns.items()}
 
 
 def _with_others_rejected(grouping: _Grouping, pickups: Ints, raw: RawRows) -> RawRows:
     """A part in which only the `pickups`, sorted rows of the whole input, are still kept."""
-    first = grouping.offsets[raw.place]
+    first = grouping.offsets[raw.part_id]
     start, stop = np.searchsorted(pickups, [first, first + raw.points.size])
     _, usable = _usable_moments(grouping, raw)
     reason = np.where(usable, np.uint8(NOT_PICKUP), np.uint8(UNREADABLE))
