@@ -13,6 +13,7 @@ from geodbscan.errors import InputError
 from geodbscan.inputs.vocabulary import meaning
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
+# An angle in degrees, with optional minutes and seconds, and a sign or hemisphere at either end.
 _PART = r"\d+(?:\.\d+)?"
 _ANGLE = (
     rf"^(?P<before>[-+NSEW]?) *(?P<degrees>{_PART}) *(?:[°º: ] *"
@@ -30,34 +31,55 @@ HEX_SHAPE = (
     r"(?i)^\s*(?:\\x)?(?:01(?:0[1-6]00|e[9a-e]03)00[0-9a-f]0|00[0-9a-f]000000[1-6])"
     r"(?:[0-9a-f]{2}){16,}\s*$"
 )
+# Two bare numbers, whose order only the column's name can give.
 _PAIR = rf"^[\s(\[]*(?P<first>{_NUMBER})\s*[,; ]\s*(?P<second>{_NUMBER})[\s)\]]*$"
+#: Whether a cell holds a point shows in this many of its first characters.
+_POINT_START_CHARS = 500
 
 
 def is_text(cells: pa.Array) -> bool:
+    """Whether a column's type is one of Arrow's two for strings."""
     return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
 
 
 def is_binary(cells: pa.Array) -> bool:
+    """Whether a column's type is one of Arrow's two for bytes."""
     return bool(pa.types.is_binary(cells.type) or pa.types.is_large_binary(cells.type))
 
 
 def as_text(cells: pa.Array) -> pa.Array:
-    """Trimmed text, with nothing for a missing cell. A list of words reads as [one, two]."""
+    """The cells as trimmed text, with "" for a missing one. A list of words reads as [one, two]."""
     if pa.types.is_list(cells.type) and pa.types.is_string(cells.type.value_type):
         cells = pc.binary_join_element_wise("[", pc.binary_join(cells, ", "), "]", "")
     return pc.utf8_trim_whitespace(pc.cast(cells, pa.string())).fill_null("")
 
 
 def distinct(cells: pa.Array) -> tuple[pa.Array, Ints]:
-    """The different cells as trimmed text, and which of them each row has."""
-    coded = pc.dictionary_encode(
-        cells if pa.types.is_integer(cells.type) else as_text(cells), "encode"
-    )
+    """Find a column's different values.
+
+    Returns
+    -------
+    values : pyarrow.Array
+        Each value once, as trimmed text, with "" for a missing cell.
+    codes : Ints
+        For each row, the index of its value.
+    """
+    if not pa.types.is_integer(cells.type):
+        cells = as_text(cells)
+    coded = pc.dictionary_encode(cells, null_encoding="encode")
     return as_text(coded.dictionary), np.asarray(coded.indices)
 
 
 def labels(cells: pa.Array) -> tuple[list[str], Ints]:
-    """The same as a list, for any column. Cells that have no text, such as bytes, are blank."""
+    """Find the different values of a column of any type.
+
+    Returns
+    -------
+    values : list of str
+        Each value once. A column that cannot be cast to text, as of raw bytes, has only "".
+    codes : Ints
+        For each row, the index of its value.
+    """
     try:
         text, codes = distinct(cells)
     except pa.ArrowException:
@@ -66,12 +88,26 @@ def labels(cells: pa.Array) -> tuple[list[str], Ints]:
 
 
 def matches(cells: pa.Array, values: Sequence[str]) -> Flags:
-    """Which cells equal any value: as text in any case, or as numbers, so that 2 matches 2.0."""
+    """Test each cell against some values.
+
+    Parameters
+    ----------
+    cells
+        A column of any type that can be cast to text.
+    values
+        They are compared as text in any case, and also as numbers, so that 2 matches 2.0.
+
+    Returns
+    -------
+    Flags
+        For each row, whether it equals any of the values.
+    """
     text, codes = distinct(cells)
     allowed = pa.array([value.strip() for value in values], pa.string())
     fits = np.array(pc.is_in(pc.utf8_lower(text), pc.utf8_lower(allowed)), bool)
     numbers = plain_numbers(allowed)
-    exact = numbers[np.abs(numbers) < 2**53]  # Longer identifiers are equal only as text.
+    # A float cannot tell longer ids apart, so those are compared only as text.
+    exact = numbers[np.abs(numbers) < 2**53]
     fits |= np.isin(plain_numbers(pc.replace_substring(text, ",", ".")), exact)
     return np.asarray(fits[codes])
 
@@ -86,7 +122,18 @@ def plain_numbers(text: pa.Array) -> Floats:
 
 
 def coordinates(cells: pa.Array) -> Floats:
-    """Degrees or projected units, with a decimal point or comma, or as degrees and minutes."""
+    """Read a column of degrees or projected units.
+
+    Parameters
+    ----------
+    cells
+        Numbers, or text with a decimal point or comma, or with degrees, minutes and a hemisphere.
+
+    Returns
+    -------
+    Floats
+        One value for each row, in the column's own unit. NaN where a cell cannot be read.
+    """
     try:
         return _floats(cells)
     except pa.ArrowNotImplementedError:
@@ -94,8 +141,9 @@ def coordinates(cells: pa.Array) -> Floats:
     except pa.ArrowInvalid:
         text = as_text(cells)
     values = plain_numbers(pc.replace_substring(text, ",", "."))
-    if len(odd := np.flatnonzero(np.isnan(values))):
-        values[odd] = _typed_coordinates(text.take(odd))
+    unread = np.flatnonzero(np.isnan(values))
+    if len(unread):
+        values[unread] = _typed_coordinates(text.take(unread))
     return values
 
 
@@ -106,7 +154,8 @@ def _typed_coordinates(text: pa.Array) -> Floats:
     text = pc.replace_substring_regex(text, r"^\(([\d.,]+)\)$", r"-\1")  # accountants' negatives
     text = pc.replace_substring_regex(text, r"^([\d.,]+)-$", r"-\1")
     text = pc.replace_substring_regex(text, r"[\x{A0}\x{202F}]", " ")
-    # Thousands count only beside a different decimal mark: 40.749.972 is a mangled number.
+    # Marks between thousands are removed only if a different decimal mark follows them. Without
+    # one, as in 40.749.972, there is no telling where the decimals start.
     for mark, decimal in (("[, ]", r"\."), ("[. ]", ",")):
         grouped = pc.match_substring_regex(text, rf"^-?\d{{1,3}}(?:{mark}\d{{3}})+{decimal}\d+$")
         text = pc.if_else(grouped, pc.replace_substring_regex(text, mark, ""), text)
@@ -130,16 +179,32 @@ def count_dotted(cells: pa.Array) -> int:
 
 
 def counts(cells: pa.Array, decimal_comma: bool) -> Floats:
-    """Read numbers that may have their thousands marked: by points if `decimal_comma` is set.
+    """Read a column of counts, which may have marks between their thousands.
 
-    Raises an InputError where the decimal mark seems to be what marks them.
+    Parameters
+    ----------
+    cells
+        Numbers or text.
+    decimal_comma
+        Whether the file writes decimals with a comma, so that 2.000 is two thousand.
+
+    Returns
+    -------
+    Floats
+        One value for each row. NaN where a cell cannot be read.
+
+    Raises
+    ------
+    InputError
+        If the file's decimal mark also seems to be what separates the thousands.
     """
     if not is_text(cells):
         return coordinates(cells)
     text = as_text(cells)
     thousands, decimal = ".," if decimal_comma else ",."
     doubtful = text.filter(pc.match_substring_regex(text, rf"^{_grouped(decimal)}$"))
-    # A column that is written to three decimals has no bare 40 beside its 2.000.
+    # 2.000 is two if the whole column is written to three decimals. Beside a bare 40, it may be two
+    # thousand.
     if len(doubtful) and pc.any(pc.utf8_is_digit(text)).as_py():
         raise InputError(
             f"the count {doubtful[0]} could have a decimal mark or a thousands separator. "
@@ -157,24 +222,46 @@ def _grouped(marks: str) -> str:
 
 
 def has_decimal_comma(cells: pa.Array) -> bool:
+    """Whether any cell ends in a comma and digits, as 48,86 does."""
     return is_text(cells) and bool(pc.any(pc.match_substring_regex(cells, r",\d+\s*$")).as_py())
 
 
 def _point_pattern(name: str) -> tuple[str, bool]:
     """The pattern of a column's points, and whether latitude comes first in it."""
     axes = [kind for kind in meaning(name).kinds if kind in ("lat", "lon")]
-    return (_PAIR, axes[0] == "lat") if len(axes) == 2 else (_POINT, False)
+    if len(axes) == 2:
+        return _PAIR, axes[0] == "lat"
+    return _POINT, False
 
 
 def looks_like_point(cell: str, name: str) -> bool:
     """Whether a cell of the column with this name holds a whole point as text."""
-    return bool(re.match(_point_pattern(name)[0], cell[:500]) or re.match(HEX_SHAPE, cell))
+    pattern, _ = _point_pattern(name)
+    return bool(re.match(pattern, cell[:_POINT_START_CHARS]) or re.match(HEX_SHAPE, cell))
 
 
 def position(lat: pa.Array, lon: pa.Array, name: str, one_column: bool) -> Points:
-    """Read positions from two columns, or with `one_column` from the whole points in `lat`.
+    """Read positions from two columns of coordinates, or from one of whole points.
 
-    `name` is that column's name, which gives the order within a bare pair of numbers.
+    Parameters
+    ----------
+    lat, lon
+        The cells of the two axes.
+    name
+        The name of the column `lat`. One such as lat_lon gives the order of a bare pair of numbers.
+    one_column
+        Whether `lat` holds whole points. `lon` is then ignored.
+
+    Returns
+    -------
+    Points
+        In the file's own coordinate system, with NaN where a cell cannot be read. A line counts as
+        its first point.
+
+    Raises
+    ------
+    InputError
+        If the cells are polygons in well-known binary.
     """
     return _points(lat, name) if one_column else Points(coordinates(lat), coordinates(lon))
 
@@ -201,8 +288,8 @@ def _first_vertices(cells: pa.Array) -> Points:
             "it holds polygons, and a zone is too large to place a station in. "
             "Use a file with a point for each row."
         )
-    xy, owner = shapely.get_coordinates(shapes, return_index=True)
-    rows, first = np.unique(owner, return_index=True)
-    found = np.full((2, len(cells)), np.nan)
-    found[:, rows] = xy[first].T
-    return Points(found[1], found[0])
+    xy, row_of_vertex = shapely.get_coordinates(shapes, return_index=True)
+    rows, first = np.unique(row_of_vertex, return_index=True)
+    lon, lat = np.full((2, len(cells)), np.nan)
+    lon[rows], lat[rows] = xy[first].T
+    return Points(lat, lon)

@@ -1,4 +1,15 @@
-"""Find the columns that hold a pickup's position and time, by their names."""
+"""Find the columns that hold a pickup's position and time, by their names.
+
+Every column or pair of columns that could be meant gets a rank, and the highest wins. Columns that
+are named for the drop-off are never chosen. Positions are ranked by these tests in turn:
+
+1. A name that speaks of the pickup beats one that does not.
+2. A GIS layer's geometry beats lat and lon, which beat x and y, which beat any other column of
+   whole points.
+3. A name with fewer unknown words wins, and then lat beats location.lat.
+
+Times are ranked by the first test and by unknown words. A tie is never settled by guessing.
+"""
 
 import re
 from collections.abc import Sequence
@@ -13,6 +24,12 @@ Column: TypeAlias = str | int
 _AXES = {"lat", "lon", "x", "y"}
 #: Two of these in a row of names show that it is a row of data.
 _COORDINATE = re.compile(r"\d[.,]\d\d")
+#: The ways in which a table can give a position, from the least preferred to the most.
+_WHOLE_POINTS, _X_AND_Y, _LAT_AND_LON, _GEOMETRY = range(4)
+#: Only this many columns of each axis are paired, so that a very wide header stays quick.
+_MAX_COLUMNS_PER_AXIS = 20
+#: A message lists this many names at most, and this many characters of each.
+_LISTED_NAMES = _LISTED_CHARS = 40
 
 
 class PartitionName(str):
@@ -28,7 +45,17 @@ class Position(NamedTuple):
 
 @dataclass(frozen=True)
 class WantedColumns:
-    """The position columns that the user named, if any."""
+    """What the user said about the position's columns, and what to advise if they are not found.
+
+    Attributes
+    ----------
+    lat, lon
+        A name or a position from 1, or None to find the column by its name.
+    advice, advice_without_header
+        The last sentence of the error, for a table with a header and for one without.
+    or_zone
+        Whether a column of zones will do instead of coordinates.
+    """
 
     lat: Column | None = None
     lon: Column | None = None
@@ -37,7 +64,6 @@ class WantedColumns:
         "Give the columns' positions from 1, as --lat N --lon N. If the rows are GPS pings and not "
         "pickups, give --time N and --occupied N too."
     )
-    #: Whether a column of zones will do instead.
     or_zone: bool = False
 
     @property
@@ -58,27 +84,48 @@ class WantedColumns:
 
 def listed(names: Sequence[str]) -> str:
     """Column names for a message, cut short and without unprintable characters."""
-    shown = ["".join(filter(str.isprintable, name[:40])) or "(no name)" for name in names[:40]]
-    return ", ".join(shown) + (", ..." if len(names) > 40 else "")
+    starts = [name[:_LISTED_CHARS] for name in names[:_LISTED_NAMES]]
+    shown = ["".join(filter(str.isprintable, start)) or "(no name)" for start in starts]
+    if len(names) > _LISTED_NAMES:
+        shown.append("...")
+    return ", ".join(shown)
 
 
 def named_column(names: Sequence[str], column: Column, option: str, file: str) -> int:
-    """The column, from 0, that the user means by a name or a position from 1.
+    """Find the column that the user means.
 
-    `option` and `file` are for the error that is raised unless exactly one column fits.
+    Parameters
+    ----------
+    names
+        The table's header.
+    column
+        A name or a position from 1. An exact name wins over a position, and over a name that
+        differs in case, accents or spacing.
+    option, file
+        What an error calls the option, such as "--lat", and the table.
+
+    Returns
+    -------
+    int
+        The column, from 0.
+
+    Raises
+    ------
+    InputError
+        Unless exactly one column fits.
     """
     text = str(column)
-    found = [i for i, name in enumerate(names) if name == text.strip()]
-    if text.isdecimal() and not (found and isinstance(column, str)):
-        found = [int(text) - 1] if 1 <= int(text) <= len(names) else []
-    elif not found:
-        found = [i for i, name in enumerate(names) if plain(name) == plain(text)]
-    if len(found) == 1:
-        return found[0]
-    if found:
+    fitting = [i for i, name in enumerate(names) if name == text.strip()]
+    if text.isdecimal() and not (fitting and isinstance(column, str)):
+        fitting = [int(text) - 1] if 1 <= int(text) <= len(names) else []
+    elif not fitting:
+        fitting = [i for i, name in enumerate(names) if plain(name) == plain(text)]
+    if len(fitting) == 1:
+        return fitting[0]
+    if fitting:
         raise InputError(
-            f"{file} has {len(found)} columns called {text!r}. "
-            f"Give {option} the position of one: {' or '.join(str(i + 1) for i in found)}."
+            f"{file} has {len(fitting)} columns called {text!r}. "
+            f"Give {option} the position of one: {' or '.join(str(i + 1) for i in fitting)}."
         )
     raise InputError(f"{file} has no column {text!r} for {option}. {_its_columns(names)}")
 
@@ -90,7 +137,13 @@ def _its_columns(names: Sequence[str]) -> str:
 
 
 def named_columns(names: Sequence[str], given: Column, option: str, file: str) -> list[int]:
-    """The same for one column, or for several with commas between them."""
+    """Find one column, or several with commas between them, as `named_column` does.
+
+    Returns
+    -------
+    list of int
+        The columns from 0, in the order given. A name that itself has a comma is one column.
+    """
     several = given.split(",") if isinstance(given, str) and given not in names else [given]
     return [named_column(names, column, option, file) for column in several]
 
@@ -102,9 +155,28 @@ def find_position(
     wanted: WantedColumns,
     file: str,
 ) -> Position:
-    """Choose the columns of the pickup's position, or raise an InputError if that is unclear.
+    """Choose the columns of the pickup's position.
 
-    `points` are the columns whose cells are whole points, and `geometry` is a GIS layer's own.
+    Parameters
+    ----------
+    names
+        The table's header.
+    points, geometry
+        As in `Table`: the columns of whole points, and a GIS layer's main one or None.
+    wanted
+        Columns that the user named are taken without ranking.
+    file
+        What an error calls the table.
+
+    Returns
+    -------
+    Position
+        The two columns, or one column of whole points twice.
+
+    Raises
+    ------
+    InputError
+        If no columns fit, or several fit equally well.
     """
     if wanted.lat is not None or wanted.lon is not None:
         return _given_position(names, wanted, file)
@@ -112,7 +184,7 @@ def find_position(
     for column in points:
         said = meaning(names[column])
         if "dropoff" not in said.kinds:
-            form = 3 if column == geometry else 0
+            form = _GEOMETRY if column == geometry else _WHOLE_POINTS
             rank = ("pickup" in said.kinds, form, -len(said.others))
             ranked.append((rank, Position(column, column)))
     if not ranked:
@@ -134,13 +206,11 @@ def offers_position(names: Sequence[str], points: Sequence[int], wanted: WantedC
 
 def _given_position(names: Sequence[str], wanted: WantedColumns, file: str) -> Position:
     """The columns that the user named. If only one was named, its partner is found by name."""
-    given = [
-        None if column is None else named_column(names, column, option, file)
-        for column, option in ((wanted.lat, "--lat"), (wanted.lon, "--lon"))
-    ]
-    if given[0] is not None and given[1] is not None:
-        return Position(given[0], given[1])
-    partners = [pair for _, pair in _pairs(names) if given[0] == pair.lat or given[1] == pair.lon]
+    lat = None if wanted.lat is None else named_column(names, wanted.lat, "--lat", file)
+    lon = None if wanted.lon is None else named_column(names, wanted.lon, "--lon", file)
+    if lat is not None and lon is not None:
+        return Position(lat, lon)
+    partners = [pair for _, pair in _pairs(names) if pair.lat == lat or pair.lon == lon]
     if len(partners) != 1:
         raise InputError(f"Give both --lat and --lon. {file} has the columns {listed(names)}.")
     return partners[0]
@@ -170,6 +240,7 @@ def _no_position(names: Sequence[str], wanted: WantedColumns, file: str) -> Inpu
 
 
 def names_a_zone(name: str) -> bool:
+    """Whether a column's name speaks of a zone, as pickup_tract and PULocationID do."""
     kinds = set(meaning(name).kinds)
     return "zone" in kinds or {"point", "id"} <= kinds
 
@@ -180,39 +251,33 @@ def has_position(names: Sequence[str], points: Sequence[int], wanted: WantedColu
 
 
 def _names_a_point(said: Meaning) -> bool:
+    """Whether a name is that of a column of whole points, such as location or lat_lon."""
     whole = "point" in said.kinds or {"lat", "lon"} <= set(said.kinds)
     return whole and not {"dropoff", "id"} & set(said.kinds)
 
 
 def _pairs(names: Sequence[str]) -> list[tuple[tuple[bool, int, int], Position]]:
-    """Pairs of columns whose names differ only in the axis, each after its rank.
-
-    A pickup's pair ranks highest, then degrees over x and y, then names with fewer unknown words,
-    and then lat over location.lat.
-    """
+    """Each pair of columns whose names differ only in the axis, as its rank and its position."""
     axes: dict[str, list[tuple[int, Meaning]]] = {axis: [] for axis in _AXES}
     for column, name in enumerate(names):
         said = meaning(name)
-        found = ({"lat", "lon"} & set(said.kinds)) or (_AXES & set(said.kinds))
-        if len(found) == 1 and "dropoff" not in said.kinds:
-            axes[found.pop()].append((column, said))
+        named_axes = ({"lat", "lon"} & set(said.kinds)) or (_AXES & set(said.kinds))
+        if len(named_axes) == 1 and "dropoff" not in said.kinds:
+            axes[named_axes.pop()].append((column, said))
     pairs = []
-    for north, east, form in (("lat", "lon", 2), ("y", "x", 1)):
+    for north, east, form in (("lat", "lon", _LAT_AND_LON), ("y", "x", _X_AND_Y)):
+        # A table's only latitude and only longitude belong together, whatever else they are called.
         only_pair = north == "lat" and len(axes[north]) == len(axes[east]) == 1
-        matched = [
-            (lat, lon)
-            for lat in axes[north][:20]
-            for lon in axes[east][:20]
-            if only_pair or _qualifiers(lat[1]) == _qualifiers(lon[1])
-        ]
-        pairs += [
-            (("pickup" in said.kinds, form, -_wordiness(said)), Position(lat, lon))
-            for (lat, said), (lon, _) in matched
-        ]
+        for lat, lat_said in axes[north][:_MAX_COLUMNS_PER_AXIS]:
+            rank = ("pickup" in lat_said.kinds, form, -_wordiness(lat_said))
+            for lon, lon_said in axes[east][:_MAX_COLUMNS_PER_AXIS]:
+                if only_pair or _qualifiers(lat_said) == _qualifiers(lon_said):
+                    pairs.append((rank, Position(lat, lon)))
     return pairs
 
 
 def _wordiness(said: Meaning) -> int:
+    """How much a name says besides its axis. An unknown word counts double one like "location"."""
     return 2 * len(said.others) + ("point" in said.kinds)
 
 
@@ -223,15 +288,30 @@ def _qualifiers(said: Meaning) -> set[str]:
 
 
 def find_time(names: Sequence[str]) -> tuple[list[int], list[int]]:
-    """The time's column, or its date and clock columns; and the rivals, if there is a tie.
+    """Choose the columns of the pickup's time.
 
-    A partition is coarser than any time in the file, so it counts only where the file has none.
+    Parameters
+    ----------
+    names
+        The table's header. A `PartitionName` counts only if the file itself has no time, since a
+        folder's date is coarser than any time in the file.
+
+    Returns
+    -------
+    columns : list of int
+        The time's column from 0, or its date and clock columns. Empty if there is none or a tie.
+    rivals : list of int
+        The columns that tie, or empty.
     """
-    own = _best_times(["" if isinstance(name, PartitionName) else name for name in names])
-    return own if any(own) else _best_times(names)
+    in_file = ["" if isinstance(name, PartitionName) else name for name in names]
+    columns, rivals = _best_times(in_file)
+    if columns or rivals:
+        return columns, rivals
+    return _best_times(names)
 
 
 def _best_times(names: Sequence[str]) -> tuple[list[int], list[int]]:
+    """The result of `find_time`, with all the names treated alike."""
     ranked: dict[str, list[tuple[tuple[bool, int], int]]] = {"instant": [], "date": [], "clock": []}
     for column, name in enumerate(names):
         said = meaning(name)
@@ -243,19 +323,18 @@ def _best_times(names: Sequence[str]) -> tuple[list[int], list[int]]:
             ranked[kind].append((("pickup" in kinds, -len(said.others)), column))
     if not any(ranked.values()):
         return [], []
-    top = max(rank for found in ranked.values() for rank, _ in found)
-    best = {
-        kind: [column for rank, column in found if rank == max(found)[0]]
-        for kind, found in ranked.items()
-    }
-    leaders = [kind for kind, found in ranked.items() if found and max(found)[0] == top]
-    groups = [best["instant"]] if "instant" in leaders else [best["date"], best["clock"]]
+    top_rank = {kind: max(columns)[0] for kind, columns in ranked.items() if columns}
+    # One column with the whole time is taken, unless a date or a clock column outranks it.
+    is_one_column = top_rank.get("instant") == max(top_rank.values())
+    needed = ["instant"] if is_one_column else ["date", "clock"]
+    groups = [[i for rank, i in ranked[kind] if rank == top_rank[kind]] for kind in needed]
+    best = [column for group in groups for column in group]
     if any(len(group) > 1 for group in groups):
-        return [], [column for group in groups for column in group]
-    return [column for group in groups for column in group], []
+        return [], best
+    return best, []
 
 
 def of_kind(names: Sequence[str], kind: str) -> list[int]:
     """Columns whose name says nothing but this kind, such as "count" or "name"."""
-    said = [meaning(name) for name in names]
-    return [i for i, it in enumerate(said) if set(it.kinds) == {kind} and not it.others]
+    meanings = [meaning(name) for name in names]
+    return [i for i, said in enumerate(meanings) if set(said.kinds) == {kind} and not said.others]

@@ -12,23 +12,34 @@ from geodbscan.inputs.formats.file_kinds import kind_by_name
 
 #: Starts the warning that names the files which were left out.
 NOT_READ = "Not read from"
-_RECORDS = ("summary.json", "tune.json", "compare.json", "diff.json")
-#: Only the whole name or a .txt file is a note, since license_plates.csv is data.
+#: The files in which geodbscan's commands list what they saved.
+_SUMMARY_FILES = ("summary.json", "tune.json", "compare.json", "diff.json")
+#: A note is named as in README.md or license-data.txt. A longer name counts only if it ends in
+#: .txt, because license_plates.csv is data.
 _NOTE = re.compile(r"(?i)(readme|licen[sc]e|notes)(\.\w+|[-_ .].*\.txt)")
-#: What operating systems, Spark and geodbscan leave behind. It holds no one's rows.
-_LITTER = re.compile(
+#: Files that operating systems, Spark and geodbscan leave behind. They hold no data, so no warning
+#: names them.
+_SYSTEM_FILE = re.compile(
     r"\.DS_Store|Thumbs\.db|desktop\.ini|\._.*|_SUCCESS|_(common_)?metadata|.*\.crc|\.geodbscan-.*"
 )
 _SHAPEFILE_PARTS = (".dbf", ".shx", ".prj", ".cpg", ".qix", ".sbn", ".sbx")
 
 
 class Listing(NamedTuple):
-    """The files that some paths stand for."""
+    """The files that some paths stand for.
+
+    Attributes
+    ----------
+    files
+        Those to read.
+    found
+        Those of `files` that were only found in a folder, and that the user did not name.
+    left_out
+        The names of the folders' other files, for a warning.
+    """
 
     files: list[Path]
-    #: Those that were only found in a folder, and not named.
     found: Collection[Path] = ()
-    #: The names of what the folders hold besides.
     left_out: Collection[str] = ()
 
 
@@ -39,31 +50,68 @@ def is_data(path: Path) -> bool:
 
 
 def left_out(paths: Iterable[Path], read: Collection[Path]) -> list[str]:
-    """The names of the `paths` that are not `read`, by themselves or as part of a shapefile."""
+    """Choose the files that the user should be told were not read.
+
+    Parameters
+    ----------
+    paths
+        The files in a folder or an archive.
+    read
+        Those that are read. A shapefile's .shp stands for its other parts too.
+
+    Returns
+    -------
+    list of str
+        The names of the rest, without folders and without system files.
+    """
     shapefiles = {path.with_suffix("") for path in read if path.suffix.lower() == ".shp"}
     return [
         path.name.encode(errors="replace").decode()
         for path in paths
         if path not in read
         and not (path.suffix.lower() in _SHAPEFILE_PARTS and path.with_suffix("") in shapefiles)
-        and not _LITTER.fullmatch(path.name)
+        and not _SYSTEM_FILE.fullmatch(path.name)
     ]
 
 
 def left_out_warning(place: str, names: Iterable[str]) -> list[str]:
-    """A warning that names all that was not read in a place, if there is any."""
+    """Word the warning about what was not read.
+
+    Parameters
+    ----------
+    place
+        Where it lies, such as "the folder".
+    names
+        The files, sheets or layers that were left out.
+
+    Returns
+    -------
+    list of str
+        One warning, or none if there are no names.
+    """
     shown = ", ".join("".join(filter(str.isprintable, name)) for name in sorted(set(names)))
     return [f"{NOT_READ} {place}: {shown}."] if shown else []
 
 
 def contents(folder: Path, is_read: bool = True) -> Iterator[tuple[Path, bool]]:
-    """Each file at any depth and whether to read it, without the outputs of a saved plan.
+    """List a folder's files at any depth, leaving out what geodbscan saved there.
 
-    A hidden or linked folder is not opened, and stands for all that it holds.
+    Parameters
+    ----------
+    folder
+        The folder to list.
+    is_read
+        False inside a folder whose name starts with "_", where no file is read.
+
+    Yields
+    ------
+    path, is_read
+        Each file in order of name, and whether to read it. A hidden or linked folder is not opened,
+        and is yielded as one unread file.
     """
-    ours = {name for record in _RECORDS for name in listed_outputs(folder / record)}
+    outputs = {name for record in _SUMMARY_FILES for name in listed_outputs(folder / record)}
     for path in sorted(folder.iterdir()):
-        if path.name in ours:
+        if path.name in outputs:
             continue
         if not path.is_dir():
             yield path, is_read and is_data(path)
@@ -74,22 +122,36 @@ def contents(folder: Path, is_read: bool = True) -> Iterator[tuple[Path, bool]]:
 
 
 def listed_outputs(record: Path) -> set[str]:
-    """The files that one of geodbscan's own summaries lists, with itself. None for any other."""
+    """Find the files that geodbscan saved in a folder.
+
+    Parameters
+    ----------
+    record
+        A file such as summary.json, which need not exist.
+
+    Returns
+    -------
+    set of str
+        The names that it lists, and its own. Empty unless it is one of geodbscan's summaries.
+    """
     try:
         summary = read_nested(record, json.loads)
     except (OSError, ValueError):
         return set()
-    ours = isinstance(summary, dict) and {"format", "version", "trips"} <= set(summary)
-    files = summary.get("files") if ours else None
+    if not isinstance(summary, dict) or not {"format", "version", "trips"} <= set(summary):
+        return set()
+    files = summary.get("files")
     return {*map(str, files), record.name} if isinstance(files, list) else set()
 
 
 def partitions(file: Path) -> dict[str, str]:
     """The columns and values that the folders right above a file give it, as fleet=blue does."""
-    found: dict[str, str] = {}
+    values: dict[str, str] = {}
     for folder in file.parents:
-        name, _, value = folder.name.partition("=")
-        if not name or name == folder.name:
+        name, equals, value = folder.name.partition("=")
+        if not name or not equals:
             break
-        found = {unquote(name): unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")} | found
-    return found
+        value = unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")  # Hive's word for null
+        # Outer folders give the earlier columns, but an inner one's value wins.
+        values = {unquote(name): value} | values
+    return values

@@ -1,4 +1,8 @@
-"""From paths, folders, archives and DataFrames to tables."""
+"""From paths, folders, archives and DataFrames to tables.
+
+`list_files` turns what the user named into a list of files. `open_tables` then tells each file's
+kind and passes it to the reader for that kind in `formats`.
+"""
 
 import lzma
 import os
@@ -26,21 +30,40 @@ from geodbscan.inputs.table import Table
 File: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = File | Iterable[File] | pd.DataFrame
 
+#: The exceptions that mean that a file is broken, and not that this program is.
+_FILE_FAULTS = (OSError, EOFError, UnicodeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+#: So does any exception of these libraries. They go by name so that they need not be imported.
+_READING_LIBRARIES = ("pyogrio", "python_calamine", "shapely", "zlib_ng")
+_ZIP_ENCRYPTED_FLAG = 1
+
 
 @contextmanager
 def reading(name: str) -> Iterator[None]:
-    """Turn the ways in which a file can be broken into a message that names it."""
+    """Turn the ways in which a file can be broken into a message that names it.
+
+    Parameters
+    ----------
+    name
+        What the message calls the file.
+
+    Raises
+    ------
+    InputError
+        If the code inside the `with` block fails because of the file. Any other exception passes
+        through unchanged.
+    """
     try:
         yield
     except InputError as fault:
-        raise fault if name in str(fault) else InputError(f"Cannot read {name}: {fault}") from None
+        if name in str(fault):
+            raise
+        raise InputError(f"Cannot read {name}: {fault}") from None
+    except MemoryError:  # pyarrow's is an ArrowException too, but the file is not at fault.
+        raise
     except Exception as fault:
-        broken = OSError, EOFError, UnicodeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError
+        is_broken = isinstance(fault, (*_FILE_FAULTS, pa.ArrowException))
         library = type(fault).__module__.partition(".")[0]
-        if isinstance(fault, MemoryError) or not (
-            isinstance(fault, (*broken, pa.ArrowException))
-            or library in ("pyogrio", "python_calamine", "shapely", "zlib_ng")
-        ):
+        if not is_broken and library not in _READING_LIBRARIES:
             raise
         cause = str(getattr(fault, "strerror", None) or fault).rstrip(".")
         raise InputError(
@@ -49,7 +72,23 @@ def reading(name: str) -> Iterator[None]:
 
 
 def existing_file(file: File) -> Path:
-    """The path, with ~ expanded, or an error if nothing is there. It may end in :LAYER."""
+    """Check that a file or folder exists.
+
+    Parameters
+    ----------
+    file
+        A path, which may start with ~ and end in :LAYER.
+
+    Returns
+    -------
+    Path
+        The path with ~ expanded, and with any :LAYER still on it.
+
+    Raises
+    ------
+    InputError
+        If nothing is there.
+    """
     path = Path(file).expanduser()
     if not os.path.exists(split_layer(path)[0]):
         typed = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
@@ -58,7 +97,25 @@ def existing_file(file: File) -> Path:
 
 
 def list_files(source: Source, others: Collection[File] = ()) -> Listing:
-    """The files meant, each once. Folders are opened, without the `others` that lie in them."""
+    """Find the files that some paths stand for, looking into folders at any depth.
+
+    Parameters
+    ----------
+    source
+        One path or several. A DataFrame stands for no files.
+    others
+        Files that other options name, such as the stands. They are passed over in a folder.
+
+    Returns
+    -------
+    Listing
+        Each file once, in the order given.
+
+    Raises
+    ------
+    InputError
+        If a path does not exist, a folder has no data file, or nothing is named.
+    """
     if isinstance(source, pd.DataFrame):
         return Listing([])
     several = isinstance(source, Iterable) and not isinstance(source, str)
@@ -66,21 +123,27 @@ def list_files(source: Source, others: Collection[File] = ()) -> Listing:
     if not all(isinstance(file, str | os.PathLike) for file in given):
         raise InputError("Trips must be a path, a list of paths, a DataFrame or a GeoDataFrame.")
     files: dict[Path, Path] = {}
-    taken = {split_layer(file)[0].resolve() for file in others}
-    paths, unread = list(map(existing_file, given)), []
+    other_files = {split_layer(file)[0].resolve() for file in others}
+    paths = [existing_file(file) for file in given]
+    unread = []
     for path in paths:
-        held = dict(contents(path)) if path.is_dir() else {}
-        found = [file for file in held if held[file] and file.resolve() not in taken]
-        if path.is_dir() and not found:
+        if not path.is_dir():
+            files.setdefault(path.resolve(), path)
+            continue
+        is_read = dict(contents(path))
+        data_files = [
+            file for file in is_read if is_read[file] and file.resolve() not in other_files
+        ]
+        if not data_files:
             raise InputError(f"The folder {path} has no CSV, JSON, Parquet, Excel or GIS file.")
-        for file in found or [path]:
+        for file in data_files:
             files.setdefault(file.resolve(), file)
-        unread += [file.parent.resolve() / file.name for file in held if not held[file]]
+        unread += [file.parent.resolve() / file.name for file in is_read if not is_read[file]]
     if not files:
         raise InputError("Name at least one file of pickups.")
     named = {path.resolve() for path in paths}
     only_found = {file for real, file in files.items() if real not in named}
-    return Listing(list(files.values()), only_found, left_out(unread, {*files, *taken}))
+    return Listing(list(files.values()), only_found, left_out(unread, {*files, *other_files}))
 
 
 def table_names(files: list[Path]) -> list[str]:
@@ -94,8 +157,8 @@ def table_names(files: list[Path]) -> list[str]:
     return names
 
 
-def open_file(path: Path, name: str, wanted: WantedColumns, encoding: str | None) -> list[Table]:
-    """The tables in one file. Their rows are read later."""
+def _open_file(path: Path, name: str, wanted: WantedColumns, encoding: str | None) -> list[Table]:
+    """The tables in one file, whose path may end in :LAYER. Their rows are read later."""
     path, layer = split_layer(path.absolute())
     with reading(name):
         if not existing_file(path).is_file():
@@ -117,12 +180,16 @@ def _open(
         return open_layers(_gdal_location(file), name, layer)
     if kind == "text":
         return [open_text(file, name, wanted)]
-    if kind == "json" and (table := open_json(file, name, wanted)):
-        return [table]
-    if kind in ("json", "gis"):
+    if kind == "json":
+        table = open_json(file, name, wanted)
+        if table is not None:
+            return [table]
         # Unless told its driver, GDAL takes any file that is named .csv for a table.
-        is_misnamed = kind == "json" and kind_by_name(Path(file.member or file.path)) == "text"
-        return open_layers("GeoJSON:" * is_misnamed + _gdal_location(file), name)
+        is_misnamed = kind_by_name(Path(file.member or file.path)) == "text"
+        driver = "GeoJSON:" if is_misnamed else ""
+        return open_layers(driver + _gdal_location(file), name)
+    if kind == "gis":
+        return open_layers(_gdal_location(file), name)
     if file.member:
         raise InputError(
             "a zip archive is read if it holds CSV, JSON or GIS files. Unpack it first."
@@ -143,59 +210,77 @@ def _gdal_location(file: TextFile) -> str:
 def _open_archive(file: TextFile, name: str, wanted: WantedColumns) -> list[Table]:
     """A table for each text, JSON or GIS file in a zip archive."""
     with zipfile.ZipFile(file.path) as archive:
-        held = sorted(member for member in archive.namelist() if not member.endswith("/"))
-        members = [member for member in held if is_data(Path(member))]
-        if any(archive.getinfo(member).flag_bits & 1 for member in members):
+        all_members = sorted(member for member in archive.namelist() if not member.endswith("/"))
+        members = [member for member in all_members if is_data(Path(member))]
+        if any(archive.getinfo(member).flag_bits & _ZIP_ENCRYPTED_FLAG for member in members):
             raise InputError("it needs a password. Unpack it first.")
     if not members:
         raise InputError("it is a zip archive with no CSV, JSON or GIS file.")
     paths = list(map(Path, members))
     opened = {}
-    for member, own in zip(members, table_names(paths), strict=True):
-        title = name if len(members) == 1 else f"{name} [{own}]"
+    for member, member_name in zip(members, table_names(paths), strict=True):
+        title = name if len(members) == 1 else f"{name} [{member_name}]"
         opened[Path(member)] = _open(replace(file, member=member), title, wanted)
-    return _with_positions(opened, paths, left_out(map(Path, held), paths), name, wanted)
+    return _with_positions(opened, paths, left_out(map(Path, all_members), paths), name, wanted)
 
 
 def _with_positions(
     opened: dict[Path, list[Table]],
-    found: Collection[Path],
+    unnamed: Collection[Path],
     unread: Collection[str],
     place: str,
     wanted: WantedColumns,
 ) -> list[Table]:
-    """The files' tables, the first with a warning of all that is `unread` in their `place`.
+    """The tables of the opened files, without those of JSON files that hold no trips.
 
-    JSON that was only `found` there is left out too if it has no positions, since such a file
-    often describes the data. An empty list of records, as of an hour with no trips, is no table.
+    Two kinds of JSON file are dropped: an empty list of records, as for an hour with no trips, and
+    an `unnamed` one (only found in a folder or archive) that has no positions, since such a file
+    often describes the data. If that would leave nothing they stay, so that an error can say what
+    they hold. The first table gets a warning that names all that was not read in `place`.
     """
-    opened = {
-        file: tables for file, tables in opened.items() if not all(map(is_empty_list, tables))
-    } or opened
-    idle = [
+    files = [file for file in opened if not all(map(is_empty_list, opened[file]))] or list(opened)
+    dropped = [
         file
-        for file, tables in opened.items()
-        if file in found
+        for file in files
+        if file in unnamed
         and kind_by_name(file) == "json"
-        and not any(offers_position(table.names, table.points, wanted) for table in tables)
+        and not any(offers_position(table.names, table.points, wanted) for table in opened[file])
     ]
-    idle = idle if len(idle) < len(opened) else []  # Then the first one's error says what it has.
-    tables = [table for file in opened if file not in idle for table in opened[file]]
-    tables[0].warnings += left_out_warning(place, [*unread, *left_out(idle, ())])
+    if len(dropped) == len(files):
+        dropped = []
+    tables = [table for file in files if file not in dropped for table in opened[file]]
+    tables[0].warnings += left_out_warning(place, [*unread, *left_out(dropped, ())])
     return tables
 
 
 def open_tables(
     source: Listing | pd.DataFrame, wanted: WantedColumns, encoding: str | None = None
 ) -> list[Table]:
-    """Every table in some files, or the one in a DataFrame.
+    """Open every table in some files, or the one in a DataFrame.
 
-    `encoding` is that of the text files that are not Unicode.
+    Parameters
+    ----------
+    source
+        The result of `list_files`, or a DataFrame.
+    wanted
+        The position's columns, by which headers, sheets and lists of records are recognised.
+    encoding
+        That of the text files that are not Unicode. None means Windows-1252.
+
+    Returns
+    -------
+    list of Table
+        At least one. A workbook, an archive or a KML file may give several.
+
+    Raises
+    ------
+    InputError
+        If a file is broken, is of an unknown kind, or leaves it unclear which part is meant.
     """
     if isinstance(source, pd.DataFrame):
         return [open_frame(source)]
     names = zip(source.files, table_names(source.files), strict=True)
-    opened = {file: open_file(file, name, wanted, encoding) for file, name in names}
+    opened = {file: _open_file(file, name, wanted, encoding) for file, name in names}
     tables = _with_positions(opened, source.found, source.left_out, "the folder", wanted)
     if is_empty_list(tables[0]):
         raise InputError(

@@ -1,5 +1,9 @@
 """The words of column names, in the languages that the manual lists.
 
+A name is split into words at punctuation, at changes of case and between known words that are run
+together. Each word is then looked up to find its kind: "tpep_pickupLatitude" has the kinds "pickup"
+and "lat". Words of the kind "filler", such as "tpep", say nothing and are ignored.
+
 To recognise another wording, add it here. Case and accents do not matter.
 """
 
@@ -91,7 +95,7 @@ _UNSPACED_WORDS = {
 }
 
 
-def _bare(text: str) -> str:
+def _without_accents(text: str) -> str:
     """Text without accents, with the Turkish dotless i as i. Korean syllables stay whole."""
     letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     return unicodedata.normalize("NFC", "".join(letters)).replace("ı", "i")
@@ -101,14 +105,16 @@ _KIND = {
     word: kind
     for table in (_WORDS, _MORE_WORDS, _UNSPACED_WORDS)
     for kind, words in table.items()
-    for word in _bare(words).split()
+    for word in _without_accents(words).split()
 }
 # Words that may be run together, as in "pickuplatitude". Short ones would match by accident.
 _JOINABLE = sorted(
     [word for word in _KIND if len(word) > 2] + ["pu", "do", "id", "x", "y"], key=len, reverse=True
 )
 _UNSPACED = re.compile(
-    "|".join(sorted(_bare(" ".join(_UNSPACED_WORDS.values())).split(), key=len, reverse=True))
+    "|".join(
+        sorted(_without_accents(" ".join(_UNSPACED_WORDS.values())).split(), key=len, reverse=True)
+    )
 )
 #: A first letter that stands for start or end, as in slon and e_time. In "E Long" it means east.
 _INITIAL = re.compile(
@@ -119,10 +125,21 @@ _LONGEST_NAME = 120
 
 
 class Meaning(NamedTuple):
-    """What a column's name says."""
+    """What a column's name says.
 
-    kinds: tuple[str, ...]  # in the order written
-    others: tuple[str, ...]  # words that are not in the table
+    Attributes
+    ----------
+    kinds
+        The kind of each known word, such as "pickup" or "lat", in the order written. Fillers are
+        left out.
+    others
+        The words that are not in the vocabulary.
+    words
+        All the words, in lower case and without accents.
+    """
+
+    kinds: tuple[str, ...]
+    others: tuple[str, ...]
     words: tuple[str, ...]
 
 
@@ -142,8 +159,8 @@ def meaning(name: str) -> Meaning:
     """Split a column's name into words, and look up the kind of each."""
     if len(name) > _LONGEST_NAME:
         return Meaning((), (name,), (name,))
-    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _bare(name)).casefold()
-    text = _INITIAL.sub(lambda found: "start " if found[1] == "s" else "end ", text)
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _without_accents(name)).casefold()
+    text = _INITIAL.sub(lambda initial: "start " if initial[1] == "s" else "end ", text)
     pieces = re.findall(r"[^\W\d_]+|\d+", _UNSPACED.sub(r" \g<0> ", text))
     words = [word for piece in pieces for word in _split(piece) or (piece,)]
     # In Portuguese, "do" inside a name means "of the".
@@ -157,13 +174,12 @@ def _split(piece: str) -> tuple[str, ...]:
     """The known words that make up the whole piece, or none."""
     if piece in _KIND:
         return (piece,)
-    if piece.isdecimal():  # Most of a row of data, which is tried as a header too.
+    if piece.isdecimal():  # Rows of data are tried as headers too, and are mostly numbers.
         return ()
     for word in _JOINABLE:
-        if (
-            piece.startswith(word)
-            and len(piece) > len(word)
-            and (rest := _split(piece[len(word) :]))
-        ):
-            return (word, *rest)
+        if piece.startswith(word):
+            rest = _split(piece.removeprefix(word))
+            if rest:
+                return (word, *rest)
+
     return ()

@@ -1,4 +1,10 @@
-"""Split one block of delimited text into columns, without losing or shifting a row."""
+"""Split one block of delimited text into columns, without losing or shifting a row.
+
+There are two ways, which give the same cells. pyarrow is about ten times as fast, but is trusted
+only with a regular block: rows of one width, quotes that close on their own line, and no blank row
+or repeated header. If it declines, short rows are padded and it is tried again. Any other block is
+split line by line in Python.
+"""
 
 import csv
 import re
@@ -26,11 +32,19 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
 @dataclass(frozen=True)
 class Layout:
-    """How a file's lines are split, and which columns to take from them, counted from 0."""
+    """How a file's lines are split, and which columns to take from them.
+
+    Attributes
+    ----------
+    delimiter, names
+        The separator, and the header's names.
+    wanted
+        The columns to take, from 0, with those of the position first.
+    """
 
     delimiter: str
     names: Sequence[str]
-    wanted: Sequence[int]  # the position's columns come first
+    wanted: Sequence[int]
 
 
 def count_byte(data: bytes, byte: bytes) -> int:
@@ -39,25 +53,44 @@ def count_byte(data: bytes, byte: bytes) -> int:
 
 
 def split_block(block: bytes, first_line: int, layout: Layout, numbered: bool) -> Batch:
-    """Split whole lines of UTF-8 into the wanted columns, as trimmed text.
+    """Split a block into the wanted columns, as trimmed text.
 
-    pyarrow splits a regular block. Any other goes line by line, which is several times slower,
-    and so does one whose rows are to be `numbered`, counting from `first_line`.
+    Parameters
+    ----------
+    block, first_line
+        Whole records in UTF-8, and the number in the file of their first line.
+    layout
+        The separator and the columns.
+    numbered
+        Whether each row's line is needed, which only the slower way can give.
+
+    Returns
+    -------
+    Batch
+        Without blank rows and repeated headers. A row whose cells have shifted is left empty.
+
+    Raises
+    ------
+    InputError
+        If a second header has another order, or decimal commas seem to have split a position.
     """
-    if not numbered and (
-        columns := _split_regular(block, layout) or _split_regular(_padded(block, layout), layout)
-    ):
-        return Batch(columns)
+    if not numbered:
+        columns = _split_regular(block, layout) or _split_regular(_padded(block, layout), layout)
+        if columns:
+            return Batch(columns)
     return _split_by_line(block.decode(), first_line, layout)
 
 
 def _padded(block: bytes, layout: Layout) -> bytes:
     """Give short rows their missing empty cells, which spreadsheets often leave out."""
-    mark, marks = layout.delimiter.encode(), len(layout.names) - 1
+    mark = layout.delimiter.encode()
+    marks_per_row = len(layout.names) - 1
     lines = block.splitlines()
-    if marks * len(lines) > len(block):  # Under a very wide header, padding could fill memory.
+    if marks_per_row * len(lines) > len(
+        block
+    ):  # Under a very wide header, padding could fill memory.
         return block
-    return b"\n".join(line + mark * (marks - line.count(mark)) for line in lines if line)
+    return b"\n".join(line + mark * (marks_per_row - line.count(mark)) for line in lines if line)
 
 
 def _split_regular(block: bytes, layout: Layout) -> dict[int, pa.Array] | None:
@@ -82,18 +115,20 @@ def _split_regular(block: bytes, layout: Layout) -> dict[int, pa.Array] | None:
     except (pa.ArrowInvalid, pa.ArrowKeyError):  # The rows differ in width, or lack a column.
         return None
     columns = {int(name): pc.ascii_trim(table[name].combine_chunks(), " ") for name in needed}
-    if (
-        any(pc.any(pc.not_equal(columns.pop(int(name)), "")).as_py() for name in surplus)
-        or _has_blank_row(block, layout.delimiter, columns[layout.wanted[0]])
-        or _may_repeat_header(columns[layout.wanted[0]], layout.names)
-    ):
+    for name in surplus:
+        cells = columns.pop(int(name))
+        if pc.any(pc.not_equal(cells, "")).as_py():
+            return None
+    position = columns[layout.wanted[0]]
+    if _has_blank_row(block, layout.delimiter, position):
         return None
-    return columns
+    return None if _may_repeat_header(position, layout.names) else columns
 
 
 def _has_doubtful_quotes(block: bytes, delimiter: str) -> bool:
     """Whether a quote follows a space, or fails to close at its cell's end on the same line."""
-    quoted, unquoted = r'"([^"\r\n]|"")*"', rf' *([^ "{delimiter}\r\n][^{delimiter}\r\n]*)?'
+    quoted = r'"([^"\r\n]|"")*"'
+    unquoted = rf' *([^ "{delimiter}\r\n][^{delimiter}\r\n]*)?'
     every_cell = rf"^(({quoted}|{unquoted})([{delimiter}\r\n]|$))*$"
     return b'"' in block and not _search(block, every_cell)
 
@@ -117,16 +152,27 @@ def _may_repeat_header(position: pa.Array, names: Sequence[str]) -> bool:
 
 
 def records(lines: list[str], delimiter: str, width: int) -> Iterator[tuple[int, list[str]]]:
-    """Yield each record's first line, counted from 0, and its cells.
+    """Split lines into records.
 
-    A quoted cell may run over several lines, unless two of them look like whole rows of `width`
-    cells. So a stray quote never swallows a row.
+    Parameters
+    ----------
+    lines, delimiter
+        Lines without their ends, and the separator.
+    width
+        The cells in a whole row. A quoted cell may run over several lines unless two of them have
+        this many, so a stray quote never swallows a row.
+
+    Yields
+    ------
+    line, cells
+        Each record's first line, as an index into `lines`, and its cells.
     """
     number = 0
     while number < len(lines):
-        line, used = lines[number], 1
+        line = lines[number]
         if '"' not in line and delimiter != " ":
             cells = line.split(delimiter)
+            used = 1
         else:
             cells, used = _quoted_record(lines, number, delimiter, width)
         yield number, cells
@@ -148,6 +194,7 @@ def _quoted_record(
             return cells, reader.line_num
     except csv.Error:
         pass
+    # The quote is a stray one, so the line is read by itself.
     line = lines[number]
     cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     if line.count('"') % 2 and len(cells) < width:
@@ -162,25 +209,25 @@ def _text_lines(text: str) -> list[str]:
 def _split_by_line(text: str, first_line: int, layout: Layout) -> Batch:
     """Split any block, leaving out blank rows and repeated headers, and blanking shifted rows."""
     width = len(layout.names)
-    found = [
+    rows = [
         (first_line + number, cells)
         for number, cells in records(_text_lines(text), layout.delimiter, width)
         if "".join(cells).strip() and not _is_header(cells, first_line + number, layout)
     ]
-    regular = next((cells for _, cells in found if not "".join(cells[width:]).strip()), [])
+    regular = next((cells for _, cells in rows if not "".join(cells[width:]).strip()), [])
     overfull = 0
-    for line, cells in found:
+    for line, cells in rows:
         if len(cells) > width and "".join(cells[width:]).strip():
             overfull += 1
             if _is_shifted(cells, regular, line, layout):
                 cells.clear()
     columns = {
         column: pa.array(
-            [row[column].strip(" ") if column < len(row) else "" for _, row in found], pa.string()
+            [row[column].strip(" ") if column < len(row) else "" for _, row in rows], pa.string()
         )
         for column in layout.wanted
     }
-    return Batch(columns, np.array([line for line, _ in found], np.int64), overfull)
+    return Batch(columns, np.array([line for line, _ in rows], np.int64), overfull)
 
 
 def _is_header(cells: list[str], line: int, layout: Layout) -> bool:
@@ -188,10 +235,11 @@ def _is_header(cells: list[str], line: int, layout: Layout) -> bool:
     column = layout.wanted[0]
     if column >= len(cells) or cells[column][-1:].isdigit() or not cells[column]:
         return False
-    names, own = [plain(cell) for cell in cells], [plain(name) for name in layout.names]
-    if own[column] not in names:
+    names = [plain(cell) for cell in cells]
+    header = [plain(name) for name in layout.names]
+    if header[column] not in names:
         return False
-    if any(names[i : i + 1] != own[i : i + 1] for i in layout.wanted):
+    if any(names[i : i + 1] != header[i : i + 1] for i in layout.wanted):
         raise InputError(
             f"line {line} is a second header, with the columns in another order. "
             "Save each part as a file of its own and pass them all."
@@ -206,6 +254,7 @@ def _is_shifted(cells: list[str], regular: list[str], line: int, layout: Layout)
     seems to be unquoted decimal commas.
     """
     position = [cells[column] for column in layout.wanted[:2]]
+    # An unquoted 48,86 splits into two whole numbers. A 0 is only the mark of a missing position.
     if any(_WHOLE.fullmatch(cell) and int(cell[:20]) for cell in position):
         raise InputError(
             f"line {line} has more cells than the header, and {' and '.join(position)} as its "

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from geodbscan.errors import InputError
-from geodbscan.inputs.formats.text import TextFile
+from geodbscan.inputs.formats.text import START_BYTES, TextFile
 
 Kind: TypeAlias = Literal["text", "json", "parquet", "workbook", "gis", "archive"]
 
@@ -38,19 +38,30 @@ def kind_by_name(path: Path) -> Kind | None:
 
 
 def kind_of(file: TextFile) -> Kind:
-    """The kind of a file, or of a member of an archive. Raises an InputError for markup."""
+    """Tell the kind of a file, or of a member of an archive.
+
+    Returns
+    -------
+    Kind
+        What its first bytes show, or else what its name promises, or else "text".
+
+    Raises
+    ------
+    InputError
+        If it is HTML or XML.
+    """
     path = Path(file.member or file.path)
-    named = kind_by_name(path)
+    by_name = kind_by_name(path)
     if _BY_ENDING.get(path.suffix.lower()) == "gis":
         return "gis"  # GDAL tells its own formats apart.
     with file.unpacked() as (stream, _):
-        start = stream.read(4096)
-    found = next((kind for mark, kind in _BY_START.items() if start.startswith(mark)), None)
-    if found == "archive" and not file.member:
+        start = stream.read(START_BYTES)
+    by_start = next((kind for mark, kind in _BY_START.items() if start.startswith(mark)), None)
+    if by_start == "archive" and not file.member:
         with zipfile.ZipFile(file.path) as archive:
             return "workbook" if _WORKBOOK_PARTS & set(archive.namelist()) else "archive"
-    if found:
-        return found
+    if by_start:
+        return by_start
     if _JSON.match(start):
         return "json"
     if _MARKUP.match(start):
@@ -59,4 +70,4 @@ def kind_of(file: TextFile) -> Kind:
             "spreadsheet program, and save it as CSV or .xlsx."
         )
     # Many systems export plain text under a workbook's name.
-    return "text" if named is None or (named == "workbook" and b"\0" not in start) else named
+    return "text" if by_name is None or (by_name == "workbook" and b"\0" not in start) else by_name

@@ -23,6 +23,8 @@ _WITH_LAYER = re.compile(r"(.+?\.[A-Za-z]\w*):(.+)")
 
 @dataclass(kw_only=True)
 class LayerTable(Table):
+    """One layer of a GIS file. `location` is GDAL's path to the file, and `layer` counts from 0."""
+
     location: str
     layer: int
 
@@ -56,10 +58,17 @@ def _load(batch: pa.RecordBatch, names: dict[int, str]) -> Batch:
 
 
 def split_layer(path: str | os.PathLike[str]) -> tuple[Path, str | None]:
-    """The file and the layer that FILE:LAYER names. The layer is None if the path names none.
+    """Split a path of the form FILE:LAYER.
 
     Only the last part of the path is split, so a Windows drive is safe. So is a file that really
     has a colon in its name.
+
+    Returns
+    -------
+    file : Path
+        The path without the layer.
+    layer : str or None
+        None if the path names no layer.
     """
     path = Path(path)
     parts = _WITH_LAYER.fullmatch(path.name)
@@ -69,7 +78,25 @@ def split_layer(path: str | os.PathLike[str]) -> tuple[Path, str | None]:
 
 
 def named_layer(titles: dict[int, str], wanted: str) -> int:
-    """The number of the layer with this title, in any case. An error lists those that there are."""
+    """Find the layer that the user named.
+
+    Parameters
+    ----------
+    titles
+        The layers' titles, by their numbers.
+    wanted
+        A title in any case. One in the very same case wins.
+
+    Returns
+    -------
+    int
+        The layer's number.
+
+    Raises
+    ------
+    InputError
+        If there is no such layer. It lists those that there are.
+    """
     alike = [i for i, title in titles.items() if title.casefold() == wanted.casefold()]
     if not alike:
         raise InputError(f"it has no such layer. Its layers are {listed([*titles.values()])}.")
@@ -77,7 +104,7 @@ def named_layer(titles: dict[int, str], wanted: str) -> int:
 
 
 def unclear_layer(titles: list[str], file: str) -> InputError:
-    """The fault of a file in which no layer, or more than one, is of the right kind."""
+    """The error for a file in which the layers that could be meant, `titles`, are not just one."""
     if not titles:
         return InputError("it has no layer with shapes.")
     return InputError(
@@ -87,7 +114,7 @@ def unclear_layer(titles: list[str], file: str) -> InputError:
 
 
 def is_kml(location: str) -> bool:
-    """Whether a file's layers are only folders, which sort one set of shapes."""
+    """Whether a file is KML, whose layers are only folders that sort one set of shapes."""
     return location.lower().endswith((".kml", ".kmz"))
 
 
@@ -100,10 +127,25 @@ def closing_rings() -> Iterator[None]:
 
 
 def open_layers(location: str, name: str, layer: str | None = None) -> list[Table]:
-    """The one layer of a GIS file that can hold the pickups, or every such folder of a KML file.
+    """Open the layer of a GIS file that holds the pickups.
 
-    Unless the `layer` is named, layers of points are preferred, and then those whose name speaks
-    of pickups.
+    Parameters
+    ----------
+    location, name
+        GDAL's path to the file, and what messages call it.
+    layer
+        The title that the user gave. If None, layers of points are preferred, then those that are
+        not named for drop-offs, and then those that are named for pickups.
+
+    Returns
+    -------
+    list of Table
+        One table, or one for each such folder of a KML file.
+
+    Raises
+    ------
+    InputError
+        If no layer fits, or if several do in a file that is not KML.
     """
     import pyogrio
 
@@ -148,11 +190,12 @@ def _open_layer(location: str, layer: int, name: str) -> Table:
         about = pyogrio.read_info(location, layer=layer)
         fields = about["fields"]
         if is_kml(location):  # Its standard fields, such as timestamp, are listed though empty.
-            table = pyogrio.read_dataframe(location, layer=layer, read_geometry=False)
-            fields = table.dropna(axis="columns", how="all").columns
+            cells = pyogrio.read_dataframe(location, layer=layer, read_geometry=False)
+            fields = cells.dropna(axis="columns", how="all").columns
     columns = [*map(str, fields), "geometry"]
     last = len(columns) - 1
-    rows = max(int(about["features"]), 0) or None
-    return LayerTable(
-        name, columns, [last], last, {last: about["crs"]}, rows, location=location, layer=layer
-    )
+    table = LayerTable(name, columns, points=[last], geometry=last, location=location, layer=layer)
+    table.systems = {last: about["crs"]}
+    if about["features"] > 0:  # GDAL gives -1 if counting them would be slow.
+        table.rows = int(about["features"])
+    return table

@@ -1,4 +1,9 @@
-"""JSON records as a table of text: a list of them anywhere in a document, or one on each line."""
+"""JSON records as a table of text: a list of them anywhere in a document, or one on each line.
+
+JSON Lines is read block by block, like delimited text. Any other document is decoded whole and
+searched for tables, and the one that has positions is taken. Every value becomes the text that a
+CSV file would hold, so that the same code reads the cells of both.
+"""
 
 import json
 import math
@@ -37,7 +42,7 @@ _RECORDS_KEY = re.compile(r"(?i)(.*\.)?(|trips|events|status_changes|data|record
 _LAYER_START = re.compile(rb'[^\[]*"(FeatureCollection|Topology|geometryType|features)"')
 
 
-class _Top(msgspec.Struct):
+class _LayerKeys(msgspec.Struct):
     """The keys by which GeoJSON, TopoJSON and Esri's JSON make themselves known."""
 
     type: str | None = None
@@ -53,7 +58,8 @@ def _shape_as_text(item: dict[str, Any]) -> Any:
     if isinstance(item.get("type"), str) and isinstance(item.get("coordinates"), list):
         return f'{{"type": "{item["type"]}", "coordinates": {_text(item["coordinates"])}}}'
     if item.get("type") == "FeatureCollection" and _all_are(dict, item.get("features")):
-        return min((one or {} for one in item["features"]), key=_timestamp).get("geometry")
+        features = [feature or {} for feature in item["features"]]
+        return min(features, key=_timestamp).get("geometry")
     return item
 
 
@@ -87,12 +93,12 @@ def _all_are(kind: type, items: Any) -> bool:
     return isinstance(items, list) and {type(item) for item in items} - {type(None)} == {kind}
 
 
-def _flat(records: Sequence[Any], names: Sequence[str] | None = None) -> pd.DataFrame:
+def _as_frame(records: Sequence[Any], names: Sequence[str] | None = None) -> pd.DataFrame:
     """A row for each record, with the fields of these `names`, or else with all that any has."""
     rows = [_fields(record, "") if isinstance(record, dict) else {} for record in records]
     names = names or list(dict.fromkeys(name for row in rows for name in row))
     # Records that each have fields of their own make a table far larger than their text.
-    if len(rows) * len(names) > 2 * json_limits.MAX_VALUES or len(names) > json_limits.MAX_FIELDS:
+    if len(rows) * len(names) > json_limits.MAX_CELLS or len(names) > json_limits.MAX_FIELDS:
         raise InputError(
             f"its records have {len(names):,} different fields, which is too many for one table. "
             "Save the trips as a list of records with the same few fields."
@@ -116,14 +122,17 @@ def _column(cells: pd.Series) -> pa.Array:
 
 
 def _names_and_points(frame: pd.DataFrame) -> tuple[list[str], list[int]]:
-    """The columns' names, and those of whole points. A record may leave out a field it lacks."""
+    """The columns' names, and the columns of whole points.
+
+    Each column is judged by its first filled cells, since the first records may all lack a field.
+    """
     names = [str(name) for name in frame.columns]
-    filled = [map(_text, cells.dropna()[:SAMPLE_ROWS]) for _, cells in frame.items()]
-    return names, [
-        column
-        for column, cells in enumerate(filled)
-        if point_columns([names[column]], [[cell] for cell in cells])
-    ]
+    points = []
+    for column, (_, cells) in enumerate(frame.items()):
+        sample = [[_text(cell)] for cell in cells.dropna()[:SAMPLE_ROWS]]
+        if point_columns([names[column]], sample):
+            points.append(column)
+    return names, points
 
 
 @dataclass(kw_only=True)
@@ -139,10 +148,11 @@ class LinesTable(TextTable):
 def _read_lines(block: bytes, names: Sequence[str] | None = None) -> tuple[pd.DataFrame, Any]:
     """The records of the lines that are not blank, and those lines' numbers from 0."""
     lines = {number: line for number, line in enumerate(block.splitlines()) if line.strip()}
-    return _flat(list(map(_record, lines.values())), names), np.array(list(lines), np.int64)
+    return _as_frame(list(map(_record, lines.values())), names), np.array(list(lines), np.int64)
 
 
 def _record(line: bytes) -> Any:
+    """The decoded value of one line, or None if it is broken or too deep."""
     if json_limits.is_too_deep(line):
         return None
     try:
@@ -167,7 +177,25 @@ def is_empty_list(table: Table) -> bool:
 
 
 def open_json(file: TextFile, name: str, wanted: WantedColumns) -> Table | None:
-    """The table in a JSON file, or None if the file is a GIS layer."""
+    """Open a JSON document or a file of JSON Lines as a table.
+
+    Parameters
+    ----------
+    file, name
+        The file, and what messages call it.
+    wanted
+        The position's columns, by which the right list of records is recognised.
+
+    Returns
+    -------
+    Table or None
+        None if the file is a GIS layer, which GDAL should read.
+
+    Raises
+    ------
+    InputError
+        If the document is broken, is over a limit, or has several lists that could be meant.
+    """
     with file.opened() as (stream, _):
         first = stream.readline(MAX_LINE_BYTES)
         rest = stream.read(MAX_LINE_BYTES)
@@ -179,14 +207,16 @@ def open_json(file: TextFile, name: str, wanted: WantedColumns) -> Table | None:
             if _LAYER_START.match(first + rest):  # GDAL reads a layer piece by piece.
                 return None
             raise
-    if _is_layer(text := file.to_utf8(whole)):
+    text = file.to_utf8(whole)
+    if _is_layer(text):
         return None
     if by_line:
-        names, points = _names_and_points(_read_lines(first_lines(file))[0])
+        sample, _ = _read_lines(first_lines(file))
+        names, points = _names_and_points(sample)
         return LinesTable(name, names, points, file=file, delimiter="", lines_above=0)
     json_limits.check_document(text)
     try:
-        frame = _choose(_decode(text.decode()), wanted)
+        frame = _choose_table(_decode(text.decode()), wanted)
     except json.JSONDecodeError as fault:
         raise InputError(f"it is not valid JSON ({fault}). Check that it is whole.") from None
     names, points = _names_and_points(frame)
@@ -196,54 +226,56 @@ def open_json(file: TextFile, name: str, wanted: WantedColumns) -> Table | None:
 
 def _is_layer(text: bytes) -> bool:
     try:
-        top = msgspec.json.decode(text, type=_Top)
+        top = msgspec.json.decode(text, type=_LayerKeys)
     except (msgspec.DecodeError, RecursionError):
         return False
     return top.type in ("FeatureCollection", "Feature", "Topology") or bool(top.geometry_type)
 
 
-def _choose(document: Any, wanted: WantedColumns) -> pd.DataFrame:
+def _choose_table(document: Any, wanted: WantedColumns) -> pd.DataFrame:
     """The document's one table with positions, or else its longest, for an error to describe.
 
     A document whose list of records is empty gives a table with no rows.
     """
-    tables = dict(_tables(document)) or {"": _flat([document])}
-    fit = [key for key in tables if offers_position(*_names_and_points(tables[key]), wanted)]
-    fit = [key for key in fit if {"pickup", "count"} & set(meaning(key).kinds)] or fit
+    tables = dict(_tables(document)) or {"": _as_frame([document])}
+    fitting = [key for key in tables if offers_position(*_names_and_points(tables[key]), wanted)]
+    fitting = [key for key in fitting if {"pickup", "count"} & set(meaning(key).kinds)] or fitting
     lists = _lists(document, "")
-    if not fit and any(not items and _RECORDS_KEY.fullmatch(key) for key, items in lists):
+    if not fitting and any(not items and _RECORDS_KEY.fullmatch(key) for key, items in lists):
         return pd.DataFrame()
-    if len(fit) > 1:
+    if len(fitting) > 1:
         raise InputError(
-            f"it has {len(fit)} lists that could be meant ({listed(fit)}). "
+            f"it has {len(fitting)} lists that could be meant ({listed(fitting)}). "
             "Save the right one as a file of its own."
         )
-    return tables[fit[0]] if fit else max(tables.values(), key=len)
+    return tables[fitting[0]] if fitting else max(tables.values(), key=len)
 
 
 def _tables(document: Any) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each table in a document, after the keys that lead to it.
+    """Each table in a document, with the keys that lead to it, such as "result.records".
 
     It may be a list of records, a list of rows whose names are listed elsewhere, or whole columns.
     """
     lists = dict(_lists(document, ""))
-    headers = [names for items in lists.values() if (names := _header(items))]
+    headers = list(filter(None, map(_header, lists.values())))
     for key, items in lists.items():
         if _all_are(dict, items):
-            yield key, _flat(items)
+            yield key, _as_frame(items)
         elif _all_are(list, items):
             widths = {len(row) for row in items if row}
-            if names := next((names for names in headers if {len(names)} == widths), None):
+            names = next((header for header in headers if widths == {len(header)}), None)
+            if names:
                 yield key, pd.DataFrame([row or [] for row in items], columns=names, dtype=object)
     columns = list(document.values()) if isinstance(document, dict) else []
-    by_row = _all_are(dict, columns) and all(map(str.isdecimal, columns[0] or "-"))
+    # pandas writes each column as an object whose keys are the rows' numbers.
+    by_row = _all_are(dict, columns) and bool(columns[0]) and all(map(str.isdecimal, columns[0]))
     as_lists = _all_are(list, columns) and not any(_all_are(dict, cells) for cells in columns)
     if (by_row or as_lists) and len({len(cells or ()) for cells in columns}) == 1:
         yield "its columns", pd.DataFrame(document, dtype=object)
 
 
 def _lists(item: Any, key: str) -> Iterator[tuple[str, list[Any]]]:
-    """The lists that lie in no other list, each after the keys that lead to it."""
+    """Each list that lies in no other list, with the keys that lead to it."""
     if isinstance(item, list):
         yield key, item
     elif isinstance(item, dict):

@@ -1,4 +1,8 @@
-"""Delimited text, read as blocks of whole lines."""
+"""Delimited text, read as blocks of whole records.
+
+One thread unpacks the file, cuts it into blocks of about 2 MB that end outside any quoted cell, and
+turns each into UTF-8. Any thread can then split a block into columns (see `blocks`).
+"""
 
 import bz2
 import csv
@@ -29,7 +33,7 @@ from geodbscan.inputs.formats.blocks import (
     records,
     split_block,
 )
-from geodbscan.inputs.formats.header import find_header
+from geodbscan.inputs.formats.header import Certainty, find_header
 from geodbscan.inputs.table import SAMPLE_ROWS, Batch, Pending, Span, Table, point_columns
 
 #: How to unpack a file, by its first three bytes.
@@ -40,6 +44,10 @@ _COMPRESSED: dict[bytes, Callable[..., Any]] = {
 }
 #: Large enough to spread the cost of each call, and small enough for each thread to hold a few.
 _BLOCK_BYTES = 2 << 20
+#: This much of a file's start shows what kind of file it is.
+START_BYTES = 4096
+#: `csv.Sniffer` is slow on long text, so it sees only the start of the first lines.
+_SNIFFED_LINES, _SNIFFED_CHARS = 20, 500
 _DELIMITERS = ",;\t| "
 # Given every encoding to choose from, charset-normalizer misreads short Western text.
 _WESTERN = "cp1252"
@@ -55,20 +63,28 @@ def _find_encoding(sample: bytes, allowed: Sequence[str]) -> str:
             "it is not text in the encoding that was expected. Name the right one, as in "
             "--encoding gbk, or save it as CSV UTF-8."
         )
-    # Valid UTF-8 is no accident, even where the library ranks Windows-1252 above it.
+    # Text is hardly ever valid UTF-8 by chance, so that wins even if the library ranks it second.
     return max(matches, key=lambda match: match.encoding == "utf_8").encoding
 
 
 @dataclass
 class TextFile:
-    """A text file, which may be compressed or lie in a zip archive."""
+    """A text file, which may be compressed or lie in a zip archive.
+
+    Attributes
+    ----------
+    path, member
+        The file on disk, and the name inside it if that is a zip archive.
+    named_encoding
+        The user's --encoding, for files that are not Unicode.
+    encoding
+        The encoding in use, found from the first bytes that are not ASCII. It is None until reading
+        reaches them, because looking ahead would mean reading most files twice.
+    """
 
     path: Path
-    member: str | None = None  # of a zip archive
-    #: The user's word for the encoding of files that are not Unicode.
+    member: str | None = None
     named_encoding: str | None = None
-    #: Found once, from the first bytes that are not ASCII. Looking ahead for them would mean
-    #: reading most files twice, so this is None until they are reached.
     encoding: str | None = None
 
     @contextmanager
@@ -81,19 +97,18 @@ class TextFile:
                 archive = zipfile.ZipFile(raw)
                 raw = stack.enter_context(archive.open(self.member))
                 size = archive.getinfo(self.member).file_size
-            stream, decompress = raw, _COMPRESSED.get(raw.read(3))
-            stream.seek(0)
-            if decompress:
-                stream = stack.enter_context(decompress(stream))
+            decompress = _COMPRESSED.get(raw.read(3))
+            raw.seek(0)
+            stream = stack.enter_context(decompress(raw)) if decompress else raw
             yield stream, lambda: 1.0 if raw.closed else raw.tell() / max(size, 1)
 
     @contextmanager
     def opened(self) -> Iterator[tuple[IO[bytes], Callable[[], float]]]:
-        """The same, but with UTF-16 as UTF-8, because it cannot be cut into lines byte by byte."""
+        """Like `unpacked`, but with UTF-16 turned into UTF-8, whose line ends are single bytes."""
         with self.unpacked() as (stream, share_done):
-            start = stream.read(4096)
+            start = stream.read(START_BYTES)
             stream.seek(0)
-            # Digits in UTF-16 are half zero bytes.
+            # In UTF-16 every other byte of a digit is zero, and a table is largely digits.
             if not self.encoding and start.count(0) > len(start) // 4:
                 self.encoding = _find_encoding(start, _UTF_16)
             if self.encoding in _UTF_16:
@@ -118,20 +133,27 @@ class TextFile:
 
 def _blocks(stream: IO[bytes], first_line: int, size: int) -> Iterator[tuple[bytes, int]]:
     """Whole records from the next `size` bytes, each block with the number of its first line."""
-    held = b""
+    unsent = b""
     while read := stream.read(min(_BLOCK_BYTES, size)):
-        # Reading on to the line's end leaves nothing to hold over, as a rule, which saves a copy.
+        # Reading on to the line's end usually leaves nothing for the next block, and saves a copy.
         rest = stream.readline(min(MAX_LINE_BYTES, size - len(read)))
         size -= len(read) + len(rest)
-        held = b"".join([held, read, rest])
-        end = b"\n" if b"\n" in held else b"\r"
-        _check_line_lengths(held, end, first_line)
-        if cut := _record_end(held, end):
-            yield held[:cut], first_line
-            first_line += count_byte(held[:cut], end)
-            held = held[cut:]
-    if held:
-        yield held, first_line
+        unsent = b"".join([unsent, read, rest])
+        end = _line_end(unsent)
+        _check_line_lengths(unsent, end, first_line)
+        cut = _record_end(unsent, end)
+        if cut:
+            block = unsent[:cut]
+            yield block, first_line
+            first_line += count_byte(block, end)
+            unsent = unsent[cut:]
+    if unsent:
+        yield unsent, first_line
+
+
+def _line_end(data: bytes) -> bytes:
+    """The byte that ends lines: a line feed, or a carriage return in text that has none."""
+    return b"\n" if b"\n" in data else b"\r"
 
 
 def _check_line_lengths(data: bytes, end: bytes, first_line: int) -> None:
@@ -155,7 +177,8 @@ def _record_end(data: bytes, end: bytes) -> int:
         if quotes % 2 == 0:
             return cut or last
         earlier = data.rfind(end, 0, cut - 1) + 1
-        quotes, cut = quotes - data.count(b'"', earlier, cut), earlier
+        quotes -= data.count(b'"', earlier, cut)
+        cut = earlier
     return last
 
 
@@ -182,8 +205,10 @@ class TextTable(Table):
         """Split a block that starts at this line, without any titles and header that lie in it."""
         if b"\n" not in block:
             block = block.replace(b"\r", b"\n")
-        if (above := self.lines_above + 1 - line) > 0:
-            block, line = b"".join(block.split(b"\n", above)[above:]), line + above
+        skipped = self.lines_above + 1 - line
+        if skipped > 0:
+            block = b"".join(block.split(b"\n", skipped)[skipped:])
+            line += skipped
         return split_block(block, line, layout, numbered)
 
     def spans(self, rows: int) -> list[Span]:
@@ -196,7 +221,9 @@ class TextTable(Table):
             for block, line in _blocks(stream, 1, sys.maxsize):
                 if line - first_line >= rows:
                     spans.append((start, size, first_line))
-                    start, size, first_line = start + size, 0, line
+                    start += size
+                    size = 0
+                    first_line = line
                 size += len(block)
                 if not self.file.encoding:  # Settle it here, so that all workers use the same.
                     self.file.to_utf8(block)
@@ -223,32 +250,42 @@ def first_lines(file: TextFile) -> bytes:
 
 
 def open_text(file: TextFile, name: str, wanted: WantedColumns) -> TextTable:
-    """Find a file's separator and header from its first lines, and return it as a table.
+    """Open a text file as a table, finding its separator and header from its first lines.
 
     Each separator is tried, and the one that most surely gives a header of pickup columns wins.
+
+    Parameters
+    ----------
+    file, name
+        The file, and what messages call it.
+    wanted
+        The position's columns, if the user named any.
+
+    Raises
+    ------
+    InputError
+        If the file is empty or is not text.
     """
     block = first_lines(file)
-    end = b"\n" if b"\n" in block else b"\r"
+    end = _line_end(block)
     top = end.join(block.split(end, SAMPLE_ROWS)[:SAMPLE_ROWS]).decode()
     if not top.strip():
         raise InputError("it is empty, with no header and no rows.")
+    # Text may have a stray zero byte, or be padded with them. Over 2% of them means a binary file.
     if top.rstrip("\0").count("\0") > 1 + len(top) // 50:
         raise InputError("it is not a text table. Save it as CSV, Parquet, Excel or GeoPackage.")
     lines = [line.replace("\r", "") for line in top.split(end.decode())]
-    readings = {mark: list(records(lines, mark, 2)) for mark in _DELIMITERS}
-    headers = {
-        mark: find_header([cells for _, cells in found], wanted) for mark, found in readings.items()
-    }
+    readings = {mark: list(records(lines, mark, width=2)) for mark in _DELIMITERS}
+    headers = {mark: find_header([row for _, row in readings[mark]], wanted) for mark in readings}
+    # Spaces split any title into words, so they count only if coordinates follow the header.
+    if headers[" "].certainty != Certainty.HAS_POSITIONS:
+        del headers[" "]
     sniffed = _sniff(lines)
-    delimiter = max(
-        _DELIMITERS,
-        key=lambda mark: (
-            headers[mark].certainty if mark != " " or headers[mark].certainty == 2 else -1,
-            mark != " ",
-            mark == sniffed,
-            len(headers[mark].names),
-        ),
-    )
+
+    def rank(mark: str) -> tuple[int, bool, bool, int]:
+        return headers[mark].certainty, mark != " ", mark == sniffed, len(headers[mark].names)
+
+    delimiter = max(headers, key=rank)
     names, first_row, _ = headers[delimiter]
     below = readings[delimiter][first_row:]
     return TextTable(
@@ -265,7 +302,8 @@ def _sniff(lines: list[str]) -> str | None:
     """The separator that the lines suggest, for when no header settles it. None if unclear."""
     sniffer = csv.Sniffer()
     sniffer.preferred = list("\t;|,")  # Commas come last: they may be decimal marks.
+    sample = "\n".join(line[:_SNIFFED_CHARS] for line in lines[:_SNIFFED_LINES])
     try:
-        return sniffer.sniff("\n".join(line[:500] for line in lines[:20]), "\t;|,").delimiter
+        return sniffer.sniff(sample, "\t;|,").delimiter
     except csv.Error:
         return None

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from geodbscan._core.workers import slices
 from geodbscan.inputs.columns import WantedColumns
 from geodbscan.inputs.folders import left_out_warning
-from geodbscan.inputs.formats.header import find_header
+from geodbscan.inputs.formats.header import Certainty, find_header
 from geodbscan.inputs.geography.shapes import native_to_binary
 from geodbscan.inputs.table import (
     BATCH_ROWS,
@@ -33,10 +33,18 @@ from geodbscan.inputs.table import (
 
 @dataclass(kw_only=True)
 class ParquetTable(Table):
+    """A Parquet file. A span of it is a first row and a last, exclusive, counted from 0.
+
+    Attributes
+    ----------
+    in_utc
+        The columns of INT96 times, which Spark and Hive write in UTC without saying so.
+    native
+        By column, the kind of shape in GeoParquet's nested lists, such as "multipolygon".
+    """
+
     path: Path
-    #: The columns of INT96 times, which Spark and Hive write in UTC without saying so.
     in_utc: list[int] = field(default_factory=list)
-    #: The kind of shape in each of GeoParquet's columns of nested lists.
     native: dict[int, str] = field(default_factory=dict)
 
     def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
@@ -65,15 +73,18 @@ class ParquetTable(Table):
         return Batch(columns)
 
     def spans(self, rows: int) -> list[Span]:
-        """A group of rows is read from its start, so spans end with the groups where they can."""
+        """Cut the table between its row groups where possible, as each is read from its start."""
         with _parquet_file(self.path) as file:
             sizes = _group_rows(file)
-        cuts, end = [0], 0
+        cuts = {0}
+        last_cut = end = 0
         for size in sizes:
-            if end + size - cuts[-1] > rows:
-                cuts += range(end, end + size, rows)[end == cuts[-1] :]
+            if end + size - last_cut > rows:
+                # The group starts a new span, and is itself cut if it is longer than one.
+                cuts.update(range(end, end + size, rows))
+                last_cut = max(cuts)
             end += size
-        return list(pairwise([*cuts, end]))
+        return list(pairwise([*sorted(cuts), end]))
 
 
 def _parquet_file(path: Path) -> pq.ParquetFile:
@@ -93,7 +104,7 @@ def _group_rows(file: pq.ParquetFile) -> list[int]:
 
 
 def open_parquet(path: Path, name: str) -> ParquetTable:
-    """Read a Parquet file's columns, and its geometry and CRS if it is GeoParquet."""
+    """Open a Parquet file as a table, with its columns of shapes and their coordinate systems."""
     with _parquet_file(path) as file:
         schema = file.schema_arrow
         table = ParquetTable(name, schema.names, rows=file.metadata.num_rows, path=path)
@@ -104,8 +115,9 @@ def open_parquet(path: Path, name: str) -> ParquetTable:
             sample = next(file.iter_batches(SAMPLE_ROWS, columns=text)).to_pylist()
             rows = [[row.get(column) for column in schema.names] for row in sample]
             table.points = point_columns(schema.names, rows)
-        table.systems = _typed_shapes(file)
-    if geo := json.loads((schema.metadata or {}).get(b"geo", "null")):
+        table.systems = shape_column_systems(file)
+    geo = json.loads((schema.metadata or {}).get(b"geo", "null"))
+    if geo:
         table.geometry = schema.names.index(geo["primary_column"])
         for column, about in geo["columns"].items():
             if column in schema.names:
@@ -114,14 +126,23 @@ def open_parquet(path: Path, name: str) -> ParquetTable:
     return table
 
 
-def _typed_shapes(file: pq.ParquetFile) -> dict[int, Any]:
-    """The coordinate system of each column that has one of Parquet's own types for shapes."""
-    systems, names = {}, file.schema_arrow.names
+def shape_column_systems(file: pq.ParquetFile) -> dict[int, Any]:
+    """Find the columns that have Parquet's own Geometry or Geography type.
+
+    Returns
+    -------
+    dict
+        By column from 0, its coordinate system as text that pyproj reads.
+    """
+    names = file.schema_arrow.names
+    systems = {}
     for column in file.schema:
         about = json.loads(column.logical_type.to_json())
         if about["Type"] in ("Geometry", "Geography") and column.path in names:
-            # The format's default is degrees. Others are a number, or a key of the file's metadata.
-            kind, _, key = (crs := about.get("crs") or "OGC:CRS84").partition(":")
+            # The CRS may be written out, be srid:NUMBER, or be projjson:KEY for an entry in the
+            # file's metadata. If it is missing, the format means degrees.
+            crs = about.get("crs") or "OGC:CRS84"
+            kind, _, key = crs.partition(":")
             if kind == "projjson":
                 crs = (file.metadata.metadata or {}).get(key.encode(), b"").decode() or crs
             systems[names.index(column.path)] = f"EPSG:{key}" if kind == "srid" else crs
@@ -129,8 +150,9 @@ def _typed_shapes(file: pq.ParquetFile) -> dict[int, Any]:
 
 
 def _add_shapes(table: ParquetTable, column: int, about: dict[str, Any]) -> None:
-    """Take up what GeoParquet's metadata says of one column."""
-    if (encoding := about.get("encoding", "WKB")) not in ("WKB", "point"):
+    """Record on the table the encoding and CRS that GeoParquet's metadata gives one column."""
+    encoding = about.get("encoding", "WKB")
+    if encoding not in ("WKB", "point"):
         table.native[column] = encoding
     # A missing "crs" means degrees, and a null one means unknown.
     crs = about.get("crs", "OGC:CRS84")
@@ -139,6 +161,8 @@ def _add_shapes(table: ParquetTable, column: int, about: dict[str, Any]) -> None
 
 @dataclass(kw_only=True)
 class SheetTable(Table):
+    """A workbook's sheet: the rows under its header, and the first one's number from 1."""
+
     cells: list[list[Any]]
     first_line: int
 
@@ -160,41 +184,57 @@ def _cell_text(cell: Any) -> str:
         return f"{cell} 00:00"
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
+    # A duration under a day can be a time of day. A longer one cannot, and is left blank.
     return "" if isinstance(cell, timedelta) and cell.days else str(cell)
 
 
 def open_workbook(path: Path, name: str, wanted: WantedColumns) -> list[Table]:
-    """Every sheet that has positions, or else the likeliest one, for its error message.
+    """Open the sheets of a workbook as tables.
 
-    A hidden sheet is often a copy, so it is read only if no visible sheet has positions.
+    Parameters
+    ----------
+    path, name
+        The file, and what messages call it.
+    wanted
+        The position's columns, by which each sheet's header is recognised.
+
+    Returns
+    -------
+    list of Table
+        Every sheet that has positions, or else the likeliest one, for an error to describe. A
+        hidden sheet is often a copy, so it is among them only if no visible sheet has positions.
     """
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    sheets = []
+    tables: dict[str, Table] = {}
+    certainty = {}
     # Given a path, the library would go by its name, which may be wrong.
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         hidden = {s.name for s in book.sheets_metadata if s.visible != SheetVisibleEnum.Visible}
         for title in book.sheet_names:
-            cells = book.get_sheet_by_name(title, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
+            sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+            cells = sheet.to_python(skip_empty_area=False)
             top = [[_cell_text(cell) for cell in row] for row in cells[:SAMPLE_ROWS]]
-            names, first, certainty = find_header(top, wanted)
+            names, first, certainty[title] = find_header(top, wanted)
             points = point_columns(names, top[first:])
-            table = SheetTable(name, names, points, cells=cells[first:], first_line=first + 1)
-            sheets.append((certainty, title, table))
-    usable = [sheet for sheet in sheets if sheet[0] == 2] or [max(sheets, key=lambda s: s[0])]
-    found = [sheet for sheet in usable if sheet[1] not in hidden] or usable
-    unread = {sheet[1] for sheet in usable} - {sheet[1] for sheet in found}
-    found[0][2].warnings += left_out_warning(f"the hidden sheets of {name}", unread)
-    if len(found) > 1:
-        for _, title, table in found:
-            table.name = f"{name} [{title}]"
-    return [table for _, _, table in found]
+            tables[title] = SheetTable(
+                name, names, points, cells=cells[first:], first_line=first + 1
+            )
+    usable = [title for title in tables if certainty[title] == Certainty.HAS_POSITIONS]
+    usable = usable or [max(tables, key=certainty.__getitem__)]
+    chosen = [title for title in usable if title not in hidden] or usable
+    unread = set(usable) - set(chosen)
+    tables[chosen[0]].warnings += left_out_warning(f"the hidden sheets of {name}", unread)
+    if len(chosen) > 1:
+        for title in chosen:
+            tables[title].name = f"{name} [{title}]"
+    return [tables[title] for title in chosen]
 
 
 @dataclass(kw_only=True)
 class FrameTable(Table):
+    """A DataFrame or GeoDataFrame. Each of its batches also carries its rows of the frame."""
+
     frame: pd.DataFrame
 
     def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:

@@ -2,6 +2,11 @@
 
 GCJ-02 moves a position by some hundreds of metres, and Baidu's BD-09 moves that again. Neither has
 an official definition. These are the formulas that are known to reproduce them to a metre or so.
+
+Only the forward shift has a formula. It changes slowly from place to place, so it is undone by
+starting from the shifted position and repeating
+
+    guess = guess + (shifted - shift(guess))
 """
 
 from collections.abc import Callable
@@ -21,13 +26,14 @@ _ROUNDS = 3
 
 
 def from_gcj02(points: Points) -> Points:
-    """WGS 84 positions. Those outside a box around China were never shifted."""
+    """WGS 84 positions from GCJ-02 ones. Those outside a box around China were never shifted."""
     lat, lon = points
     inside = (lon > 72.004) & (lon < 137.8347) & (lat > 0.8293) & (lat < 55.8271)
     return Points(*np.where(inside, _undo(_to_gcj02, points), points))
 
 
 def from_bd09(points: Points) -> Points:
+    """WGS 84 positions from Baidu's BD-09 ones."""
     return from_gcj02(_undo(_to_bd09, points))
 
 
@@ -45,10 +51,12 @@ def _to_gcj02(points: Points) -> Points:
     def waves(degrees: np.ndarray, table: tuple[tuple[float, int], ...]) -> np.ndarray:
         return np.asarray(sum(high * np.sin(np.pi * degrees / half) for half, high in table) / 1.5)
 
-    shared_m, root = 0.1 * x * y + waves(x, _FINE_WAVES), np.sqrt(np.abs(x))
+    shared_m = 0.1 * x * y + waves(x, _FINE_WAVES)
+    root = np.sqrt(np.abs(x))
     north_m = -100 + 2 * x + 3 * y + 0.2 * y * y + 0.2 * root + shared_m + waves(y, _NORTH_WAVES)
     east_m = 300 + x + 2 * y + 0.1 * x * x + 0.1 * root + shared_m + waves(x, _EAST_WAVES)
     lat = np.radians(points.lat)
+    # The ellipsoid's radii of curvature, across the meridian and along it, turn metres into angles.
     squash = 1 - _ECCENTRICITY_SQUARED * np.sin(lat) ** 2
     across_m = _EQUATOR_M / np.sqrt(squash)
     along_m = across_m * (1 - _ECCENTRICITY_SQUARED) / squash

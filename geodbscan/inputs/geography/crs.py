@@ -11,8 +11,18 @@ from geodbscan.errors import InputError
 from geodbscan.inputs.geography import china
 
 
-class OwnSystem(NamedTuple):
-    """A way of writing degrees that PROJ does not know."""
+class CustomSystem(NamedTuple):
+    """A way of writing degrees that PROJ does not know.
+
+    Attributes
+    ----------
+    name
+        As the user gives it to --crs.
+    convert
+        From positions as written to WGS 84 degrees.
+    is_projected
+        Always False. It lets callers ask this of a pyproj CRS and of this class alike.
+    """
 
     name: str
     convert: Callable[[Points], Points]
@@ -25,22 +35,29 @@ def _divided(parts: float, raw: Points) -> Points:
 
 #: Degrees as whole numbers, as GPS units and phones store them.
 WHOLE_DEGREES = (
-    OwnSystem("e6", partial(_divided, 1e6)),
-    OwnSystem("e7", partial(_divided, 1e7)),
+    CustomSystem("e6", partial(_divided, 1e6)),
+    CustomSystem("e7", partial(_divided, 1e7)),
 )
-_OWN_SYSTEMS = {
-    system.name: system
-    for system in (
-        OwnSystem("gcj02", china.from_gcj02),
-        OwnSystem("bd09", china.from_bd09),
-        *WHOLE_DEGREES,
-    )
-}
+_CHINESE_SYSTEMS = (CustomSystem("gcj02", china.from_gcj02), CustomSystem("bd09", china.from_bd09))
+_CUSTOM_SYSTEMS = {system.name: system for system in (*_CHINESE_SYSTEMS, *WHOLE_DEGREES)}
 
 
 def to_degrees(raw: Points, crs: Any) -> Points:
-    """Reproject northings and eastings. 0,0 is the mark of a missing fix in any system."""
-    if isinstance(crs, OwnSystem):
+    """Convert positions to WGS 84 degrees.
+
+    Parameters
+    ----------
+    raw
+        Positions as written, with northings as `lat` and eastings as `lon`.
+    crs
+        Their coordinate system, from `checked_crs`.
+
+    Returns
+    -------
+    Points
+        A position of 0,0 stays so, because it marks a missing GPS fix in any system.
+    """
+    if isinstance(crs, CustomSystem):
         y, x = crs.convert(raw)
     else:
         x, y = _transformer(crs).transform(raw.lon, raw.lat)
@@ -56,31 +73,45 @@ def _transformer(crs: Any) -> Any:
 
 
 def checked_crs(crs: Any) -> Any:
-    """A pyproj CRS or an `OwnSystem`, or None if it is plain degrees already."""
+    """Check a coordinate system that the user or a file gave.
+
+    Parameters
+    ----------
+    crs
+        Anything that pyproj reads, the name of a `CustomSystem`, or None.
+
+    Returns
+    -------
+    pyproj.CRS, CustomSystem or None
+        None if the positions are WGS 84 degrees already.
+
+    Raises
+    ------
+    InputError
+        If it is unknown, or cannot be converted to degrees.
+    """
     if crs is None or (isinstance(crs, str) and crs in ("EPSG:4326", "OGC:CRS84")):
         return None
-    if isinstance(crs, str) and (own := _OWN_SYSTEMS.get(crs.lower().replace("-", ""))):
-        return own
+    name = crs.lower().replace("-", "") if isinstance(crs, str) else ""
+    if name in _CUSTOM_SYSTEMS:
+        return _CUSTOM_SYSTEMS[name]
     import pyproj
 
     try:
-        found = pyproj.CRS.from_user_input(crs)
-        _transformer(found)
+        system = pyproj.CRS.from_user_input(crs)
+        _transformer(system)
     except pyproj.exceptions.ProjError:
         raise InputError(
             f"{str(crs)[:80]!r} is not a coordinate system that can be placed on the globe. "
-            f"Give --crs a code such as EPSG:2263, or one of {', '.join(_OWN_SYSTEMS)}."
+            f"Give --crs a code such as EPSG:2263, or one of {', '.join(_CUSTOM_SYSTEMS)}."
         ) from None
-    return None if found.equals("EPSG:4326", ignore_axis_order=True) else found
+    return None if system.equals("EPSG:4326", ignore_axis_order=True) else system
 
 
 def calls_northing_x(crs: Any) -> bool:
     """Whether a grid's own definition has X run north or south, as many national grids do."""
     if crs is None or not crs.is_projected:
         return False
-    first = crs.axis_info[0]
-    return (
-        first.direction in ("north", "south")
-        and first.abbrev.upper() != "N"
-        and (crs.axis_info[1].direction in ("east", "west"))
-    )
+    first, second = crs.axis_info[:2]
+    is_north_east = first.direction in ("north", "south") and second.direction in ("east", "west")
+    return is_north_east and first.abbrev.upper() != "N"

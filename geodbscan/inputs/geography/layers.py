@@ -1,4 +1,4 @@
-"""Read polygons and lines."""
+"""Read GIS layers of polygons and lines, and find the polygon that holds each point."""
 
 import re
 from pathlib import Path
@@ -26,9 +26,12 @@ from geodbscan.inputs.vocabulary import meaning
 Layer: TypeAlias = File | pd.DataFrame
 #: As GDAL calls the kinds of shape. Its names for the multiple and the 3-D kinds contain these.
 Shape: TypeAlias = Literal["Point", "LineString", "Polygon"]
-#: As in ntaname, or in WD23NM where the code is WD23CD.
+#: The heading of a column of names, as in ntaname, or in WD23NM where the code is WD23CD.
 _NAME_HEADING = re.compile(r"(?i)name|nm$")
-#: One word with a digit in it, or a few capitals.
+#: A column with no telling heading holds names if it has at least this share of the distinct values
+#: that the most varied column has. With fewer, its words are likely a kind or a note.
+_DISTINCT_SHARE = 0.8
+#: A value that is a code and not a name: one word with a digit in it, or a few capitals.
 _CODE = r"\S*\d\S*|[A-Z]{1,3}"
 
 
@@ -38,9 +41,28 @@ def layer_name(layer: Layer) -> str:
 
 
 def read_shapes(layer: Layer, option: str, kind: Shape = "Polygon", near: Any = None) -> Any:
-    """A GeoDataFrame in degrees, from the layer that is named or else the only one of this `kind`.
+    """Read a GIS layer.
 
-    Shapes that do not touch `near`, a polygon in degrees, may be left unread.
+    Parameters
+    ----------
+    layer
+        A GeoDataFrame, or a file whose path may end in :LAYER.
+    option
+        The option that gave it, such as "--streets", for errors.
+    kind
+        If no layer is named, the file's only layer of this kind is read.
+    near
+        A shapely polygon in degrees, or None. Shapes that do not touch it may be left unread.
+
+    Returns
+    -------
+    GeoDataFrame
+        In WGS 84 degrees, without the rows that have no shape.
+
+    Raises
+    ------
+    InputError
+        If the file is broken, the layer is unclear, or its coordinate system is missing or wrong.
     """
     import geopandas
 
@@ -127,7 +149,10 @@ def _in_layers_crs(polygon: Any, path: Path, layer: int) -> Any:
     import pyogrio
     import pyproj
 
-    if polygon is None or not (crs := pyogrio.read_info(path, layer=layer)["crs"]):
+    if polygon is None:
+        return None
+    crs = pyogrio.read_info(path, layer=layer)["crs"]
+    if not crs:
         return None
     try:
         moved = geopandas.GeoSeries([polygon], crs="EPSG:4326").to_crs(crs).iloc[0]
@@ -137,58 +162,88 @@ def _in_layers_crs(polygon: Any, path: Path, layer: int) -> Any:
 
 
 class Polygons(NamedTuple):
-    shapes: Any  # an array of shapely geometries
+    """Named polygons, which may overlap.
+
+    Attributes
+    ----------
+    shapes
+        An array of shapely polygons and multipolygons, in degrees.
+    names
+        One for each. Several may be the same.
+    """
+
+    shapes: Any
     names: list[str]
 
     def locate(self, points: Points) -> Any:
-        """The first polygon that holds each point, edges included, or -1."""
+        """For each point, the index of the first polygon that holds it, edges included, or -1."""
         import shapely
 
-        found = np.full(points.size, -1, np.int32)
+        polygon = np.full(points.size, -1, np.int32)
+        # With the points sorted by longitude, each polygon tests only those in its bounding box.
+        # That is faster than a spatial index, which needs a shapely object for every point.
         order = np.argsort(points.lon)
         lat, lon = points.take(order)
         for number, (west, south, east, north) in enumerate(shapely.bounds(self.shapes)):
             start, stop = np.searchsorted(lon, west), np.searchsorted(lon, east, "right")
             near = start + np.flatnonzero((lat[start:stop] >= south) & (lat[start:stop] <= north))
-            if len(near := near[found[order[near]] < 0]):
+            near = near[polygon[order[near]] < 0]
+            if len(near):
                 # A copy, because threads must not share a prepared geometry.
                 shape = shapely.from_wkb(shapely.to_wkb(self.shapes[number]))
                 shapely.prepare(shape)
-                found[order[near[shapely.intersects_xy(shape, lon[near], lat[near])]]] = number
-        return found
+                inside = near[shapely.intersects_xy(shape, lon[near], lat[near])]
+                polygon[order[inside]] = number
+        return polygon
 
     def hold(self, points: Points) -> Flags:
+        """Whether each point is in any of the polygons."""
         return np.asarray(self.locate(points) >= 0)
 
 
 def read_polygons(layer: Layer, option: str) -> Polygons:
-    """Valid polygons in degrees, each with a name. `option` is the one to blame for a fault."""
+    """Read a layer of polygons, with `read_shapes` and then `polygons_of`."""
     return polygons_of(read_shapes(layer, option), layer_name(layer), option)
 
 
 def _label_column(table: Any) -> int | None:
     """The column to call some polygons by: their names, or failing those their codes."""
     names = [str(name) for name in table.columns]
-    text = {
-        column: cells
-        for column in range(len(names))
-        if pd.api.types.is_string_dtype(cells := table.iloc[:, column].dropna())
-    }
+    filled = {column: table.iloc[:, column].dropna() for column in range(len(names))}
+    text = {i: cells for i, cells in filled.items() if pd.api.types.is_string_dtype(cells)}
     most_distinct = max((cells.nunique() for cells in text.values()), default=0)
 
     def rank(column: int) -> tuple[bool, bool, bool, int]:
-        name, distinct = names[column], text[column].nunique()
+        name = names[column]
+        distinct = text[column].nunique()
         is_telling = _NAME_HEADING.search(name) or {"name", "zone"} & set(meaning(name).kinds)
-        # Words in any other column may be a kind or a note, unless they tell the polygons apart.
         are_words = text[column].str.fullmatch(_CODE).mean() < 0.5
-        are_names = are_words and (is_telling or distinct >= 0.8 * most_distinct)
+        are_names = are_words and (is_telling or distinct >= _DISTINCT_SHARE * most_distinct)
         return bool(are_names), column in of_kind(names, "name"), bool(is_telling), distinct
 
     return max(text, key=rank, default=next(iter(of_kind(names, "zone")), None))
 
 
 def polygons_of(table: Any, file: str, option: str) -> Polygons:
-    """The same, from the GeoDataFrame that a file holds."""
+    """Take the polygons of a layer, mending those that are invalid, and name them.
+
+    Parameters
+    ----------
+    table
+        A GeoDataFrame from `read_shapes`.
+    file, option
+        What an error calls the layer, and the option that gave it.
+
+    Returns
+    -------
+    Polygons
+        One for each row, named from the column that looks most like names.
+
+    Raises
+    ------
+    InputError
+        If the layer is empty, or has other shapes.
+    """
     import shapely
 
     shapes = np.asarray(table.geometry.array)
@@ -197,6 +252,12 @@ def polygons_of(table: Any, file: str, option: str) -> Polygons:
     shapes = shapely.make_valid(shapes, method="structure", keep_collapsed=False)
     column = _label_column(table)
     labels = [None] * len(table) if column is None else table.iloc[:, column].tolist()
-    return Polygons(
-        shapes, [f"Area {i}" if pd.isna(n) or n == "" else str(n) for i, n in enumerate(labels, 1)]
-    )
+    return Polygons(shapes, area_names(labels))
+
+
+def area_names(labels: list[Any]) -> list[str]:
+    """The labels as text. One that is missing or blank becomes "Area 1" and so on, by its row."""
+    return [
+        f"Area {row}" if pd.isna(label) or label == "" else str(label)
+        for row, label in enumerate(labels, 1)
+    ]

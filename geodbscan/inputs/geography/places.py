@@ -29,72 +29,132 @@ _PLACE = "(taxi)?(stand|rank|stop|station|site|candidate)"
 _ID = "(id|ref|reference|code|number|num|no|nr)"
 #: Names of a column of ids, without case or spacing, the surest first.
 _REF_NAMES = ("ref", _PLACE + _ID, _ID + _PLACE, _ID, "(object|f|g)id", _PLACE)
+#: The columns that `_read` gives every place, whatever the file calls them.
+_STANDARD_COLUMNS = ["lat", "lon", "written_lat", "written_lon", "name", "ref", "line"]
 
 
 class Places(NamedTuple):
-    """Positions, with the name and the id that the user's file gives each: text, maybe empty."""
+    """Positions, with what the user's file says of each.
+
+    Attributes
+    ----------
+    points
+        In degrees.
+    names, refs
+        Arrays of text with each place's name and id, or "" where it has none.
+    bays
+        The most bays that each has room for, or NaN if that is not given.
+    """
 
     points: Points
     names: Any
     refs: Any
-    #: The most bays that each has room for, or NaN.
     bays: Floats
 
     @classmethod
     def unnamed(cls, points: Points) -> "Places":
+        """Places at these points with no name, id or limit on bays."""
         names, refs = np.full((2, points.size), "", object)
         return cls(points, names, refs, np.full(points.size, np.nan))
 
     def take(self, chosen: Ints | Flags) -> "Places":
+        """The places chosen by indices or a mask."""
         return Places(
             self.points.take(chosen), self.names[chosen], self.refs[chosen], self.bays[chosen]
         )
 
 
 class PlaceTable(NamedTuple):
-    """A file of places, whole."""
+    """All that a file of places holds.
+
+    Attributes
+    ----------
+    places
+        One for each row.
+    others
+        The other columns, as text. The column of ids is among them unless it is called `ref`.
+    written
+        What the lat and lon columns say. This differs from `places.points` where a table has shapes
+        as well, and someone has moved a shape or edited a number.
+    lines
+        Where each row is, such as "stands.csv, line 3", for messages.
+    warnings
+        Sentences for the user about how the file was read.
+    """
 
     places: Places
-    #: The other columns, as text. One of ids that are not called `ref` is among them.
     others: pd.DataFrame
-    #: Where a table has shapes and also lat and lon columns, what those columns say.
     written: Points
-    #: For messages: each row's file and line.
     lines: list[str]
-    #: About how the file was read.
     warnings: list[str]
 
 
 def read_places(layer: Layer) -> Places:
-    """Stands or candidates. Unlike a trip, one that cannot be read is an error."""
+    """Read stands or candidates: the `places` of `read_place_table`."""
     return read_place_table(layer).places
 
 
 def read_place_table(layer: Layer, encoding: str | None = None) -> PlaceTable:
-    """Places with their other columns. A polygon counts as a point inside it."""
+    """Read places with their other columns.
+
+    Parameters
+    ----------
+    layer
+        Any file or DataFrame that trips could be read from. A polygon counts as a point inside it.
+    encoding
+        That of a text file that is not Unicode. None means Windows-1252.
+
+    Raises
+    ------
+    InputError
+        If any row's position or bays cannot be read. Unlike a trip, a place is never left out.
+    """
     source = layer if isinstance(layer, pd.DataFrame) else list_files(layer)
     warnings = []
-    found = [(pd.DataFrame(columns=_OWN), pd.DataFrame())]
+    # The empty pair gives a file with no rows its columns.
+    batches = [(pd.DataFrame(columns=_STANDARD_COLUMNS), pd.DataFrame())]
     for table in open_tables(source, _WANTED, encoding):
         with reading(table.name):
-            found += _read(table)
+            batches += _read(table)
         warnings += table.warnings + table.encoding_warnings()
-    own, others = (pd.concat(part, ignore_index=True) for part in zip(*found, strict=True))
-    lat, lon, *written = (own[name].to_numpy(float) for name in _OWN[:4])
-    names, refs = (own[name].to_numpy(object) for name in ("name", "ref"))
-    others, lines = others.fillna(""), own["line"].tolist()
+    standard = pd.concat([first for first, _ in batches], ignore_index=True)
+    others = pd.concat([second for _, second in batches], ignore_index=True).fillna("")
+    lines = standard["line"].tolist()
     columns = {plain(name): others[name] for name in others}
+    room = columns.get("maxbays")
     # In a plan's own table, `bays` is what a station needs and not what it has room for.
-    room = columns.get("maxbays", None if "tripsserved" in columns else columns.get("bays"))
-    places = Places(Points(lat, lon), names, refs, whole_numbers(room, "bays", lines))
-    return PlaceTable(places, others, Points(*written), lines, warnings)
+    if room is None and "tripsserved" not in columns:
+        room = columns.get("bays")
+    names, refs = (standard[name].to_numpy(object) for name in ("name", "ref"))
+    places = Places(Points.of(standard), names, refs, whole_numbers(room, "bays", lines))
+    written = Points(*(standard[name].to_numpy(float) for name in ("written_lat", "written_lon")))
+    return PlaceTable(places, others, written, lines, warnings)
 
 
 def whole_numbers(column: pd.Series | None, name: str, lines: list[str]) -> Floats:
-    """A column of text as numbers from 0, with NaN for a blank. `lines` say where each cell is."""
+    """Read a column of text as whole numbers from 0.
+
+    Parameters
+    ----------
+    column
+        None if the table lacks it, which counts as all blank.
+    name, lines
+        What an error calls the column, and each of its rows.
+
+    Returns
+    -------
+    Floats
+        One for each row, with NaN for a blank.
+
+    Raises
+    ------
+    InputError
+        If a cell is anything else.
+    """
     if column is None:
         return np.full(len(lines), np.nan)
-    if (bad := ~column.str.fullmatch(r"(\d{1,6}([.,]0*)?)?")).any():
+    bad = ~column.str.fullmatch(r"(\d{1,6}([.,]0*)?)?")
+    if bad.any():
         raise InputError(
             f"{lines[bad.argmax()]}: {name} must be a whole number or blank, "
             f"not {column[bad].iloc[0]!r}."
@@ -102,12 +162,10 @@ def whole_numbers(column: pd.Series | None, name: str, lines: list[str]) -> Floa
     return np.asarray(column.str.extract(r"(\d+)")[0].astype(float))
 
 
-_OWN = ["lat", "lon", "written_lat", "written_lon", "name", "ref", "line"]
-
-
 def _read(table: Table) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """Each batch as two tables: the columns in `_OWN`, and the rest."""
-    names, positions = table.names, _positions(table)
+    """Each batch as two tables: the columns in `_STANDARD_COLUMNS`, and the rest."""
+    names = table.names
+    positions = _positions(table)
     label = _name_column(names)
     ref = _ref_column(names, label)
     used = {*label, *(column for position in positions for column in position)}
@@ -117,22 +175,32 @@ def _read(table: Table) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         batch = pending.load()
         shapes, written = (_points(table, batch, positions[i]) for i in (0, -1))
         lat, lon = np.where(_on_the_globe(shapes), shapes, written)
-        numbers = range(rows + 1, rows + len(lat) + 1) if batch.lines is None else batch.lines
-        lines = [f"{table.name}, {'row' if batch.lines is None else 'line'} {n}" for n in numbers]
-        if len(bad := np.flatnonzero(~_on_the_globe(Points(lat, lon)))):
+        if batch.lines is None:
+            lines = [f"{table.name}, row {rows + i + 1}" for i in range(len(lat))]
+        else:
+            lines = [f"{table.name}, line {line}" for line in batch.lines]
+        bad = np.flatnonzero(~_on_the_globe(Points(lat, lon)))
+        if len(bad):
             raise InputError(
                 f"{lines[bad[0]]}: the latitude and longitude cannot be read as degrees. "
                 "Correct that place or remove it."
             )
         rows += len(lat)
         texts = [_text(batch.columns[c[0]]) if c else [""] * len(lat) for c in (label, ref)]
-        own = pd.DataFrame(dict(zip(_OWN, (lat, lon, *written, *texts, lines), strict=True)))
-        yield own, pd.DataFrame({names[i]: _text(batch.columns[i]) for i in rest}, own.index)
+        values = (lat, lon, *written, *texts, lines)
+        standard = pd.DataFrame(dict(zip(_STANDARD_COLUMNS, values, strict=True)))
+        yield (
+            standard,
+            pd.DataFrame({names[i]: _text(batch.columns[i]) for i in rest}, standard.index),
+        )
 
 
 def _positions(table: Table) -> list[Position]:
-    """The columns of the position. A GIS program saves a moved point beside the old lat and lon,
-    as a shape or as X and Y, so there may be two: the point's come first."""
+    """The columns of the position: one set, or two with the one to trust first.
+
+    When someone moves a point in a GIS program, it saves the new position as a shape or as X and Y,
+    and leaves the old lat and lon columns as they were.
+    """
     # Polygons as text are not among a table's points, so their column is known by its name.
     shapes = table.points or [i for i, n in enumerate(table.names) if plain(n) in _SHAPE_NAMES]
     best = find_position(table.names, shapes, table.geometry, _WANTED, table.name)
@@ -142,8 +210,10 @@ def _positions(table: Table) -> list[Position]:
         other = find_position(names, points, None, _WANTED, table.name)
     except InputError:
         return [best]
-    is_ours = [table.names[column] for column in best] == ["lat", "lon"] and "station" in names
-    return [other, best] if is_ours else [best, other] if best.lat == best.lon else [best]
+    is_saved_plan = [table.names[i] for i in best] == ["lat", "lon"] and "station" in names
+    if is_saved_plan:
+        return [other, best]
+    return [best, other] if best.lat == best.lon else [best]
 
 
 def _points(table: Table, batch: Batch, position: Position) -> Points:
@@ -168,10 +238,14 @@ def _name_column(names: list[str]) -> list[int]:
 
 def _ref_column(names: list[str], label: list[int]) -> list[int]:
     """The column that most likely holds the places' ids, as a list of one or none."""
-    ours = ("station",) if "existing" in names else ()  # In a plan's table it is the number.
-    free = [i for i, name in enumerate(names) if i not in label and name not in ours]
-    found = [i for pattern in _REF_NAMES for i in free if re.fullmatch(pattern, plain(names[i]))]
-    return (found or [i for i in free if meaning(names[i]).kinds == ("id",) and not ours])[:1]
+    is_saved_plan = "existing" in names
+    free = [i for i in range(len(names)) if i not in label]
+    if is_saved_plan:  # There `station` is the plan's own number, and not the user's id.
+        free = [i for i in free if names[i] != "station"]
+    fitting = [i for pattern in _REF_NAMES for i in free if re.fullmatch(pattern, plain(names[i]))]
+    if not fitting and not is_saved_plan:
+        fitting = [i for i in free if meaning(names[i]).kinds == ("id",)]
+    return fitting[:1]
 
 
 def _text(column: pa.Array) -> list[str]:

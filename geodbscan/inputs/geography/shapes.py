@@ -15,22 +15,36 @@ _TWO_POINTS_BYTES = 51
 
 
 def from_hex(cells: pa.Array) -> pa.Array:
-    """Cells of well-known binary in hex as binary, with null for the rest. Others stay the same."""
+    """Decode a column of well-known binary that is written in hex, as PostGIS exports it.
+
+    Returns
+    -------
+    pyarrow.Array
+        Bytes, with null for each cell that is no such shape. A column that has none is returned
+        unchanged.
+    """
     if not is_text(cells):
         return cells
     is_hex = pc.match_substring_regex(cells, HEX_SHAPE)
     if not pc.any(is_hex).as_py():
         return cells
     texts = pc.if_else(is_hex, cells, None).to_pylist()
-    return pa.array(
-        [text and bytes.fromhex(text.strip().removeprefix("\\x")) for text in texts], pa.binary()
-    )
+    digits = [text.strip().removeprefix("\\x") if text else None for text in texts]
+    return pa.array([bytes.fromhex(text) if text else None for text in digits], pa.binary())
 
 
 def stated_crs(cells: pa.Array) -> str | None:
-    """The coordinate system that the cells name in PostGIS's way, by an SRID, if they do.
+    """Find the coordinate system that cells state by an SRID, as those from PostGIS do.
 
-    Raises an InputError if they name several.
+    Returns
+    -------
+    str or None
+        Such as "EPSG:2263", or None if no cell states one.
+
+    Raises
+    ------
+    InputError
+        If they state several.
     """
     import shapely
 
@@ -48,30 +62,34 @@ def stated_crs(cells: pa.Array) -> str | None:
     return names[0] if names else None
 
 
-def each_point(cells: pa.Array) -> tuple[pa.Array, Ints] | None:
-    """The cells with one for each point of a MultiPoint, and the row that each came from.
+def split_multipoints(cells: pa.Array) -> tuple[pa.Array, Ints] | None:
+    """Give each point of a MultiPoint a cell of its own.
 
-    None if there is no MultiPoint among them.
+    Returns
+    -------
+    (cells, rows) or None
+        The longer column, and for each of its cells the row that it came from. None if there is no
+        MultiPoint.
     """
-    if not (suspects := _may_be(cells, "multipoint")).any():
+    suspects = _may_be(cells, "multipoint")
+    if not suspects.any():
         return None
     import shapely
 
     shapes = _parsed(cells, suspects)
-    several = (shapely.get_type_id(shapes) == shapely.GeometryType.MULTIPOINT) & (
-        ~shapely.is_empty(shapes)
-    )
-    if not several.any():
+    is_multi = shapely.get_type_id(shapes) == shapely.GeometryType.MULTIPOINT
+    is_multi &= ~shapely.is_empty(shapes)
+    if not is_multi.any():
         return None
-    rows = np.repeat(
-        np.arange(len(cells)), np.where(several, shapely.get_num_geometries(shapes), 1)
-    )
-    return _replaced(cells.take(rows), several[rows], shapely.get_parts(shapes[several])), rows
+    points_per_row = np.where(is_multi, shapely.get_num_geometries(shapes), 1)
+    rows = np.repeat(np.arange(len(cells)), points_per_row)
+    return _replaced(cells.take(rows), is_multi[rows], shapely.get_parts(shapes[is_multi])), rows
 
 
 def points_inside(cells: pa.Array) -> pa.Array:
-    """The cells, with a point inside each polygon in its place."""
-    if not (suspects := _may_be(cells, "polygon")).any():
+    """The same column of shapes, with each polygon replaced by a point inside it."""
+    suspects = _may_be(cells, "polygon")
+    if not suspects.any():
         return cells
     import shapely
 
@@ -94,7 +112,7 @@ def native_to_binary(cells: pa.Array, encoding: str) -> pa.Array:
 
 
 def _may_be(cells: pa.Array, shape: str) -> Flags:
-    """The cells that could hold this shape. It spares a column of plain points the parsing."""
+    """Which cells could hold this shape, by a quick test that spares plain points the parsing."""
     if is_text(cells):
         fits = pc.match_substring(cells, shape, ignore_case=True)
     elif is_binary(cells):
@@ -108,12 +126,16 @@ def _parsed(cells: pa.Array, chosen: Flags) -> Any:
     """The chosen cells as shapely's shapes, with None for the rest and for any that is broken."""
     import shapely
 
-    shapes, some = np.full(len(cells), None), cells.filter(chosen)
+    shapes = np.full(len(cells), None)
+    chosen_cells = cells.filter(chosen)
     if is_binary(cells):
-        shapes[chosen] = shapely.from_wkb(some.to_numpy(zero_copy_only=False), on_invalid="fix")
+        shapes[chosen] = shapely.from_wkb(
+            chosen_cells.to_numpy(zero_copy_only=False), on_invalid="fix"
+        )
         return shapes
-    text = pc.replace_substring_regex(some, r"(?i)^\s*(SRID=\d+;)?", "")
-    is_json, text = np.asarray(pc.starts_with(text, "{")), text.to_numpy(zero_copy_only=False)
+    text = pc.replace_substring_regex(chosen_cells, r"(?i)^\s*(SRID=\d+;)?", "")
+    is_json = np.asarray(pc.starts_with(text, "{"))
+    text = text.to_numpy(zero_copy_only=False)
     rows = np.flatnonzero(chosen)
     shapes[rows[is_json]] = shapely.from_geojson(text[is_json], on_invalid="ignore")
     shapes[rows[~is_json]] = shapely.from_wkt(text[~is_json], on_invalid="fix")

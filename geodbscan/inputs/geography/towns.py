@@ -1,4 +1,11 @@
-"""The world's towns of over 15,000 people, from GeoNames (CC BY 4.0). See data/make_towns.py."""
+"""The world's towns of over 15,000 people, from GeoNames (CC BY 4.0). See data/make_towns.py.
+
+A point is named after the town within 50 km that has the highest
+
+    population / (distance + 5 km)²
+
+so a large city wins over one of its own districts whose middle is a little nearer.
+"""
 
 from functools import cache
 from pathlib import Path
@@ -19,8 +26,9 @@ REMOTE_M = 25_000
 _NAMING_M = 50_000
 #: Within about this distance, a town's size says more than its nearness.
 _CENTRE_M = 5_000
-#: A large city's districts are listed too, so the city itself may be only among this many nearest.
-_RIVALS = 200
+#: How many of the nearest towns are compared. A large city's districts are listed as towns too, so
+#: many may be nearer than the city itself.
+_TOWNS_COMPARED = 200
 #: Points in a cell this wide share one look-up.
 _SAME_TOWN_M = 1000
 #: Borders are not known, so a point may be in the country of any town that is within twice the
@@ -51,18 +59,18 @@ def _towns() -> _Towns:
 
 
 def to_town_m(points: Points) -> Floats:
-    """How far each point is from the nearest town: infinitely, if it is not on the globe."""
-    found = np.full(points.size, np.inf)
+    """The metres from each point to the nearest town, or infinity for a point off the globe."""
+    distance_m = np.full(points.size, np.inf)
     valid = (np.abs(points.lat) <= 90) & (np.abs(points.lon) <= 180)
-    found[valid] = chord_to_m(_towns().tree.query(points.take(valid).vectors())[0])
-    return found
+    distance_m[valid] = chord_to_m(_towns().tree.query(points.take(valid).vectors())[0])
+    return distance_m
 
 
 def _towns_near(points: Points) -> Ints:
     """The row of the town that people would say each point is near, or -1."""
     table, tree = _towns()
     chords, near = tree.query(
-        points.vectors(), _RIVALS, distance_upper_bound=chord_within(_NAMING_M)
+        points.vectors(), _TOWNS_COMPARED, distance_upper_bound=chord_within(_NAMING_M)
     )
     thousands = np.append(table["thousands"].to_numpy(), 0)[near]
     best = np.argmax(thousands / (chord_to_m(chords) + _CENTRE_M) ** 2, axis=1)
@@ -75,19 +83,29 @@ def towns_near(points: Points) -> list[str]:
     ids, cell = np.unique(cell_ids(points, _SAME_TOWN_M), return_inverse=True)
     table, rows = _towns().table, _towns_near(cell_centres(ids, _SAME_TOWN_M))
     names = [f"{table['name'][row]}, {table['country'][row]}" if row >= 0 else "" for row in rows]
-    return [names[own] for own in cell]
+    return [names[i] for i in cell]
 
 
 def town_near(point: Points) -> str | None:
-    """The same for one point, or None."""
+    """The name that `towns_near` gives a single point, or None if no town is near."""
     return towns_near(point)[0] or None
 
 
 def keeps_left(points: Points) -> tuple[Flags, Flags]:
-    """Whether traffic keeps left in each point's nearest town, and whether those around agree."""
+    """Find the side of the road that traffic keeps to at each point.
+
+    Returns
+    -------
+    is_left : Flags
+        Whether it keeps left in the nearest town.
+    is_sure : Flags
+        Whether all the towns around agree. Near a border they may not.
+    """
     table, tree = _towns()
     left = [name.strip() for name in _KEEPS_LEFT.split(",")]
     is_left = table["country"].to_pandas().isin(left).to_numpy()
-    chords, nearest = tree.query(vectors := points.vectors())
+    vectors = points.vectors()
+    chords, nearest = tree.query(vectors)
+
     around = tree.query_ball_point(vectors, 2 * chords + chord_within(_BORDER_M))
     return is_left[nearest], np.array([len(set(is_left[towns])) == 1 for towns in around], bool)

@@ -16,33 +16,67 @@ from geodbscan.inputs.vocabulary import plain
 _WHOLE = re.compile(r"0*(\d+)(?:\.0*)?")
 
 
-def _loosely(value: str) -> str:
-    """The same for 7, 007 and 7.0, and for a name in any case, spacing and accents."""
-    if whole := _WHOLE.fullmatch(value):
+def _match_key(value: str) -> str:
+    """A key that is the same for 7, 007 and 7.0, and for a name in any case, spacing or accents."""
+    whole = _WHOLE.fullmatch(value)
+    if whole:
         return whole[1]
     return plain(value) if any(map(str.isalpha, value)) else value
 
 
 class Field(NamedTuple):
-    """One column of a layer of zones. Polygons with the same value in it are one zone."""
+    """One column of a layer of zones. Polygons with the same value in it are one zone.
+
+    Attributes
+    ----------
+    name
+        The column's name.
+    ids
+        Its distinct values as the layer writes them, one for each zone.
+    of_polygon
+        Each polygon's zone as an index into `ids`, or -1 if its value is blank or its shape empty.
+    """
 
     name: str
-    #: The distinct values as the layer writes them, and which of them each polygon has, or -1.
     ids: pd.Index
     of_polygon: Ints
 
     def find(self, values: Iterable[str]) -> Ints:
-        """The zone that each value names, or -1. One that could name two must be exact."""
+        """Find the zones that trips name.
+
+        Parameters
+        ----------
+        values
+            Ids as text. They may differ from the layer's in case, spacing or leading zeros, unless
+            two zones differ only in that way.
+
+        Returns
+        -------
+        Ints
+            For each value, an index into `ids`, or -1 if no zone has it.
+        """
         values = list(values)
-        keys = pd.Series(range(len(self.ids)), self.ids.map(_loosely))
+        keys = pd.Series(range(len(self.ids)), self.ids.map(_match_key))
         keys = keys[~keys.index.duplicated(keep=False)]
-        loose = keys.reindex(list(map(_loosely, values)), fill_value=-1).to_numpy()
+        loose = keys.reindex(list(map(_match_key, values)), fill_value=-1).to_numpy()
         exact = self.ids.get_indexer(values)
         return np.asarray(np.where(exact >= 0, exact, loose))
 
 
 class Zones(NamedTuple):
-    """Each zone's shape, its name for a reader, and a point inside it that stands for it."""
+    """The zones that one column of a layer gives, in the order of its `ids`.
+
+    Attributes
+    ----------
+    field
+        That column.
+    shapes
+        Each zone's polygons as one shapely geometry, in degrees.
+    names
+        The name that a zone's polygons share, or else its id.
+    anchors
+        A point inside each zone, which stands for it.
+    """
 
     field: Field
     shapes: Any
@@ -51,21 +85,33 @@ class Zones(NamedTuple):
 
 
 class ZoneLayer(NamedTuple):
+    """The layer of --zones, before it is known which column holds the ids that the trips use.
+
+    Attributes
+    ----------
+    name
+        What messages call the layer.
+    polygons
+        Its polygons.
+    fields
+        The columns that may hold the ids.
+    """
+
     name: str
     polygons: Polygons
-    #: The columns that may hold the zones' ids.
     fields: list[Field]
 
     def by(self, field: Field) -> Zones:
+        """Join the polygons into zones by one of `fields`."""
         import shapely
 
         members = pd.Series(field.of_polygon).groupby(field.of_polygon).indices
-        own = [members[zone] for zone in range(len(field.ids))]
-        shapes = np.array([shapely.union_all(self.polygons.shapes[rows]) for rows in own])
-        labels = [{self.polygons.names[row] for row in rows} for rows in own]
+        zone_rows = [members[zone] for zone in range(len(field.ids))]
+        shapes = np.array([shapely.union_all(self.polygons.shapes[rows]) for rows in zone_rows])
+        labels = [{self.polygons.names[row] for row in rows} for rows in zone_rows]
         names = [
-            min(found) if len(found) == 1 else id_
-            for found, id_ in zip(labels, field.ids, strict=True)
+            min(label_set) if len(label_set) == 1 else id_
+            for label_set, id_ in zip(labels, field.ids, strict=True)
         ]
         inside = shapely.point_on_surface(shapes)
         # Rounded, so that zones which were saved and read again give the very same points.
@@ -74,10 +120,25 @@ class ZoneLayer(NamedTuple):
 
 
 def read_zone_layer(layer: Layer, field: Column | None) -> ZoneLayer:
-    """The polygons of --zones, with the column of ids if the user named one, or else them all."""
+    """Read the layer of --zones.
+
+    Parameters
+    ----------
+    layer
+        The polygons.
+    field
+        The column of ids that the user named, or None to keep every column as a possible one.
+
+    Raises
+    ------
+    InputError
+        If the layer is not one of polygons, or has no such column.
+    """
     import shapely
 
-    table, name = read_shapes(layer, "--zones"), layer_name(layer)
+    table = read_shapes(layer, "--zones")
+    name = layer_name(layer)
+
     polygons = polygons_of(table, name, "--zones")
     table = pd.DataFrame(table.drop(columns=table.geometry.name))
     names = list(map(str, table.columns))
