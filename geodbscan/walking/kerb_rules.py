@@ -1,6 +1,11 @@
 """What OpenStreetMap's tags say about each side of a street: stopping bans, and lanes at the kerb.
 
-Left and right are as seen along the way, in the direction that it is drawn.
+Left and right are as seen along the way, in the direction that it is drawn. Bans name their side. A
+lane is placed by the first of these that a way has:
+
+1. A side, as in cycleway:left=lane, or a place in a list, as in bus:lanes=yes|designated.
+2. A direction, as in lanes:bus:forward=1. The lane is at the kerb that such traffic keeps to.
+3. Neither, as in cycleway=lane. It is at each kerb that has traffic running beside it.
 """
 
 import re
@@ -60,15 +65,27 @@ _LANES = {
 
 
 def in_words(rules: int) -> str:
-    """Such as "a cycle lane and a bus lane", or "" for none."""
+    """Some `KerbRule` flags in words, such as "a cycle lane and a bus lane", or "" for none."""
     return " and ".join(_WORDS[rule] for rule in KerbRule(int(rules)))
 
 
 def kerb_rules_of(table: pd.DataFrame, one_way: Ints) -> Any:
-    """The `KerbRule` flags by way, by the side that traffic keeps to, and by side of the way.
+    """Read the rules on both sides of each way.
 
-    Many tags place a lane by its direction of travel, so each way is read for both kinds of
-    traffic. `one_way` is as in `Lines`.
+    Many tags place a lane by its direction of travel, and it is not yet known which side traffic
+    keeps to. So each way is read twice, for left-hand and for right-hand traffic.
+
+    Parameters
+    ----------
+    table
+        A row for each way, with tags as columns or packed into one as GDAL does.
+    one_way
+        By way, as in `Lines`.
+
+    Returns
+    -------
+    numpy.ndarray
+        `KerbRule` flags by way, by the side that traffic keeps to, and by side of the way.
     """
 
     @cache
@@ -86,33 +103,39 @@ def kerb_rules_of(table: pd.DataFrame, one_way: Ints) -> Any:
 
 
 def turned(rules: Any, is_reversed: Any) -> Any:
-    """The rules with left and right exchanged, for the rows that are now seen from their end."""
+    """The `rules` of `kerb_rules_of`, with left and right exchanged in the reversed rows."""
     return np.where(is_reversed[:, None, None], rules[..., ::-1], rules)
 
 
 def _kerb_tags(table: pd.DataFrame) -> list[list[tuple[str, str]]]:
     """Each way's keys and values that concern its kerbs, from columns or as GDAL packs them."""
-    found: list[list[tuple[str, str]]] = [[] for _ in range(len(table))]
+    by_way: list[list[tuple[str, str]]] = [[] for _ in range(len(table))]
     for key in table.columns:
         is_packed = key in ("other_tags", "all_tags")
         if is_packed or re.fullmatch(_KEY, str(key)):
-            for own, text in zip(found, table[key].astype("str").fillna("").tolist(), strict=True):
+            for pairs, text in zip(
+                by_way, table[key].astype("str").fillna("").tolist(), strict=True
+            ):
                 if text:
-                    own += _PACKED_TAG.findall(text) if is_packed else [(key, text)]
-    return found
+                    pairs += _PACKED_TAG.findall(text) if is_packed else [(key, text)]
+    return by_way
 
 
 def _both_sides(tags: Mapping[str, str], one_way: int, traffic: int) -> list[int]:
     """The rules on a way's left and right, where traffic keeps to the side `traffic`."""
     kerbs = {"forward": traffic, "backward": 1 - traffic}
-    # The kerbs that have traffic running beside them in its usual direction.
-    usual = [kerbs["forward" if one_way > 0 else "backward"]] if one_way else [LEFT, RIGHT]
+    # The kerbs where a lane lies if no side is given: both, or the one that one-way traffic keeps
+    # to.
+    usual = [LEFT, RIGHT]
+    if one_way:
+        usual = [kerbs["forward" if one_way > 0 else "backward"]]
     rules = [_ban(tags, "left"), _ban(tags, "right")]
     for side, rule in _lanes_by_side(tags, usual):
         rules[side] |= rule
     listed = list(_listed_bus_lanes(tags, one_way, kerbs))
-    has_place = listed or any(rule & KerbRule.BUS_LANE for rule in rules)
-    for side in chain(*listed) if has_place else _counted_bus_lanes(tags, usual, kerbs):
+    is_placed = listed or any(rule & KerbRule.BUS_LANE for rule in rules)
+    bus_sides = chain(*listed) if is_placed else _counted_bus_lanes(tags, usual, kerbs)
+    for side in bus_sides:
         rules[side] |= KerbRule.BUS_LANE
     return rules
 
@@ -124,25 +147,25 @@ def _ban(tags: Mapping[str, str], side: str) -> int:
         keys = (key.format(suffix) for suffix in (f":{side}", ":both", ""))
         return next((tags[key] for key in keys if key in tags), "")
 
-    if value("parking{}:taxi") in ("yes", "designated") or (
-        value("parking{}:restriction:taxi") == "none"
-    ):
+    is_for_taxis = value("parking{}:taxi") in ("yes", "designated")
+    if is_for_taxis or value("parking{}:restriction:taxi") == "none":
         return 0
     if any(_BAN.search(value(key)) for key in _BAN_KEYS):
         return KerbRule.NO_STOPPING
     at_times = any(_BAN.search(value(f"{key}:conditional")) for key in _BAN_KEYS)
-    return KerbRule.NO_STOPPING_AT_TIMES * at_times
+    return KerbRule.NO_STOPPING_AT_TIMES if at_times else 0
 
 
 def _lanes_by_side(tags: Mapping[str, str], usual: list[int]) -> Iterator[tuple[int, int]]:
     """Each side with a lane that `cycleway` or `busway` gives it."""
     for key in ("cycleway", "busway"):
         for side, name in ((LEFT, "left"), (RIGHT, "right")):
-            own = tags.get(f"{key}:{name}") or tags.get(f"{key}:both")
-            for value in (own or tags.get(key, "")).split(";"):
+            for_this_side = tags.get(f"{key}:{name}") or tags.get(f"{key}:both")
+            for value in (for_this_side or tags.get(key, "")).split(";"):
                 kind = value.removeprefix("opposite_")
                 is_against = kind != value and len(usual) == 1
-                if (key, kind) in _LANES and (own or (side in usual) != is_against):
+                is_implied = side not in usual if is_against else side in usual
+                if (key, kind) in _LANES and (for_this_side or is_implied):
                     yield side, _LANES[key, kind]
 
 
@@ -155,12 +178,17 @@ def _listed_bus_lanes(
     """
     travel = "backward" if one_way < 0 else "forward"
     for key, value in tags.items():
-        if match := re.fullmatch(r"(?:bus|psv):lanes(?::(forward|backward))?", key):
-            direction = match[1] or travel
-            lanes = value.split("|")[:: 1 if direction == "forward" else -1]
-            ends = [side for side, end in ((LEFT, 0), (RIGHT, -1)) if "designated" in lanes[end]]
-            spans_road = not match[1] or (one_way and direction == travel)
-            yield [side for side in ends if spans_road or side == kerbs[direction]]
+        match = re.fullmatch(r"(?:bus|psv):lanes(?::(forward|backward))?", key)
+        if not match:
+            continue
+        direction = match[1] or travel
+        lanes = value.split("|")
+        if direction == "backward":
+            lanes.reverse()
+        ends = [side for side, end in ((LEFT, 0), (RIGHT, -1)) if "designated" in lanes[end]]
+        # A list for one direction of a two-way street has one end in the middle of the road.
+        spans_road = not match[1] or (one_way and direction == travel)
+        yield [side for side in ends if spans_road or side == kerbs[direction]]
 
 
 def _counted_bus_lanes(
@@ -171,4 +199,5 @@ def _counted_bus_lanes(
     def has(suffix: str) -> bool:
         return any(tags.get(f"lanes:{kind}{suffix}", "0") != "0" for kind in ("bus", "psv"))
 
-    return [side for way, side in kerbs.items() if has(f":{way}")] or usual * has("")
+    by_direction = [side for direction, side in kerbs.items() if has(f":{direction}")]
+    return usual if not by_direction and has("") else by_direction

@@ -1,6 +1,11 @@
 """Find the sides of streets that face another carriageway, with only a median between them.
 
-A map draws a divided road as two one-way lines, and seldom says that they belong together.
+A map draws a divided road as two one-way lines, and seldom says that they belong together. So:
+
+1. One-way segments are paired if they are near each other and nearly parallel.
+2. From each point on a segment, a line is drawn square across the street.
+3. If that line meets the paired segment within the limit for such a pair, that side of the point is
+   a median.
 """
 
 import numpy as np
@@ -11,10 +16,13 @@ from geodbscan.walking.kerb_rules import LEFT, RIGHT
 from geodbscan.walking.network import Network
 from geodbscan.walking.osm.osm_ways import MAIN_CARRIAGEWAY
 
-#: How far apart the middle lines of one road's carriageways may be. Opposite ones of one name may
-#: have a boulevard's gardens between them. Side streets of different names may have a row of houses
-#: between them, unless there is no room for one.
-_BOULEVARD_M, _ROAD_M, _SIDE_STREETS_M = 60.0, 30.0, 12.0
+#: How far apart the middle lines of two carriageways may be if they have one name and run opposite
+#: ways. A boulevard may have gardens between them.
+_BOULEVARD_M = 60.0
+#: The same if they have one name or none, or are both main roads.
+_ROAD_M = 30.0
+#: The same for any other two. Any farther apart, they could have a row of houses between them.
+_SIDE_STREETS_M = 12.0
 #: Lines that are closer than this are one carriageway.
 _LEAST_APART_M = 2.0
 #: Carriageways run side by side if they are within 30 degrees of parallel.
@@ -22,27 +30,38 @@ _LEAST_COSINE = np.cos(np.radians(30))
 
 
 def faces_median(network: Network, segment: Ints, xy: Floats) -> Flags:
-    """For points on these segments, whether a median lies to their left and to their right.
+    """Tell which sides of some points on the streets face a median.
 
-    The sides are as seen from a segment's first end.
+    Parameters
+    ----------
+    network
+        The streets.
+    segment, xy
+        Each point's segment, and its position in metres on the network's plane.
+
+    Returns
+    -------
+    Flags
+        By point and by `LEFT` or `RIGHT`, as seen from the segment's first end.
     """
     legs = np.diff(network.xy[network.ends], axis=1)[:, 0]
     directions = legs / np.hypot(*legs.T)[:, None]
-    own, other, limit_m = _side_by_side(network, directions)
+    this, other, limit_m = _side_by_side(network, directions)
+    # Make a row for each pair of segments and each point on the first of the two.
     order = np.argsort(segment, kind="stable")
-    first, stop = (np.searchsorted(segment[order], own, side) for side in ("left", "right"))
+    first, stop = (np.searchsorted(segment[order], this, side) for side in ("left", "right"))
     counts = stop - first
-    pair = np.repeat(np.arange(len(own)), counts)
+    pair = np.repeat(np.arange(len(this)), counts)
     point = order[np.arange(len(pair)) + (stop - np.cumsum(counts))[pair]]
-    ahead_m, right_m = _seen_from(xy[point], directions[own[pair]], network, other[pair])
+    ahead_m, right_m = _seen_from(xy[point], directions[this[pair]], network, other[pair])
     # Where a line drawn square across the street from each point meets the other carriageway.
     share = ahead_m[:, 0] / (ahead_m[:, 0] - ahead_m[:, 1])
     across_m = right_m[:, 0] + share * (right_m[:, 1] - right_m[:, 0])
     is_met = (share >= 0) & (share <= 1) & (np.abs(across_m) <= limit_m[pair])
     is_met &= np.abs(across_m) >= _LEAST_APART_M
-    found = np.zeros((len(xy), 2), bool)
-    found[point[is_met], np.where(across_m[is_met] > 0, RIGHT, LEFT)] = True
-    return found
+    is_median = np.zeros((len(xy), 2), bool)
+    is_median[point[is_met], np.where(across_m[is_met] > 0, RIGHT, LEFT)] = True
+    return is_median
 
 
 def _side_by_side(network: Network, directions: Floats) -> tuple[Ints, Ints, Floats]:
@@ -50,26 +69,30 @@ def _side_by_side(network: Network, directions: Floats) -> tuple[Ints, Ints, Flo
     segments = np.flatnonzero(network.carriageway)
     ends = network.xy[network.ends[segments]]
     reach = shapely.box(*(ends.min(axis=1) - _BOULEVARD_M).T, *(ends.max(axis=1) + _BOULEVARD_M).T)
-    own, other = segments[shapely.STRtree(shapely.linestrings(ends)).query(reach)]
+    this, other = segments[shapely.STRtree(shapely.linestrings(ends)).query(reach)]
     east, north = directions.T * network.one_way
-    cosine = east[own] * east[other] + north[own] * north[other]
-    is_parallel = (np.abs(cosine) >= _LEAST_COSINE) & network.can_stop[own]
-    own, other, is_opposite = own[is_parallel], other[is_parallel], cosine[is_parallel] < 0
-    same_name = network.names[own] == network.names[other]
-    are_main = np.minimum(network.carriageway[own], network.carriageway[other]) == MAIN_CARRIAGEWAY
+    cosine = east[this] * east[other] + north[this] * north[other]
+    is_parallel = (np.abs(cosine) >= _LEAST_COSINE) & network.can_stop[this]
+    this, other = this[is_parallel], other[is_parallel]
+    is_opposite = cosine[is_parallel] < 0
+    same_name = network.names[this] == network.names[other]
+    is_main = network.carriageway == MAIN_CARRIAGEWAY
+    are_main = is_main[this] & is_main[other]
     limit_m = np.select(
-        [same_name & is_opposite & (network.names[own] != ""), same_name | are_main],
+        [same_name & is_opposite & (network.names[this] != ""), same_name | are_main],
         [_BOULEVARD_M, _ROAD_M],
         _SIDE_STREETS_M,
     )
-    _, right_m = _seen_from(network.xy[network.ends[own, 0]], directions[own], network, other)
+    _, right_m = _seen_from(network.xy[network.ends[this, 0]], directions[this], network, other)
     is_near = (right_m.min(axis=1) <= limit_m) & (right_m.max(axis=1) >= -limit_m)
     is_near &= np.abs(right_m).max(axis=1) >= _LEAST_APART_M
-    return own[is_near], other[is_near], limit_m[is_near]
+    return this[is_near], other[is_near], limit_m[is_near]
 
 
 def _seen_from(xy: Floats, facing: Floats, network: Network, other: Ints) -> tuple[Floats, Floats]:
     """How far ahead and to the right the ends of the `other` segments lie, from points `xy`."""
     east, north = facing.T[..., None]
-    off = network.xy[network.ends[other]] - xy[:, None]
-    return off[..., 0] * east + off[..., 1] * north, off[..., 0] * north - off[..., 1] * east
+    offset = network.xy[network.ends[other]] - xy[:, None]
+    ahead_m = offset[..., 0] * east + offset[..., 1] * north
+    right_m = offset[..., 0] * north - offset[..., 1] * east
+    return ahead_m, right_m

@@ -1,4 +1,10 @@
-"""The one interface through which siting and scoring measure a walk."""
+"""The one interface through which siting and scoring measure a walk.
+
+`straight.StraightLine` and `streets.Streets` implement it. A trip is served if its walk to the
+nearest station is within the limit, and its access is
+
+    access = max(1 - walk / limit, 0)
+"""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
@@ -10,19 +16,40 @@ from geodbscan._core.sphere import Points
 
 
 class Reach(NamedTuple):
-    """The points within a limit of each of some consecutive sites, as sparse rows."""
+    """The pairs of a site and a point within a limit of each other, for some consecutive sites.
+
+    They are held as the rows of a sparse matrix. The pairs of the k-th of these sites are at
+    `first[k] : first[k + 1]` in `point` and `walk_m`.
+
+    Attributes
+    ----------
+    sites
+        Which of all the sites these are.
+    first
+        Where each site's pairs start, and then the number of pairs.
+    point, walk_m
+        By pair: the point's index, and the walk from it to the site.
+    """
 
     sites: slice
-    first: Ints  # where each site's pairs start, and where the last one's end
+    first: Ints
     point: Ints
     walk_m: Floats
 
 
 class Nearest(NamedTuple):
-    """Each point's nearest station, as an index into the stations, and the walk to it."""
+    """Each point's nearest station.
 
-    station: Ints  # -1 where there is no way to any
-    walk_m: Floats  # infinite there
+    Attributes
+    ----------
+    station
+        An index into the stations, or -1 if there is no way to any.
+    walk_m
+        The walk to it, or infinity if there is no way.
+    """
+
+    station: Ints
+    walk_m: Floats
 
 
 class Catchments(Protocol):
@@ -50,24 +77,40 @@ class Walking(Protocol):
         """Which points a walk can be measured from. With streets, those that are near one."""
 
     def stand(self, points: Points, limit_m: float = ...) -> tuple[Points, Flags]:
-        """The nearest place to each point where a station can stand, and which points have one.
+        """Move each point to the nearest place where a station can stand.
 
-        A point has none if it would move more than `limit_m`. Its position then means nothing.
+        Parameters
+        ----------
+        points
+            The wanted positions.
+        limit_m
+            The farthest that one may move.
+
+        Returns
+        -------
+        places : Points
+            One for each point. It means nothing where `is_placed` is False.
+        is_placed : Flags
+            Whether there is such a place within the limit.
         """
 
     def finder(self, stations: Points) -> Callable[[Points], Nearest]:
-        """A function that finds each point's nearest station."""
+        """Prepare a function that gives any points their nearest of these stations, however far."""
 
     def catchments(self, sites: Points, limit_m: float) -> Catchments:
         """Prepare to find the points within a limit of these sites."""
 
 
+#: A walk may pass the limit by this much, so that rounding does not lose one that is right at it.
+ROUNDING_M = 1e-8
+
+
 def is_served(walk_m: Floats, limit_m: float) -> Flags:
-    """Which walks are within the limit, inclusive, with ten nanometres allowed for rounding."""
-    return walk_m <= limit_m + 1e-8
+    """Which walks are within the limit, inclusive."""
+    return walk_m <= limit_m + ROUNDING_M
 
 
-#: A trip's access is held as a whole number of these, so that its sums are exact in any order.
+#: An access of 1 on the scale of `whole_access`. Whole numbers add up exactly in any order.
 FULL_ACCESS = 2**20
 
 
@@ -77,10 +120,23 @@ def access_of(walk_m: Floats, limit_m: float) -> Floats:
 
 
 def whole_access(walk_m: Floats, limit_m: float) -> Ints:
-    """The same, from 0 to FULL_ACCESS."""
+    """Each walk's access as a whole number, from 0 to `FULL_ACCESS`."""
     return np.asarray(np.rint(access_of(walk_m.astype(float), limit_m) * FULL_ACCESS), np.int64)
 
 
 def goal_value(goal: str, walk_m: Floats, limit_m: float) -> Floats:
-    """What each walk within the limit is worth, from 0 to 1, if the goal is access or served."""
+    """What each walk adds to the goal of the search.
+
+    Parameters
+    ----------
+    goal
+        "access" or "served".
+    walk_m, limit_m
+        Walks that are all within the limit, and that limit.
+
+    Returns
+    -------
+    Floats
+        Each walk's access, or 1 for each if the goal is "served".
+    """
     return access_of(walk_m, limit_m) if goal == "access" else np.ones_like(walk_m)

@@ -1,15 +1,20 @@
-"""Say where a place is, by its street, the streets on either side and a landmark."""
+"""Say where a place is, by its street, the streets on either side and a landmark.
+
+The street is the nearest one where a taxi can stop. It is followed both ways, by the straightest
+segment of the same name at each vertex, until it meets a road with another name. Of the landmarks
+that reach the place, the one is chosen that has the highest
+
+    size / (1 + (distance / (0.4 * reach))²)
+"""
 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import shapely
-from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Floats
@@ -18,28 +23,38 @@ from geodbscan.walking.network import Network
 
 #: The columns that a name is made from, besides `side`.
 PARTS = ("street", "cross_street", "other_cross_street", "landmark")
-#: A place is on a street if it is this near, and a cross street helps if it is within a long block.
-_ON_STREET_M, _BLOCK_M = 60.0, 400.0
+#: A place is on a street if it is this near.
+_ON_STREET_M = 60.0
+#: A cross street helps to find a place if it is within a long block.
+_BLOCK_M = 400.0
 #: A landmark explains half as much of the demand at this share of its reach.
 _HALF_AT = 0.4
 
 
 @dataclass(frozen=True)
 class Namer:
+    """Finds the parts of places' names.
+
+    Attributes
+    ----------
+    network
+        The streets, or None to name places by landmarks alone.
+    landmarks
+        As in `Lines.landmarks`. It may have no rows.
+    """
+
     network: Network | None
-    #: `lat`, `lon`, `name`, `size` and `reach_m`.
     landmarks: pd.DataFrame
 
     def parts(self, points: Points) -> pd.DataFrame:
-        """The `PARTS` of each point's name, as text that may be empty."""
-        streets = self._streets(points) if self.network else [("", "", "")] * points.size
-        rows = [
-            (*own, landmark) for own, landmark in zip(streets, self._landmarks(points), strict=True)
-        ]
+        """A row for each point, with the columns `PARTS`. A part that is not known is ""."""
+        streets = _streets(self.network, points) if self.network else [("", "", "")] * points.size
+        pairs = zip(streets, self._landmarks(points), strict=True)
+        rows = [(*street_names, landmark) for street_names, landmark in pairs]
         return pd.DataFrame(rows, columns=list(PARTS), dtype="str")
 
     def _landmarks(self, points: Points) -> Iterator[str]:
-        """The one that is likeliest to explain the demand: large, and near."""
+        """For each point, the name of the landmark that best explains its demand, or ""."""
         table = self.landmarks
         known = Points.of(table).vectors()
         names, size, reach_m = (table[name].to_numpy() for name in ("name", "size", "reach_m"))
@@ -49,88 +64,104 @@ class Namer:
         )
         for vector, near in zip(vectors, around, strict=True):
             share = chord_to_m(np.linalg.norm(known[near] - vector, axis=1)) / reach_m[near]
-            pull = size[near] / (1 + (share / _HALF_AT) ** 2) * (share <= 1)
+            pull = np.where(share <= 1, size[near] / (1 + (share / _HALF_AT) ** 2), 0)
             yield names[near[pull.argmax()]] if pull.any() else ""
 
-    @cached_property
-    def _roads_at(self) -> Any:
-        """Sparse, vertices by segments: the roads that end at each."""
-        assert self.network
-        roads = np.flatnonzero(self.network.is_road)
-        shape = len(self.network.xy), len(self.network.ends)
-        return csr_array(
-            (np.ones(2 * len(roads)), (self.network.ends[roads].ravel(), np.repeat(roads, 2))),
-            shape,
-        )
 
-    def _streets(self, points: Points) -> Iterator[tuple[str, str, str]]:
-        """Each point's street, its nearer cross street, and that on its other side."""
-        network = self.network
-        assert network
-        segments, along_m, _ = network.snap(points, _ON_STREET_M, stopping=True)
-        places = segments.tolist(), along_m.tolist(), network.plane.to_xy(points)
-        for segment, own_m, xy in zip(*places, strict=True):
-            if segment < 0:
-                yield "", "", ""
-                continue
-            ways = zip(
-                network.ends[segment], (own_m, network.length_m[segment] - own_m), strict=True
-            )
-            found = sorted(filter(None, (self._next_street(segment, *way) for way in ways)))
-            names = [network.names[segment], *(name for _, name in found)]
-            if len(set(names) - {""}) < 2:
-                # A forecourt, or a street that ends at a roundabout, meets no second name.
-                names = [*dict.fromkeys(filter(None, names + self._streets_around(xy)))][:2]
-            # A lane with no name goes by the street that it leads off.
-            street, nearer, other, *_ = *dict.fromkeys(filter(None, names)), "", "", ""
-            yield street, nearer, other
+def _streets(network: Network, points: Points) -> Iterator[tuple[str, str, str]]:
+    """Each point's street, its nearer cross street, and that on its other side, or "" for each."""
+    segments, along_m, _ = network.snap(points, _ON_STREET_M, stopping=True)
+    for segment, from_a_m, xy in zip(segments, along_m, network.plane.to_xy(points), strict=True):
+        if segment < 0:
+            yield "", "", ""
+            continue
+        a, b = network.ends[segment]
+        behind = _next_street(network, segment, a, from_a_m)
+        ahead = _next_street(network, segment, b, network.length_m[segment] - from_a_m)
+        crossing = [name for _, name in sorted(filter(None, (behind, ahead)))]
+        # A lane with no name thus goes by the street that it leads off.
+        names = _distinct([network.names[segment], *crossing])
+        if len(names) < 2:
+            # A forecourt, or a street that ends at a roundabout, meets no second name.
+            names = _distinct(names + _streets_around(network, xy))[:2]
+        street, nearer, other = [*names, "", "", ""][:3]
+        yield street, nearer, other
 
-    def _streets_around(self, xy: Floats) -> list[str]:
-        """The names of the roads within a block of a point of the plane, the nearest first."""
-        network = self.network
-        assert network
-        _, near = network.segments_in(xy[None] - _BLOCK_M, xy[None] + _BLOCK_M)
-        near = near[network.is_road[near]]
-        lines = shapely.linestrings(network.xy[network.ends[near]])
-        order = np.argsort(shapely.distance(lines, shapely.points(xy)), kind="stable")
-        return list(network.names[near[order]])
 
-    def _next_street(self, segment: int, vertex: int, walked_m: float) -> tuple[float, str] | None:
-        """The first other street that is met by going on from one end of a segment, and how far."""
-        network = self.network
-        assert network
-        own, roads = network.names[segment], self._roads_at
-        while walked_m < _BLOCK_M:
-            onward = roads.indices[roads.indptr[vertex] : roads.indptr[vertex + 1]]
-            onward = onward[onward != segment]
-            if others := sorted(set(network.names[onward]) - {own, ""}):
-                return walked_m, others[0]
-            if not len(onward := onward[network.names[onward] == own]):
-                return None
-            back = network.xy[network.ends[segment].sum() - vertex] - network.xy[vertex]
-            ahead = network.xy[network.ends[onward].sum(axis=1) - vertex] - network.xy[vertex]
-            segment = onward[np.argmin(ahead @ back / network.length_m[onward])]  # the straightest
-            vertex, walked_m = (
-                network.ends[segment].sum() - vertex,
-                walked_m + network.length_m[segment],
-            )
-        return None
+def _distinct(names: list[str]) -> list[str]:
+    """The names that are not empty, each once, in their order."""
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _streets_around(network: Network, xy: Floats) -> list[str]:
+    """The names of the roads within a block of a point of the plane, the nearest first."""
+    _, near = network.segments_in(xy[None] - _BLOCK_M, xy[None] + _BLOCK_M)
+    near = near[network.is_road[near]]
+    lines = shapely.linestrings(network.xy[network.ends[near]])
+    order = np.argsort(shapely.distance(lines, shapely.points(xy)), kind="stable")
+    return list(network.names[near[order]])
+
+
+def _next_street(
+    network: Network, segment: int, vertex: int, walked_m: float
+) -> tuple[float, str] | None:
+    """The distance to the first other street beyond one end of a segment, and that street's name.
+
+    `vertex` is that end, and `walked_m` the distance to it. None if the street ends first, or
+    meets no other within a block.
+    """
+    street = network.names[segment]
+    while walked_m < _BLOCK_M:
+        onward = network.roads_at(vertex)
+        onward = onward[onward != segment]
+        others = set(network.names[onward]) - {street, ""}
+        if others:
+            return walked_m, min(others)
+        onward = onward[network.names[onward] == street]
+        if not len(onward):
+            return None
+        # A segment's far end is the sum of its two ends, less the near one.
+        back = network.xy[network.ends[segment].sum() - vertex] - network.xy[vertex]
+        ahead = network.xy[network.ends[onward].sum(axis=1) - vertex] - network.xy[vertex]
+        segment = onward[np.argmin(ahead @ back / network.length_m[onward])]  # the straightest
+        vertex = network.ends[segment].sum() - vertex
+        walked_m += network.length_m[segment]
+    return None
 
 
 def compose(parts: Mapping[Any, Any]) -> str:
-    """Such as "7th Avenue, east side, between West 31st and West 32nd Streets, by Penn Station"."""
+    """Put the parts of a name together.
+
+    Parameters
+    ----------
+    parts
+        The `PARTS` and `side`, any of which may be missing or empty.
+
+    Returns
+    -------
+    str
+        Such as "7th Avenue, east side, between West 31st and West 32nd Streets, by Penn Station".
+        It is "" if there is neither a street nor a landmark.
+    """
     street, nearer, other, landmark, side = (parts.get(name) or "" for name in (*PARTS, "side"))
     if not street:
-        return landmark and f"By {landmark}"
-    block = f"between {_both(nearer, other)}" if other else nearer and f"near {nearer}"
-    return ", ".join(
-        filter(None, (street, side and f"{side} side", block, landmark and f"by {landmark}"))
-    )
+        return f"By {landmark}" if landmark else ""
+    phrases = [street]
+    if side:
+        phrases.append(f"{side} side")
+    if other:
+        phrases.append(f"between {_both(nearer, other)}")
+    elif nearer:
+        phrases.append(f"near {nearer}")
+    if landmark:
+        phrases.append(f"by {landmark}")
+    return ", ".join(phrases)
 
 
 def _both(*streets: str) -> str:
-    """Two streets in order, with 9th before 10th."""
+    """Two streets in order, with 9th before 10th, and a shared "Street" said only once."""
     first, second = sorted(streets, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name))
-    (a, _, kind), (b, _, other_kind) = first.rpartition(" "), second.rpartition(" ")
+    a, _, kind = first.rpartition(" ")
+    b, _, other_kind = second.rpartition(" ")
     is_shared = a and b and kind == other_kind and kind in ("Street", "Avenue", "Road")
     return f"{a} and {b} {kind}s" if is_shared else f"{first} and {second}"

@@ -1,14 +1,18 @@
-"""Streets as straight segments between shared vertices, and the nearest point on them."""
+"""Streets as straight segments between shared vertices, and the nearest point on them.
+
+To snap many points, they are grouped by the cells of a 60 m grid. The spatial index is asked once
+for each cell, and a kernel then projects each point onto its cell's few segments.
+"""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import shapely
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from geodbscan._core.arrays import Flags, Floats, Ints
@@ -25,103 +29,183 @@ MAX_RADIUS_M = 500_000
 _CELL_M = 60.0
 #: Most pickups are this near a street, so a first short search spares them the long one.
 _NEAR_M = 20.0
-#: Lines this near a network are beside it: a trip on them is still within reach of its streets.
+#: A line that is not joined to a network, but lies this near one, is a scrap. See `_scraps`.
 _BESIDE_M = 100.0
 #: Joined lines are a network in their own right if taxis can stop along this much of them, which is
-#: more than a car park or a forecourt has ...
+#: more than a car park or a forecourt has.
 _OWN_NETWORK_M = 2000.0
-#: ... or, in a small file, along this share of what the largest network has.
+#: In a small file, this share of what the largest network has is enough.
 _OWN_NETWORK_SHARE = 0.2
+#: Vertices are the same if their degrees agree to this many decimals, which is about a centimetre.
+_VERTEX_DECIMALS = 7
+#: A station's degrees are given to this many decimals, which is about a millimetre.
+_STATION_DECIMALS = 8
 
 
 class Snaps(NamedTuple):
-    """The nearest point of the network to each of some points."""
+    """The nearest place on the network to each of some points.
 
-    segment: Ints  # -1 where none is near enough
-    along_m: Floats  # from the segment's first end
-    step_m: Floats  # infinite where none is near enough
+    Attributes
+    ----------
+    segment
+        The segment that it is on, or -1 if none is near enough.
+    along_m
+        How far it is from that segment's first end.
+    step_m
+        How far it is from the point, or infinity if no segment is near enough.
+    """
+
+    segment: Ints
+    along_m: Floats
+    step_m: Floats
+
+    def take(self, rows: Ints) -> "Snaps":
+        return Snaps(self.segment[rows], self.along_m[rows], self.step_m[rows])
 
 
 @dataclass(frozen=True)
 class Network:
-    """Streets as straight segments on a flat map, in metres."""
+    """Streets as straight segments on a flat map. All but `plane` and `xy` are by segment.
+
+    Attributes
+    ----------
+    plane
+        The map's projection, between degrees and metres.
+    xy
+        Each vertex in metres east and north, with shape (vertices, 2).
+    ends
+        The two vertices, with shape (segments, 2). The lower number is the "first end", and the
+        rows are sorted.
+    length_m
+        The great-circle length.
+    can_stop, names, is_road, can_walk, can_enter, across_square, carriageway
+        As in `Lines`, except that no station stands and no walk starts on a scrap. A road that bars
+        walkers is kept for the junctions that it makes.
+    one_way
+        1 if cars go only from the first end to the second, -1 if only back, and else 0.
+    kerb_rules
+        As in `Lines`, with left and right as seen from the first end.
+    """
 
     plane: Plane
-    xy: Floats  # by vertex
-    ends: Ints  # by segment: its two vertices
+    xy: Floats
+    ends: Ints
     length_m: Floats
-    can_stop: Flags  # by segment: whether a station may stand on it
-    names: Any  # by segment: its street's name, or ""
-    is_road: Flags  # by segment
-    #: By segment: 1 if cars go only from its first end to its second, -1 if only back, or 0.
+    can_stop: Flags
+    names: Any
+    is_road: Flags
     one_way: Ints
-    #: By segment. A road that bars walkers is kept for the junctions that it makes.
     can_walk: Flags
-    #: By segment: whether a walk may start or end on it.
     can_enter: Flags
-    #: By segment: whether it was made up to cross a square, and so is not for drawing.
     across_square: Flags
-    #: By segment, as in `Lines`. Left and right are as seen from a segment's first end.
     carriageway: Ints
     kerb_rules: Any
 
     def __getstate__(self) -> dict[str, Any]:
-        """A cluster's workers build the index far sooner than it can be sent to them."""
-        return {name: value for name, value in vars(self).items() if name != "_index"}
+        """Pickle without the indexes, which a worker builds faster than it could receive them."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def _index(self) -> Any:
         """A spatial index of the segments, built on first use."""
         return shapely.STRtree(shapely.linestrings(self.xy[self.ends]))
 
-    def segments_in(self, low: Floats, high: Floats) -> tuple[Ints, Ints]:
-        """Pairs of a box and a segment that may cross it, in order of box and segment.
+    @cached_property
+    def _roads_by_vertex(self) -> Any:
+        """A sparse matrix of vertices by segments, with an entry for each end of each road."""
+        roads = np.flatnonzero(self.is_road)
+        entries = self.ends[roads].ravel(), np.repeat(roads, 2)
+        return csr_array((np.ones(2 * len(roads)), entries), (len(self.xy), len(self.ends)))
 
-        Each row of `low` and `high` holds one box's opposite corners, in metres on the plane.
+    def roads_at(self, vertex: int) -> Ints:
+        """The segments of road that end at a vertex."""
+        roads = self._roads_by_vertex
+        return np.asarray(roads.indices[roads.indptr[vertex] : roads.indptr[vertex + 1]])
+
+    def segments_in(self, low: Floats, high: Floats) -> tuple[Ints, Ints]:
+        """Find the segments near some boxes.
+
+        Parameters
+        ----------
+        low, high
+            Each box's south-west and north-east corner in metres, with shape (boxes, 2).
+
+        Returns
+        -------
+        box, segment : Ints
+            Each pair of a box and a segment whose bounds overlap it, sorted by box and then
+            segment.
         """
         box, segment = self._index.query(shapely.box(*low.T, *high.T))
         return np.divmod(np.sort(box * len(self.ends) + segment), len(self.ends))
 
     def segment_between(self, start: Floats, stop: Floats) -> Ints:
-        """The segment that joins each pair of vertices, which are given as rows of `xy`."""
+        """Find the segments that join pairs of vertices.
+
+        Parameters
+        ----------
+        start, stop
+            The vertices as exact copies of rows of `xy`, with shape (pairs, 2).
+
+        Returns
+        -------
+        Ints
+            Each pair's segment. It means nothing for a pair that no segment joins.
+        """
+        # As complex numbers, rows of two coordinates can be looked up as single values.
         vertices = pd.Index(self.xy[:, 0] + 1j * self.xy[:, 1])
         a, b = (vertices.get_indexer(xy[:, 0] + 1j * xy[:, 1]) for xy in (start, stop))
         keys = self.ends[:, 0] * len(self.xy) + self.ends[:, 1]  # They are in rising order.
         return np.asarray(keys.searchsorted(np.minimum(a, b) * len(self.xy) + np.maximum(a, b)))
 
     def snap(self, points: Points, limit_m: float, *, stopping: bool = False) -> Snaps:
-        """Each point's nearest place on a segment, if there is one within `limit_m`.
+        """Find each point's nearest place on a segment.
 
-        Only segments where a walk may start are considered, or with `stopping`, only those where a
-        taxi can stop.
+        Parameters
+        ----------
+        points, limit_m
+            The points, and the farthest that a segment may be from one.
+        stopping
+            Whether to take the segments where a taxi can stop, in place of those where a walk may
+            start.
+
+        Returns
+        -------
+        Snaps
+            One row for each point.
         """
-        xy, allowed = self.plane.to_xy(points), self.can_stop if stopping else self.can_enter
-        found = self._snap_within(xy, min(limit_m, _NEAR_M), allowed)
-        if limit_m > _NEAR_M and len(rest := np.flatnonzero(found.segment < 0)):
-            for column, own in zip(
-                found, self._snap_within(xy[rest], limit_m, allowed), strict=True
-            ):
-                column[rest] = own
-        return found
+        xy = self.plane.to_xy(points)
+        allowed = self.can_stop if stopping else self.can_enter
+        snaps = self._snap_within(xy, min(limit_m, _NEAR_M), allowed)
+        missed = np.flatnonzero(snaps.segment < 0)
+        if limit_m > _NEAR_M and len(missed):
+            farther = self._snap_within(xy[missed], limit_m, allowed)
+            for column, values in zip(snaps, farther, strict=True):
+                column[missed] = values
+        return snaps
 
     def _snap_within(self, xy: Floats, limit_m: float, allowed: Flags) -> Snaps:
         corners = np.floor(xy / _CELL_M)
-        cell, keys = pd.factorize(corners[:, 0] * 2**24 + corners[:, 1])
+        cell, keys = pd.factorize(corners[:, 0] * 2**24 + corners[:, 1])  # one number a cell
         low = np.empty((len(keys), 2))
         low[cell] = corners * _CELL_M
         box, segment = self.segments_in(low - limit_m, low + _CELL_M + limit_m)
         box, segment = box[allowed[segment]], segment[allowed[segment]]
         first = np.searchsorted(box, np.arange(len(keys) + 1))
-        found = Snaps(np.full(len(xy), -1), np.zeros(len(xy)), np.full(len(xy), np.inf))
-        _snap(xy, cell, (first, segment), (self.xy, self.ends, self.length_m), limit_m, found)
-        return found
+        snaps = Snaps(np.full(len(xy), -1), np.zeros(len(xy)), np.full(len(xy), np.inf))
+        _snap(xy, cell, (first, segment), (self.xy, self.ends, self.length_m), limit_m, snaps)
+        return snaps
 
     def position(self, segment: Ints, along_m: Floats) -> Points:
         """The positions that lie `along_m` from the first ends of these segments."""
         start, end = self.xy[self.ends[segment, 0]], self.xy[self.ends[segment, 1]]
-        return self.plane.to_points(
-            start + (end - start) * (along_m / self.length_m[segment])[:, None]
-        )
+        share = along_m / self.length_m[segment]
+        return self.plane.to_points(start + (end - start) * share[:, None])
+
+
+def rounded(stations: Points) -> Points:
+    """Positions on the network, to the precision at which stations are given."""
+    return Points(stations.lat.round(_STATION_DECIMALS), stations.lon.round(_STATION_DECIMALS))
 
 
 def build_network(lines: Lines) -> Network:
@@ -129,19 +213,26 @@ def build_network(lines: Lines) -> Network:
 
     Lines that only cross are not joined, so a bridge misses the street beneath it. Segments with
     the same ends become one, which allows what either does and is named for the road among them.
+
+    Raises
+    ------
+    InputError
+        If no line has any length, or the lines reach over `MAX_RADIUS_M` from their middle.
     """
     degrees, line = shapely.get_coordinates(lines.shapes, return_index=True)
-    vertex, keys = pd.factorize(degrees.round(7) @ np.array([1, 1j]), sort=True)
+    # As complex numbers, positions can be sorted and numbered as single values.
+    vertex, keys = pd.factorize(degrees.round(_VERTEX_DECIMALS) @ np.array([1, 1j]), sort=True)
     vertices = Points(keys.imag.copy(), keys.real.copy())
+    # The rows of `degrees` at which a segment starts. Of segments with the same ends the first is
+    # kept, so those where a taxi can stop are put first, and then the other roads.
     starts = np.flatnonzero((line[1:] == line[:-1]) & (vertex[1:] != vertex[:-1]))
     starts = starts[np.lexsort((~lines.is_road[line[starts]], ~lines.can_stop[line[starts]]))]
     pairs = np.sort(np.column_stack([vertex[starts], vertex[starts + 1]]), axis=1)
-    _, kept, segment = np.unique(
-        pairs[:, 0] * len(keys) + pairs[:, 1], return_index=True, return_inverse=True
-    )
+    pair_keys = pairs[:, 0] * len(keys) + pairs[:, 1]
+    _, kept, segment = np.unique(pair_keys, return_index=True, return_inverse=True)
     if not len(kept):
         raise InputError("The street file has no line with any length. Use a street layer.")
-    ends, owner = np.ascontiguousarray(pairs[kept]), line[starts[kept]]
+    ends = np.ascontiguousarray(pairs[kept])
     plane = Plane(*(float(axis[len(keys) // 2]) for axis in vertices))
     xy = plane.to_xy(vertices)
     if np.hypot(*xy.T).max() > MAX_RADIUS_M:
@@ -149,19 +240,30 @@ def build_network(lines: Lines) -> Network:
             f"The street file reaches over the limit of {MAX_RADIUS_M // 1000} km from its middle. "
             "Cut it to the city."
         )
-    length_m = distance_m(vertices.take(ends[:, 0]), vertices.take(ends[:, 1]))
+
+    def on_any_line(flags: Flags) -> Flags:
+        """By segment, whether any of the lines that run along it has the flag."""
+        return np.bincount(segment, flags[line[starts]]) > 0
+
+    kept_line = line[starts[kept]]
     is_reversed = vertex[starts[kept]] != ends[:, 0]
-    one_way = lines.one_way[owner] * np.where(is_reversed, -1, 1)
-    by_line = lines.can_stop[owner], lines.names[owner], lines.is_road[owner]
-    can_walk, can_enter, is_mapped = (
-        np.bincount(segment, flags[line[starts]]) > 0
-        for flags in (lines.can_walk, lines.can_enter, ~lines.across_square)
+    whole = Network(
+        plane=plane,
+        xy=xy,
+        ends=ends,
+        length_m=distance_m(vertices.take(ends[:, 0]), vertices.take(ends[:, 1])),
+        can_stop=lines.can_stop[kept_line],
+        names=lines.names[kept_line],
+        is_road=lines.is_road[kept_line],
+        one_way=lines.one_way[kept_line] * np.where(is_reversed, -1, 1),
+        can_walk=on_any_line(lines.can_walk),
+        can_enter=on_any_line(lines.can_enter),
+        across_square=~on_any_line(~lines.across_square),
+        carriageway=lines.carriageway[kept_line],
+        kerb_rules=turned(lines.kerb_rules[kept_line], is_reversed),
     )
-    for_walkers = can_walk, can_enter, ~is_mapped
-    for_kerbs = lines.carriageway[owner], turned(lines.kerb_rules[owner], is_reversed)
-    whole = Network(plane, xy, ends, length_m, *by_line, one_way, *for_walkers, *for_kerbs)
     usable = ~_scraps(whole)
-    return replace(whole, can_stop=whole.can_stop & usable, can_enter=can_enter & usable)
+    return replace(whole, can_stop=whole.can_stop & usable, can_enter=whole.can_enter & usable)
 
 
 def _scraps(network: Network) -> Flags:
@@ -171,8 +273,9 @@ def _scraps(network: Network) -> Flags:
     with no network beside them, as on a small island, are not scraps.
     """
     a, b = network.ends[network.can_walk].T
-    graph = coo_array((np.ones(len(a), bool), (a, b)), (len(network.xy),) * 2)
-    part = connected_components(graph, directed=False)[1][network.ends[:, 0]]
+    graph = coo_array((np.ones(len(a), bool), (a, b)), (len(network.xy), len(network.xy)))
+    _, part_of_vertex = connected_components(graph, directed=False)
+    part = part_of_vertex[network.ends[:, 0]]
     kerb_m = np.bincount(part, network.length_m * network.can_stop)
     is_network = (kerb_m >= min(_OWN_NETWORK_M, _OWN_NETWORK_SHARE * kerb_m.max()))[part]
     loose = np.flatnonzero(network.can_enter & ~is_network)
@@ -191,24 +294,26 @@ def _snap(
     nearby: tuple[Ints, Ints],
     network: tuple[Floats, Ints, Floats],
     limit_m: float,
-    found: Snaps,
+    snaps: Snaps,
 ) -> None:
-    """Fill `found` with each point's nearest place on the segments listed for its cell.
+    """Fill `snaps` with each point's nearest place on the segments listed for its cell.
 
     `nearby` holds where each cell's list starts, and the lists end to end.
     """
     first, segments = nearby
     xy, ends, length_m = network
     for i in range(len(cell)):
-        least = limit_m * limit_m
+        least_squared = limit_m * limit_m
         for slot in range(first[cell[i]], first[cell[i] + 1]):
             segment = segments[slot]
             a, b = ends[segment, 0], ends[segment, 1]
             dx, dy = xy[b, 0] - xy[a, 0], xy[b, 1] - xy[a, 1]
             px, py = points[i, 0] - xy[a, 0], points[i, 1] - xy[a, 1]
+            # How far along the segment the point lies, from 0 to 1. 1e-18 avoids dividing by 0.
             share = min(max((px * dx + py * dy) / (dx * dx + dy * dy + 1e-18), 0.0), 1.0)
-            gap = (px - share * dx) ** 2 + (py - share * dy) ** 2
-            if gap < least:
-                least = gap
-                found.segment[i], found.along_m[i] = segment, share * length_m[segment]
-                found.step_m[i] = math.sqrt(gap)
+            step_squared = (px - share * dx) ** 2 + (py - share * dy) ** 2
+            if step_squared < least_squared:
+                least_squared = step_squared
+                snaps.segment[i] = segment
+                snaps.along_m[i] = share * length_m[segment]
+                snaps.step_m[i] = math.sqrt(step_squared)

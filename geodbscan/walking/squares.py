@@ -1,4 +1,8 @@
-"""Lines around and across an open square, so that it can be walked in any direction."""
+"""Lines around and across an open square, so that it can be walked in any direction.
+
+Points are set on a grid inside the square, along its edge and at its entrances. Each is joined to
+those near it, and the joins that leave the square or cross a hole in it are dropped.
+"""
 
 from typing import Any
 
@@ -16,17 +20,27 @@ _STEP_M = 20.0
 _JOINED_STEPS = 2.3
 #: The grid is made coarser where a square's bounding box would hold more points than this.
 _MOST_POINTS = 2500
-#: A line along the edge must not fall outside by rounding.
+#: A line may stray this far outside the square, so that rounding does not drop one along its edge.
 _EDGE_M = 0.05
 
 
 def lines_over(square: Any, entrances: Floats) -> tuple[Any, Any]:
-    """The lines of a polygon's outline, and a mesh of lines across it that avoids its holes.
+    """Make the lines along which a square can be walked.
 
-    `entrances` are rows of longitude and latitude where other lines meet it. The mesh joins them.
+    Parameters
+    ----------
+    square
+        A shapely polygon in degrees, which may have holes.
+    entrances
+        Rows of longitude and latitude where other lines meet it. The mesh passes through them.
+
+    Returns
+    -------
+    outline, mesh
+        Arrays of shapely lines in degrees: the polygon's rings, and the lines across it.
     """
-    metres = METRES_PER_DEGREE * np.array([np.cos(np.radians(square.centroid.y)), 1])
-    flat = shapely.transform(square, lambda degrees: degrees * metres)
+    m_per_degree = METRES_PER_DEGREE * np.array([np.cos(np.radians(square.centroid.y)), 1])
+    flat = shapely.transform(square, lambda degrees: degrees * m_per_degree)
     west, south, east, north = flat.bounds
     step_m = max(_STEP_M, np.sqrt((east - west) * (north - south) / _MOST_POINTS))
     outline = shapely.segmentize(shapely.get_rings(flat), step_m)
@@ -35,13 +49,12 @@ def lines_over(square: Any, entrances: Floats) -> tuple[Any, Any]:
     edge = edge[np.unique(edge // step_m, axis=0, return_index=True)[1]]
     axes = np.arange(west + step_m / 2, east, step_m), np.arange(south + step_m / 2, north, step_m)
     grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
-    points = np.vstack([entrances * metres, edge, grid[shapely.contains_xy(flat, *grid.T)]])
+    points = np.vstack([entrances * m_per_degree, edge, grid[shapely.contains_xy(flat, *grid.T)]])
     points = np.unique(points, axis=0)
     pairs = KDTree(points).query_pairs(_JOINED_STEPS * step_m, output_type="ndarray")
-    mesh, room = shapely.linestrings(points[pairs]), flat.buffer(_EDGE_M)
+    mesh = shapely.linestrings(points[pairs])
+    room = flat.buffer(_EDGE_M)
     shapely.prepare(room)
-    outline, mesh = (
-        shapely.transform(lines, lambda xy: xy / metres)
-        for lines in (outline, mesh[shapely.covers(room, mesh)])
-    )
-    return outline, mesh
+    mesh = mesh[shapely.covers(room, mesh)]
+    outline = shapely.transform(outline, lambda xy: xy / m_per_degree)
+    return outline, shapely.transform(mesh, lambda xy: xy / m_per_degree)

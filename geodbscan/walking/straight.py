@@ -1,4 +1,9 @@
-"""Walks along a great circle."""
+"""Walks along a great circle.
+
+Positions are unit vectors, and the straight chord between two of them grows with the walk. So
+nearest stations come from a k-d tree of the stations, and the points within a limit of a site from
+a ball tree of the points, both in three dimensions.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -36,7 +41,7 @@ class StraightLine:
         return points, self.covers(points)
 
     def finder(self, stations: Points) -> Callable[[Points], Nearest]:
-        order = np.lexsort(stations[::-1])  # so that ties do not depend on the stations' numbers
+        order = by_position(stations)
         numbers = np.append(order, -1).astype(np.int32)
         return partial(_nearest, KDTree(stations.take(order).vectors()), numbers)
 
@@ -44,13 +49,18 @@ class StraightLine:
         return Circles(sites.vectors(), chord_within(limit_m))
 
 
+def by_position(stations: Points) -> Ints:
+    """An order for the stations in which ties do not depend on how they are numbered."""
+    return np.lexsort((stations.lon, stations.lat))
+
+
 def _nearest(tree: Any, numbers: Ints, points: Points) -> Nearest:
     """Each point's nearest station in a k-d tree of unit vectors.
 
     `numbers` maps the tree's order to the stations' own, and ends in -1 for "none".
     """
-    chords, found = nearest_places(tree, points.vectors())
-    return Nearest(numbers[found], np.where(np.isinf(chords), np.inf, chord_to_m(chords)))
+    chords, rows = nearest_places(tree, points.vectors())
+    return Nearest(numbers[rows], np.where(np.isinf(chords), np.inf, chord_to_m(chords)))
 
 
 @dataclass(frozen=True)
@@ -64,9 +74,8 @@ class Circles:
         """A ball tree of the points, and where each site's pairs start, with the total last."""
         tree = build_tree(points, None, ONE_THREAD)
         first = np.zeros(len(self.centres) + 1, np.int64)
-        _pairs(
-            tree, self.centres, self.chord, first, np.empty(0, np.int32), np.empty(0, np.float32)
-        )
+        no_pairs = np.empty(0, np.int32), np.empty(0, np.float32)
+        _pairs(tree, self.centres, self.chord, first, *no_pairs)
         return tree, first
 
     def most_pairs(self, points: Points) -> int:
@@ -78,10 +87,13 @@ class Circles:
         tree, first = self._count(points)
         cuts = np.searchsorted(first, np.arange(0, first[-1], _BLOCK_PAIRS), "right") - 1
         for start, stop in pairwise([*np.unique(cuts).tolist(), len(self.centres)]):
-            own = first[start : stop + 1] - first[start]
-            point, walk_m = np.empty(own[-1], np.int32), np.empty(own[-1], np.float32)
-            _pairs(tree, self.centres[start:stop], self.chord, own, point, walk_m)
-            yield Reach(slice(start, stop), own, point, walk_m)
+            block_first = first[start : stop + 1] - first[start]
+            point, walk_m = (
+                np.empty(block_first[-1], np.int32),
+                np.empty(block_first[-1], np.float32),
+            )
+            _pairs(tree, self.centres[start:stop], self.chord, block_first, point, walk_m)
+            yield Reach(slice(start, stop), block_first, point, walk_m)
 
 
 @lean_kernel
@@ -92,25 +104,32 @@ def _pairs(
 
     Each pair's row and distance go to `point` and `walk_m`. If those are empty, it only counts.
     """
-    ball, after, listing = tree.ball, tree.after, len(point) > 0
+    # The nodes are in depth-first order: node + 1 is a node's first child, and after[node] is the
+    # next node outside it. For a leaf these are the same.
+    ball, after = tree.ball, tree.after
+    listing = len(point) > 0
     pairs = 0
     for site in range(len(centres)):
         x, y, z = centres[site, 0], centres[site, 1], centres[site, 2]
         node = 0
         while node < len(after):
-            apart, radius = math.sqrt(to_centre_squared(ball, node, x, y, z)), ball[node, 3] + PAD
-            if apart + radius <= chord and not listing:
+            apart = math.sqrt(to_centre_squared(ball, node, x, y, z))
+            radius = ball[node, 3] + PAD
+            if apart + radius <= chord and not listing:  # The whole ball is within reach.
                 pairs += tree.total[node]
             elif apart - radius <= chord:
                 if apart + radius > chord and after[node] != node + 1:
-                    node += 1
+                    node += 1  # Only a part is within reach, so look at its children.
                     continue
                 for i in range(tree.start[node], tree.stop[node]):
-                    gap = squared(tree.x[i] - x, tree.y[i] - y, tree.z[i] - z)
-                    if gap <= chord * chord:
-                        if listing:  # The arc by its series, good to a millimetre at 100 km.
+                    chord_squared = squared(tree.x[i] - x, tree.y[i] - y, tree.z[i] - z)
+                    if chord_squared <= chord * chord:
+                        if listing:
+                            # The series for arcsin gives the arc to a millimetre at 100 km.
+                            arc_per_chord = 1 + chord_squared / 24
+                            chord_m = EARTH_RADIUS_M * math.sqrt(chord_squared)
+                            walk_m[pairs] = chord_m * arc_per_chord
                             point[pairs] = tree.row[i]
-                            walk_m[pairs] = EARTH_RADIUS_M * math.sqrt(gap) * (1 + gap / 24)
                         pairs += 1
             node = after[node]
         first[site + 1] = pairs

@@ -1,6 +1,9 @@
-"""The area to download streets for: whole squares of a fixed world grid, which show no address."""
+"""Choose the area to download streets for.
 
-from itertools import groupby
+The server is sent only whole squares of a fixed world grid, and only squares with several trips, so
+that the request gives away no one's address.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +14,10 @@ from geodbscan.errors import InputError
 
 #: A square is a twentieth of a degree each way, which is 5.6 km from south to north.
 _SQUARES_PER_DEGREE = 20
-#: A square with fewer trips is left out, since its place in the outline would be due to one rider.
+#: A square with fewer trips is left out, since asking for it could show where one rider lives.
 _LEAST_TRIPS = 5
-#: So are the quietest squares that have this share of the trips between them. A city's few trips
-#: from far away would otherwise multiply the download.
+#: The quietest squares are left out too, up to this share of all trips between them. A city's few
+#: trips from far away would otherwise multiply the download.
 _LEFT_OUT_SHARE = 0.005
 #: This much of a dense city is most of the gigabyte a day that public servers allow one user.
 MOST_AREA_KM2 = 1500
@@ -33,23 +36,48 @@ class Box(NamedTuple):
 
 
 def in_busy_squares(points: Points, trips: Ints) -> Points:
-    """Of points with so many trips each, those whose squares are worth a download. Some are."""
+    """Leave out the points whose squares have too few trips to be worth a download.
+
+    Parameters
+    ----------
+    points, trips
+        Positions, and the number of trips at each.
+
+    Returns
+    -------
+    Points
+        The rest. The busiest square is always kept, however few trips it has.
+    """
     square = np.unique(_squares(*points), axis=0, return_inverse=True)[1].ravel()
     totals = np.bincount(square, trips)
     rising = np.sort(totals)
     least = rising[np.searchsorted(np.cumsum(rising), _LEFT_OUT_SHARE * rising.sum())]
-    return points.take(totals[square] >= min(max(least, _LEAST_TRIPS), rising[-1]))
+    least = min(max(least, _LEAST_TRIPS), totals.max())
+    return points.take(totals[square] >= least)
 
 
 def area_around(points: Points, margin_m: float) -> list[Box]:
-    """A few boxes of whole squares that reach `margin_m` beyond the points.
+    """Cover some points with a few boxes of whole squares.
 
-    Raises InputError if they cover more than a public server should be asked for.
+    Parameters
+    ----------
+    points, margin_m
+        The boxes reach at least this far beyond each of the points.
+
+    Returns
+    -------
+    list of Box
+        They do not overlap, and none crosses the date line.
+
+    Raises
+    ------
+    InputError
+        If they cover more than a public server should be asked for.
     """
     lat, lon = points
-    high = margin_m / METRES_PER_DEGREE
-    wide = np.minimum(high / np.cos(np.radians(lat)), 180)
-    spans = np.unique(_squares(lat - high, lon - wide, lat + high, lon + wide), axis=0)
+    dy = margin_m / METRES_PER_DEGREE
+    dx = np.minimum(dy / np.cos(np.radians(lat)), 180)
+    spans = np.unique(_squares(lat - dy, lon - dx, lat + dy, lon + dx), axis=0)
     half_turn, pole = 180 * _SQUARES_PER_DEGREE, 90 * _SQUARES_PER_DEGREE
     squares = {
         (row, (column + half_turn) % (2 * half_turn) - half_turn)
@@ -76,9 +104,12 @@ def _squares(*degrees: Floats) -> Ints:
 def _as_boxes(squares: set[tuple[int, int]]) -> list[Box]:
     """Join squares, given by row and column, along their rows, and then runs that line up."""
     boxes: list[tuple[int, int, int, int]] = []
-    for (row, _), run in groupby(enumerate(sorted(squares)), lambda n: (n[1][0], n[1][1] - n[0])):
-        columns = [column for _, (_, column) in run]
-        west, east = columns[0], columns[-1] + 1
+    for row, column in sorted(squares):
+        if (row, column - 1) in squares:
+            continue  # It is part of a run that started farther west.
+        west = east = column
+        while (row, east) in squares:
+            east += 1
         below = next((box for box in boxes if box[1:] == (west, row, east)), None)
         if below:
             boxes.remove(below)

@@ -26,16 +26,36 @@ _AREA_KEYS = "aeroway,amenity,building,leisure,public_transport,shop,tourism,rai
 def read_extract(
     path: Path, near: Any, keys: Sequence[str], places: Mapping[str, Sequence[str]]
 ) -> Any:
-    """A GeoDataFrame of at least all that touches `near`, which is a polygon or None for all.
+    """Read the streets and places of an OpenStreetMap file.
 
-    It holds every `highway` and whatever has one of the tags in `places`, which lists values by
-    key. Each of `keys` is a column, and a line has all its tags packed in `all_tags`.
+    Parameters
+    ----------
+    path
+        A file in any form that `form_of` knows.
+    near
+        A shapely polygon in degrees, or None for everywhere. All that touches it is read, and
+        perhaps a little more.
+    keys
+        The tags that get a column each.
+    places
+        By key, the values that make something worth reading even though it is no `highway`.
+
+    Returns
+    -------
+    GeoDataFrame
+        Lines, points and areas in degrees. A line also has all its tags packed in `all_tags`.
+
+    Raises
+    ------
+    InputError
+        If the file is broken, or has no street whose nodes have positions.
     """
     import pyogrio
 
     wanted = [f"{key} IN ('" + "','".join(values) + "')" for key, values in places.items()]
     where = " OR ".join(["highway IS NOT NULL", *wanted])
-    # GDAL's filter by place stops at a broken area. So few areas have these tags that all are read.
+    # Areas are not filtered by place, because GDAL's filter stops at a broken one. Few areas have
+    # these tags, so reading them all costs little.
     layers = {
         "lines": {"where": "highway IS NOT NULL OR amenity = 'taxi'", "mask": near},
         "points": {"where": where, "mask": near},

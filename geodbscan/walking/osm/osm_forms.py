@@ -26,6 +26,7 @@ _MOST_SORTED_BYTES = 100_000_000
 _MOST_JSON_BYTES = 300_000_000
 #: What `out geom` and `out center` add to relations and ways, and pyosmium refuses.
 _OVERPASS_EXTRAS = re.compile(rb'<(?:nd|center)(?: lat="[^"]*" lon="[^"]*")? ?/>')
+#: Older versions of OSMnx write version="1" where pyosmium accepts only 0.6.
 _OLD_OSMNX_VERSION = re.compile(rb"""(<osm\s[^>]*?\bversion=["'])1(?=["'])""")
 _REMARK = re.compile(rb"<remark>([^<]*)")
 
@@ -58,7 +59,13 @@ class _Answer(msgspec.Struct):
 
 
 def form_of(path: Path) -> Literal["pbf", "xml", "json"] | None:
-    """The form of raw OpenStreetMap data, by how a file starts or else by its name, or None."""
+    """Tell the form of raw OpenStreetMap data, by how a file starts or else by its name.
+
+    Returns
+    -------
+    {"pbf", "xml", "json"} or None
+        None for anything else, such as a GIS layer.
+    """
     try:
         with _unpacked(path) as file:
             start = file.read(4096)
@@ -77,15 +84,33 @@ def form_of(path: Path) -> Literal["pbf", "xml", "json"] | None:
 
 
 def as_plain_pbf(path: Path, folder: Path) -> Path:
-    """Write a file's nodes, ways and relations to a PBF file in `folder`, and return its path.
+    """Rewrite OpenStreetMap data as a PBF file that GDAL can read.
 
-    Raises InputError with the cause if the file is broken, or is an answer that reports an error.
+    Parameters
+    ----------
+    path
+        A PBF, XML or JSON file. The last two may be packed by gzip or bzip2.
+    folder
+        A scratch folder for the result and for the files on the way to it.
+
+    Returns
+    -------
+    Path
+        The new file.
+
+    Raises
+    ------
+    InputError
+        With the cause, if the file is broken or is an answer that reports an error.
     """
     import osmium
 
-    form, copy = form_of(path), folder / "copy.osm.pbf"
+    form = form_of(path)
+    copy = folder / "copy.osm.pbf"
     is_large = form == "pbf" and path.stat().st_size > _MOST_SORTED_BYTES
-    layout = "pbf,add_metadata=false" + ",locations_on_ways=true" * (not is_large)
+    layout = "pbf,add_metadata=false"
+    if not is_large:
+        layout += ",locations_on_ways=true"  # `_in_order` makes nodes of these.
     try:
         with osmium.SimpleWriter(osmium.io.File(str(copy), layout)) as writer:
             if form == "json":
@@ -108,12 +133,17 @@ def _unpacked(path: Path) -> Iterator[BufferedIOBase]:
         start = file.peek(3)
         if start.startswith(b"\x1f\x8b"):
             yield gzip.GzipFile(fileobj=file)
+        elif start.startswith(b"BZh"):
+            yield bz2.BZ2File(file)
         else:
-            yield bz2.BZ2File(file) if start.startswith(b"BZh") else file
+            yield file
 
 
 def _refuse_error(remark: str) -> None:
-    """Overpass starts to answer before it knows that it will fail, and then says so at the end."""
+    """Raise an InputError if an answer's remark reports a failure.
+
+    Overpass starts to answer before it knows that it will fail, so it can say so only at the end.
+    """
     words = "".join(filter(str.isprintable, " ".join(remark.split())))
     if words and not words.startswith("runtime remark"):
         raise InputError(f'Overpass did not finish its answer, and says "{words[:200]}".')
@@ -148,17 +178,18 @@ def _write_json(path: Path, writer: Any) -> None:
     except msgspec.DecodeError as fault:
         raise InputError(f"{fault}. It is cut short, or is not Overpass's JSON.") from None
     _refuse_error(answer.remark)
-    for one in answer.elements:
-        if one.type == "node" and one.lat is not None and one.lon is not None:
-            writer.add_node(Node(id=one.id, location=(one.lon, one.lat), tags=one.tags))
-        elif one.type == "way":
-            for ref, place in zip(one.nodes, one.geometry, strict=False):
+    for element in answer.elements:
+        id_, tags = element.id, element.tags
+        if element.type == "node" and element.lat is not None and element.lon is not None:
+            writer.add_node(Node(id=id_, location=(element.lon, element.lat), tags=tags))
+        elif element.type == "way":
+            for ref, place in zip(element.nodes, element.geometry, strict=False):
                 if place:
                     writer.add_node(Node(id=ref, location=(place.lon, place.lat)))
-            writer.add_way(Way(id=one.id, nodes=one.nodes, tags=one.tags))
-        elif one.type == "relation":
-            members = [(member.type[0], member.ref, member.role) for member in one.members]
-            writer.add_relation(Relation(id=one.id, members=members, tags=one.tags))
+            writer.add_way(Way(id=id_, nodes=element.nodes, tags=tags))
+        elif element.type == "relation":
+            members = [(member.type[0], member.ref, member.role) for member in element.members]
+            writer.add_relation(Relation(id=id_, members=members, tags=tags))
 
 
 def _in_order(path: Path, folder: Path) -> Path:
@@ -168,6 +199,7 @@ def _in_order(path: Path, folder: Path) -> Path:
     tagged, inner, ordered = (folder / f"{name}.osm.pbf" for name in ("tagged", "inner", "ordered"))
     with osmium.SimpleWriter(tagged) as writer:
         osmium.apply(path, osmium.filter.EmptyTagFilter(), writer)
+    # An answer to `out geom` gives the nodes' positions only inside their ways.
     with osmium.SimpleWriter(inner) as writer:
         for way in osmium.FileProcessor(path, osmium.osm.WAY):
             assert isinstance(way, osmium.osm.Way)

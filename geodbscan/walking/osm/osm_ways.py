@@ -1,4 +1,7 @@
-"""What OpenStreetMap's tags say that walkers and taxis may do on a way."""
+"""What OpenStreetMap's tags say that walkers and taxis may do on a way.
+
+The rules are set out as a table in docs/streets.md, under "What OSM's tags decide".
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -58,9 +61,20 @@ class Use(NamedTuple):
 
 
 def tags_of(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
-    """Each row's value for each key, as text, with "" where it has none.
+    """Gather some tags from a table, wherever it keeps them.
 
-    GDAL's exports give a few tags a column, and pack the rest into `other_tags` as "key"=>"value".
+    Parameters
+    ----------
+    table
+        A tag may have a column of its own, or be packed into `other_tags` as "key"=>"value", as in
+        GDAL's exports.
+    keys
+        The tags to gather.
+
+    Returns
+    -------
+    DataFrame
+        A column of text for each key, with "" where a row lacks the tag. The index is the table's.
     """
     tags = table.reindex(columns=list(keys)).astype("str")
     if "other_tags" in table:
@@ -72,8 +86,8 @@ def tags_of(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
 
 def has_osm_tags(table: pd.DataFrame) -> bool:
     """Whether a layer classes its lines as OpenStreetMap does, and so was made from it."""
-    kinds = {kind.lower() for text in tags_of(table, ["highway"])["highway"].unique()
-             for kind in listed_values(text)}  # fmt: skip
+    cells = tags_of(table, ["highway"])["highway"].unique()
+    kinds = {kind.lower() for text in cells for kind in listed_values(text)}
     return bool(kinds & (_STREETS | _MOTOR_ONLY | _PATHS))
 
 
@@ -84,8 +98,21 @@ def listed_values(text: str) -> list[str]:
 
 
 def uses_of(table: pd.DataFrame) -> pd.DataFrame:
-    """A row of `Use` for each way. A line merged from several allows only what they all do."""
+    """Work out what each way allows.
+
+    Parameters
+    ----------
+    table
+        A row for each way, with its tags as `tags_of` reads them.
+
+    Returns
+    -------
+    DataFrame
+        The fields of `Use` as columns, with the table's index. A line that OSMnx merged from
+        several ways allows only what they all do.
+    """
     tags = tags_of(table, WAY_KEYS)
+    # Most ways share their tags with many others, so each distinct row is judged once.
     group = tags.groupby(list(WAY_KEYS), sort=False).ngroup().to_numpy()
     uses = []
     for row in tags.drop_duplicates().to_numpy():
@@ -101,11 +128,16 @@ def _use(tags: Mapping[str, str]) -> Use:
     highway = tags["highway"]
     if highway in _NOT_WAYS:
         return Use(False, False, False, False, 0, 0)
-    is_signed = highway in _TAXIS_BY_SIGN and _admits(tags, ("psv", "taxi"), default=False)
-    takes_taxis = (highway in _STREETS or is_signed) and _admits(tags, _TAXI_KEYS, default=True)
+    is_signed_for_taxis = highway in _TAXIS_BY_SIGN and _admits(
+        tags, ("psv", "taxi"), default=False
+    )
+    takes_taxis = (highway in _STREETS or is_signed_for_taxis) and _admits(
+        tags, _TAXI_KEYS, default=True
+    )
     is_road = takes_taxis or highway in _STREETS | _MOTOR_ONLY or highway.startswith("track")
-    is_fast = (highway in _MOTOR_ONLY and not is_signed) or tags["motorroad"] == "yes"
-    is_bridge, is_circle = tags["bridge"] not in _NO, tags["junction"] in ("roundabout", "circular")
+    is_fast = (highway in _MOTOR_ONLY and not is_signed_for_taxis) or tags["motorroad"] == "yes"
+    is_bridge = tags["bridge"] not in _NO
+    is_circle = tags["junction"] in ("roundabout", "circular")
 
     can_walk = _can_walk(tags, is_fast, takes_taxis)
     # A pickup that seems to be on a footbridge was made in the street beneath it.
@@ -115,14 +147,15 @@ def _use(tags: Mapping[str, str]) -> Use:
     must_stay_clear = is_fast or is_bridge or is_circle or is_aisle or is_unfit
     can_stop = can_enter and takes_taxis and not must_stay_clear
     oneway = tags["oneway"] or ("yes" if is_circle or highway == "motorway" else "no")
-    one_way = _DIRECTIONS.get(oneway, 0) * is_road
-    is_carriageway = bool(one_way) and not (is_bridge or is_aisle or _is_enclosed(tags))
-    kind = MAIN_CARRIAGEWAY if highway.startswith(_MAIN_ROADS) else MINOR_CARRIAGEWAY
-    return Use(can_walk, can_enter, can_stop, is_road, one_way, kind * is_carriageway)
+    one_way = _DIRECTIONS.get(oneway, 0) if is_road else 0
+    carriageway = 0
+    if one_way and not (is_bridge or is_aisle or _is_enclosed(tags)):
+        carriageway = MAIN_CARRIAGEWAY if highway.startswith(_MAIN_ROADS) else MINOR_CARRIAGEWAY
+    return Use(can_walk, can_enter, can_stop, is_road, one_way, carriageway)
 
 
 def _can_walk(tags: Mapping[str, str], is_fast: bool, takes_taxis: bool) -> bool:
-    """Whether people can walk on a way, or on a pavement beside it for which it then stands."""
+    """Whether people can walk on a way, or on a pavement beside it that the way represents."""
     has_pavement = any(tags[key] not in (*_NO, "none") for key in _SIDEWALK_KEYS)
     if tags["foot"] == "use_sidepath" or (tags["foot"] == "no" and has_pavement):
         return not is_fast and (takes_taxis or _admits(tags, ["access"], default=True))

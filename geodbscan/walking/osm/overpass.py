@@ -35,9 +35,26 @@ _WAIT_S, _LONGEST_WAIT_S = 30.0, 120.0
 
 
 def download(boxes: Sequence[Box], url: str, doing: Callable[[str], object]) -> Downloaded:
-    """All that `read_lines` uses in these boxes. `doing` is told what is being waited for.
+    """Download all that `read_lines` uses in some boxes.
 
-    Raises InputError with the cause, unless the whole answer arrives.
+    Parameters
+    ----------
+    boxes
+        From `area_around`.
+    url
+        The address of the server's interpreter.
+    doing
+        Is called with a few words on what is being waited for, to show as progress.
+
+    Returns
+    -------
+    Downloaded
+        The streets and places as the bytes of a PBF file.
+
+    Raises
+    ------
+    InputError
+        With the cause, unless the whole answer arrives and has streets in it.
     """
     host = urlsplit(url).hostname  # The rest of the address may hold a key.
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
@@ -65,12 +82,9 @@ def _query(boxes: Sequence[Box]) -> str:
     tags = ['["highway"]']
     tags += [f'["{key}"~"^({"|".join(values)})$"]' for key, values in PLACE_TAGS.items()]
     # A relation of another type, such as a route, would bring members from far outside the boxes.
-    parts = [
-        f"{kind}{tag}({','.join(f'{edge:g}' for edge in box)});"
-        for box in boxes
-        for tag in tags
-        for kind in ("nw", 'relation["type"="multipolygon"]')
-    ]
+    kinds = ("nw", 'relation["type"="multipolygon"]')
+    bounds = [",".join(f"{edge:g}" for edge in box) for box in boxes]
+    parts = [f"{kind}{tag}({edges});" for edges in bounds for tag in tags for kind in kinds]
     return f"[out:xml][timeout:{_QUERY_S}];({''.join(parts)});(._;>;);out body qt;"
 
 
@@ -91,7 +105,8 @@ def _fetch(url: str, query: str, path: Path, doing: Callable[[str], object]) -> 
                 stream=True,
                 allow_redirects=False,  # The outline goes only to the server that the user chose.
             ) as response:
-                status, wait_s = response.status_code, _wait_s(response.headers)
+                status = response.status_code
+                wait_s = _wait_s(response.headers)
                 if status == 200:
                     return _save(response.raw, path)
             if status not in _BUSY:
@@ -116,11 +131,11 @@ def _wait_s(headers: Any) -> float:
     """How long a busy server asks to be left alone, which it may give in seconds or as a date."""
     asked = headers.get("Retry-After", "").strip()
     try:
-        is_date = not asked.isdigit()
-        wait_s = parsedate_to_datetime(asked).timestamp() - time.time() if is_date else int(asked)
+        if asked.isdigit():
+            return max(int(asked), 1)
+        return max(parsedate_to_datetime(asked).timestamp() - time.time(), 1)
     except (ValueError, OverflowError):
         return _WAIT_S
-    return max(wait_s, 1)
 
 
 def _save(body: Any, path: Path) -> None:

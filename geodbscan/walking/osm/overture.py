@@ -1,4 +1,9 @@
-"""Turn Overture's road segments into ways with the OpenStreetMap tags that mean the same."""
+"""Turn Overture's road segments into ways with the OpenStreetMap tags that mean the same.
+
+An Overture rule may hold for only a part of a segment, but a tag holds for a whole way. So each
+segment is cut wherever a rule starts or stops, and each piece gets the tags that hold at its
+middle.
+"""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -45,14 +50,32 @@ class _Tag(NamedTuple):
 
 def is_overture(table: Any) -> bool:
     """Whether a layer has the columns of Overture's segments, and its classes of road."""
-    own = {"subtype", "names", "names.primary", "connectors", *_RULE_COLUMNS}
-    if "class" not in table or "highway" in table or own.isdisjoint(table.columns):
+    telling = {"subtype", "names", "names.primary", "connectors", *_RULE_COLUMNS}
+    if "class" not in table or "highway" in table or telling.isdisjoint(table.columns):
         return False
     return has_osm_tags(table[["class"]].rename(columns={"class": "highway"}))
 
 
 def as_osm_ways(table: Any, file: str) -> Any:
-    """A GeoDataFrame with a row for each stretch of road along which the same rules hold."""
+    """Convert Overture's segments, leaving out rail and water.
+
+    Parameters
+    ----------
+    table
+        A GeoDataFrame in degrees for which `is_overture` holds.
+    file
+        What an error calls it.
+
+    Returns
+    -------
+    GeoDataFrame
+        A row for each stretch of road along which the same rules hold, and a column for each tag.
+
+    Raises
+    ------
+    InputError
+        If the names or rules are not in Overture's form.
+    """
     import geopandas
 
     if "subtype" in table:
@@ -62,7 +85,8 @@ def as_osm_ways(table: Any, file: str) -> Any:
     try:
         for shape, segment in zip(table.geometry.array, columns.to_dict("records"), strict=True):
             tags = list(_tags(segment))
-            for piece, share in _pieces(shape, {end for tag in tags for end in tag[2:]}):
+            cuts = {end for tag in tags for end in (tag.start, tag.stop)}
+            for piece, share in _pieces(shape, cuts):
                 ways.append({tag.key: tag.value for tag in tags if tag.start <= share <= tag.stop})
                 shapes.append(piece)
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
@@ -81,7 +105,8 @@ def _nested(cell: Any) -> Any:
 
 
 def _listed(cell: Any) -> list[Any]:
-    return [] if (values := _nested(cell)) is None else list(values)
+    values = _nested(cell)
+    return [] if values is None else list(values)
 
 
 def _tags(segment: Mapping[str, Any]) -> Iterator[_Tag]:
@@ -113,10 +138,12 @@ def _access_tags(access: str, when: Mapping[str, Any]) -> list[tuple[str, str]]:
         return []
     modes, purposes = _listed(when.get("mode")), _listed(when.get("using"))
     keys = [_MODE_KEYS[mode] for mode in modes if mode in _MODE_KEYS] if modes else ["access"]
+    # Whether the rule is only for some people, such as customers or those with a permit.
     is_for_some = purposes or _listed(when.get("recognized"))
-    if heading := when.get("heading"):
-        is_one_way = access == "denied" and not is_for_some and set(keys) - {"foot"}
-        return [("oneway", "yes" if heading == "backward" else "-1")] if is_one_way else []
+    if when.get("heading"):
+        if access == "denied" and not is_for_some and set(keys) - {"foot"}:
+            return [("oneway", "yes" if when["heading"] == "backward" else "-1")]
+        return []
     if access == "denied":
         return [] if is_for_some else [(key, "no") for key in keys]
     admitted = ";".join(_PURPOSES.get(purpose, "private") for purpose in purposes) or "private"
