@@ -17,6 +17,7 @@ from typing import Any, Literal
 import msgspec
 
 from geodbscan.errors import InputError
+from geodbscan.inputs.formats.text import START_BYTES
 
 #: How to get an answer from Overpass that can be read.
 OVERPASS_ADVICE = 'End an Overpass query with "(._;>;); out;", so that each way has its nodes.'
@@ -24,6 +25,7 @@ OVERPASS_ADVICE = 'End an Overpass query with "(._;>;); out;", so that each way 
 _MOST_SORTED_BYTES = 100_000_000
 #: JSON is parsed in one piece, which takes some times its size in memory.
 _MOST_JSON_BYTES = 300_000_000
+_PIECE_BYTES = 1 << 22
 #: What `out geom` and `out center` add to relations and ways, and pyosmium refuses.
 _OVERPASS_EXTRAS = re.compile(rb'<(?:nd|center)(?: lat="[^"]*" lon="[^"]*")? ?/>')
 #: Older versions of OSMnx write version="1" where pyosmium accepts only 0.6.
@@ -68,7 +70,7 @@ def form_of(path: Path) -> Literal["pbf", "xml", "json"] | None:
     """
     try:
         with _unpacked(path) as file:
-            start = file.read(4096)
+            start = file.read(START_BYTES)
     except Exception:  # It is a folder, or reading it will say what is wrong.
         start = b""
     if b"OSMHeader" in start[:20]:
@@ -153,7 +155,7 @@ def _plain_xml(path: Path, folder: Path) -> Path:
     """Copy XML to `folder`, unpacked and without what pyosmium refuses, and return its path."""
     plain = folder / "plain.osm"
     with _unpacked(path) as source, plain.open("wb") as target:
-        while text := source.read(1 << 22) + source.readline():
+        while text := source.read(_PIECE_BYTES) + source.readline():
             if not target.tell():
                 text = _OLD_OSMNX_VERSION.sub(rb"\g<1>0.6", text, count=1)
             for remark in _REMARK.findall(text):

@@ -27,6 +27,7 @@ _QUERY_S = 180
 CONNECT_S, SILENCE_S, ANSWER_S = 15.0, _QUERY_S + 20.0, 600.0
 #: A public server allows one user about this much in a day.
 MOST_BYTES = 1_000_000_000
+_PIECE_BYTES = 1 << 20
 #: The server has no turn free for this user (429), or is too busy for anyone (504).
 _BUSY = (429, 504)
 _TRIES = 3
@@ -142,7 +143,7 @@ def _save(body: Any, path: Path) -> None:
     """Write an answer's body as it arrives, so that a slow or endless one can be given up."""
     deadline = time.monotonic() + ANSWER_S
     with path.open("wb") as file:
-        while piece := body.read1(1 << 20, decode_content=True):
+        while piece := body.read1(_PIECE_BYTES, decode_content=True):
             file.write(piece)
             if file.tell() > MOST_BYTES:
                 raise InputError(f"its answer is over the limit of {MOST_BYTES / 1e9:g} GB.")
