@@ -18,7 +18,7 @@ from geodbscan.inputs.formats.gis import (
     split_layer,
     unclear_layer,
 )
-from geodbscan.inputs.formats.typed_tables import open_parquet
+from geodbscan.inputs.formats.typed_tables import shape_column_systems
 from geodbscan.inputs.sources import File, existing_file, reading
 from geodbscan.inputs.vocabulary import meaning
 
@@ -104,13 +104,18 @@ def _read_file(path: Path, title: str | None, kind: Shape, near: Any) -> Any:
 def _read_parquet(path: Path) -> Any:
     """GeoParquet, or a file with Parquet's own type for shapes, which geopandas does not know."""
     import geopandas
+    import pyarrow.fs
+    import pyarrow.parquet
 
-    about = open_parquet(path, path.name)
-    if about.geometry is not None or not about.systems:
-        return geopandas.read_parquet(path)
-    column, crs = next(iter(about.systems.items()))
-    table = pd.read_parquet(path)
-    shapes = geopandas.GeoSeries.from_wkb(table.pop(about.names[column]), crs=crs, on_invalid="fix")
+    with pyarrow.fs.LocalFileSystem().open_input_file(str(path)) as stream:
+        file = pyarrow.parquet.ParquetFile(stream)
+        systems = shape_column_systems(file)
+        if b"geo" in (file.schema_arrow.metadata or {}) or not systems:
+            return geopandas.read_parquet(stream)
+        table = pd.read_parquet(stream)
+    column, crs = next(iter(systems.items()))
+    cells = table.pop(file.schema_arrow.names[column])
+    shapes = geopandas.GeoSeries.from_wkb(cells, crs=crs, on_invalid="fix")
     return geopandas.GeoDataFrame(table, geometry=shapes)
 
 
