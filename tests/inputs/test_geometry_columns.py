@@ -12,6 +12,7 @@ import pytest
 import shapely
 
 from geodbscan import InputError, read_trips
+from geodbscan.inputs.geography.district_needs import read_districts
 from geodbscan.inputs.geography.layers import read_polygons
 from geodbscan.inputs.geography.places import read_places
 from tests.builders import at, layer, town
@@ -161,3 +162,10 @@ NAMES = ["Old Quay", "Hill", "Ward 3"]
 def test_polygons_go_by_their_names_and_not_their_codes(columns, expected):
     boxes = layer([shapely.box(x, 0, x + 9, 9) for x in (0, 10, 20)]).assign(**columns)
     assert read_polygons(boxes, "--districts").names == expected
+
+
+def test_a_priority_column_of_0_is_named_as_missing():
+    boxes = layer([shapely.box(0, 0, 9, 9)], rank=[2])
+    assert read_districts(boxes, None, priority=1).priorities.tolist() == [2]
+    with pytest.raises(InputError, match="has no column '0' for --priority"):
+        read_districts(boxes, None, priority=0)

@@ -111,7 +111,7 @@ def read_districts(
     if shares.max() > 1:
         raise InputError(f"The column {share!r} for --district-share has a share of over 100%.")
     counts = by_district(stations, "--district-stations", 0, _count)
-    priority_column = str(priority) if priority else priority
+    priority_column = None if priority is None else str(priority)
     priorities = by_district(priority_column, "--priority", 1, _amount)
     if not priorities.any():
         raise InputError(f"The column {priority!r} for --priority is 0 for every district.")
