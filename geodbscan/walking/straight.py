@@ -88,10 +88,8 @@ class Circles:
         cuts = np.searchsorted(first, np.arange(0, first[-1], _BLOCK_PAIRS), "right") - 1
         for start, stop in pairwise([*np.unique(cuts).tolist(), len(self.centres)]):
             block_first = first[start : stop + 1] - first[start]
-            point, walk_m = (
-                np.empty(block_first[-1], np.int32),
-                np.empty(block_first[-1], np.float32),
-            )
+            point = np.empty(block_first[-1], np.int32)
+            walk_m = np.empty(block_first[-1], np.float32)
             _pairs(tree, self.centres[start:stop], self.chord, block_first, point, walk_m)
             yield Reach(slice(start, stop), block_first, point, walk_m)
 

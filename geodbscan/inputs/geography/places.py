@@ -173,7 +173,9 @@ def _read(table: Table) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     rows = 0
     for pending in table.batches([*positions[0], *range(len(names))], numbered=True):
         batch = pending.load()
-        shapes, written = (_points(table, batch, positions[i]) for i in (0, -1))
+        # With only one set of position columns, these two are the same.
+        shapes = _points(table, batch, positions[0])
+        written = _points(table, batch, positions[-1])
         lat, lon = np.where(_on_the_globe(shapes), shapes, written)
         if batch.lines is None:
             lines = [f"{table.name}, row {rows + i + 1}" for i in range(len(lat))]
@@ -189,10 +191,8 @@ def _read(table: Table) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         texts = [_text(batch.columns[c[0]]) if c else [""] * len(lat) for c in (label, ref)]
         values = (lat, lon, *written, *texts, lines)
         standard = pd.DataFrame(dict(zip(_STANDARD_COLUMNS, values, strict=True)))
-        yield (
-            standard,
-            pd.DataFrame({names[i]: _text(batch.columns[i]) for i in rest}, standard.index),
-        )
+        others = {names[i]: _text(batch.columns[i]) for i in rest}
+        yield standard, pd.DataFrame(others, standard.index)
 
 
 def _positions(table: Table) -> list[Position]:
