@@ -8,7 +8,7 @@ class InputError(ValueError):
 
 
 class Notice(TypedDict):
-    """A warning as data. `report.text.warnings` has the words for each kind.
+    """A warning as data. `geodbscan.notices` has the words for each kind.
 
     Attributes
     ----------

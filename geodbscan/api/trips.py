@@ -9,10 +9,9 @@ import pandas as pd
 from geodbscan._core.workers import Progress
 from geodbscan.api.public import public, start_engine, warn
 from geodbscan.inputs.sources import Source
+from geodbscan.notices import full_text
 from geodbscan.options.declared import ReadOptions
 from geodbscan.options.settings import FILES
-from geodbscan.plans.summary import warning_texts
-from geodbscan.report.text.warnings import in_words
 from geodbscan.study.city import City
 from geodbscan.study.resolving import resolve
 from geodbscan.study.source import input_paths, trip_source
@@ -47,7 +46,7 @@ def read_trips(
     """
     settings = resolve({FILES: source, **options}).settings
     city = City(trip_source(settings), start_engine(None, settings["n_jobs"], progress))
-    warn(warning_texts(in_words(city.trips.origin.warnings)))
+    warn(map(full_text, city.trips.origin.warnings))
     table: pd.DataFrame = table_of_trips(city)
     table.attrs["geodbscan"]["paths"] = input_paths(city.source, settings)
     return table
@@ -58,6 +57,13 @@ def table_of_trips(city: City) -> Any:
     trips = city.trips
     table = trips.rows.frame(partial(trips_table, trips.counts.hours_without_dates))
     if isinstance(table, pd.DataFrame):
-        about = {"rows": len(table), "options": city.source.record, "paths": city.source.paths}
-        table.attrs["geodbscan"] = copy.deepcopy(about | vars(trips.origin))
+        about: dict[str, Any] = {
+            "rows": len(table),
+            "options": city.source.record,
+            "paths": city.source.paths,
+        }
+        about |= vars(trips.origin)
+        about["warning_details"] = trips.origin.warnings
+        about["warnings"] = list(map(full_text, trips.origin.warnings))
+        table.attrs["geodbscan"] = copy.deepcopy(about)
     return table

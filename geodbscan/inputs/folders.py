@@ -8,10 +8,9 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from geodbscan._core.own_files import read_nested
+from geodbscan.errors import Notice, notice
 from geodbscan.inputs.formats.file_kinds import kind_by_name
 
-#: Starts the warning that names the files which were left out.
-NOT_READ = "Not read from"
 #: The files in which geodbscan's commands list what they saved.
 _SUMMARY_FILES = ("summary.json", "tune.json", "compare.json", "diff.json")
 #: A note is named as in README.md or license-data.txt. A longer name counts only if it ends in
@@ -74,23 +73,10 @@ def left_out(paths: Iterable[Path], read: Collection[Path]) -> list[str]:
     ]
 
 
-def left_out_warning(place: str, names: Iterable[str]) -> list[str]:
-    """Word the warning about what was not read.
-
-    Parameters
-    ----------
-    place
-        Where it lies, such as "the folder".
-    names
-        The files, sheets or layers that were left out.
-
-    Returns
-    -------
-    list of str
-        One warning, or none if there are no names.
-    """
-    shown = ", ".join("".join(filter(str.isprintable, name)) for name in sorted(set(names)))
-    return [f"{NOT_READ} {place}: {shown}."] if shown else []
+def left_out_warning(place: str, names: Iterable[str]) -> list[Notice]:
+    """A warning about any files, sheets or layers left out of a `place` such as "the folder"."""
+    left_out = sorted(set(names))
+    return [notice("not_read", place=place, names=left_out)] if left_out else []
 
 
 def contents(folder: Path, is_read: bool = True) -> Iterator[tuple[Path, bool]]:

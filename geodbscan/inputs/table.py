@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from geodbscan._core.arrays import Ints
+from geodbscan.errors import Notice
 from geodbscan.inputs.cells import looks_like_point
 from geodbscan.inputs.columns import PartitionName
 from geodbscan.inputs.geography.shapes import from_hex, split_multipoints, stated_crs
@@ -89,7 +90,7 @@ class Table:
     source
         The file that holds the table, or None for a DataFrame.
     warnings
-        Sentences for the user about what was left out of the file.
+        About what was left out of the file.
     partitions
         The value of each column that comes from a folder's name, as "blue" does from fleet=blue. It
         is the same in every row.
@@ -102,7 +103,7 @@ class Table:
     systems: dict[int, Any] = field(default_factory=dict)
     rows: int | None = None
     source: Path | None = None
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
     partitions: list[str] = field(default_factory=list)
 
     @property
@@ -167,7 +168,7 @@ class Table:
         On a cluster, `spans` runs on a worker's copy of the table, which this one never sees.
         """
 
-    def encoding_warnings(self) -> list[str]:
+    def encoding_warnings(self) -> list[Notice]:
         """Once the rows are read: a warning if their text may have been decoded wrongly."""
         return []
 

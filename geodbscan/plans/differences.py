@@ -14,6 +14,7 @@ from geodbscan.evaluation.by_district import Districts
 from geodbscan.evaluation.changes import GAINED, LOST, Changes, trips_by_fate
 from geodbscan.evaluation.overview import Dots
 from geodbscan.evaluation.scoring import Score
+from geodbscan.notices import full_text, in_words
 from geodbscan.plans.matching import CHANGES, change_table, match_stations, positions
 from geodbscan.plans.results import PlanData
 from geodbscan.plans.summary import (
@@ -22,8 +23,6 @@ from geodbscan.plans.summary import (
     PlanSummary,
     Rescoring,
     Side,
-    WordedNotice,
-    warning_texts,
 )
 
 #: Farther than most airports lie from their city, so that plans for two parts of one compare.
@@ -64,7 +63,6 @@ def find_differences(
     b: PlanData,
     changes: Changes,
     districts: Districts | None,
-    warnings: list[WordedNotice],
 ) -> Differences:
     """Put a diff together.
 
@@ -74,8 +72,6 @@ def find_differences(
         The plan before and the plan after.
     changes, districts
         Both plans measured on B's trips and by B's walk, and the districts that they count by.
-    warnings
-        The `diff_notices`, in words.
 
     Returns
     -------
@@ -89,6 +85,7 @@ def find_differences(
     )
     trips = trips_by_fate(changes.dots)
     rescoring = _rescoring(a, b, changes)
+    notices = _notices(a, b, changes)
     own = b.summary
     summary: DiffSummary = {
         "format": FORMAT,
@@ -114,8 +111,8 @@ def find_differences(
         "one_door": own["one_door"],
         "time_basis": own["time_basis"],
         "credits": sorted({*a.summary["credits"], *own["credits"]}),
-        "warnings": warning_texts(warnings),
-        "warning_details": warnings,
+        "warnings": list(map(full_text, notices)),
+        "warning_details": in_words(notices),
     }
     counted = None
     if districts and changes.districts is not None:
@@ -155,7 +152,7 @@ def _rescoring(a: PlanData, b: PlanData, changes: Changes) -> Rescoring | None:
     }
 
 
-def diff_notices(a: PlanData, b: PlanData, changes: Changes) -> list[Notice]:
+def _notices(a: PlanData, b: PlanData, changes: Changes) -> list[Notice]:
     """What a reader must know before trusting these `changes` from plan A to plan B."""
     notices = []
     if b.summary["distance"] == "street" and not _agrees(changes.after, b.summary):

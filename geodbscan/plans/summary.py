@@ -5,13 +5,13 @@ A field may be added freely. In a plan that was saved without it, it is None.
 
 from typing import Any, NotRequired, TypedDict
 
-from geodbscan.errors import Notice
 from geodbscan.evaluation.bays.sizing import BaysIf
 from geodbscan.evaluation.by_period import PeriodFigures
 from geodbscan.evaluation.closures import Today
 from geodbscan.evaluation.evaluate import Stands
 from geodbscan.evaluation.scoring import Figures
 from geodbscan.evaluation.unserved import Unserved
+from geodbscan.notices import WordedNotice
 from geodbscan.trips.counts import Input
 
 #: The version of the layout of summary.json and the files that it lists.
@@ -19,20 +19,6 @@ FORMAT = 2
 OSM_CREDIT = (
     "Street data © OpenStreetMap contributors, under the ODbL (openstreetmap.org/copyright)."
 )
-
-
-class WordedNotice(Notice):
-    """A warning, with its words as they were when the plan was made."""
-
-    #: What was found, which any reader of a page should know.
-    finding: str
-    #: What whoever runs the program can do about it. It may be empty.
-    advice: str
-
-
-def warning_texts(warnings: list[WordedNotice]) -> list[str]:
-    """Each warning in full, as a summary's `warnings` has it."""
-    return [f"{warning['finding']} {warning['advice']}".strip() for warning in warnings]
 
 
 class Period(TypedDict):

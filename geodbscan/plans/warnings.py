@@ -1,4 +1,4 @@
-"""Notice what a reader must know before trusting a plan. `report.text.warnings` has the words."""
+"""Notice what a reader must know before trusting a plan. `geodbscan.notices` has the words."""
 
 from collections.abc import Iterator
 

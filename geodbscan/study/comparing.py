@@ -13,12 +13,10 @@ from geodbscan.evaluation.changes import measure_changes
 from geodbscan.inputs.geography.layers import Polygons
 from geodbscan.plans.differences import (
     Differences,
-    diff_notices,
     find_differences,
     refuse_other_city,
 )
 from geodbscan.plans.matching import positions
-from geodbscan.report.text.warnings import in_words
 from geodbscan.study.planning import HeldPlan, walks_of
 from geodbscan.study.request import districts_of
 
@@ -33,8 +31,7 @@ def make_diff(a: HeldPlan, b: HeldPlan, workers: Workers | None) -> Differences:
     before, after = positions(a.data.tables.stations), positions(b.data.tables.stations)
     walking = walks_of(b).walking
     changes = measure_changes(demand, b.demand.sample.spots, walking, before, after, polygons)
-    warnings = in_words(diff_notices(a.data, b.data, changes))
-    return find_differences(a.data, b.data, changes, districts, warnings)
+    return find_differences(a.data, b.data, changes, districts)
 
 
 def _districts(plan: HeldPlan) -> tuple[Polygons, Districts] | None:

@@ -7,9 +7,8 @@ import numpy as np
 from geodbscan._core.sphere import Points
 from geodbscan.demand.nearness import Nearness
 from geodbscan.errors import InputError, Notice, notice
+from geodbscan.notices import full_text
 from geodbscan.options.declared import OPTIONS
-from geodbscan.plans.summary import warning_texts
-from geodbscan.report.text.warnings import in_words
 from geodbscan.siting.by_hand import held_to_rules, spacing_notices
 from geodbscan.siting.constraints.constraint import PlanInputs
 from geodbscan.siting.problem import SitingProblem
@@ -23,7 +22,7 @@ from geodbscan.trips.loading import Trips
 from geodbscan.trips.times.time_covered import LEAST_HOURS_SEEN
 
 #: The kinds of warning that say why trips have no dates or no hours.
-_WHY_NO_TIMES: tuple[str, ...] = ()
+_WHY_NO_TIMES = ("times_in_doubt", "no_clear_time_column", "no_times_to_convert")
 
 
 class Prepared(NamedTuple):
@@ -53,8 +52,8 @@ def refuse_unfit_trips(request: PlanRequest, trips: Trips) -> None:
     counts = trips.counts
     timed_trips = min(counts.trips_with_hour, counts.by_date.sum())
     if request.sizing and 2 * timed_trips < counts.trips:
-        causes = in_words(one for one in trips.origin.warnings if "date" in one)
-        advice = warning_texts(causes)[0] if causes else "Name their column with --time."
+        causes = [one for one in trips.origin.warnings if one["kind"] in _WHY_NO_TIMES]
+        advice = full_text(causes[0]) if causes else "Name their column with --time."
         raise InputError(
             f"--dwell needs the date and hour of the trips, and most have none. {advice}"
         )

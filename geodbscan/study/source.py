@@ -15,13 +15,13 @@ from geodbscan.inputs.formats.gis import split_layer
 from geodbscan.inputs.geography.crs import checked_crs
 from geodbscan.inputs.geography.zones import read_zone_layer
 from geodbscan.inputs.sources import list_files, table_names
+from geodbscan.notices import is_about_reading
 from geodbscan.options.declared import OPTIONS
 from geodbscan.options.kinds import is_table
 from geodbscan.options.settings import FILES, INHERITED, READ, Settings
 from geodbscan.options.settings_file import OWN_TRIPS
 from geodbscan.plans.opening import damaged
 from geodbscan.plans.summary import PlanSummary
-from geodbscan.report.text.warnings import is_about_reading
 from geodbscan.study.engine import Engine
 from geodbscan.study.resolving import EarlierPlan, plan_folder, saved_plan
 from geodbscan.trips import filters

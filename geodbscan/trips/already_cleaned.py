@@ -54,7 +54,7 @@ def earlier_record(table: Table) -> dict[str, Any]:
     Returns
     -------
     dict
-        Any of "time_basis", "options", "inputs" and "warnings". They come from a DataFrame's
+        Any of "time_basis", "options", "inputs" and "warning_details". They come from a DataFrame's
         `attrs`, or from the summary.json beside a trips.parquet. Empty if nothing is known.
     """
     if isinstance(table, FrameTable):

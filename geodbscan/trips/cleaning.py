@@ -20,8 +20,7 @@ import pandas as pd
 from geodbscan._core.arrays import Ints, sum_parts, tally
 from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import cell_centres, cell_ids
-from geodbscan._core.units import counted
-from geodbscan.errors import InputError
+from geodbscan.errors import InputError, Notice, notice
 from geodbscan.inputs.vocabulary import end_of_trip
 from geodbscan.trips import kept_columns
 from geodbscan.trips.evidence import Evidence
@@ -85,7 +84,7 @@ class Cleaned(NamedTuple):
     """The judged rows, the warnings for the user, and how many rows have their time in UTC."""
 
     rows: Parts[Rows]
-    warnings: list[str]
+    warnings: list[Notice]
     utc_rows: int
 
 
@@ -132,10 +131,7 @@ def clean(
         warnings += job.warnings + settled.warnings
         overfull = evidence["overfull"]
         if overfull:
-            warnings.append(
-                f"{job.table.name} has {counted(overfull, 'row')} with more cells than "
-                "its header. They were read from the left; any that looked shifted are unreadable."
-            )
+            warnings.append(notice("overfull_rows", file=job.table.name, rows=overfull))
 
     if jobs[0].trace:
         raw, doubts = keep_pickups(raw, jobs, by_table, times, offsets)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from geodbscan.errors import InputError
+from geodbscan.errors import InputError, Notice, notice
 from geodbscan.inputs.columns import listed, named_column, named_columns, of_kind
 from geodbscan.inputs.geography.crs import WHOLE_DEGREES
 from geodbscan.inputs.table import Table
@@ -73,10 +73,7 @@ def _plan_job(
     warnings = _dropoff_warnings(file, position)
     counts = of_kind(names, "count")
     if weight is None and counts:
-        warnings.append(
-            f"Each row of {file} counts as one trip. If its column {names[counts[0]]!r} holds "
-            "numbers of trips, pass that name to --weight."
-        )
+        warnings.append(notice("unused_count_column", file=file, column=names[counts[0]]))
     sample = {}
     if not cleaned:
         sample = samples.get(tuple(names)) or sample_cells(table, position.columns)
@@ -96,10 +93,8 @@ def _plan_job(
     if not cleaned:
         non_pickup = choose_non_pickup_columns(names, position, sample, where, reading)
     if position.crs in WHOLE_DEGREES and reading.crs is None:
-        warnings.append(
-            f"The whole numbers in {position.names[0]!r} and {position.names[1]!r} of {file} were "
-            f"read as degrees without their decimal point. That is --crs {position.crs.name}."
-        )
+        columns, crs = list(position.names), position.crs.name
+        warnings.append(notice("whole_number_degrees", file=file, columns=columns, crs=crs))
     return Job(
         number,
         table,
@@ -114,7 +109,7 @@ def _plan_job(
     )
 
 
-def _dropoff_warnings(file: str, position: PositionColumns) -> list[str]:
+def _dropoff_warnings(file: str, position: PositionColumns) -> list[Notice]:
     """A warning if the position is the drop-off's. One coordinate of each end is refused."""
     ends = set(map(end_of_trip, position.names))
     shown = listed([*dict.fromkeys(position.names)])
@@ -125,7 +120,4 @@ def _dropoff_warnings(file: str, position: PositionColumns) -> list[str]:
         )
     if "dropoff" not in ends:
         return []
-    return [
-        f"The positions in {file} are drop-offs ({shown}). Wherever the results speak of pickups, "
-        "they count where rides end, and not where people hail a cab."
-    ]
+    return [notice("positions_are_dropoffs", file=file, columns=shown)]

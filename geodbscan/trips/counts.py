@@ -12,8 +12,7 @@ import pandas as pd
 from geodbscan._core.arrays import Flags, Ints, sum_by_key, sum_parts
 from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import position_hashes
-from geodbscan._core.units import counted
-from geodbscan.errors import InputError
+from geodbscan.errors import InputError, Notice, notice
 from geodbscan.inputs.vocabulary import end_of_trip
 from geodbscan.trips.filters import Filters
 from geodbscan.trips.rows import FILTERED, MAX_TRIPS, REASONS, ZONE, Rows
@@ -65,7 +64,7 @@ class Origin:
 
     inputs: list[Input]
     time_basis: str
-    warnings: list[str]
+    warnings: list[Notice]
 
 
 @dataclass(frozen=True)
@@ -115,15 +114,12 @@ class TripCounts:
         return bool(self.trips_with_hour > self.by_date.sum() + self.by_stray_date.sum())
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Notice]:
         """What the user should know about the dates."""
         if not len(self.by_stray_date):
             return []
-        return [
-            f"Dates far from the rest, such as {self.by_stray_date.index[0]:%Y-%m-%d}, were taken "
-            f"for wrong clocks in {counted(int(self.by_stray_date.sum()), 'trip')}. Such trips are "
-            "kept, and count as having no date."
-        ]
+        example = f"{self.by_stray_date.index[0]:%Y-%m-%d}"
+        return [notice("wrong_clocks", example=example, trips=int(self.by_stray_date.sum()))]
 
     @property
     def rows_kept(self) -> int:

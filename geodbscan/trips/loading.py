@@ -9,6 +9,7 @@ import pandas as pd
 
 from geodbscan._core.parts import LocalParts, Parts
 from geodbscan._core.workers import Workers
+from geodbscan.errors import Notice, notice
 from geodbscan.inputs.folders import Listing, partitions
 from geodbscan.inputs.geography.zones import Zones
 from geodbscan.inputs.sources import open_tables
@@ -86,10 +87,10 @@ def load_trips(source: list[Path] | pd.DataFrame, reading: ReadSettings, load: L
     if cleaned.utc_rows:
         every_row = cleaned.utc_rows >= counts.dated_rows
         basis = reading.times.timezone or ("UTC" if every_row else "partly UTC")
-    warnings = [*earlier.get("warnings", []), *_file_warnings(jobs), *cleaned.warnings]
+    warnings = [*earlier.get("warning_details", []), *_file_warnings(jobs), *cleaned.warnings]
     warnings += [warning for warning in counts.warnings if warning not in warnings]
     if reading.filters.need_times and basis.endswith("UTC") and not reading.times.timezone:
-        warnings.append("The time filter was applied in UTC. For local time, give --timezone.")
+        warnings.append(notice("filtered_in_utc"))
     origin = Origin(earlier.get("inputs", [job.as_input() for job in jobs]), basis, warnings)
     if first.trace:
         origin = anonymous_origin(origin)
@@ -107,7 +108,7 @@ def _tables(source: list[Path] | pd.DataFrame, reading: ReadSettings) -> Iterato
         yield already_cleaned.as_saved(table)
 
 
-def _file_warnings(jobs: list[Job]) -> Iterator[str]:
+def _file_warnings(jobs: list[Job]) -> Iterator[Notice]:
     """What was left out of the files, and any doubt about text that the run relies on."""
     for job in jobs:
         yield from job.table.warnings

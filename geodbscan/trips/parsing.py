@@ -10,7 +10,7 @@ import pandas as pd
 
 from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import Points
-from geodbscan.errors import InputError
+from geodbscan.errors import InputError, Notice
 from geodbscan.inputs import cells
 from geodbscan.inputs.formats.typed_tables import FrameTable
 from geodbscan.inputs.geography.crs import to_degrees
@@ -126,7 +126,7 @@ class Job:
     where: dict[int, list[str]]
     non_pickup: NonPickupColumns
     cleaned: bool
-    warnings: list[str]
+    warnings: list[Notice]
     trace: TraceColumns | None = None
 
     @property

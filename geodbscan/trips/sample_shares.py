@@ -53,7 +53,7 @@ def table_shares(tables: list[Table], shares: Mapping[str, float]) -> list[float
     """
     if not shares:
         return [1.0] * len(tables)
-    names = [_name_for(table, shares) for table in tables]
+    names = [_name_for(_paths_of(table), shares) for table in tables]
     unused = sorted(set(shares) - {*names, OTHERS})
     if unused:
         raise InputError(
@@ -68,9 +68,20 @@ def table_shares(tables: list[Table], shares: Mapping[str, float]) -> list[float
     return [shares[name] for name in names]
 
 
-def _name_for(table: Table, shares: Mapping[str, float]) -> str:
-    """The key of `shares` that fits a table's file, or else the nearest folder above it."""
-    paths = [table.source, *table.source.parents] if table.source else [Path(table.name)]
+def shares_for_files(files: list[Path], shares: Mapping[str, float]) -> dict[str, float] | None:
+    """Those of the shares that name any of these files, or None unless every file has one."""
+    names = {_name_for([file, *file.parents], shares) for file in files}
+    if names == {OTHERS} or not names <= set(shares):
+        return None
+    return {name: share for name, share in shares.items() if name in names}
+
+
+def _paths_of(table: Table) -> list[Path]:
+    return [table.source, *table.source.parents] if table.source else [Path(table.name)]
+
+
+def _name_for(paths: list[Path], shares: Mapping[str, float]) -> str:
+    """The key of `shares` that fits the first of a file and its folders that any key fits."""
     named = [name for name in shares if name != OTHERS]
     fitting = (name for path in paths for name in named if path.name == name or path.match(name))
     return next(fitting, OTHERS)
@@ -88,17 +99,3 @@ def scaled_weights(weight: Ints, share: float, points: Points, time: Times) -> I
     if share == 1:
         return weight
     return np.asarray(np.floor((weight / share).round(6) + row_noise(points, time)), np.int64)
-
-
-def shares_for_files(files: list[Path], shares: Mapping[str, float]) -> dict[str, float] | None:
-    """Those of the shares that name any of these files, or None unless every file is named."""
-    names = {_share_name([file, *file.parents], shares) for file in files}
-    if names == {OTHERS} or not names <= set(shares):
-        return None
-    return {name: share for name, share in shares.items() if name in names}
-
-
-def _share_name(paths: list[Path], shares: Mapping[str, float]) -> str:
-    named = [name for name in shares if name != OTHERS]
-    fitting = (name for path in paths for name in named if path.name == name or path.match(name))
-    return next(fitting, OTHERS)

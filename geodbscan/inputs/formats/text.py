@@ -23,7 +23,7 @@ import charset_normalizer
 import pyarrow as pa
 from zlib_ng import gzip_ng
 
-from geodbscan.errors import InputError
+from geodbscan.errors import InputError, Notice, notice
 from geodbscan.inputs.columns import WantedColumns
 from geodbscan.inputs.formats.blocks import (
     MAX_CELL_LINES,
@@ -233,13 +233,10 @@ class TextTable(Table):
         if spans[0]:
             self.file.encoding = spans[0][-1]
 
-    def encoding_warnings(self) -> list[str]:
+    def encoding_warnings(self) -> list[Notice]:
         if self.file.named_encoding or self.file.encoding != _WESTERN:
             return []
-        return [
-            f"{self.name} is not UTF-8, and was read as Western European text (Windows-1252). "
-            "If its names look garbled, name its encoding, as in --encoding cp1251."
-        ]
+        return [notice("guessed_encoding", file=self.name)]
 
 
 def first_lines(file: TextFile) -> bytes:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import Points
-from geodbscan.errors import InputError
+from geodbscan.errors import InputError, Notice
 from geodbscan.inputs import cells
 from geodbscan.inputs.columns import Position, WantedColumns, find_position, of_kind
 from geodbscan.inputs.geography.crs import checked_crs, to_degrees
@@ -79,14 +79,14 @@ class PlaceTable(NamedTuple):
     lines
         Where each row is, such as "stands.csv, line 3", for messages.
     warnings
-        Sentences for the user about how the file was read.
+        About how the file was read.
     """
 
     places: Places
     others: pd.DataFrame
     written: Points
     lines: list[str]
-    warnings: list[str]
+    warnings: list[Notice]
 
 
 def read_places(layer: Layer) -> Places:

@@ -116,7 +116,9 @@ class CapacityConstraint(Constraint):
             ends = np.searchsorted(pairs.station, np.arange(len(unknown) + 1))
             for row, station in enumerate(unknown):
                 rows = slice(ends[row], ends[row + 1])
-                self._reach[station] = Pairs(pairs.station[rows], pairs.cell[rows], pairs.walk_m[rows])
+                self._reach[station] = Pairs(
+                    pairs.station[rows], pairs.cell[rows], pairs.walk_m[rows]
+                )
         reaches = [self._reach[station] for station in stations]
         return Pairs(
             np.repeat(np.arange(len(reaches)), [len(reach.cell) for reach in reaches]),

@@ -12,6 +12,7 @@ from geodbscan.errors import Notice
 from geodbscan.evaluation.scoring import score
 from geodbscan.hotspots.choice import FoundHotspots
 from geodbscan.inputs.geography.towns import town_near
+from geodbscan.notices import full_text, in_words
 from geodbscan.plans.results import PlanTables
 from geodbscan.plans.summary import (
     FORMAT,
@@ -21,10 +22,8 @@ from geodbscan.plans.summary import (
     PlanSummary,
     Record,
     Rival,
-    warning_texts,
 )
 from geodbscan.plans.warnings import plan_notices, trip_notices
-from geodbscan.report.text.warnings import in_words
 from geodbscan.study.assembly.parts import Chosen, Measured
 from geodbscan.study.city import City
 from geodbscan.study.city_demand import CityDemand
@@ -100,7 +99,7 @@ def trips_record(
 
 def _set_warnings(record: Record, notices: Iterable[Notice]) -> None:
     record["warning_details"] = in_words(notices)
-    record["warnings"] = warning_texts(record["warning_details"])
+    record["warnings"] = list(map(full_text, record["warning_details"]))
 
 
 def _busiest_area(sample: Spots) -> Points:

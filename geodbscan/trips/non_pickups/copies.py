@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from geodbscan.errors import InputError
+from geodbscan.errors import InputError, Notice, notice
 from geodbscan.trips.evidence import Evidence, rows_by_item
 from geodbscan.trips.parsing import Job, RawRows
 from geodbscan.trips.rows import KEPT
@@ -39,7 +39,9 @@ def copy_evidence(raw: RawRows) -> Evidence:
     return Counter(kept=len(lat), trips=trips, lat_sum=int(lat.sum()), lon_sum=int(lon.sum()))
 
 
-def check_copies(jobs: list[Job], by_table: list[Evidence], found: Collection[Path]) -> list[str]:
+def check_copies(
+    jobs: list[Job], by_table: list[Evidence], found: Collection[Path]
+) -> list[Notice]:
     """Look for pairs of tables with the same rows.
 
     Parameters
@@ -51,7 +53,7 @@ def check_copies(jobs: list[Job], by_table: list[Evidence], found: Collection[Pa
 
     Returns
     -------
-    list of str
+    list of Notice
         Warnings about up to three pairs.
 
     Raises
@@ -69,11 +71,7 @@ def check_copies(jobs: list[Job], by_table: list[Evidence], found: Collection[Pa
                 f"{first.name} and {second.name} hold the same rows in two formats, so each trip "
                 "would count twice. Name only the files of one format. Unpack an archive first."
             )
-    return [
-        f"{one.name} and {other.name} seem to hold the same rows. Both were counted, so leave one "
-        "out if it is a copy."
-        for one, other in pairs[:3]
-    ]
+    return [notice("same_rows", files=[one.name, other.name]) for one, other in pairs[:3]]
 
 
 def _format(name: str) -> str:

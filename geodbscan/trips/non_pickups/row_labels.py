@@ -12,10 +12,11 @@ import numpy as np
 import pyarrow as pa
 
 from geodbscan._core.arrays import Flags
-from geodbscan.errors import InputError
+from geodbscan.errors import InputError, Notice, notice
 from geodbscan.inputs.cells import labels
 from geodbscan.inputs.columns import listed
 from geodbscan.inputs.vocabulary import end_of_trip, meaning, plain
+from geodbscan.notices import full_text
 from geodbscan.trips.evidence import Evidence, rows_by_item
 from geodbscan.trips.traces.trace_columns import OCCUPIED, STATES, VACANT, Flag
 
@@ -84,7 +85,7 @@ def label_evidence(name: str, cells: pa.Array, counted: Flags) -> Evidence:
     return evidence
 
 
-def check_labels(by_table: Iterable[Evidence], is_one_end: bool) -> list[str]:
+def check_labels(by_table: Iterable[Evidence], is_one_end: bool) -> list[Notice]:
     """Check whether the labels of all the tables together show rows that are no pickups.
 
     Parameters
@@ -96,7 +97,7 @@ def check_labels(by_table: Iterable[Evidence], is_one_end: bool) -> list[str]:
 
     Returns
     -------
-    list of str
+    list of Notice
         A warning for each column that labels a few rows as empty.
 
     Raises
@@ -113,7 +114,8 @@ def check_labels(by_table: Iterable[Evidence], is_one_end: bool) -> list[str]:
         if pickup:
             raise InputError(
                 f"The column {name!r} tells pickups from drop-offs ({listed(sorted(rows))}), so "
-                f"not every row is a pickup. {_remedy(name, [pickup])}"
+                f"not every row is a pickup. Keep only the pickups with "
+                f"{_conditions(name, [pickup])}, or count every row with --all-pickups."
             )
     warnings = []
     for name, rows in sorted(columns.items()):
@@ -122,19 +124,24 @@ def check_labels(by_table: Iterable[Evidence], is_one_end: bool) -> list[str]:
         # Where every row says vacant, that is the cab's state when it was hailed.
         if empty and carrying:
             count = sum(rows[label] for label in empty)
-            fault = (
-                f"The column {name!r} says that the cab was empty in {count:,} of {rows.total():,} "
-                f"rows ({listed(empty)}), and those are no pickups. {_remedy(name, carrying)}"
+            warning = notice(
+                "some_rows_empty",
+                column=name,
+                rows=count,
+                all_rows=rows.total(),
+                labels=listed(empty),
+                conditions=_conditions(name, carrying),
             )
             if count >= _MANY_EMPTY_SHARE * rows.total():
-                raise InputError(f"{fault} If the rows are GPS pings, give --occupied or --vacant.")
-            warnings.append(fault)
+                advice = "If the rows are GPS pings, give --occupied or --vacant."
+                raise InputError(f"{full_text(warning)} {advice}")
+            warnings.append(warning)
     return warnings
 
 
-def _remedy(name: str, values: list[str]) -> str:
-    conditions = " ".join(f'--where "{name}={listed([value])}"' for value in values[:6])
-    return f"Keep only the pickups with {conditions}, or count every row with --all-pickups."
+def _conditions(name: str, values: list[str]) -> str:
+    """What to type, to keep only the rows with these values in a column."""
+    return " ".join(f'--where "{name}={listed([value])}"' for value in values[:6])
 
 
 def _end_named_by(label: str) -> str | None:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from geodbscan._core.arrays import Flags, Ints, Times
-from geodbscan._core.units import counted
-from geodbscan.errors import InputError
+from geodbscan.errors import InputError, Notice, notice
+from geodbscan.notices import full_text
 from geodbscan.trips.evidence import Evidence
 from geodbscan.trips.filters import Filters
 from geodbscan.trips.parsing import Job
@@ -61,7 +61,7 @@ class TimeDecision(NamedTuple):
     has_clock: bool
     drop_may_be_pm: bool
     utc_rows: int
-    warnings: list[str]
+    warnings: list[Notice]
 
     def apply(self, raw: RawTimes) -> tuple[Times, Ints]:
         """A part's final times (NaT with no date) and its hours of the day (-1 with none)."""
@@ -173,13 +173,13 @@ def _decide(
     if are_epochs:
         evidence = _recounted_as_epochs(job, evidence)
     swapped = _swapped(job, evidence, order)
-    rounded = rounding_doubt(job, evidence) or rounding_doubt(job, pooled)
-    no_dates = rounded or date_doubt(job, evidence, order, swapped)
-    no_hours = rounded or word_doubt(job, evidence)
+    rounded = rounding_doubt(evidence) or rounding_doubt(pooled)
+    no_dates = rounded or date_doubt(evidence, order, swapped)
+    no_hours = rounded or word_doubt(evidence)
     no_hours = no_hours or half_day_doubt(job, evidence) or half_day_doubt(job, pooled)
     has_clock = bool(evidence["past_midnight"]) and not no_hours
     words = unknown_words(evidence) if has_clock else ""
-    warnings: list[str] = []
+    warnings: list[Notice] = []
     decision = TimeDecision(
         order=None if no_dates else order,
         swap_back=swapped == "surely",
@@ -197,16 +197,21 @@ def _decide(
             f"A time filter needs times, and {file} has no column that clearly holds "
             "them. Name it with --time."
         )
-    for doubt, needed, what in (
+
+    def about(doubt: str, what: str, **more: bool) -> Notice:
+        values = {"file": file, "column": column, "words": unknown_words(evidence), **more}
+        return notice("times_in_doubt", doubt=doubt, what=what, **values)
+
+    for doubt, is_needed, what in (
         (no_dates, filters.need_dates, "dates"),
         (no_hours, filters.hours, "hours"),
     ):
-        if doubt and needed:
-            raise InputError(f"{doubt.cause}, and the filter needs {what}. {doubt.remedy}")
+        if doubt and is_needed:
+            raise InputError(full_text(about(doubt, what, is_needed=True)))
         if doubt and column is not None and not rounded:
-            warnings.append(f"{doubt.cause}, so no {what} were used. {doubt.remedy}")
+            warnings.append(about(doubt, what))
     if rounded:
-        warnings.append(f"{rounded.cause}, so no times were used. {rounded.remedy}")
+        warnings.append(about(rounded, "times"))
     if filters.hours and not (evidence["clocked"] and has_clock):
         raise InputError(
             f"--hours needs clock times, and {column!r} in {file} has none. Name "
@@ -216,20 +221,14 @@ def _decide(
         return decision._replace(warnings=[])
 
     if decision.swap_back:
-        warnings.append(
-            f"A spreadsheet had swapped day and month in the dates of {file} that fall on the 1st "
-            "to the 12th, and left the others as text. They were swapped back."
-        )
+        warnings.append(notice("dates_swapped_back", file=file))
     if words:
-        warnings.append(
-            f"A few times in {file} have a word that is not known as AM or PM "
-            f"({words}). Those rows count as having no time."
-        )
+        warnings.append(notice("some_unknown_am_or_pm", file=file, words=words))
     missing = evidence["placed"] - evidence["dated"]
     if not no_dates and missing > 0:
-        fate = "They count as filtered" if filters.need_times else "They are kept"
-        fate = "They count as unreadable" if job.trace else fate
-        warnings.append(f"{file} has {counted(missing, 'row')} with no readable time. {fate}.")
+        reason = "filtered" if filters.need_times else None
+        reason = "unreadable" if job.trace else reason
+        warnings.append(notice("rows_without_time", file=file, rows=missing, rejected_as=reason))
     warnings += _zone_warnings(job, evidence, dated=not no_dates)
     return decision
 
@@ -248,23 +247,16 @@ def _swapped(job: Job, evidence: Evidence, order: str | None) -> Certainty:
     return "no" if have_one_form and job.time.reader.date_format else swapped
 
 
-def _zone_warnings(job: Job, evidence: Evidence, dated: bool) -> list[str]:
+def _zone_warnings(job: Job, evidence: Evidence, dated: bool) -> list[Notice]:
     """Say so if --timezone was given and could not be applied to every time."""
     file = job.table.name
     if not job.time.reader.timezone:
         return []
     if evidence["unconverted"] > 0 and (dated or evidence["converted"]):
-        some = f"{counted(evidence['unconverted'], 'row')} of " if evidence["converted"] else ""
-        return [
-            f"The times in {some}{file} were used as written. --timezone cannot apply: they have "
-            "no offset from UTC, or no clock time. If they are in UTC, put UTC in the column's "
-            "name."
-        ]
+        rows = evidence["unconverted"] if evidence["converted"] else None
+        return [notice("times_have_no_zone", file=file, rows=rows)]
     if dated:
         return []
     if evidence["converted"]:
-        return [
-            f"Summer time may put the hours in {file} out by one. --timezone cannot apply "
-            "exactly without dates."
-        ]
-    return [f"There are no usable dates and times in {file}. --timezone cannot apply."]
+        return [notice("summer_time_unknown", file=file)]
+    return [notice("no_times_to_convert", file=file)]

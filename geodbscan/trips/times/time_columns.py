@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 import pyarrow as pa
 
+from geodbscan.errors import Notice, notice
 from geodbscan.inputs.columns import listed, named_columns
 from geodbscan.inputs.table import Batch, Table
 from geodbscan.trips import already_cleaned
@@ -34,7 +35,7 @@ class TimeColumns(NamedTuple):
     columns: list[int]
     reader: TimeReader
     saved_zone: str | None
-    warnings: list[str]
+    warnings: list[Notice]
     unused: list[int]
 
     def read(self, batch: Batch, rows: int) -> RawTimes:
@@ -93,24 +94,14 @@ def choose_times(
     unused = [column for column in sampled if column not in columns]
     warnings = []
     if not columns and (rivals or unused):
-        warnings.append(
-            f"The times in {file} were not used, because no column is clearly the pickup's. They "
-            f"could be in {listed([names[i] for i in sorted({*rivals, *unused})])}. Name the "
-            "column with --time."
-        )
+        possible = listed([names[i] for i in sorted({*rivals, *unused})])
+        warnings.append(notice("no_clear_time_column", file=file, columns=possible))
     elif earlier:
-        warnings.append(
-            f"The times in {file} were taken from {names[columns[0]]!r}, though it has earlier "
-            f"ones in {listed([names[i] for i in earlier])}. If those are the pickups' times, name "
-            "the column with --time."
-        )
+        used, others = names[columns[0]], listed([names[i] for i in earlier])
+        warnings.append(notice("earlier_time_columns", file=file, column=used, earlier=others))
     zone = already_cleaned.time_zone(table) if cleaned and reading.times.timezone else None
     if cleaned and reading.times.timezone and not zone:
-        warnings.append(
-            f"The times in {file} were used as written. --timezone cannot apply: the file was read "
-            "before, and its times no longer say which zone they are in. Give --timezone when "
-            "reading the original file."
-        )
+        warnings.append(notice("saved_times_have_no_zone", file=file))
     # Where a date and a clock column both name a zone, that of the clock counts.
     offsets = (offset_in_name(names[column]) for column in reversed(columns))
     offset_s = next((offset for offset in offsets if not math.isnan(offset)), math.nan)

@@ -14,7 +14,8 @@ import pandas as pd
 
 from geodbscan._core.arrays import Flags, Ints
 from geodbscan._core.parts import Columns, Parts
-from geodbscan.errors import InputError
+from geodbscan.errors import InputError, Notice, notice
+from geodbscan.notices import full_text
 from geodbscan.trips.evidence import Evidence
 from geodbscan.trips.parsing import Job, PartId, RawRows
 from geodbscan.trips.rows import KEPT, NOT_PICKUP, UNREADABLE
@@ -50,7 +51,7 @@ def keep_pickups(
     by_table: list[Evidence],
     times: list[TimeDecision],
     offsets: dict[PartId, int],
-) -> tuple[Parts[RawRows], list[str]]:
+) -> tuple[Parts[RawRows], list[Notice]]:
     """Reject every ping that is not a pickup.
 
     Parameters
@@ -64,7 +65,7 @@ def keep_pickups(
     -------
     rows : Parts of RawRows
         With the other pings NOT_PICKUP, or UNREADABLE if they lack a time, a state or a vehicle.
-    warnings : list of str
+    warnings : list of Notice
 
     Raises
     ------
@@ -81,14 +82,10 @@ def keep_pickups(
         pickups = _find_in_groups(raw, grouping._replace(by_file=True))
     warnings = []
     if _has_mixed_tracks(pickups):
-        fault = (
-            f"{pickups.leaps / pickups.pings:.0%} of the pings are farther from the one before "
-            "than a cab can drive, so several vehicles or days seem to be taken for one. Name the "
-            "vehicle's column with --vehicle, and the date's and the time's with --time."
-        )
+        warning = notice("mixed_tracks", share=pickups.leaps / pickups.pings)
         if not (has_dates and all("vehicle" in job.columns_used() for job in jobs)):
-            raise InputError(fault)
-        warnings.append(fault)
+            raise InputError(full_text(warning))
+        warnings.append(warning)
     if not len(pickups.rows):
         raise InputError(
             f"Found no pickup in {total['rows']:,} pings: no vehicle goes from vacant to occupied "

@@ -1,10 +1,9 @@
 """Keep vehicles' ids out of what a summary says of traces. Fleets often name files after them."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
-from geodbscan.inputs.folders import NOT_READ
+from geodbscan.errors import Notice, notice
 from geodbscan.trips.counts import Input, Origin
 
 
@@ -15,16 +14,20 @@ def _label(number: int) -> str:
 def anonymous_origin(origin: Origin) -> Origin:
     """The origin with each file's number in place of its name, in the warnings too."""
     labels = {table["file"]: _label(number) for number, table in enumerate(origin.inputs)}
-    names = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
-    mention = re.compile(rf"(?<!\w)(?:{names})(?!\w)")
-    warnings = [
-        "Some files beside the traces were not read, as they are not tables of pings."
-        if warning.startswith(NOT_READ)
-        else mention.sub(lambda name: labels[name[0]], warning)
-        for warning in origin.warnings
-    ]
+    warnings = [_anonymous_notice(warning, labels) for warning in origin.warnings]
     inputs: list[Input] = [table | {"file": labels[table["file"]]} for table in origin.inputs]
     return replace(origin, inputs=inputs, warnings=warnings)
+
+
+def _anonymous_notice(warning: Notice, labels: dict[str, str]) -> Notice:
+    if warning["kind"] == "not_read":  # The files that were not read have no numbers.
+        return notice("not_read_beside_traces")
+    values = dict(warning["values"])
+    if "file" in values:
+        values["file"] = labels[values["file"]]
+    if "files" in values:
+        values["files"] = [labels[file] for file in values["files"]]
+    return notice(warning["kind"], **values)
 
 
 def anonymous_settings(settings: dict[str, Any]) -> dict[str, Any]:

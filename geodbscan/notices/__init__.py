@@ -8,16 +8,25 @@ finding, which a page shows to every reader, and advice for whoever runs the pro
 from collections.abc import Iterable
 
 from geodbscan.errors import Notice
-from geodbscan.plans.summary import WordedNotice
-from geodbscan.report.text.warnings import about_plans, about_reading
+from geodbscan.notices import about_plans, about_reading
+
+
+class WordedNotice(Notice):
+    """A warning with its words. The advice may be empty."""
+
+    finding: str
+    advice: str
 
 
 def in_words(notices: Iterable[Notice]) -> list[WordedNotice]:
     """The same warnings, each with its finding and its advice."""
-    return [
-        _worded({"kind": "text", "values": {"text": n}} if isinstance(n, str) else n)
-        for n in notices
-    ]
+    return [_worded(notice) for notice in notices]
+
+
+def full_text(notice: Notice) -> str:
+    """A warning's finding and then its advice, as a terminal shows it."""
+    worded = _worded(notice)
+    return f"{worded['finding']} {worded['advice']}".strip()
 
 
 def is_about_reading(notice: Notice) -> bool:
@@ -26,11 +35,7 @@ def is_about_reading(notice: Notice) -> bool:
 
 
 def _worded(notice: Notice) -> WordedNotice:
+    kind, values = notice["kind"], notice["values"]
     module = about_reading if is_about_reading(notice) else about_plans
-    finding, advice = getattr(module, notice["kind"])(**notice["values"])
-    return {
-        "kind": notice["kind"],
-        "values": notice["values"],
-        "finding": finding,
-        "advice": advice,
-    }
+    finding, advice = getattr(module, kind)(**values)
+    return {"kind": kind, "values": values, "finding": finding, "advice": advice}
