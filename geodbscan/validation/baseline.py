@@ -20,9 +20,22 @@ _DRAWS = 5
 def random_baseline(
     sample: Spots, walking: Walking, stations: Stations, workers: Workers
 ) -> Figures:
-    """The mean figures of seeded draws of as many new stations, each at a random pickup.
+    """Score a plan whose new stations are put at random pickups instead.
 
-    Existing stands stay where they are.
+    A position is drawn at most once, with a chance in proportion to its trips.
+
+    Parameters
+    ----------
+    sample
+        An even sample of the demand. Stations are drawn from it and scored on it.
+    walking
+        Measures the walks, and moves each drawn pickup to a street if there are streets.
+    stations
+        The real plan. Its existing stands stay where they are, and the others are only counted.
+
+    Returns
+    -------
+    The mean figures of a few seeded draws.
     """
     sample, _ = evenly_thinned(sample, _SCORED_POSITIONS)
     placed, allowed = walking.stand(sample.points)
@@ -30,12 +43,13 @@ def random_baseline(
     pool = np.flatnonzero(allowed & (sample.trips > 0))
 
     def draw(seed: int) -> tuple[float, float]:
-        # The first to arrive in a race at rates set by the trips is a draw without replacement.
-        arrival = np.random.default_rng(seed).exponential(size=len(pool)) / sample.trips[pool]
-        drawn = pool[np.argsort(arrival)[: stations.size - stands.size]]
+        # Each position waits a random time, which is shorter the more trips it has. Taking those
+        # with the shortest waits is a weighted draw without replacement.
+        wait = np.random.default_rng(seed).exponential(size=len(pool)) / sample.trips[pool]
+        drawn = pool[np.argsort(wait)[: stations.size - stands.size]]
         chosen = join_points(placed.take(drawn), stands)
-        found = score(LocalDemand(sample, ONE_THREAD), walking, chosen)
-        return found.served_share, found.access
+        scored = score(LocalDemand(sample, ONE_THREAD), walking, chosen)
+        return scored.served_share, scored.access
 
     draws = workers.doing("Scoring").map(draw, range(_DRAWS))
     served_share, access = np.mean(draws, axis=0).tolist()
