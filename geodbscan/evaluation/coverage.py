@@ -1,8 +1,8 @@
 """What each station adds, what its loss would cost, and which hotspot it stands in."""
 
 import heapq
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,22 +14,19 @@ from geodbscan.demand.model import Demand
 from geodbscan.demand.sampling import evenly_thinned
 from geodbscan.demand.spots import Spots
 from geodbscan.stations.table import Stations
-from geodbscan.walking.model import (
-    FULL_ACCESS,
-    Catchments,
-    Walking,
-    goal_value,
-    is_served,
-)
+from geodbscan.walking.model import FULL_ACCESS, Catchments, Walking, goal_value, is_served
 from geodbscan.walking.straight import StraightLine
 
-#: Pairs of a station and a trip to order stations by. They are held at once, in about 30 MB.
+#: The order of opening is worked out from at most this many pairs of a station and a position
+#: within its reach. They are held at once, in about 30 MB.
 _MOST_PAIRS = 2_000_000
+#: The sample is never thinned to fewer positions than this.
+_LEAST_POSITIONS = 100
 _STEP = "Measuring coverage"
 
 
-def _by_site(catchments: Catchments, points: Points) -> Any:
-    """Each site that reaches any of the points, with those points and their walks."""
+def _by_site(catchments: Catchments, points: Points) -> Iterator[tuple[int, Ints, Floats]]:
+    """Each site that reaches any of the points, with the rows of those points and their walks."""
     for sites, first, point, walk_m in catchments.reach(points):
         for row in np.flatnonzero(np.diff(first)):
             pairs = slice(first[row], first[row + 1])
@@ -39,50 +36,71 @@ def _by_site(catchments: Catchments, points: Points) -> Any:
 def opening_order(
     sample: Spots, walking: Walking, stations: Points, turns: Floats, goal: str
 ) -> Ints:
-    """By their `turns`, and within each turn always the one that adds the most."""
+    """Order stations so that each adds the most to those that opened before it.
+
+    This is the lazy greedy method. A station's gain can only fall as others open, so the stations
+    wait in a queue by the gain that they last had. Only the leader's is worked out again, and it
+    opens if it still leads.
+
+    Parameters
+    ----------
+    sample
+        An even sample of the demand, on which the gains are measured.
+    turns
+        By station, such as its phase. All those with a lower turn open first, whatever they add.
+    goal
+        What a gain is measured in: "access" or "served".
+
+    Returns
+    -------
+    The stations' rows, in the order of opening. A tie goes to the earlier row.
+    """
     catchments = walking.catchments(stations, walking.walk_m)
-    if (pairs := catchments.most_pairs(sample.points)) > _MOST_PAIRS:
-        sample, _ = evenly_thinned(sample, max(sample.points.size * _MOST_PAIRS // pairs, 100))
-    offers = {
-        site: (at, goal_value(goal, m, walking.walk_m))
-        for site, at, m in _by_site(catchments, sample.points)
-    }
-    nothing, best = (np.empty(0, np.int32), np.empty(0)), np.zeros(sample.points.size)
-    trips = sample.trips.astype(np.int64)
+    pairs = catchments.most_pairs(sample.points)
+    if pairs > _MOST_PAIRS:
+        positions = max(sample.points.size * _MOST_PAIRS // pairs, _LEAST_POSITIONS)
+        sample, _ = evenly_thinned(sample, positions)
+    offers: list[tuple[Ints, Floats]] = [(np.empty(0, np.int32), np.empty(0))] * stations.size
+    for site, reached, walk_m in _by_site(catchments, sample.points):
+        offers[site] = reached, goal_value(goal, walk_m, walking.walk_m)
+    trips, best = sample.trips.astype(np.int64), np.zeros(sample.points.size)
     order = []
-    # A station's gain only falls as others open, so it is worked out again only when it leads.
     queue = [(float(turns[site]), -np.inf, site) for site in range(stations.size)]
     heapq.heapify(queue)
     while queue:
         turn, _, site = heapq.heappop(queue)
-        at, value = offers.get(site, nothing)
-        entry = turn, -_gain(at, value, trips, best), site
+        reached, value = offers[site]
+        entry = turn, -_gain(reached, value, trips, best), site
         if queue and entry > queue[0]:
             heapq.heappush(queue, entry)
         else:
-            best[at] = np.maximum(best[at], value)
+            best[reached] = np.maximum(best[reached], value)
             order.append(site)
     return np.array(order, np.int64)
 
 
 @lean_kernel
-def _gain(at: Ints, value: Floats, trips: Ints, best: Floats) -> float:
+def _gain(reached: Ints, value: Floats, trips: Ints, best: Floats) -> float:
+    """What a station would add, if it offers each `reached` point a `value`."""
     total = 0.0
-    for i in range(len(at)):
-        total += trips[at[i]] * max(value[i] - best[at[i]], 0.0)
+    for i in range(len(reached)):
+        total += trips[reached[i]] * max(value[i] - best[reached[i]], 0.0)
     return total
 
 
-def _gains(catchments: Catchments, stations: int, walk_m: float, spots: Spots) -> Ints:
-    """Three sums for each station: the trips and the access that it adds as it opens, by its
-    turn, and the trips that only it serves, by its row in the table."""
-    served = is_served(spots.walk_m, walk_m)
+def _gains_in_part(catchments: Catchments, stations: int, limit_m: float, spots: Spots) -> Ints:
+    """Three columns of sums over one part of the demand.
+
+    The first two are in the order of opening: the trips and the access that each station adds. The
+    last is in the order of the station table: the trips that no other station serves.
+    """
+    served = is_served(spots.walk_m, limit_m)
     trips = spots.trips[served].astype(np.int64)
-    best, choices = np.full(len(trips), -1), np.zeros(len(trips), np.int32)
+    best, in_reach = np.full(len(trips), -1), np.zeros(len(trips), np.int32)
     gains = np.zeros((stations, 3), np.int64)
-    for sites, first, point, own_m in catchments.reach(spots.points.take(served)):
-        _open_in_turn(first, point, own_m, float(walk_m), trips, best, choices, gains[sites])
-    gains[:, 2] = tally(spots.station[served], trips * (choices == 1), stations)
+    for sites, first, point, walk_m in catchments.reach(spots.points.take(served)):
+        _open_in_turn(first, point, walk_m, float(limit_m), trips, best, in_reach, gains[sites])
+    gains[:, 2] = tally(spots.station[served], trips * (in_reach == 1), stations)
     return gains
 
 
@@ -94,12 +112,13 @@ def _open_in_turn(
     limit_m: float,
     trips: Ints,
     best: Ints,
-    choices: Ints,
+    in_reach: Ints,
     gains: Ints,
 ) -> None:
-    """Add to each station's `gains`, and keep each point's `best` value and number of `choices`.
+    """Open the stations of one `Reach`, and add the trips and the access of each to its `gains`.
 
-    A walk's value is its `whole_access`.
+    Two arrays by point are kept up to date: `best` is its `whole_access`, or -1 while it is
+    unserved, and `in_reach` counts the open stations that serve it.
     """
     for site in range(len(gains)):
         served = closeness = 0
@@ -109,7 +128,7 @@ def _open_in_turn(
             served += trips[at] * (best[at] < 0)
             closeness += trips[at] * max(value - max(best[at], 0), 0)
             best[at] = max(best[at], value)
-            choices[at] += 1
+            in_reach[at] += 1
         gains[site, 0] += served
         gains[site, 1] += closeness
 
@@ -117,10 +136,27 @@ def _open_in_turn(
 def measure_coverage(
     demand: Demand, walking: Walking, stations: Stations, order: Ints, trips: int
 ) -> tuple[pd.DataFrame, Ints]:
-    """The figures as stations open in this order, and each one's trips with no other in reach."""
+    """Measure on every trip how the figures grow as stations open, and what each alone serves.
+
+    Parameters
+    ----------
+    demand, trips
+        Spots that know their nearest `station` and `walk_m`, and the total of their trips.
+    order
+        The stations' rows, in the order of opening.
+
+    Returns
+    -------
+    coverage
+        A row for each opening: the count of `stations` so far, the number of the `station_added`,
+        and the `served` trips, `served_share` and `access` by then.
+    only_served
+        By row of the station table: the trips that have no other station within a walk.
+    """
     catchments = walking.catchments(stations.points.take(order), walking.walk_m)
     gains = np.zeros((stations.size, 3), np.int64)
-    for part in demand.each(partial(_gains, catchments, stations.size, walking.walk_m), _STEP):
+    measure_part = partial(_gains_in_part, catchments, stations.size, walking.walk_m)
+    for part in demand.each(measure_part, _STEP):
         gains += part
     served = np.cumsum(gains[:, 0])
     coverage = pd.DataFrame(
@@ -138,21 +174,34 @@ def measure_coverage(
 def _nearest_cores(catchments: Catchments, spots: Spots) -> Floats:
     """A row for each site with a core in reach: the site, the distance, and that core's hotspot."""
     cores = spots.take(spots.core)
-    found = [
-        (site, walk_m.min(), cores.hotspot[at[walk_m == walk_m.min()]].min())
-        for site, at, walk_m in _by_site(catchments, cores.points)
+    rows = [
+        (site, walk_m.min(), cores.hotspot[reached[walk_m == walk_m.min()]].min())
+        for site, reached, walk_m in _by_site(catchments, cores.points)
     ]
-    return np.array(found, float).reshape(-1, 3)
+    return np.array(rows, float).reshape(-1, 3)
 
 
 def hotspots_under(demand: Demand, stations: Points, eps_m: float) -> Ints:
-    """The hotspot that a trip at each station would join, or -1."""
+    """Find the hotspot that a trip at each station would join: that of the nearest core trip.
+
+    Parameters
+    ----------
+    demand
+        Spots that know their `hotspot`, and whether they are a `core`.
+    eps_m
+        DBSCAN's radius.
+
+    Returns
+    -------
+    By station: the hotspot from 0, or -1 if no core trip is within the radius.
+    """
     if not stations.size:
         return np.empty(0, np.int64)
     catchments = StraightLine(eps_m).catchments(stations, eps_m)
-    found = np.concatenate(list(demand.each(partial(_nearest_cores, catchments), _STEP)))
-    found = found[np.lexsort(found.T[::-1])]
-    site, _, hotspot = found[run_starts(found[:, 0])].astype(np.int64).T
+    rows = np.concatenate(list(demand.each(partial(_nearest_cores, catchments), _STEP)))
+    # Each part gave its own nearest core. Sorted by site, distance and hotspot, the first wins.
+    rows = rows[np.lexsort(rows.T[::-1])]
+    site, _, hotspot = rows[run_starts(rows[:, 0])].astype(np.int64).T
     under = np.full(stations.size, -1)
     under[site] = hotspot
     return under

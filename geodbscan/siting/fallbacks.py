@@ -1,7 +1,12 @@
-"""The next-best places for each new station, in case its own site fails."""
+"""The next-best places for each new station, in case its own site fails.
+
+The places near a station are ranked by the access that the plan would lose if the station moved
+there and all the others stayed. That is what its trips lose by falling back on their second-nearest
+station, less what any trips then gain from the new place.
+"""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,11 +19,19 @@ from geodbscan.siting.candidates import kerb_candidates
 from geodbscan.siting.constraints.rules import Rules
 from geodbscan.walking.model import Walking, access_of
 
-_WANTED = 2
-#: What rules out one site is likely to rule out any that is nearer to it than this.
+_PLACES_PER_STATION = 2
+#: Whatever rules out one site is likely to rule out its neighbours, so places are this far apart.
 _APART_M = 50.0
 #: Sites are tried within this many walks of a station.
 _WITHIN_WALKS = 1.5
+
+
+class _TwoNearest(NamedTuple):
+    """By point: its nearest station, and the access from that and from the next. -1 for none."""
+
+    station: Ints
+    access: Floats
+    second_access: Floats
 
 
 def next_best(
@@ -29,58 +42,76 @@ def next_best(
     kerb_m: Mapping[int, float],
     candidates: Points | None,
 ) -> pd.DataFrame:
-    """The best other places near some of the stations, best first.
+    """Find the best other places near some of the stations.
 
-    `kerb_m` has the rows of those stations, and the kerb that each needs. A place with that much
-    comes before any with less. The places are `candidates`, or any free kerb if that is None.
+    Parameters
+    ----------
+    sample, trips
+        An even sample of the demand, and the number of trips that it stands for.
+    rules
+        They must have kerbs.
+    stations
+        All those of the plan.
+    kerb_m
+        The rows of the stations to find places for, and the length of kerb that each needs. A
+        place with that much comes before any with less.
+    candidates
+        The places to choose among, or None for any free kerb.
 
-    Returns `row`, `lat`, `lon`, `apart_m`, and the `trips_lost` and `access_lost` by moving there.
-    Those are measured on a sample of so many `trips`, and are negative for a gain.
+    Returns
+    -------
+    Up to two places for each station, best first: the station's `row`, the place's `lat` and `lon`,
+    how far they are `apart_m`, and the plan's `trips_lost` and `access_lost` by the move. The
+    losses are estimates from the sample, and are negative for a gain.
     """
     assert rules.kerbs
-    walking, weight = rules.walking, sample.trips / max(sample.trips.sum(), 1)
-    within_m, new = _WITHIN_WALKS * walking.walk_m, stations.take(np.array([*kerb_m], int))
-    sites = kerb_candidates(rules, new, within_m) if candidates is None else candidates
-    owner, best, second = _two_best(walking, stations, sample.points)
+    walking = rules.walking
+    weight = sample.trips / max(sample.trips.sum(), 1)
+    within_m = _WITHIN_WALKS * walking.walk_m
+    movers = stations.take(np.array(list(kerb_m), int))
+    sites = kerb_candidates(rules, movers, within_m) if candidates is None else candidates
+    nearest = _two_nearest(walking, stations, sample.points)
     nearby = KDTree(sites.vectors()).query_ball_point(
-        new.vectors(), chord_within(within_m), return_sorted=True
+        movers.vectors(), chord_within(within_m), return_sorted=True
     )
-    # The stations that each site is too close to. One is no objection if it is the one to move.
-    crowder, crowded, _ = _pairs(walking, stations, sites, max(rules.spacing_m, 1))
-    found = []
-    for row, listed in zip(kerb_m, nearby, strict=True):
+    close_station, close_site, _ = _pairs(walking, stations, sites, max(rules.spacing_m, 1))
+    rows = []
+    for row, near_sites in zip(kerb_m, nearby, strict=True):
         here = stations.take(np.array([row]))
-        near = np.setdiff1d(np.array(listed, int), crowded[crowder != row])
-        own = sites.take(near[distance_m(sites.take(near), here) >= _APART_M])
-        # Only the trips near this station can gain or lose.
-        local = np.flatnonzero(distance_m(sample.points, here) <= within_m + walking.walk_m)
-        now, without = best[local], np.where(owner[local] == row, second[local], best[local])
-        site, point, value = _pairs(walking, own, sample.points.take(local), walking.walk_m)
-        gains = without[point] < 0, np.maximum(value - without[point].clip(0), 0)
-        losses = (now >= 0) & (without < 0), now.clip(0) - without.clip(0)
-        served, access = (
-            weight[local] @ loss - np.bincount(site, weight[local][point] * gain, own.size)
-            for gain, loss in zip(gains, losses, strict=True)
+        # A place must keep the spacing from every station except the one that moves.
+        places = sites.take(
+            np.setdiff1d(np.array(near_sites, int), close_site[close_station != row])
         )
-        order = np.lexsort((access, rules.kerbs.room_m(own) < kerb_m[row]))
-        is_useful = np.bincount(site, gains[1], own.size) > 0
-        by_site = *own, distance_m(own, here), np.rint(served * trips), access
-        picks = _spread_out(own, order[is_useful[order]])
-        found += [(row, *(column[pick] for column in by_site)) for pick in picks]
-    return pd.DataFrame(
-        found, columns=["row", "lat", "lon", "apart_m", "trips_lost", "access_lost"]
-    )
+        places = places.take(distance_m(places, here) >= _APART_M)
+
+        # Only the trips near this station can gain or lose. First it closes...
+        local = np.flatnonzero(distance_m(sample.points, here) <= within_m + walking.walk_m)
+        now = nearest.access[local]
+        closed = np.where(nearest.station[local] == row, nearest.second_access[local], now)
+        share_lost = weight[local] @ ((now >= 0) & (closed < 0))
+        access_lost = weight[local] @ (now.clip(0) - closed.clip(0))
+        # ...and then each place wins some of that back.
+        place, point, access = _pairs(walking, places, sample.points.take(local), walking.walk_m)
+        pair_weight, gain = weight[local][point], np.maximum(access - closed[point].clip(0), 0)
+        share_lost -= np.bincount(place, pair_weight * (closed[point] < 0), places.size)
+        access_lost -= np.bincount(place, pair_weight * gain, places.size)
+
+        order = np.lexsort((access_lost, rules.kerbs.room_m(places) < kerb_m[row]))
+        is_useful = np.bincount(place, gain, places.size) > 0
+        columns = *places, distance_m(places, here), np.rint(share_lost * trips), access_lost
+        for pick in _spread_out(places, order[is_useful[order]]):
+            rows.append((row, *(column[pick] for column in columns)))
+    return pd.DataFrame(rows, columns=["row", "lat", "lon", "apart_m", "trips_lost", "access_lost"])
 
 
 def _spread_out(sites: Points, order: Ints) -> list[int]:
     """The first few sites in this order that are well apart from each other."""
     picks: list[int] = []
     vectors = sites.vectors()
-    while len(order) and len(picks) < _WANTED:
+    while len(order) and len(picks) < _PLACES_PER_STATION:
         picks.append(int(order[0]))
-        order = order[
-            chord_to_m(np.linalg.norm(vectors[order] - vectors[order[0]], axis=1)) >= _APART_M
-        ]
+        apart_m = chord_to_m(np.linalg.norm(vectors[order] - vectors[order[0]], axis=1))
+        order = order[apart_m >= _APART_M]
     return picks
 
 
@@ -88,24 +119,21 @@ def _pairs(
     walking: Walking, sites: Points, points: Points, limit_m: float
 ) -> tuple[Ints, Ints, Floats]:
     """Each site with each point within a walk of `limit_m`, and the access that it gives there."""
-    found: list[Any] = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
+    blocks: list[tuple[Ints, Ints, Floats]] = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
     for rows, first, point, walk_m in walking.catchments(sites, limit_m).reach(points):
         site = np.repeat(np.arange(rows.start, rows.stop), np.diff(first))
-        found.append((site, point, access_of(walk_m, walking.walk_m)))
-    site, point, value = map(np.concatenate, zip(*found, strict=True))
-    return site, point, value
+        blocks.append((site, point, access_of(walk_m, walking.walk_m)))
+    site, point, access = map(np.concatenate, zip(*blocks, strict=True))
+    return site, point, access
 
 
-def _two_best(walking: Walking, stations: Points, points: Points) -> tuple[Ints, Floats, Floats]:
-    """By point: its nearest station, and the access from that and from the next. -1 for none."""
-    site, point, value = _pairs(walking, stations, points, walking.walk_m)
-    order = np.lexsort((site, -value, point))
+def _two_nearest(walking: Walking, stations: Points, points: Points) -> _TwoNearest:
+    station, point, access = _pairs(walking, stations, points, walking.walk_m)
+    order = np.lexsort((station, -access, point))
     is_first = run_starts(point[order])
     first, second = order[is_first], order[np.roll(is_first, 1) & ~is_first]
-    owner, best, next_ = np.full(points.size, -1), *np.full((2, points.size), -1.0)
-    owner[point[first]], best[point[first]], next_[point[second]] = (
-        site[first],
-        value[first],
-        value[second],
-    )
-    return owner, best, next_
+    nearest = _TwoNearest(np.full(points.size, -1), *np.full((2, points.size), -1.0))
+    nearest.station[point[first]] = station[first]
+    nearest.access[point[first]] = access[first]
+    nearest.second_access[point[second]] = access[second]
+    return nearest
