@@ -8,15 +8,16 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import csr_array
 
 import geodbscan
-from geodbscan._core.workers import ONE_THREAD
+from geodbscan._core.workers import ONE_THREAD, Workers
 from geodbscan.siting.search.annealing import Cover, anneal
 from geodbscan.siting.search.evolution import Breeding, evolve
-from geodbscan.siting.search.layout import Sparse
+from geodbscan.siting.search.relaxation import relax
 from geodbscan.siting.search.shortlist import shortlist
+from geodbscan.siting.search.sparse import Sparse, as_ones
 from geodbscan.siting.search.ties import break_ties
 from tests.builders import FIXED, frame, metres, town
 
-SMALL = Breeding(per_place=10, founders=4, children=30, work=10**7)
+SMALL = Breeding(sites_per_station=10, population=4, children=30, work=10**7)
 seeds = pytest.mark.parametrize("seed", range(4))
 
 
@@ -58,7 +59,7 @@ def test_annealing_counts_exactly_and_opens_only_offered_sites(seed):
 @seeds
 def test_a_layout_covers_as_much_on_the_shortlist_as_in_the_whole_problem(seed):
     values, weight = scattered(seed)
-    short = shortlist(csr_array(values), weight, np.arange(5), 4, 10**7)
+    short = shortlist(csr_array(values), weight, np.arange(5), 4, 10**7, 30)
     assert set(range(5)) < set(short.sites)
     assert short.matrix.shape[0] < 100
     for sites in np.random.default_rng(seed).integers(len(short.sites), size=(20, 5)):
@@ -114,3 +115,14 @@ def test_a_shorter_walk_for_thousands_does_not_cost_one_trip():
         trips, weight="people", stations=2, goal="served", candidates=places, **FIXED
     )
     assert (metres(plan.stations, places[1:3]).min(axis=0) < 1).all()
+
+
+@seeds
+@pytest.mark.parametrize("count", [3, 10, 25])
+def test_the_relaxation_bounds_the_optimum_closely_on_any_number_of_threads(seed, count):
+    values, weight = scattered(seed, sites=600, cells=80, radius=0.1)
+    problem = as_ones(csr_array(values)), weight, count, np.full(80, 0.5), (0, 1), 200
+    prices, surplus = relax(*problem)
+    bound = weight @ prices + np.sort((values > 0) @ (weight * (1 - prices)))[-count:].sum()
+    assert 1 - 1e-6 <= bound / optimum(values, weight, count) <= 1.02
+    assert surplus.tolist() == relax(*problem, workers=Workers(2)).surplus.tolist()

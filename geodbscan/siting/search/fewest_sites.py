@@ -1,4 +1,12 @@
-"""Find as few sites as serve a share of the trips."""
+"""Find as few sites as serve a share of the trips.
+
+1. Open sites greedily until the share is served.
+2. Close the site that would be missed least, or several if the share is well exceeded.
+3. Improve the layout of the rest. If that serves the share again, go back to 2.
+4. Otherwise return to the last layout that served it.
+
+The search sees only the grid, so each layout is checked on the real trips before it is believed.
+"""
 
 import numpy as np
 
@@ -14,6 +22,11 @@ from geodbscan.siting.search.free_search import WORK
 from geodbscan.siting.search.grid import TOP_VALUE
 from geodbscan.siting.search.layout import Search
 
+#: The work for all the attempts to do with fewer sites.
+_TOTAL_WORK = 2 * WORK
+#: An attempt improves the layout in up to this many spells, and is checked before each.
+_SPELLS, _SPELL_WORK = 8, WORK // 10
+
 
 def cover_share(
     search: Search,
@@ -24,39 +37,60 @@ def cover_share(
     share: float,
     workers: Workers,
 ) -> None:
-    """Add stations until the share is served, then take away all that a better layout spares."""
+    """Leave open in `search` as few sites as can be found that serve the share.
 
-    def on_grid() -> float:
+    Parameters
+    ----------
+    search, cells, sites
+        A search whose goal is the served share, with its cells and the positions of its sites.
+    share
+        From 0 to 1, of all the trips. Those that the fixed stations serve count towards it.
+
+    Raises
+    ------
+    InputError
+        If the sites cannot serve so many. It says how many they can.
+    """
+
+    def share_on_grid() -> float:
         return float(cells.spots.trips[search.cell_values > 0].sum() / cells.spots.trips.sum())
 
-    def on_trips() -> float:
+    def real_share() -> float:
         stations = join_points(sites.take(np.array(search.chosen, int)), rules.fixed)
         return score(demand, rules.walking, stations).served_share
 
-    # The grid is a little off the real trips, so its target is moved by the gap between them.
-    target, before = share, -1
+    target, sites_before = share, -1
     while True:
-        while on_grid() < target and (best := search.best_site())[1] >= TOP_VALUE // 2:
-            search.open(best[0])
-        if (real := on_trips()) >= share:
+        while share_on_grid() < target:
+            site, gain = search.best_site()
+            if gain < TOP_VALUE // 2:  # No site serves another trip. It could only shorten walks.
+                break
+            search.open(site)
+        served = real_share()
+        if served >= share:
             break
-        if len(search.chosen) == before:
+        if len(search.chosen) == sites_before:
             raise InputError(
                 f"Found no way to serve {share_text(share)} of the trips. "
-                f"{counted(before, 'new station')} can serve {share_text(real)}. Ask for --cover "
-                f"{int(real * 1000) / 10:g}%, or ease --walk, --spacing, --exclude or --candidates."
+                f"{counted(sites_before, 'new station')} can serve {share_text(served)}. "
+                f"Ask for --cover {int(served * 1000) / 10:g}%, "
+                "or ease --walk, --spacing, --exclude or --candidates."
             )
-        target, before = on_grid() + share - real, len(search.chosen)
-    enough, limit = list(search.chosen), search.work + 2 * WORK
-    while search.chosen and search.work < limit:
-        spare = max(1, int((real - share) * len(search.chosen)))
+        # The grid is a little off the real trips, so its target is raised by what they lack.
+        target = share_on_grid() + share - served
+        sites_before = len(search.chosen)
+
+    enough, work_limit = search.chosen, search.work + _TOTAL_WORK
+    while search.chosen and search.work < work_limit:
+        spare = max(1, int((served - share) * len(search.chosen)))
         for site in np.array(search.chosen)[np.argsort(search.losses(), kind="stable")[:spare]]:
             search.close(int(site))
-        for _ in range(8):
-            if on_grid() >= share and (real := on_trips()) >= share:
+        for _ in range(_SPELLS):
+            served = real_share() if share_on_grid() >= share else 0.0
+            if served >= share:
                 break
-            search.improve(len(search.chosen), WORK // 10, workers)
-        else:
+            search.improve(len(search.chosen), _SPELL_WORK, workers)
+        if served < share:
             break
-        enough = list(search.chosen)
+        enough = search.chosen
     search.restore(enough)

@@ -1,7 +1,8 @@
 """Move chosen stations the last few metres.
 
-Thinning keeps one pickup in each cell, which can miss the middle of a tight crowd. So each station
-is offered the pickup nearest to the median of its trips, and that becomes its cell's candidate.
+Each candidate stands for all the pickups of a small cell, and can miss the middle of a tight crowd.
+The point with the least total walk to a station's trips is their geometric median. So each station
+is offered the real pickup nearest to that, which then replaces the candidate of its cell.
 """
 
 import numpy as np
@@ -15,27 +16,47 @@ from geodbscan.siting.candidates import candidate_cell_m, cell_pickups
 from geodbscan.siting.constraints.rules import Rules
 from geodbscan.walking.model import is_served
 
+#: Steps towards a median. The result need only pick out the nearest pickup.
+_MEDIAN_STEPS = 25
+#: A trip pulls as if it were at least this far away, so that one at the median does not trap it.
+_LEAST_DISTANCE_M = 2
+
 
 def refine(
     demand: Demand, rules: Rules, grid: Spots, candidates: Points, chosen: Ints
 ) -> tuple[Points, Ints]:
-    """The candidates and the chosen ones, changed only if that gives better access."""
-    side_m, grid = candidate_cell_m(rules), grid._replace(trips=grid.counted)
+    """Move the chosen stations to the middle of their trips, if that gives better access.
+
+    Parameters
+    ----------
+    grid
+        The cells of the search, on which the medians and the access are worked out.
+    candidates, chosen
+        The sites of the search, and the rows of those that it chose.
+
+    Returns
+    -------
+    The new candidates, and the rows of the stations among them, in the order of `chosen`.
+    """
+    side_m = candidate_cell_m(rules)
+    grid = grid._replace(trips=grid.counted)
     stations = candidates.take(chosen)
-    targets = _medians(rules, grid, stations)
-    own, wanted = cell_ids(stations, side_m), cell_ids(targets, side_m)
-    free = np.flatnonzero((wanted == own) | ~np.isin(wanted, own))
-    cells, first = np.unique(wanted[free], return_index=True)
-    found, pickups = cell_pickups(demand, rules, cells, targets.take(free[first]))
-    movers = free[first][np.searchsorted(cells, found)]
+    medians = _medians(rules, grid, stations)
+    # A cell holds one station. So none moves into another's, and of several the first gets it.
+    home_cell, median_cell = cell_ids(stations, side_m), cell_ids(medians, side_m)
+    movers = np.flatnonzero((median_cell == home_cell) | ~np.isin(median_cell, home_cell))
+    cells, first = np.unique(median_cell[movers], return_index=True)
+    movers = movers[first]
+    cells_with_pickup, pickups = cell_pickups(demand, rules, cells, medians.take(movers))
+    movers = movers[np.searchsorted(cells, cells_with_pickup)]
     moved = Points(stations.lat.copy(), stations.lon.copy())
     moved.lat[movers], moved.lon[movers] = pickups
-    # Stations that would break the spacing go back. Those that never moved cannot break it.
+    # Stations that break the spacing go back. That can put them too near another that has moved.
     for _ in range(moved.size):
-        too_near = ~rules.clear_of_fixed(moved)
-        if not (back := too_near | rules.crowded(moved)).any():
+        too_near = ~rules.clear_of_fixed(moved) | rules.crowded(moved)
+        if not too_near.any():
             break
-        moved.lat[back], moved.lon[back] = stations.take(back)
+        moved.lat[too_near], moved.lon[too_near] = stations.take(too_near)
     if _closeness(rules, grid, moved) <= _closeness(rules, grid, stations):
         return candidates, chosen
     others = candidates.take(~np.isin(cell_ids(candidates, side_m), cell_ids(moved, side_m)))
@@ -43,22 +64,29 @@ def refine(
 
 
 def _closeness(rules: Rules, grid: Spots, new: Points) -> int:
-    stations, walking = join_points(new, rules.fixed), rules.walking
-    nearest = walking.finder(stations)(grid.points)
-    return score_spots(grid, nearest, stations.size, walking.walk_m).closeness
+    """The sum of the trips' access with the fixed stations and the new ones, as a whole number."""
+    stations = join_points(new, rules.fixed)
+    nearest = rules.walking.finder(stations)(grid.points)
+    return score_spots(grid, nearest, stations.size, rules.walking.walk_m).closeness
 
 
 def _medians(rules: Rules, grid: Spots, stations: Points) -> Points:
-    """The point with the least total distance to each station's trips, by Weiszfeld's steps."""
-    find = rules.walking.finder(join_points(stations, rules.fixed))
-    station, walk_m = find(grid.points)
-    own = is_served(walk_m, rules.walking.walk_m) & (station < stations.size)
-    station, vectors, trips = station[own], grid.points.take(own).vectors(), grid.trips[own]
+    """The geometric median of the trips that each station serves, by Weiszfeld's method.
+
+    Each step moves to the mean of the trips, weighted by the inverse of their distance.
+    """
+    station, walk_m = rules.walking.finder(join_points(stations, rules.fixed))(grid.points)
+    served = is_served(walk_m, rules.walking.walk_m) & (station < stations.size)
+    station, vectors, trips = (
+        station[served],
+        grid.points.take(served).vectors(),
+        grid.trips[served],
+    )
     medians = stations.vectors()
-    for _ in range(25):
+    for _ in range(_MEDIAN_STEPS):
         apart_m = np.linalg.norm(vectors - medians[station], axis=1) * EARTH_RADIUS_M
-        pull = trips / np.maximum(apart_m, 2)
+        pull = trips / np.maximum(apart_m, _LEAST_DISTANCE_M)
         sums = np.column_stack([np.bincount(station, pull * v, stations.size) for v in vectors.T])
-        sums = sums + 1e-9 * medians  # for a station with no trips
+        sums = sums + 1e-9 * medians  # A station with no trips stays where it is.
         medians = sums / np.linalg.norm(sums, axis=1, keepdims=True)
     return from_vectors(medians)
