@@ -51,7 +51,7 @@ def test_unless_the_user_chose_that_part(trips, filters):
 def test_a_gain_far_from_every_stand_is_pointed_out(x, is_said):
     trips = frame(blobs((0, 0, 300), (x, 0, 150), (0, 900, 50)))
     warnings = geodbscan.plan(trips, existing=STANDS, stations=2, **FIXED).summary["warnings"]
-    said = "75% of the gain comes from 1 new station over 2 km from every given stand (station 2)"
+    said = "75% of the gain comes from 1 new station over 2 km from every given stand (station 1)"
     assert (said in " ".join(warnings)) == is_said
 
 

@@ -42,7 +42,7 @@ def tally(group: Ints, weights: NDArray[Any], groups: int) -> Ints:
     return np.bincount(group, weights, groups).astype(np.int64)
 
 
-def most(group: Ints, counts: Ints, groups: int) -> Ints:
+def largest_by_group(group: Ints, counts: Ints, groups: int) -> Ints:
     """The largest count in each group, or 0. The arguments are as for `tally`."""
     largest = np.zeros(groups, np.int64)
     np.maximum.at(largest, group, counts.astype(np.int64))

@@ -32,10 +32,6 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(nogil=True)(function))
 
 
-#: Another name for `kernel`.
-lean_kernel = kernel
-
-
 def inlined(function: Function) -> Function:
     """Compile a helper into the kernels that call it. Called from Python, it runs as Python."""
     return cast(Function, register_jitable(forceinline=True)(function))
@@ -43,7 +39,7 @@ def inlined(function: Function) -> Function:
 
 #: Makes an index a signed 64-bit integer inside a kernel, where `int` would leave an unsigned one
 #: as it is. numba makes a float of a variable that is unsigned in one place and signed in another.
-wide = cast(Callable[[Any], int], np.int64)
+as_int64 = cast(Callable[[Any], int], np.int64)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

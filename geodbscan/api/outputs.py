@@ -15,7 +15,7 @@ from geodbscan.plans.checksums import CHECKSUMS
 from geodbscan.plans.differences import Differences
 from geodbscan.plans.exports import write_csv
 from geodbscan.plans.folder import Destination
-from geodbscan.plans.results import ComparisonFindings, PlanData, TuningFindings
+from geodbscan.plans.results import ComparisonData, PlanData, TuningData
 from geodbscan.plans.summary import Record
 from geodbscan.report import pages
 from geodbscan.report.maps.basemap import Basemap, choose_basemap
@@ -96,7 +96,7 @@ def diff_writers(found: Differences, basemap: Basemap) -> saving.Writers:
     }
 
 
-def tuning_writers(found: TuningFindings, step: tuple[str, str] | None) -> saving.Writers:
+def tuning_writers(found: TuningData, step: tuple[str, str] | None) -> saving.Writers:
     """The files of `tune`. `step` is a lead-in, and what to type to make the plan."""
     return {
         "tune.html": page_writer(partial(pages.tuning_page, found, step)),
@@ -104,7 +104,7 @@ def tuning_writers(found: TuningFindings, step: tuple[str, str] | None) -> savin
     }
 
 
-def comparison_writers(found: ComparisonFindings, step: tuple[str, str] | None) -> saving.Writers:
+def comparison_writers(found: ComparisonData, step: tuple[str, str] | None) -> saving.Writers:
     """The files of `compare`. `step` is as for `tuning_writers`."""
     return {
         "compare.html": page_writer(partial(pages.comparison_page, found, step)),

@@ -14,7 +14,7 @@ import shapely
 from geodbscan._core.workers import Progress
 from geodbscan.api import outputs
 from geodbscan.api.nearest import nearest_stations
-from geodbscan.api.public import public, start_engine, warn
+from geodbscan.api.public import open_city, public, start_engine, warn
 from geodbscan.errors import InputError
 from geodbscan.inputs.sources import File, Source
 from geodbscan.options.combinations import refuse_contradictions
@@ -327,7 +327,7 @@ class Plan:
             if source is None:
                 table = self.trips.compute() if city.engine.client else self.trips
                 source = saved_source(settings, self._found.summary, table)
-            city = City(source, start_engine(client, settings["n_jobs"], progress), city.files)
+            city = open_city(source, settings, client, progress)
         return made_plan(city, resolved._replace(settings=with_own_trips(settings)))
 
     def __repr__(self) -> str:

@@ -6,13 +6,11 @@ from typing import Any, Unpack
 
 from geodbscan._core.workers import Progress
 from geodbscan.api.plan_object import Plan, made_plan, resolve_with_base
-from geodbscan.api.public import public, start_engine
+from geodbscan.api.public import open_city, public, start_engine
 from geodbscan.inputs.sources import File, Source
 from geodbscan.options.declared import PlanOptions
 from geodbscan.options.settings import FILES
-from geodbscan.study.city import City
 from geodbscan.study.reopening import reopen
-from geodbscan.study.resolving import Resolved
 from geodbscan.study.source import trip_source
 
 
@@ -52,17 +50,10 @@ def plan(
     (4, 250.0)
     """
     resolved = resolve_with_base({FILES: trips, **options})
-    base = options.get("base")
-    if isinstance(base, Plan) and not resolved.settings.has(FILES):
+    settings, base = resolved.settings, options.get("base")
+    if isinstance(base, Plan) and not settings.has(FILES):
         return base._plan_on_own_trips(resolved, client, progress)
-    return plan_from(resolved, client, progress)
-
-
-def plan_from(resolved: Resolved, client: Any, progress: Progress | None) -> Plan:
-    """Make the plan that some resolved options ask for, from the trips that they name."""
-    settings = resolved.settings
-    city = City(trip_source(settings), start_engine(client, settings["n_jobs"], progress))
-    return made_plan(city, resolved)
+    return made_plan(open_city(trip_source(settings), settings, client, progress), resolved)
 
 
 @public

@@ -10,8 +10,11 @@ from typing import Any, ParamSpec, TypeVar, get_args
 from geodbscan._core.workers import Progress, Workers, thread_count
 from geodbscan.errors import InputError
 from geodbscan.options.declared import options_of
+from geodbscan.options.settings import Settings
 from geodbscan.options.spelling import spelled
+from geodbscan.study.city import City
 from geodbscan.study.engine import Engine
+from geodbscan.study.source import TripSource
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -73,6 +76,13 @@ def warn(warnings: Iterable[str]) -> None:
     """Log warnings, with options named as the caller knows them."""
     for warning in warnings:
         log.warning(spelled(warning))
+
+
+def open_city(
+    source: TripSource, settings: Settings, client: Any, progress: Progress | None
+) -> City:
+    """A city of these trips, held here or on the client's cluster. Nothing is read yet."""
+    return City(source, start_engine(client, settings["n_jobs"], progress))
 
 
 def start_engine(client: Any, n_jobs: int | None, progress: Progress | None) -> Engine:

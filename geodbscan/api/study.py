@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from geodbscan._core.units import counted
 from geodbscan._core.workers import Progress
 from geodbscan.api.plan_object import Plan, made_plan, resolve_with_base
-from geodbscan.api.public import public, start_engine
+from geodbscan.api.public import open_city, public
 from geodbscan.api.trips import table_of_trips
 from geodbscan.api.tuning import Comparison, Tuning, compared, tuned
 from geodbscan.errors import InputError
@@ -68,7 +68,7 @@ class Study:
         """
         resolved = resolve({FILES: trips, **options})
         settings = resolved.settings
-        city = City(trip_source(settings), start_engine(client, settings["n_jobs"], progress))
+        city = open_city(trip_source(settings), settings, client, progress)
         request = read_request(resolved, city.files)
         demand = city.demand(settings)
         refuse_other_places(request, city.walks(settings), demand)

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import pandas as pd
 
 from geodbscan._core.workers import Progress
-from geodbscan.api.public import public, start_engine, warn
+from geodbscan.api.public import open_city, public, warn
 from geodbscan.inputs.sources import Source
 from geodbscan.notices import full_text
 from geodbscan.options.declared import ReadOptions
@@ -45,7 +45,7 @@ def read_trips(
     (30660, 420)
     """
     settings = resolve({FILES: source, **options}).settings
-    city = City(trip_source(settings), start_engine(None, settings["n_jobs"], progress))
+    city = open_city(trip_source(settings), settings, None, progress)
     warn(map(full_text, city.trips.origin.warnings))
     table: pd.DataFrame = table_of_trips(city)
     table.attrs["geodbscan"]["paths"] = input_paths(city.source, settings)

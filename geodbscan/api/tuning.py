@@ -8,12 +8,12 @@ import pandas as pd
 
 from geodbscan._core.workers import Progress
 from geodbscan.api import outputs
-from geodbscan.api.public import public, start_engine, warn
+from geodbscan.api.public import open_city, public, warn
 from geodbscan.inputs.sources import File, Source
 from geodbscan.options.command_lines import next_step
 from geodbscan.options.declared import HotspotOptions
 from geodbscan.options.settings import FILES, Settings
-from geodbscan.plans.results import ComparisonFindings, TuningFindings
+from geodbscan.plans.results import ComparisonData, TuningData
 from geodbscan.plans.summary import Record
 from geodbscan.report.text import plan_text
 from geodbscan.study.city import City
@@ -45,7 +45,7 @@ class _Advising:
 class Tuning(_Advising):
     """The chosen `eps_m` and `min_samples`, with the evidence for them."""
 
-    def __init__(self, found: TuningFindings, inputs: list[str], settings: Settings) -> None:
+    def __init__(self, found: TuningData, inputs: list[str], settings: Settings) -> None:
         super().__init__(
             settings, _as_asked(settings) if found.summary["chosen"]["stations"] else None
         )
@@ -73,7 +73,7 @@ class Comparison(_Advising):
     """Several methods, scored on the same trips. The advice is for DBSCAN or for siting, whichever
     gave more access."""
 
-    def __init__(self, found: ComparisonFindings, inputs: list[str], settings: Settings) -> None:
+    def __init__(self, found: ComparisonData, inputs: list[str], settings: Settings) -> None:
         super().__init__(settings, _best_options(found, settings))
         self._found, self._inputs = found, inputs
         self.summary: dict[str, Any] = copy.deepcopy(dict(found.summary))
@@ -95,7 +95,7 @@ def _as_asked(settings: Settings) -> dict[str, Any]:
     return {"eps_m": settings["eps_m"]}
 
 
-def _best_options(found: ComparisonFindings, settings: Settings) -> dict[str, Any] | None:
+def _best_options(found: ComparisonData, settings: Settings) -> dict[str, Any] | None:
     if not found.sited_stations:
         return None
     dbscan_access, *_, sited_access = found.compared.table["access"]
@@ -157,8 +157,8 @@ def _start(
     trips: Source, options: HotspotOptions, progress: Progress | None
 ) -> tuple[City, Resolved]:
     resolved = resolve({FILES: trips, **options})
-    engine = start_engine(None, resolved.settings["n_jobs"], progress)
-    return City(trip_source(resolved.settings), engine), resolved
+    settings = resolved.settings
+    return open_city(trip_source(settings), settings, None, progress), resolved
 
 
 def tuned(city: City, resolved: Resolved) -> Tuning:

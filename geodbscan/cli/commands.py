@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -25,6 +24,7 @@ from geodbscan.options.settings import FILES, Settings
 
 if TYPE_CHECKING:
     from geodbscan.study.resolving import Resolved
+    from geodbscan.study.source import TripSource
 
 app = typer.Typer(
     add_completion=False,
@@ -81,16 +81,17 @@ _FILES = typer.Argument(
 def plan(files: Annotated[list[str] | None, _FILES] = None, **options: Any) -> None:
     """Place stations, or change a plan's, and write a report with a map."""
     with running() as progress:
-        from geodbscan.api.plans import plan_from
+        from geodbscan.api.plan_object import made_plan
+        from geodbscan.api.public import open_city
         from geodbscan.report.maps import basemap
         from geodbscan.report.text import plan_text
 
-        resolved = _prepare("plan", files, options)
+        source, resolved = _prepare("plan", files, options)
         settings = resolved.settings
         tiles, attribution, out = settings["tiles"], settings["attribution"], settings["out"]
         basemap.choose_basemap(tiles, attribution)
         with _cluster(settings) as client:
-            result = plan_from(resolved, client, progress)
+            result = made_plan(open_city(source, settings, client, progress), resolved)
             result.save(out, tiles=tiles, attribution=attribution)
     summary: Any = result.summary
     say([plan_text.answer(summary), *plan_text.context(summary), plan_text.hotspot_line(summary)])
@@ -132,7 +133,7 @@ def diff(
 @command(app, OutOption, HotspotOptions, examples="geodbscan tune pickups.csv --out reports/tune")
 def tune(files: Annotated[list[str], _FILES], **options: Any) -> None:
     """Choose eps and min_samples, and show the evidence."""
-    result, next_step = _run_and_save(geodbscan.tune, files, options)
+    result, next_step = _run_and_save("tune", files, options)
     from geodbscan.report.text import plan_text
 
     say([plan_text.tuning_answer(result.summary), result.summary["reason"], *next_step])
@@ -142,32 +143,39 @@ def tune(files: Annotated[list[str], _FILES], **options: Any) -> None:
 @command(app, OutOption, HotspotOptions, examples="geodbscan compare pickups.csv --out reports/c")
 def compare(files: Annotated[list[str], _FILES], **options: Any) -> None:
     """Score DBSCAN against other ways of placing stations."""
-    result, next_step = _run_and_save(geodbscan.compare, files, options)
+    result, next_step = _run_and_save("compare", files, options)
     say([*repr(result).splitlines(), "Served is by straight line.", *next_step])
     _finish(result.summary, options["out"], "compare.html")
 
 
 def _run_and_save(
-    function: Callable[..., Any], files: list[str], options: dict[str, Any]
+    name: str, files: list[str], options: dict[str, Any]
 ) -> tuple[Any, tuple[str, ...]]:
     """Run `tune` or `compare`, and save what it finds. Returns that, and any next step."""
     with running() as progress:
-        settings = _prepare(function.__name__, files, options).settings
-        result = function(files, progress=progress, **given(options | {"out": None}))
-        result.save(settings["out"])
-    return result, result._next_step(result.summary, Path.cwd()) or ()
+        from geodbscan.api.public import open_city
+        from geodbscan.api.tuning import compared, tuned
+
+        source, resolved = _prepare(name, files, options)
+        city = open_city(source, resolved.settings, None, progress)
+        result = tuned(city, resolved) if name == "tune" else compared(city, resolved)
+        result.save(resolved.settings["out"])
+    return result, result._next_step(result._found.summary, Path.cwd()) or ()
 
 
-def _prepare(name: str, files: list[str] | None, options: dict[str, Any]) -> "Resolved":
-    """A command's settings, once its output folder is known to be usable."""
+def _prepare(
+    name: str, files: list[str] | None, options: dict[str, Any]
+) -> "tuple[TripSource, Resolved]":
+    """A command's trips and settings, once its output folder is known to be usable."""
     from geodbscan.api.outputs import check_folder
     from geodbscan.study.resolving import resolve
     from geodbscan.study.source import input_paths, trip_source
 
     resolved = resolve({FILES: files or None, **given(options)})
     settings = resolved.settings
-    check_folder(name, settings["out"], input_paths(trip_source(settings), settings), settings)
-    return resolved
+    source = trip_source(settings)
+    check_folder(name, settings["out"], input_paths(source, settings), settings)
+    return source, resolved
 
 
 def _cluster(settings: Settings) -> Any:

@@ -19,6 +19,8 @@ def say(lines: Iterable[str], *, err: bool = False) -> None:
 
 
 class _Notes(logging.Handler):
+    """Prints what the package logs. All of it is a warning, but the note on compiling."""
+
     def emit(self, record: logging.LogRecord) -> None:
         label = "" if record.name.endswith("compiled") else "Warning: "
         say([label + record.getMessage()], err=True)
@@ -41,7 +43,8 @@ def _progress_bar() -> Iterator[Callable[[str, float], None]]:
 @contextmanager
 def running() -> Iterator[Callable[[str, float], None]]:
     """Give a progress callback, and turn a fault in the input into one message and status 2."""
-    logging.getLogger("geodbscan").addHandler(notes := _Notes())
+    notes = _Notes()
+    logging.getLogger("geodbscan").addHandler(notes)
     speaking = in_terminal.set(True)
     try:
         with _progress_bar() as progress:

@@ -96,7 +96,8 @@ class Doors(NamedTuple):
         By door, whether its trips are few enough for one household even after allowing for the
         input being a sample. Only these doors are discounted in siting.
     tokens
-        For each routine, the hash of the one position that still counts. See `with_tokens`.
+        For each routine, the hash of the one position that still counts.
+        `with_counted_positions` fills it in.
     """
 
     points: Points
@@ -129,7 +130,8 @@ class Doors(NamedTuple):
     def count_once(self, spots: Spots) -> dict[str, Any]:
         """The `counted` column with each routine as one record, for `Demand.extended`.
 
-        The spots must have their `door` column, and these doors must come from `with_tokens`.
+        The spots must have their `door` column, and these doors must come from
+        `with_counted_positions`.
         """
         # The added False is what door -1, for none, looks up.
         rows = np.flatnonzero(np.append(self.is_routine, False)[spots.door])
@@ -202,7 +204,7 @@ def find_doors(
     return Doors(clumps.points.take(is_door), ids[cell], door, door_trips, is_routine)
 
 
-def with_tokens(demand: Demand, doors: Doors) -> Doors:
+def with_counted_positions(demand: Demand, doors: Doors) -> Doors:
     """Choose the one position of each routine that will still count: that with the least hash.
 
     A routine's spots may lie in several parts, which must all agree on the choice.

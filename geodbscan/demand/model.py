@@ -130,14 +130,14 @@ class LocalDemand:
     rows: tuple[tuple[Rows, Ints], ...] = ()
 
     @classmethod
-    def of(cls, workers: Workers, rows: Parts[Rows], counting: MergeRules) -> "LocalDemand":
+    def of(cls, workers: Workers, rows: Parts[Rows], merge_rules: MergeRules) -> "LocalDemand":
         """Merge the kept rows by position."""
         step = "Merging repeated positions"
         merging = workers.doing(step)
         parts = list(rows.each(lambda part: part, step))
         sizes = [np.count_nonzero(part.kept) for part in parts]
-        given = fill_columns(partial(unmerged, counting=counting), parts, sizes, merging)
-        spots, spot_of_row = merge(given, counting, merging)
+        given = fill_columns(partial(unmerged, merge_rules=merge_rules), parts, sizes, merging)
+        spots, spot_of_row = merge(given, merge_rules, merging)
         spots_by_part = np.split(spot_of_row, np.cumsum(sizes)[:-1])
         return cls(spots, workers, tuple(zip(parts, spots_by_part, strict=True)))
 

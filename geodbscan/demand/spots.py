@@ -198,23 +198,23 @@ class MergeRules(NamedTuple):
         return np.minimum(trips, min(self.max_repeats, np.iinfo(self.dtype).max))
 
 
-def unmerged(rows: Rows, counting: MergeRules) -> Columns:
+def unmerged(rows: Rows, merge_rules: MergeRules) -> Columns:
     """One spot for each kept row, as `Spots.columns`. Positions may still repeat."""
     kept = rows.kept
     points = rows.points.take(kept)
     for axis in points:
         axis += 0.0  # This turns -0.0 into 0.0, which is the same place.
     trips: Ints = rows.weight[kept]
-    trips = (trips // counting.unit).astype(counting.dtype)
-    parts = {name: trips * is_in_part(rows)[kept] for name, is_in_part in counting.parts.items()}
-    if counting.weights:
-        records = counting.weights.records_of(rows.weight[kept], rows.hour[kept])
-        parts[RECORDS] = records.astype(counting.dtype)
-    results = counting.results(rows) if counting.results else {}
+    trips = (trips // merge_rules.unit).astype(merge_rules.dtype)
+    parts = {name: trips * is_in_part(rows)[kept] for name, is_in_part in merge_rules.parts.items()}
+    if merge_rules.weights:
+        records = merge_rules.weights.records_of(rows.weight[kept], rows.hour[kept])
+        parts[RECORDS] = records.astype(merge_rules.dtype)
+    results = merge_rules.results(rows) if merge_rules.results else {}
     return Spots(points, trips, trips, parts, **results).columns()
 
 
-def merge(given: Columns, counting: MergeRules, workers: Workers) -> tuple[Spots, Ints]:
+def merge(given: Columns, merge_rules: MergeRules, workers: Workers) -> tuple[Spots, Ints]:
     """Add up the spots that have equal positions.
 
     Parameters
@@ -265,5 +265,5 @@ def merge(given: Columns, counting: MergeRules, workers: Workers) -> tuple[Spots
     given.clear()
     for name, axis in merged_points.take(slice(spot_count))._asdict().items():
         merged[name] = axis.copy() if spot_count < _LEAST_FILLED_SHARE * points.size else axis
-    merged["counted"] = counting.cap(merged["trips"])
+    merged["counted"] = merge_rules.cap(merged["trips"])
     return Spots.from_columns(merged), spot_of_row

@@ -47,7 +47,7 @@ _EVEN_TRIPS = 20
 _LEAST_ON_STREETS = 0.25
 
 
-class Layout(NamedTuple):
+class SpreadPoints(NamedTuple):
     """The points where trips may be put, in order of area and then along a Z-order curve.
 
     Attributes
@@ -68,7 +68,7 @@ class Layout(NamedTuple):
     exact: Ints
     in_pieces: bool
 
-    def cut(self, trips_of: Callable[[Spots], Ints], parts: Iterable[str]) -> "Layout":
+    def cut(self, trips_of: Callable[[Spots], Ints], parts: Iterable[str]) -> "SpreadPoints":
         """The same layout with only the exact trips that `trips_of` keeps, such as one fold's.
 
         Exact trips have no times here, so all of them are taken to be in each of the named `parts`.
@@ -126,7 +126,7 @@ def _deal(running_share: Floats, area: Ints, totals: Ints) -> Ints:
 
 def lay_out(
     areas: Areas, trips: Ints, walk_m: float, snap: Snapping, like: Spots | None, in_pieces: bool
-) -> Layout:
+) -> SpreadPoints:
     """Choose the points that the areas' trips will be spread over.
 
     Parameters
@@ -140,7 +140,7 @@ def lay_out(
     like
         Exact trips to follow, if any. Those outside every area are ignored.
     in_pieces
-        See `Layout`.
+        See `SpreadPoints`.
 
     Returns
     -------
@@ -163,7 +163,7 @@ def lay_out(
         exact = np.append(exact, like.counted[inside])
     order = z_order(points, ONE_THREAD).rows
     order = order[np.argsort(area[order], kind="stable")]
-    return Layout(points.take(order), area[order], exact[order] == 0, exact[order], in_pieces)
+    return SpreadPoints(points.take(order), area[order], exact[order] == 0, exact[order], in_pieces)
 
 
 def square_metres(shapes: Any) -> Floats:
@@ -224,7 +224,7 @@ class SpreadDemand(LocalDemand):
     area: Ints
     recorded: Spots
     recorded_rows: Parts[Rows]
-    layout: Layout | None = None
+    layout: SpreadPoints | None = None
 
     def cut(
         self, trips_of: Callable[[Spots], Ints], kept_parts: Collection[str] = ()

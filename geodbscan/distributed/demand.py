@@ -57,9 +57,9 @@ class _Route(NamedTuple):
     spot: Ints
 
 
-def _merge_part(counting: MergeRules, rows: Rows) -> tuple[Spots, Ints]:
+def _merge_part(merge_rules: MergeRules, rows: Rows) -> tuple[Spots, Ints]:
     """One part's spots, and the spot of each of its kept rows."""
-    return merge(unmerged(rows, counting), counting, ONE_THREAD)
+    return merge(unmerged(rows, merge_rules), merge_rules, ONE_THREAD)
 
 
 def _size(merged: tuple[Spots, Ints]) -> int:
@@ -79,11 +79,11 @@ def _address_to_tiles(cut: Cut | int, merged: tuple[Spots, Ints], part: int) -> 
     return {"to": tile_of(spots.points, cut), **columns, **origin}
 
 
-def _merge_tile(counting: MergeRules, sent: Columns, tile: int) -> tuple[Spots, _Route]:
+def _merge_tile(merge_rules: MergeRules, sent: Columns, tile: int) -> tuple[Spots, _Route]:
     """Merge the spots that all the parts have sent to one tile."""
     columns = one_group(sent, tile)
     part, place = columns.pop("part"), columns.pop("place")
-    spots, inverse = merge(columns, counting, ONE_THREAD)
+    spots, inverse = merge(columns, merge_rules, ONE_THREAD)
     return spots, _Route(part, place, inverse)
 
 
@@ -136,7 +136,7 @@ class TiledDemand:
     routes: Sequence[Any]
 
     @classmethod
-    def of(cls, tile_spots: int | None, rows: Any, counting: MergeRules) -> "TiledDemand":
+    def of(cls, tile_spots: int | None, rows: Any, merge_rules: MergeRules) -> "TiledDemand":
         """Merge the kept rows by position, into tiles.
 
         Parameters
@@ -151,7 +151,7 @@ class TiledDemand:
         if not tile_spots:
             fitting = most_task_spots(rows.client) / _TILES_IN_LARGEST_TASK
             tile_spots = int(min(fitting, _MOST_TILE_SPOTS))
-        merged = rows.mapped(partial(_merge_part, counting), _STEP)
+        merged = rows.mapped(partial(_merge_part, merge_rules), _STEP)
         spots = sum(merged.each(_size, _STEP))
         threads = sum(rows.client.nthreads().values())
         count = max(math.ceil(spots / tile_spots), _LEAST_TILES_A_THREAD * threads)
@@ -160,7 +160,7 @@ class TiledDemand:
         cut = cut_tiles(sample, range(count))
         inverses = merged.mapped(itemgetter(1), _STEP).futures
         sent = merged.shuffled(partial(_address_to_tiles, cut), count, _STEP, range(len(inverses)))
-        tiles_and_routes = sent.mapped(partial(_merge_tile, counting), _STEP, range(count))
+        tiles_and_routes = sent.mapped(partial(_merge_tile, merge_rules), _STEP, range(count))
         tiles = tiles_and_routes.mapped(itemgetter(0), _STEP)
         routes = tiles_and_routes.mapped(itemgetter(1), _STEP).futures
         return cls(tiles, rows, inverses, routes)

@@ -18,7 +18,7 @@ from geodbscan.inputs.sources import reading
 from geodbscan.inputs.table import BATCH_ROWS, Span
 from geodbscan.study.engine import Engine
 from geodbscan.trips.joining import join_raw
-from geodbscan.trips.parsing import Job, RawRows, parse
+from geodbscan.trips.parsing import RawRows, ReadJob, parse
 
 #: The rows in a part, unless Dask's geodbscan.part-rows gives the size of parts and tiles.
 PART_ROWS = 1 << 19
@@ -37,12 +37,12 @@ def cluster_engine(client: Any, workers: Workers) -> Engine:
     )
 
 
-def _spans(job: Job, part_rows: int) -> list[Span]:
+def _spans(job: ReadJob, part_rows: int) -> list[Span]:
     with reading(job.table.name):
         return job.table.spans(part_rows)
 
 
-def _read(job: Job, part: int, span: Span) -> RawRows | None:
+def _read(job: ReadJob, part: int, span: Span) -> RawRows | None:
     batches = [parse(job, part, pending) for pending in job.batches(span)]
     return join_raw(batches) if batches else None
 
@@ -51,7 +51,7 @@ def _has_rows(raw: RawRows | None) -> bool:
     return raw is not None and raw.points.size > 0
 
 
-def _load(client: Any, workers: Workers, part_rows: int, jobs: list[Job]) -> ClusterParts:
+def _load(client: Any, workers: Workers, part_rows: int, jobs: list[ReadJob]) -> ClusterParts:
     """Have the workers read the tables, in parts of about `part_rows` rows."""
     workers = workers.doing("Reading")
     first = jobs[0].table

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geodbscan._core.arrays import Floats, Ints, run_starts, tally
-from geodbscan._core.compiled import lean_kernel
+from geodbscan._core.compiled import kernel
 from geodbscan._core.sphere import Points
 from geodbscan.demand.model import Demand
 from geodbscan.demand.sampling import evenly_thinned
@@ -79,7 +79,7 @@ def opening_order(
     return np.array(order, np.int64)
 
 
-@lean_kernel
+@kernel
 def _gain(reached: Ints, value: Floats, trips: Ints, best: Floats) -> float:
     """What a station would add, if it offers each `reached` point a `value`."""
     total = 0.0
@@ -104,7 +104,7 @@ def _gains_in_part(catchments: Catchments, stations: int, limit_m: float, spots:
     return gains
 
 
-@lean_kernel
+@kernel
 def _open_in_turn(
     first: Ints,
     point: Ints,
@@ -115,7 +115,7 @@ def _open_in_turn(
     in_reach: Ints,
     gains: Ints,
 ) -> None:
-    """Open the stations of one `Reach`, and add the trips and the access of each to its `gains`.
+    """Open the stations of one `PairsInReach`, and add each one's trips and access to `gains`.
 
     Two arrays by point are kept up to date: `best` is its `whole_access`, or -1 while it is
     unserved, and `in_reach` counts the open stations that serve it.

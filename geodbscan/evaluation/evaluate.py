@@ -16,7 +16,7 @@ from geodbscan.demand.named_periods import NamedPeriod
 from geodbscan.demand.spots import Spots
 from geodbscan.demand.spreading import SpreadDemand
 from geodbscan.evaluation.bays.queueing import BaySizing
-from geodbscan.evaluation.bays.sizing import Sizes, size_stations
+from geodbscan.evaluation.bays.sizing import StationBays, size_stations
 from geodbscan.evaluation.by_area import ByArea, measure_areas, named_zones
 from geodbscan.evaluation.by_district import Districts, measure_districts
 from geodbscan.evaluation.by_period import PeriodFigures, measure_periods
@@ -35,7 +35,7 @@ from geodbscan.trips.counts import TripCounts
 from geodbscan.trips.times.time_covered import LEAST_HOURS_SEEN
 from geodbscan.walking.kerbs import Kerbs
 from geodbscan.walking.model import Walking
-from geodbscan.walking.names import Namer
+from geodbscan.walking.names import PlaceNamer
 from geodbscan.walking.straight import StraightLine
 from geodbscan.walking.streets import Streets
 
@@ -72,7 +72,7 @@ class Measures(NamedTuple):
     goal: str = "access"
     periods: tuple[NamedPeriod, ...] = ()
     sample_share: float = 1.0
-    namer: Namer | None = None
+    namer: PlaceNamer | None = None
     kerbs: Kerbs | None = None
     traffic: str | None = None
 
@@ -104,7 +104,7 @@ class Evaluation:
     districts: Districts | None
     by_area: ByArea | None
     timeline: Timeline
-    sizes: Sizes | None
+    sizes: StationBays | None
     overview: Overview
     stands: Stands | None
     periods: dict[str, PeriodFigures] | None

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from geodbscan._core.arrays import Ints, most, tally
+from geodbscan._core.arrays import Ints, largest_by_group, tally
 from geodbscan._core.sphere import Points
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
@@ -89,7 +89,7 @@ def score_spots(spots: Spots, nearest: Nearest, stations: int, walk_m: float) ->
         int(spots.trips.sum()),
         tally(station, trips, stations),
         int(closeness @ trips),
-        most(station, trips, stations),
+        largest_by_group(station, trips, stations),
     )
 
 

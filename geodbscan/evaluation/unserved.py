@@ -15,7 +15,7 @@ from geodbscan.demand.doors import Doors
 from geodbscan.evaluation.overview import CELL_M, Dots
 from geodbscan.inputs.geography.layers import Polygons
 from geodbscan.stations.naming import place_names
-from geodbscan.walking.names import Namer
+from geodbscan.walking.names import PlaceNamer
 
 #: The list has few enough places to read at a glance.
 _MOST_PLACES = 10
@@ -40,7 +40,7 @@ def largest_unserved(
     doors: Doors,
     walk_m: float,
     trips_per_record: float,
-    namer: Namer | None,
+    namer: PlaceNamer | None,
     districts: Polygons | None,
 ) -> list[Unserved]:
     """List the places with the most unserved trips.

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from geodbscan._core.arrays import Flags, Floats, Ints, most, run_starts, tally
+from geodbscan._core.arrays import Flags, Floats, Ints, largest_by_group, run_starts, tally
 from geodbscan._core.sphere import (
     EARTH_RADIUS_M,
     Points,
@@ -106,7 +106,11 @@ def _sums(spots: Spots) -> tuple[Ints, Ints, Ints]:
     core_trips = trips * spots.core[inside]
     counts = [tally(group, column, len(labels)) for column in (trips, core_trips, counted)]
     vectors = vector_sums(spots.points.take(inside), counted, group, len(labels))
-    return labels, np.column_stack([*counts, vectors]), most(group, counted, len(labels))
+    return (
+        labels,
+        np.column_stack([*counts, vectors]),
+        largest_by_group(group, counted, len(labels)),
+    )
 
 
 def _renumber(numbers: Ints, spots: Spots) -> dict[str, Any]:
@@ -133,7 +137,7 @@ def number_hotspots(demand: Demand) -> tuple[Hotspots, Demand]:
     sums = np.zeros((labels.max(initial=-1) + 1, part_sums.shape[1]), np.int64)
     np.add.at(sums, labels, part_sums)
     trips, core_trips, counted = sums[:, :3].T
-    top_trips = most(labels, part_top_trips, len(sums))
+    top_trips = largest_by_group(labels, part_top_trips, len(sums))
     centres = centroids(sums[:, 3:])
     # A label that no spot has sorts last, and is dropped.
     order = np.lexsort((centres.lon, centres.lat, -trips))[: np.count_nonzero(trips)]

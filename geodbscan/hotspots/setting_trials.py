@@ -135,8 +135,8 @@ class SampleDbscan:
         self.counted = int(spots.counted.sum() / self.share)
         self.scorer = TrialScorer(spots, judge, most_hotspots)
         self._counts = spots.counted > 0  # The others are outliers, as they are in all the trips.
-        counting = spots.take(self._counts)
-        self._tree = build_tree(counting.points, counting.counted, ONE_THREAD)
+        merge_rules = spots.take(self._counts)
+        self._tree = build_tree(merge_rules.points, merge_rules.counted, ONE_THREAD)
 
     def labels(self, eps_m: float, min_samples: int) -> Ints:
         """The hotspot of each of the sample's spots, from 0, or -1 for an outlier."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from geodbscan._core.own_files import read_nested
+from geodbscan._core.limited_reading import read_nested
 from geodbscan.errors import Notice, notice
 from geodbscan.inputs.formats.file_kinds import kind_by_name
 

@@ -1,8 +1,8 @@
 """The `Table` that every kind of file is turned into.
 
 Reading has two stages. Opening a file finds only its columns. `Table.batches` then goes through the
-file in order and yields a `Pending` for each run of rows. The costly work of splitting the rows
-into columns is left to `Pending.load`, so that several threads can share it.
+file in order and yields a `PendingBatch` for each run of rows. The costly work of splitting the
+rows into columns is left to `PendingBatch.load`, so that several threads can share it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -52,7 +52,7 @@ class Batch(NamedTuple):
     frame: pd.DataFrame | None = None
 
 
-class Pending(NamedTuple):
+class PendingBatch(NamedTuple):
     """A batch whose rows are not yet split into columns.
 
     Attributes
@@ -120,7 +120,7 @@ class Table:
 
     def batches(
         self, wanted: Sequence[int], span: Span = None, *, numbered: bool = False
-    ) -> Iterator[Pending]:
+    ) -> Iterator[PendingBatch]:
         """Go through the rows in order.
 
         Parameters
@@ -135,7 +135,7 @@ class Table:
 
         Yields
         ------
-        Pending
+        PendingBatch
             The next run of rows.
         """
         # At least one column must be read from the file, to learn how many rows there are.
@@ -143,9 +143,9 @@ class Table:
         constants = {i: self.partitions[i - self.own_columns] for i in wanted if i not in in_file}
         shapes = in_file[0] if in_file[0] in self.points else None
         for load, share_done in self._batches(in_file, span, numbered):
-            yield Pending(partial(_completed, load, constants, shapes), share_done)
+            yield PendingBatch(partial(_completed, load, constants, shapes), share_done)
 
-    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
+    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[PendingBatch]:
         """Yield columns that are in the file itself. Each kind of table implements this."""
         raise NotImplementedError
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from geodbscan._core.downloaded import DOWNLOAD_FILE, Downloaded
-from geodbscan._core.own_files import read_nested
+from geodbscan._core.limited_reading import read_nested
 from geodbscan.errors import InputError
 from geodbscan.options import kinds
 from geodbscan.options.declared import OPTIONS

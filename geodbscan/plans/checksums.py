@@ -16,7 +16,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from geodbscan._core.own_files import read_nested
+from geodbscan._core.limited_reading import read_nested
 
 #: Lists the SHA-256 of each file as it was written, in the layout that `sha256sum -c` checks.
 CHECKSUMS = "checksums.txt"

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from geodbscan._core.own_files import read_nested
+from geodbscan._core.limited_reading import read_nested
 from geodbscan._core.sphere import Points, distance_m
 from geodbscan.errors import InputError
 from geodbscan.evaluation import closures

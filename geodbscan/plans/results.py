@@ -1,4 +1,4 @@
-"""What a run found: data only."""
+"""What a plan, `tune` and `compare` find: data only."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from geodbscan.evaluation.time.timeline import Timeline
 from geodbscan.hotspots.knee import KDistances
 from geodbscan.plans.summary import PlanSummary, Record, TuningSummary
 from geodbscan.trips.counts import TripCounts
-from geodbscan.validation.other_methods import Compared
+from geodbscan.validation.other_methods import MethodComparison
 
 #: The columns of sites.geojson. The last three are for a next-best place.
 SITE_COLUMNS = {"station": "int64", "kind": "str", "name": "str"}
@@ -25,8 +25,10 @@ SITE_HALF_WIDTH_M = 140.0
 
 
 class Shapes(NamedTuple):
+    """A table, and a shapely shape in degrees for each of its rows."""
+
     table: pd.DataFrame
-    shapes: Any  # by row
+    shapes: Any
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,17 @@ class PlanTables:
 
 @dataclass(frozen=True)
 class PlanData:
-    """A plan: all that is needed to show it and save it."""
+    """A plan: all that is needed to show it and save it.
+
+    Attributes
+    ----------
+    summary, tables
+        What is saved as summary.json and as the small files.
+    timeline, overview
+        The trips counted by station and time, and summed for maps and charts.
+    outcomes, counts
+        Every input row with its results, which may be held on a cluster, and their totals.
+    """
 
     summary: PlanSummary
     tables: PlanTables
@@ -63,15 +75,19 @@ class PlanData:
 
 
 @dataclass(frozen=True)
-class TuningFindings:
+class TuningData:
+    """tune.json, sweep.csv, and the k-distance curve."""
+
     summary: TuningSummary
     sweep: pd.DataFrame
     k_distances: KDistances
 
 
 @dataclass(frozen=True)
-class ComparisonFindings:
+class ComparisonData:
+    """compare.json, and each method's figures and stations."""
+
     summary: Record
-    compared: Compared
+    compared: MethodComparison
     #: The number of stations that siting was asked for.
     sited_stations: int

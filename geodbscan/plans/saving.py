@@ -71,7 +71,8 @@ def table_writers(found: PlanData) -> Writers:
     for name, layer in (("kerbs.geojson", tables.kerbs), ("sites.geojson", tables.sites)):
         if layer:
             writers[name] = partial(exports.write_geojson, *layer, credits)
-    if zones := tables.by_area:
+    zones = tables.by_area
+    if zones:
         writers["zones.geojson"] = partial(
             exports.write_geojson, zones.table, zones.shapes, credits
         )

@@ -5,14 +5,14 @@ A field may be added freely. In a plan that was saved without it, it is None.
 
 from typing import Any, NotRequired, TypedDict
 
-from geodbscan.evaluation.bays.sizing import BaysIf
+from geodbscan.evaluation.bays.sizing import BaysUnderGuess
 from geodbscan.evaluation.by_period import PeriodFigures
 from geodbscan.evaluation.closures import Today
 from geodbscan.evaluation.evaluate import Stands
 from geodbscan.evaluation.scoring import Figures
 from geodbscan.evaluation.unserved import Unserved
 from geodbscan.notices import WordedNotice
-from geodbscan.trips.counts import Input
+from geodbscan.trips.counts import InputRecord
 
 #: The version of the layout of summary.json and the files that it lists.
 FORMAT = 2
@@ -92,7 +92,7 @@ class Record(TypedDict):
     rows_kept: int
     rejected: dict[str, int]
     trips: int
-    inputs: list[Input]
+    inputs: list[InputRecord]
     #: The town where most trips are, such as "Paris, France".
     near: str | None
     estimated: Estimated | None
@@ -157,7 +157,7 @@ class PlanSummary(Record):
     scaled_by: float | None
     bays: int | None
     bays_needed: int | None
-    bays_needed_if: list[BaysIf] | None
+    bays_needed_if: list[BaysUnderGuess] | None
     over_capacity: float | None
     unserved: list[Unserved]
     #: What a page must say about the sources of its data.
@@ -212,7 +212,7 @@ class DiffSummary(TypedDict):
     rows_read: int
     rows_kept: int
     rejected: dict[str, int]
-    inputs: list[Input]
+    inputs: list[InputRecord]
     near: str | None
     estimated: Estimated | None
     period: Period | None

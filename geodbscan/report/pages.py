@@ -8,7 +8,7 @@ from geodbscan.evaluation.bays import queueing
 from geodbscan.evaluation.by_district import OUTSIDE
 from geodbscan.evaluation.time.privacy import LEAST_RECORDS
 from geodbscan.plans.differences import Differences
-from geodbscan.plans.results import ComparisonFindings, PlanData, TuningFindings
+from geodbscan.plans.results import ComparisonData, PlanData, TuningData
 from geodbscan.plans.summary import DiffSummary
 from geodbscan.report import diff_rows, privacy
 from geodbscan.report.charts import plan_charts
@@ -134,7 +134,7 @@ def _images(figures: "list[Chart]", kind: str = "svg") -> list[tuple[str, str, s
     return [(title, caption, data_url(figure, kind)) for title, caption, figure in figures]
 
 
-def tuning_page(found: TuningFindings, next_step: tuple[str, str] | None) -> str:
+def tuning_page(found: TuningData, next_step: tuple[str, str] | None) -> str:
     """tune.html. `next_step` is a lead-in, and what to type to make the plan."""
     from geodbscan.report.charts import figures, tuning_charts
 
@@ -144,7 +144,7 @@ def tuning_page(found: TuningFindings, next_step: tuple[str, str] | None) -> str
     return render("tune.html", summary=found.summary, knee=knee, charts=maps, next_step=next_step)
 
 
-def comparison_page(found: ComparisonFindings, next_step: tuple[str, str] | None) -> str:
+def comparison_page(found: ComparisonData, next_step: tuple[str, str] | None) -> str:
     """compare.html. `next_step` is a lead-in, and what to type to make the plan."""
     from geodbscan.report.charts import figures, tuning_charts
 

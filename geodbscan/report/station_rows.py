@@ -74,7 +74,7 @@ def _heading(name: str, label: str) -> Heading:
     return Heading(label, " ".join(classes))
 
 
-class Shown(NamedTuple):
+class ShownStations(NamedTuple):
     """What a page's table and both its maps draw on.
 
     Attributes
@@ -102,7 +102,7 @@ class Shown(NamedTuple):
     zones: ShownZones | None
 
 
-def shown_stations(plan: PlanData) -> Shown:
+def shown_stations(plan: PlanData) -> ShownStations:
     """The first stations, with the columns that say anything and only the times that may show."""
     times = privacy.station_hours(plan)
     table = plan.tables.stations[:MOST_STATIONS].astype(object)
@@ -144,7 +144,7 @@ def shown_stations(plan: PlanData) -> Shown:
     withheld = int((~times.shown).sum()) if timed else 0
     zones = shown_zones(plan.tables.by_area) if plan.tables.by_area else None
     headings = [_heading(name, label[name]) for name in names]
-    return Shown(headings, stations, withheld, times, _closed_stands(plan), zones)
+    return ShownStations(headings, stations, withheld, times, _closed_stands(plan), zones)
 
 
 def _closed_stands(plan: PlanData) -> list[dict[str, Any]]:

@@ -26,11 +26,11 @@ from geodbscan.evaluation.scoring import score
 from geodbscan.inputs.geography.places import Places
 from geodbscan.siting.candidates import pickup_candidates
 from geodbscan.siting.constraints.constraint import SearchSpace
-from geodbscan.siting.constraints.needs import Quota
+from geodbscan.siting.constraints.quota import Quota
 from geodbscan.siting.problem import Selection, SitingProblem
 from geodbscan.siting.search import bound
-from geodbscan.siting.search.fewest_sites import cover_share
-from geodbscan.siting.search.free_search import EFFORTS, WORK, Choice, search_freely
+from geodbscan.siting.search.fewest_sites import open_fewest_sites
+from geodbscan.siting.search.free_search import EFFORTS, WORK, UnconstrainedProblem, search_freely
 from geodbscan.siting.search.grid import TOP_VALUE, lay_grid
 from geodbscan.siting.search.layout import Search
 from geodbscan.siting.search.refine import refine
@@ -214,7 +214,7 @@ class SearchRun:
         asked, search, grid = self._settings, self._search, self._grid
         count = min(self._count, self._sites.size)
         if asked.cover is not None:
-            cover_share(
+            open_fewest_sites(
                 search,
                 grid.cells,
                 self._demand,
@@ -226,14 +226,16 @@ class SearchRun:
         needs = [constraint.need() for constraint in self._constraints]
         search.needs = [*self._quotas(self._sites), *(need for need in needs if need is not None)]
         if asked.cover is not None:
-            search.mend()
+            search.open_until_needs_met()
         elif search.needs or asked.earlier:
             # These tie distant sites together, which makes a good choice harder to find.
             search.improve(count, 2 * self._work, self._workers)
         elif self._rules.spacing_m:
             search.improve(count, self._work, self._workers)
         elif count:
-            choice = Choice(grid.values, grid.cells.spots.counted, grid.base, count, asked.goal)
+            choice = UnconstrainedProblem(
+                grid.values, grid.cells.spots.counted, grid.base, count, asked.goal
+            )
             search_freely(search, choice, asked.effort, self._workers)
 
     def _tighten(self) -> None:
@@ -248,7 +250,7 @@ class SearchRun:
             if self._settings.cover is None:
                 search.improve(min(self._count, self._sites.size), self._work // 2, self._workers)
             else:
-                search.mend()
+                search.open_until_needs_met()
 
     def _repair(self) -> None:
         search = self._search
@@ -277,7 +279,7 @@ class SearchRun:
             return
         # Open more sites until the needs are met, to learn how many that takes or what stops it.
         before = len(search.chosen)
-        search.mend()
+        search.open_until_needs_met()
         for constraint in self._constraints:
             obstacle = constraint.obstacle(search, self._chosen_points())
             if obstacle:

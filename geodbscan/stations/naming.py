@@ -12,7 +12,7 @@ import pandas as pd
 from geodbscan._core.sphere import Points
 from geodbscan.inputs.geography.layers import Polygons
 from geodbscan.inputs.geography.towns import towns_near
-from geodbscan.walking.names import PARTS, Namer, compose
+from geodbscan.walking.names import NAME_PARTS, PlaceNamer, compose_name
 
 
 def _area_names(points: Points, districts: Polygons | None) -> Any:
@@ -24,7 +24,7 @@ def _area_names(points: Points, districts: Polygons | None) -> Any:
     return names
 
 
-def place_names(points: Points, namer: Namer | None, districts: Polygons | None) -> list[str]:
+def place_names(points: Points, namer: PlaceNamer | None, districts: Polygons | None) -> list[str]:
     """Names for places that are not stations, such as hotspots.
 
     Parameters
@@ -44,13 +44,13 @@ def place_names(points: Points, namer: Namer | None, districts: Polygons | None)
         return list(area_names)
     # Such a place is not on one block, so it is "near" a cross street and not "between" two.
     rows = namer.parts(points).assign(other_cross_street="").to_dict("records")
-    return [compose(parts) or area for parts, area in zip(rows, area_names, strict=True)]
+    return [compose_name(parts) or area for parts, area in zip(rows, area_names, strict=True)]
 
 
 def station_names(
     stations: pd.DataFrame,
     sides: pd.DataFrame | None,
-    namer: Namer | None,
+    namer: PlaceNamer | None,
     districts: Polygons | None,
 ) -> pd.DataFrame:
     """Name the stations.
@@ -76,7 +76,9 @@ def station_names(
     table = namer.parts(points) if namer else pd.DataFrame(index=stations.index)
     if sides is not None:
         table = table.join(sides[["side", "side_from"]].astype("str")).fillna("")
-    made = pd.Series([compose(row) for row in table.to_dict("index").values()], table.index, "str")
+    made = pd.Series(
+        [compose_name(row) for row in table.to_dict("index").values()], table.index, "str"
+    )
     takes_made_name = (stations["name"] == "") | (stations["has_made_name"] & (made != ""))
     made[made == ""] = _area_names(points.take((made == "").to_numpy()), districts)
     if not (namer and namer.network):
@@ -90,8 +92,8 @@ def are_made(table: pd.DataFrame) -> Any:
     A made name is made afresh when its station moves. It is recognised by being what the row's own
     streets, its district or its town would give.
     """
-    parts = table.reindex(columns=[*PARTS, "side", "district"]).astype("str").fillna("")
+    parts = table.reindex(columns=[*NAME_PARTS, "side", "district"]).astype("str").fillna("")
     towns = _area_names(Points.of(table), None)
     rows = zip(table["name"], parts.to_dict("records"), towns, strict=True)
-    is_made = [name in (compose(row), row["district"], town) for name, row, town in rows]
+    is_made = [name in (compose_name(row), row["district"], town) for name, row, town in rows]
     return np.array(is_made, bool)

@@ -11,7 +11,7 @@ from geodbscan._core.arrays import Flags, Ints
 from geodbscan._core.sphere import NO_POINTS, Points
 from geodbscan.inputs.geography.places import Places
 from geodbscan.stations.naming import are_made
-from geodbscan.walking.names import PARTS
+from geodbscan.walking.names import NAME_PARTS
 
 #: What says which station a row is, and where. `station` is 0 until it has been numbered.
 IDENTITY = {
@@ -44,7 +44,7 @@ MEASURED = {
     "trips_added": "Int64",
     "open_hours": "str",
     "over_capacity": "float64",
-    **dict.fromkeys((*PARTS, "side", "side_from"), "str"),
+    **dict.fromkeys((*NAME_PARTS, "side", "side_from"), "str"),
     #: Only in `Stations`: whether geodbscan made the name, and so may make it again.
     "has_made_name": "bool",
 }

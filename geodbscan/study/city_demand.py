@@ -5,7 +5,7 @@ from operator import methodcaller
 
 from geodbscan._core.workers import Workers
 from geodbscan.demand.areas import Areas
-from geodbscan.demand.doors import NO_DOORS, Doors, find_doors, with_tokens
+from geodbscan.demand.doors import NO_DOORS, Doors, find_doors, with_counted_positions
 from geodbscan.demand.events import at_usual_level
 from geodbscan.demand.model import Demand, LocalDemand, local
 from geodbscan.demand.sampling import Sample, draw_sample, evenly_thinned, record_sample
@@ -74,7 +74,9 @@ class CityDemand:
         """
         demand = self._without_events() if events else self.demand
         if routines and self.doors.is_routine.any():
-            demand = demand.extended(with_tokens(demand, self.doors).count_once, _DISCOUNTING)
+            demand = demand.extended(
+                with_counted_positions(demand, self.doors).count_once, _DISCOUNTING
+            )
         if demand is self.demand:
             return self
         return replace(self, demand=demand, sample=draw_sample(demand, SAMPLE_POSITIONS))

@@ -11,7 +11,7 @@ from geodbscan._core.parts import Parts
 from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand, LocalDemand
 from geodbscan.demand.spots import MergeRules
-from geodbscan.trips.loading import Loader, Trips, load_here
+from geodbscan.trips.loading import Loader, Trips, load_locally
 from geodbscan.trips.rows import Rows
 
 
@@ -39,7 +39,7 @@ class Engine(NamedTuple):
     @classmethod
     def here(cls, workers: Workers) -> "Engine":
         """The engine that holds everything in this process."""
-        return cls(workers, partial(load_here, workers), partial(LocalDemand.of, workers))
+        return cls(workers, partial(load_locally, workers), partial(LocalDemand.of, workers))
 
     def merged(self, trips: Trips, rules: MergeRules) -> Demand:
         """The kept rows, merged by position. Raises InputError if there are none."""

@@ -29,7 +29,7 @@ from geodbscan.trips.counts import Origin
 from geodbscan.trips.loading import Trips, load_trips
 from geodbscan.trips.read_settings import ReadSettings
 from geodbscan.trips.times.time_cells import TimeReader
-from geodbscan.trips.traces.trace_columns import OCCUPIED, VACANT, Flag, Tracing
+from geodbscan.trips.traces.trace_columns import OCCUPIED, VACANT, OccupancyFlag, TraceSettings
 from geodbscan.trips.traces.trace_privacy import anonymous_record
 
 #: These filters need only a trip's position and time, which a plan's saved trips have.
@@ -210,7 +210,9 @@ def _read_settings(settings: Settings) -> ReadSettings:
         zones=zones,
         zone=settings["zone"],
         shares=shares if isinstance(shares, dict) else {},
-        tracing=Tracing(_occupancy_flag(settings), settings["vehicle"], settings["all_pickups"]),
+        tracing=TraceSettings(
+            _occupancy_flag(settings), settings["vehicle"], settings["all_pickups"]
+        ),
     )
 
 
@@ -230,9 +232,9 @@ def _filters(settings: Settings) -> filters.Filters:
     return chosen
 
 
-def _occupancy_flag(settings: Settings) -> Flag | None:
+def _occupancy_flag(settings: Settings) -> OccupancyFlag | None:
     """For GPS traces: the column that the user says shows when a cab is taken, or is free."""
     for name, state in (("occupied", OCCUPIED), ("vacant", VACANT)):
         if settings.has(name):
-            return Flag.parse(settings[name], state)
+            return OccupancyFlag.parse(settings[name], state)
     return None

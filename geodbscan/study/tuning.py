@@ -9,7 +9,7 @@ from geodbscan.evaluation.scoring import score
 from geodbscan.hotspots.choice import ClusterParameters, FoundHotspots, cluster
 from geodbscan.hotspots.knee import DEFAULT_K, MAX_K, k_distances
 from geodbscan.hotspots.sweep import sweep
-from geodbscan.plans.results import ComparisonFindings, TuningFindings
+from geodbscan.plans.results import ComparisonData, TuningData
 from geodbscan.plans.summary import Rival, TuningSummary
 from geodbscan.siting.by_search import BySearch
 from geodbscan.siting.centroids import CentroidSettings
@@ -58,7 +58,7 @@ def _default_plan(city: City, request: PlanRequest) -> _DefaultPlan:
     return _DefaultPlan(prepared, every_trip, demand, hotspots, screening, stations)
 
 
-def make_tuning(city: City, request: PlanRequest) -> TuningFindings:
+def make_tuning(city: City, request: PlanRequest) -> TuningData:
     """Choose the parameters, and set them beside the knee's and a sweep of others."""
     plan = _default_plan(city, request)
     rules, demand = plan.prepared.problem.rules(), plan.demand
@@ -83,10 +83,10 @@ def make_tuning(city: City, request: PlanRequest) -> TuningFindings:
         "chosen": figures(plan.stations),
         "knee": figures(at_knee.centres) if at_knee else None,
     }
-    return TuningFindings(summary, table, curve)
+    return TuningData(summary, table, curve)
 
 
-def make_comparison(city: City, request: PlanRequest) -> ComparisonFindings:
+def make_comparison(city: City, request: PlanRequest) -> ComparisonData:
     """Score other methods against DBSCAN with the parameters that `plan` would choose."""
     plan = _default_plan(city, request)
     problem = plan.prepared.problem
@@ -107,4 +107,4 @@ def make_comparison(city: City, request: PlanRequest) -> ComparisonFindings:
         site_as_plan_would,
     )
     record = trips_record(city, plan.prepared, plan.demand, plan.hotspots)
-    return ComparisonFindings(record, compared, count)
+    return ComparisonData(record, compared, count)

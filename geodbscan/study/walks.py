@@ -22,7 +22,7 @@ from geodbscan.stations.table import Stations
 from geodbscan.walking.kerbs import CLEARANCES_M, Kerbs, find_kerbs
 from geodbscan.walking.lines import read_lines
 from geodbscan.walking.model import Walking
-from geodbscan.walking.names import Namer
+from geodbscan.walking.names import PlaceNamer
 from geodbscan.walking.network import build_network
 from geodbscan.walking.osm import overpass
 from geodbscan.walking.osm.download_area import area_around, in_busy_squares
@@ -65,14 +65,14 @@ class Walks(NamedTuple):
     is_osm: bool = False
     download: Downloaded | None = None
 
-    def namer(self, given_landmarks: pd.DataFrame | None) -> Namer | None:
+    def namer(self, given_landmarks: pd.DataFrame | None) -> PlaceNamer | None:
         """What names places, if anything can. The user's landmarks replace the street file's."""
         landmarks = self.landmarks
         if given_landmarks is not None:
             landmarks = given_landmarks.assign(size=1.0, reach_m=self.walking.walk_m)
         if landmarks is None:
             return None
-        return Namer(self.kerbs.network if self.kerbs else None, landmarks)
+        return PlaceNamer(self.kerbs.network if self.kerbs else None, landmarks)
 
     def mapped_stands(self) -> Stations:
         """The street file's taxi stands. Raises InputError if it has none."""

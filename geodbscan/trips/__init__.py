@@ -2,7 +2,7 @@
 
 `loading.load_trips` runs the steps:
 
-1. `column_choice` makes a `Job` for each table, which says what columns to read and how.
+1. `column_choice` makes a `ReadJob` for each table, which says what columns to read and how.
 2. `parsing` turns each batch of rows into `RawRows`, and rejects the plainly faulty ones.
 3. `cleaning` adds up the `evidence` of all the batches, decides what no single row can show, and
    makes the final `Rows`.

@@ -16,9 +16,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from geodbscan._core.arrays import Ints
-from geodbscan._core.own_files import read_nested
+from geodbscan._core.limited_reading import read_nested
 from geodbscan.inputs.formats.typed_tables import FrameTable, ParquetTable
-from geodbscan.inputs.table import Batch, Pending, Span, Table
+from geodbscan.inputs.table import Batch, PendingBatch, Span, Table
 from geodbscan.trips.rows import COLUMNS, FILTERED, KEPT, REASONS
 
 
@@ -26,11 +26,11 @@ from geodbscan.trips.rows import COLUMNS, FILTERED, KEPT, REASONS
 class SavedTable(ParquetTable):
     """A trips.parquet, whose batches come with their rows as pandas saved them."""
 
-    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
+    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[PendingBatch]:
         for pending in super()._batches(range(len(self.names)), span, numbered):
             yield pending._replace(load=partial(self._with_frame, pending))
 
-    def _with_frame(self, pending: Pending) -> Batch:
+    def _with_frame(self, pending: PendingBatch) -> Batch:
         batch = pending.load()
         arrays = pa.table(list(batch.columns.values()), self.names)
         frame = arrays.replace_schema_metadata(pq.read_schema(self.path).metadata).to_pandas()

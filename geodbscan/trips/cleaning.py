@@ -29,7 +29,7 @@ from geodbscan.trips.non_pickups.copies import check_copies, copy_evidence
 from geodbscan.trips.non_pickups.refunds import reject_refunds
 from geodbscan.trips.non_pickups.repeated_trips import refuse_repeated_trips
 from geodbscan.trips.non_pickups.row_labels import check_labels
-from geodbscan.trips.parsing import Job, PartId, RawRows
+from geodbscan.trips.parsing import PartId, RawRows, ReadJob
 from geodbscan.trips.positions import misplaced, strays
 from geodbscan.trips.read_settings import ReadSettings
 from geodbscan.trips.rows import FAR, FILTERED, KEPT, STRAY, UNREADABLE, ZERO, Rows
@@ -89,7 +89,7 @@ class Cleaned(NamedTuple):
 
 
 def clean(
-    raw: Parts[RawRows], jobs: list[Job], reading: ReadSettings, shares: list[float]
+    raw: Parts[RawRows], jobs: list[ReadJob], reading: ReadSettings, shares: list[float]
 ) -> Cleaned:
     """Give every raw row its final time and weight, and its reason for rejection if it has one.
 
@@ -186,13 +186,13 @@ def _spread(weights: Weights, raw: RawRows) -> _PartSpread:
     return _PartSpread(raw.part_id.table, by_cell, strays.sample_by_cell(points, records, cell))
 
 
-def _has_raw_positions(job: Job) -> bool:
+def _has_raw_positions(job: ReadJob) -> bool:
     """Whether a table's positions are coordinates that have not been judged before."""
     return not (job.cleaned or job.position.zones)
 
 
 def _with_far_rows_marked(
-    raw: Parts[RawRows], jobs: list[Job], weights: Weights
+    raw: Parts[RawRows], jobs: list[ReadJob], weights: Weights
 ) -> tuple[Parts[RawRows], bool]:
     """The rows with the far ones marked, and whether those are to be kept after all.
 

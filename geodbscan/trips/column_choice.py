@@ -16,7 +16,7 @@ from geodbscan.trips.non_pickups.non_pickup_columns import (
     NonPickupColumns,
     choose_non_pickup_columns,
 )
-from geodbscan.trips.parsing import Job
+from geodbscan.trips.parsing import ReadJob
 from geodbscan.trips.positions.position_columns import PositionColumns, choose_position
 from geodbscan.trips.read_settings import ReadSettings
 from geodbscan.trips.rows import PLAN_COLUMNS
@@ -26,12 +26,12 @@ from geodbscan.trips.times.time_columns import choose_times
 _READ_ANEW = ("lat", "lon", "time", "weight", "rejected", "hour")
 
 
-def plan_jobs(tables: Iterable[Table], reading: ReadSettings) -> list[Job]:
+def plan_jobs(tables: Iterable[Table], reading: ReadSettings) -> list[ReadJob]:
     """Choose each table's columns, by the user's options, their names and a sample of cells.
 
     Returns
     -------
-    list of Job
+    list of ReadJob
         One for each table. Either all have positions, or all have zones with one kind of id.
 
     Raises
@@ -39,7 +39,7 @@ def plan_jobs(tables: Iterable[Table], reading: ReadSettings) -> list[Job]:
     InputError
         If a column is missing or in doubt, or if only some of the tables have zones.
     """
-    jobs: list[Job] = []
+    jobs: list[ReadJob] = []
     samples: dict[tuple[str, ...], dict[int, pa.Array]] = {}
     for number, table in enumerate(tables):
         job = _plan_job(number, table, reading, samples)
@@ -60,7 +60,7 @@ def _plan_job(
     table: Table,
     reading: ReadSettings,
     samples: dict[tuple[str, ...], dict[int, pa.Array]],
-) -> Job:
+) -> ReadJob:
     """Choose the columns of the `number`-th table of the input.
 
     `samples` keeps some cells for each header, so that a thousand files alike are sampled once.
@@ -95,7 +95,7 @@ def _plan_job(
     if position.crs in WHOLE_DEGREES and reading.crs is None:
         columns, crs = list(position.names), position.crs.name
         warnings.append(notice("whole_number_degrees", file=file, columns=columns, crs=crs))
-    return Job(
+    return ReadJob(
         number,
         table,
         position,

@@ -27,7 +27,7 @@ from geodbscan.trips.times.time_covered import (
 from geodbscan.trips.weights import Weights, measure_weights, rows_by_weight
 
 
-class Input(TypedDict):
+class InputRecord(TypedDict):
     """What a summary says of one table.
 
     Attributes
@@ -45,7 +45,7 @@ class Input(TypedDict):
     unused_times: NotRequired[list[str]]
 
 
-def is_of_dropoffs(table: Input) -> bool:
+def is_of_dropoffs(table: InputRecord) -> bool:
     """Whether the positions that were read from a table are where its trips end."""
     return any(end_of_trip(table["columns"].get(role, "")) == "dropoff" for role in ("lat", ZONE))
 
@@ -62,7 +62,7 @@ class Origin:
         What the times are in: "as written", "UTC", "partly UTC" or a time zone's name.
     """
 
-    inputs: list[Input]
+    inputs: list[InputRecord]
     time_basis: str
     warnings: list[Notice]
 

@@ -13,14 +13,14 @@ from geodbscan.errors import Notice, notice
 from geodbscan.inputs.folders import Listing, partitions
 from geodbscan.inputs.geography.zones import Zones
 from geodbscan.inputs.sources import open_tables
-from geodbscan.inputs.table import BATCH_ROWS, Pending, Table
+from geodbscan.inputs.table import BATCH_ROWS, PendingBatch, Table
 from geodbscan.trips import already_cleaned, memory
 from geodbscan.trips.cleaning import clean
 from geodbscan.trips.column_choice import plan_jobs
 from geodbscan.trips.counts import Origin, TripCounts, count_rows
 from geodbscan.trips.filters import FILTER_OPTIONS, time_filters
 from geodbscan.trips.joining import join_raw
-from geodbscan.trips.parsing import Job, RawRows, parse
+from geodbscan.trips.parsing import RawRows, ReadJob, parse
 from geodbscan.trips.read_settings import ReadSettings
 from geodbscan.trips.rows import Rows, to_frame, with_text
 from geodbscan.trips.sample_shares import least_share, table_shares
@@ -28,7 +28,7 @@ from geodbscan.trips.traces.trace_detection import with_traces
 from geodbscan.trips.traces.trace_privacy import anonymous_origin
 
 #: Reads the tables' rows, in this process or on a cluster.
-Loader: TypeAlias = Callable[[list[Job]], Parts[RawRows]]
+Loader: TypeAlias = Callable[[list[ReadJob]], Parts[RawRows]]
 _LEAST_PART_ROWS = BATCH_ROWS // 4
 
 
@@ -58,7 +58,7 @@ def load_trips(source: list[Path] | pd.DataFrame, reading: ReadSettings, load: L
     source
         Files, with any folder already listed, or one DataFrame.
     load
-        Reads the rows: `load_here` with its workers, or the same on a cluster.
+        Reads the rows: `load_locally` with its workers, or the same on a cluster.
 
     Returns
     -------
@@ -108,7 +108,7 @@ def _tables(source: list[Path] | pd.DataFrame, reading: ReadSettings) -> Iterato
         yield already_cleaned.as_saved(table)
 
 
-def _file_warnings(jobs: list[Job]) -> Iterator[Notice]:
+def _file_warnings(jobs: list[ReadJob]) -> Iterator[Notice]:
     """What was left out of the files, and any doubt about text that the run relies on."""
     for job in jobs:
         yield from job.table.warnings
@@ -121,7 +121,7 @@ def trips_table(with_hour: bool, rows: Rows) -> pd.DataFrame:
     return with_text(to_frame(rows, with_hour))
 
 
-def load_here(workers: Workers, jobs: list[Job]) -> LocalParts[RawRows]:
+def load_locally(workers: Workers, jobs: list[ReadJob]) -> LocalParts[RawRows]:
     """Read the tables' rows on this process's threads.
 
     Returns
@@ -139,7 +139,7 @@ def load_here(workers: Workers, jobs: list[Job]) -> LocalParts[RawRows]:
     workers = workers.doing("Reading")
     batches = ((job, part, pending) for job in jobs for part, pending in enumerate(job.batches()))
 
-    def read(batch: tuple[Job, int, Pending]) -> tuple[RawRows, float]:
+    def read(batch: tuple[ReadJob, int, PendingBatch]) -> tuple[RawRows, float]:
         job, part, pending = batch
         return parse(job, part, pending), pending.share_done
 

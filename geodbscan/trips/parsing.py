@@ -15,9 +15,9 @@ from geodbscan.inputs import cells
 from geodbscan.inputs.formats.typed_tables import FrameTable
 from geodbscan.inputs.geography.crs import to_degrees
 from geodbscan.inputs.sources import reading as reading_file
-from geodbscan.inputs.table import Batch, Pending, Span, Table
+from geodbscan.inputs.table import Batch, PendingBatch, Span, Table
 from geodbscan.trips import already_cleaned
-from geodbscan.trips.counts import Input
+from geodbscan.trips.counts import InputRecord
 from geodbscan.trips.evidence import Evidence
 from geodbscan.trips.non_pickups.cancelled import says_cancelled
 from geodbscan.trips.non_pickups.empty_trips import says_empty
@@ -98,7 +98,7 @@ class RawRows(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Job:
+class ReadJob:
     """One table and the columns to take from it. Columns are numbered from 0.
 
     Attributes
@@ -141,7 +141,7 @@ class Job:
             return None
         return " + ".join(self.table.names[column] for column in self.time.columns)
 
-    def batches(self, span: Span = None) -> Iterator[Pending]:
+    def batches(self, span: Span = None) -> Iterator[PendingBatch]:
         """The table's rows, with only the columns that are needed.
 
         Parameters
@@ -151,7 +151,7 @@ class Job:
 
         Yields
         ------
-        Pending
+        PendingBatch
             Batches that are not yet loaded, for `parse`.
         """
         columns = [*self.position.columns, *self.time.columns]
@@ -165,9 +165,9 @@ class Job:
         with reading_file(self.table.name):
             yield from self.table.batches(columns, span)
 
-    def as_input(self) -> Input:
+    def as_input(self) -> InputRecord:
         """What a summary says of this table."""
-        record = Input(file=self.table.name, columns=self.columns_used())
+        record = InputRecord(file=self.table.name, columns=self.columns_used())
         if self.time.unused:
             record["unused_times"] = [self.table.names[i] for i in self.time.unused]
         return record
@@ -187,7 +187,7 @@ class Job:
         return used
 
 
-def parse(job: Job, part: int, pending: Pending) -> RawRows:
+def parse(job: ReadJob, part: int, pending: PendingBatch) -> RawRows:
     """Load one batch and read its cells.
 
     Parameters
@@ -211,7 +211,7 @@ def parse(job: Job, part: int, pending: Pending) -> RawRows:
         return _parse(job, part, pending.load())
 
 
-def _parse(job: Job, part: int, batch: Batch) -> RawRows:
+def _parse(job: ReadJob, part: int, batch: Batch) -> RawRows:
     points = job.position.as_written(batch)
     rows = points.size
     is_placed = np.isfinite(points.lat) & np.isfinite(points.lon)
@@ -269,7 +269,7 @@ def _parse(job: Job, part: int, batch: Batch) -> RawRows:
     )
 
 
-def _rejections(job: Job, batch: Batch, points: Points, is_placed: Flags) -> Ints:
+def _rejections(job: ReadJob, batch: Batch, points: Points, is_placed: Flags) -> Ints:
     """Each row's code, by its status and its position. A later reason replaces an earlier one."""
     rejected = np.full(points.size, KEPT, np.uint8)
     for column in job.non_pickup.trip_types:
@@ -299,7 +299,7 @@ def _whole_weights(counts: Floats, name: str) -> Ints:
     return usable.astype(np.int64)
 
 
-def _extra_columns(job: Job, batch: Batch) -> dict[str, Any]:
+def _extra_columns(job: ReadJob, batch: Batch) -> dict[str, Any]:
     """The columns to carry along, as pandas arrays, under names that the plan does not use."""
     reserved = {*COLUMNS, *PLAN_COLUMNS, "hour"}
     if job.position.zones:

@@ -9,7 +9,7 @@ from geodbscan.inputs.columns import Column, WantedColumns
 from geodbscan.inputs.geography.zones import ZoneLayer
 from geodbscan.trips.filters import Filters
 from geodbscan.trips.times.time_cells import TimeReader
-from geodbscan.trips.traces.trace_columns import Tracing
+from geodbscan.trips.traces.trace_columns import TraceSettings
 
 
 @dataclass(frozen=True)
@@ -53,4 +53,4 @@ class ReadSettings:
     zones: ZoneLayer | None = None
     zone: Column | None = None
     shares: Mapping[str, float] = field(default_factory=dict)
-    tracing: Tracing = field(default_factory=Tracing)
+    tracing: TraceSettings = field(default_factory=TraceSettings)

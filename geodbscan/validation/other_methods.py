@@ -63,7 +63,7 @@ class Attempt(NamedTuple):
     labels: Any = None
 
 
-class Compared(NamedTuple):
+class MethodComparison(NamedTuple):
     """The `table` of compare.csv, the `probe`, and the `Attempt` behind each row of the table."""
 
     table: pd.DataFrame
@@ -78,8 +78,8 @@ def compare_methods(
     rules: Rules,
     wanted: CentroidSettings,
     scored: LocalDemand,
-    site_some: Callable[[], Points],
-) -> Compared:
+    site_for_access: Callable[[], Points],
+) -> MethodComparison:
     """Run DBSCAN as asked, and then every other method with as many stations.
 
     Parameters
@@ -98,7 +98,7 @@ def compare_methods(
 
     Returns
     -------
-    Compared
+    MethodComparison
     """
     probe = draw_trips(demand.spots, PROBE_TRIPS)
     points = demand.spots.points.take(probe)
@@ -144,8 +144,8 @@ def compare_methods(
     run("k-means", partial(_k_means, sample, count))
     run("hierarchical (Ward)", partial(_hierarchical, points, "ward", count))
     run("hierarchical (average)", partial(_hierarchical, points, "average", count))
-    run("sited for access", lambda: Attempt(site_some(), "as with --stations"))
-    return Compared(pd.DataFrame(rows), points, attempts)
+    run("sited for access", lambda: Attempt(site_for_access(), "as with --stations"))
+    return MethodComparison(pd.DataFrame(rows), points, attempts)
 
 
 def _timed(attempt_of: Callable[[], Attempt]) -> tuple[Attempt, float]:

@@ -15,7 +15,7 @@ from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import Points
 
 
-class Reach(NamedTuple):
+class PairsInReach(NamedTuple):
     """The pairs of a site and a point within a limit of each other, for some consecutive sites.
 
     They are held as the rows of a sparse matrix. The pairs of the k-th of these sites are at
@@ -55,7 +55,7 @@ class Nearest(NamedTuple):
 class Catchments(Protocol):
     """Some sites and a limit on the walk, ready to be matched with any points."""
 
-    def reach(self, points: Points) -> Iterator[Reach]:
+    def reach(self, points: Points) -> Iterator[PairsInReach]:
         """Every site and point within the limit of each other, in blocks of bounded size."""
 
     def most_pairs(self, points: Points) -> int:

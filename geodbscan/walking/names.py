@@ -22,7 +22,7 @@ from geodbscan._core.sphere import Points, chord_to_m, chord_within
 from geodbscan.walking.network import Network
 
 #: The columns that a name is made from, besides `side`.
-PARTS = ("street", "cross_street", "other_cross_street", "landmark")
+NAME_PARTS = ("street", "cross_street", "other_cross_street", "landmark")
 #: A place is on a street if it is this near.
 _ON_STREET_M = 60.0
 #: A cross street helps to find a place if it is within a long block.
@@ -32,7 +32,7 @@ _HALF_AT = 0.4
 
 
 @dataclass(frozen=True)
-class Namer:
+class PlaceNamer:
     """Finds the parts of places' names.
 
     Attributes
@@ -47,11 +47,11 @@ class Namer:
     landmarks: pd.DataFrame
 
     def parts(self, points: Points) -> pd.DataFrame:
-        """A row for each point, with the columns `PARTS`. A part that is not known is ""."""
+        """A row for each point, with the columns `NAME_PARTS`. A part that is not known is ""."""
         streets = _streets(self.network, points) if self.network else [("", "", "")] * points.size
         pairs = zip(streets, self._landmarks(points), strict=True)
         rows = [(*street_names, landmark) for street_names, landmark in pairs]
-        return pd.DataFrame(rows, columns=list(PARTS), dtype="str")
+        return pd.DataFrame(rows, columns=list(NAME_PARTS), dtype="str")
 
     def _landmarks(self, points: Points) -> Iterator[str]:
         """For each point, the name of the landmark that best explains its demand, or ""."""
@@ -129,13 +129,13 @@ def _next_street(
     return None
 
 
-def compose(parts: Mapping[Any, Any]) -> str:
+def compose_name(parts: Mapping[Any, Any]) -> str:
     """Put the parts of a name together.
 
     Parameters
     ----------
     parts
-        The `PARTS` and `side`, any of which may be missing or empty.
+        The `NAME_PARTS` and `side`, any of which may be missing or empty.
 
     Returns
     -------
@@ -143,7 +143,9 @@ def compose(parts: Mapping[Any, Any]) -> str:
         Such as "7th Avenue, east side, between West 31st and West 32nd Streets, by Penn Station".
         It is "" if there is neither a street nor a landmark.
     """
-    street, nearer, other, landmark, side = (parts.get(name) or "" for name in (*PARTS, "side"))
+    street, nearer, other, landmark, side = (
+        parts.get(name) or "" for name in (*NAME_PARTS, "side")
+    )
     if not street:
         return f"By {landmark}" if landmark else ""
     phrases = [street]

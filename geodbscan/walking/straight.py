@@ -16,12 +16,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Flags, Floats, Ints
-from geodbscan._core.compiled import lean_kernel
+from geodbscan._core.compiled import kernel
 from geodbscan._core.nearest import nearest_places
 from geodbscan._core.sphere import EARTH_RADIUS_M, Points, chord_to_m, chord_within
 from geodbscan._core.workers import ONE_THREAD
 from geodbscan.hotspots.dbscan.tree import PAD, BallTree, build_tree, squared, to_centre_squared
-from geodbscan.walking.model import Nearest, Reach
+from geodbscan.walking.model import Nearest, PairsInReach
 
 #: About how many pairs `reach` lists at once. At 8 bytes a pair, a block takes 8 MB.
 _BLOCK_PAIRS = 1 << 20
@@ -81,7 +81,7 @@ class Circles:
     def most_pairs(self, points: Points) -> int:
         return int(self._count(points)[1][-1]) if points.size else 0
 
-    def reach(self, points: Points) -> Iterator[Reach]:
+    def reach(self, points: Points) -> Iterator[PairsInReach]:
         if not points.size:
             return
         tree, first = self._count(points)
@@ -91,10 +91,10 @@ class Circles:
             point = np.empty(block_first[-1], np.int32)
             walk_m = np.empty(block_first[-1], np.float32)
             _pairs(tree, self.centres[start:stop], self.chord, block_first, point, walk_m)
-            yield Reach(slice(start, stop), block_first, point, walk_m)
+            yield PairsInReach(slice(start, stop), block_first, point, walk_m)
 
 
-@lean_kernel
+@kernel
 def _pairs(
     tree: BallTree, centres: Floats, chord: float, first: Ints, point: Ints, walk_m: Floats
 ) -> None:

@@ -23,7 +23,7 @@ from scipy.sparse.csgraph import dijkstra
 from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.compiled import kernel
 from geodbscan._core.sphere import NO_POINTS, Points
-from geodbscan.walking.model import ROUNDING_M, Nearest, Reach
+from geodbscan.walking.model import ROUNDING_M, Nearest, PairsInReach
 from geodbscan.walking.network import Network, Snaps, rounded
 from geodbscan.walking.straight import Circles, StraightLine, by_position
 
@@ -199,7 +199,7 @@ class Walksheds:
     def most_pairs(self, points: Points) -> int:
         return self.circles.most_pairs(points)
 
-    def reach(self, points: Points) -> Iterator[Reach]:
+    def reach(self, points: Points) -> Iterator[PairsInReach]:
         snaps = self.network.snap(points, OFF_STREET_M)
         paths = self.paths.indptr.astype(np.int64), self.paths.indices, self.paths.data
         streets = self.network.ends, self.network.length_m, np.full(len(self.network.xy), np.inf)
@@ -207,7 +207,7 @@ class Walksheds:
         for sites, first, point, walk_m in self.circles.reach(points):
             pairs = first, point, walk_m
             _walk_pairs(sites.start, self.sites, snaps, streets, paths, limit_m, pairs)
-            yield Reach(sites, first, point[: first[-1]], walk_m[: first[-1]])
+            yield PairsInReach(sites, first, point[: first[-1]], walk_m[: first[-1]])
 
     def pieces(self, site: int) -> tuple[Points, Points]:
         """Find the stretches of street within the limit of one site, for drawing.
@@ -265,8 +265,8 @@ def _walk_pairs(
 ) -> None:
     """Measure straight-line pairs again by street, and keep those within the limit, in place.
 
-    `pairs` are the arrays of a `Reach` whose sites start at `first_site`, and `paths` the sparse
-    rows of `_bounded_paths`. The last of `streets` is scratch space by vertex, which must be
+    `pairs` are the arrays of a `PairsInReach` whose sites start at `first_site`, and `paths` the
+    sparse rows of `_bounded_paths`. The last of `streets` is scratch space by vertex, which must be
     infinite and is left so.
     """
     ends, length_m, to_vertex_m = streets

@@ -128,7 +128,7 @@ def test_the_saved_table_keeps_stands_as_they_are_and_text_as_text(browser, tmp_
     plan = geodbscan.plan(trips, existing=stands, **FIXED)
     plan.save(tmp_path / "a", tiles="none")
     table = saved_table(Visit(browser, tmp_path / "a" / "report.html").drawn(), tmp_path)
-    assert pd.read_csv(table)["name"][0] == "'" + names[0]
+    assert pd.read_csv(table)["name"][1] == "'" + names[0]
     again = geodbscan.plan(trips, base=table, **FIXED).stations
     for column in ("station", "name", "ref", "existing", "fixed"):
         assert again[column].tolist() == plan.stations[column].tolist()

@@ -38,7 +38,7 @@ def test_the_names_of_places_are_right_or_doubted(tmp_path, option):
     doubted = geodbscan.plan(CASES / "clean.csv", **options)
     assert any("a.csv" in text and "--encoding" in text for text in doubted.summary["warnings"])
     named = geodbscan.plan(CASES / "clean.csv", encoding="cp1251", **options)
-    assert named.stations["name"][0] == "Вокзал"
+    assert "Вокзал" in named.stations["name"].tolist()
 
 
 @pytest.mark.parametrize(

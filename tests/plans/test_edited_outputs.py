@@ -75,7 +75,7 @@ def test_an_edited_file_is_kept(plan, tmp_path, monkeypatch, name, edit):
     plan.save(tmp_path)
     edit(tmp_path / name)
     assert_refused(plan, tmp_path, name)
-    monkeypatch.setattr("geodbscan.api.plans.plan_from", None)
+    monkeypatch.setattr("geodbscan.api.plan_object.made_plan", None)
     done = run("plan", CLEAN, "--out", tmp_path)
     assert (done.exit_code, name in done.stderr) == (2, True)
     if name != "checksums.txt":
@@ -120,6 +120,6 @@ def test_an_input_under_a_tilde_is_never_replaced(plan, tmp_path, monkeypatch, o
     monkeypatch.setenv("HOME", str(tmp_path))
     plan.save(tmp_path)
     before = contents(tmp_path)
-    done = run("plan", CLEAN, f"--{option}=~/hotspots.geojson", "--out=~")
+    done = run("plan", CLEAN, f"--{option}=~/hotspots.geojson", "--stations=1", "--out=~")
     assert "would replace the input" in done.stderr
     assert contents(tmp_path) == before

@@ -73,7 +73,7 @@ def test_a_new_plan_replaces_only_the_earlier_plans_files(tmp_path):
 @pytest.mark.parametrize("name", ["stations.csv", "summary.json", "report.html"])
 def test_someone_elses_file_is_refused_before_starting(tmp_path, monkeypatch, plan, name):
     (tmp_path / name).write_text("{}")
-    monkeypatch.setattr("geodbscan.api.plans.plan_from", None)
+    monkeypatch.setattr("geodbscan.api.plan_object.made_plan", None)
     done = run("plan", CLEAN, "--out", tmp_path)
     assert (done.exit_code, name in done.stderr) == (2, True)
     with pytest.raises(InputError, match=name):

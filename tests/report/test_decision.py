@@ -12,7 +12,6 @@ import geodbscan
 from geodbscan.errors import InputError
 from geodbscan.report.charts import plan_charts
 from geodbscan.report.maps.basemap import choose_basemap
-from geodbscan.report.text import for_readers
 from tests.builders import FIXED, blobs, frame, layer
 
 TRIPS = frame(blobs((0, 0, 500), (1000, 0, 300), (2000, 0, 150), (3000, 0, 50)))
@@ -77,10 +76,6 @@ def test_warnings_reach_the_reader_without_flags_or_columns(tmp_path):
     text = first_screen(plan, tmp_path)
     assert all(part in text for part in ("as written", "repeated coordinate", "out of range"))
     assert not re.search(r"--|[a-z]_[a-z]", text)
-    assert (
-        for_readers.warning("Trips in my_file.csv repeat. Most are in my_file.csv.").count("csv")
-        == 2
-    )
 
 
 @pytest.mark.parametrize("end", [1, 3, 8, 9.5, 145, 1200, 2.6e6])

@@ -6,7 +6,7 @@ import geodbscan
 from geodbscan.report.text import plan_text
 from geodbscan.siting.constraints import registry
 from geodbscan.siting.constraints.constraint import Constraint
-from geodbscan.siting.constraints.needs import Quota
+from geodbscan.siting.constraints.quota import Quota
 from tests.builders import FIXED, at, blobs, frame
 
 

@@ -46,6 +46,7 @@ def test_the_allowance_for_overfitting_follows_the_trips_that_were_seen(job):
     first, a = geodbscan.open_plan(job / "a"), job / "a"
     truth = (metres(month(9, 20_000), first.stations).min(axis=1) <= 300).mean()
     assert first.summary["served_share"] > truth + 0.1
+    assert first.summary["expected_share"] == pytest.approx(truth, abs=0.05)
     shutil.copy(a / "stations.csv", job / "copy.csv")
     one_more = pd.concat([month(0), month(1)[:1]])
     for again in (
@@ -56,7 +57,7 @@ def test_the_allowance_for_overfitting_follows_the_trips_that_were_seen(job):
         geodbscan.plan(one_more, base=job / "copy.csv", drop=[3], **FIXED),
         first.score(month(1)).score(one_more),
     ):
-        assert again.summary["expected_share"] == pytest.approx(truth, abs=0.05)
+        assert allowance(again) == pytest.approx(allowance(first), rel=0.25)
     half_seen = first.score(pd.concat([month(0), month(1)]))
     assert allowance(half_seen) == pytest.approx(allowance(first) / 2, rel=0.3)
     for base in (a, job / "copy.csv"):

@@ -51,9 +51,11 @@ def test_a_dropped_and_a_moved_stand_are_listed_and_today_is_unchanged(plan, tmp
     assert edited.closed.set_index("name")["moved_m"]["Big"] == pytest.approx(2000)
     assert edited.summary["closed"]["trips_lost"] == 460
     text = first_screen(edited, tmp_path)
-    assert f"Closing 1 stand, moving 1 and opening 1 raises {WALK} from 50% to 54%." in text
+    assert f"Moving 2 stands raises {WALK} from 50% to 54%." in text
     assert "1 stand closes and 1 moves. 2 existing stands stay." in text
     assert pd.read_csv(tmp_path / "closed.csv")["name"].tolist() == ["Big", "Small"]
+    more = first_screen(edited.edit(add=at((9000, 0))), tmp_path)
+    assert "Closing 1 stand, moving 1 and opening 2 raises" in more
 
 
 def test_a_stand_that_is_moved_back_has_not_changed(plan):

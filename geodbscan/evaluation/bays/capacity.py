@@ -33,7 +33,7 @@ _SITING_HOURS = 24
 _STEP = "Measuring demand"
 
 
-class Pairs(NamedTuple):
+class StationCells(NamedTuple):
     """Each station with each cell in its reach, as indices, and the walk between them.
 
     The pairs are in order of station.
@@ -44,7 +44,7 @@ class Pairs(NamedTuple):
     walk_m: Floats
 
 
-class Fit(NamedTuple):
+class StationFill(NamedTuple):
     """How the stations fill. Each array is in taxis an hour, and of shape (hours, stations).
 
     Attributes
@@ -67,7 +67,7 @@ class Fit(NamedTuple):
         return np.asarray(self.over.max(axis=0))
 
 
-class Capacity(NamedTuple):
+class TaxiDemand(NamedTuple):
     """The taxis that want a station, in small cells.
 
     Attributes
@@ -93,16 +93,16 @@ class Capacity(NamedTuple):
         """Every column of `taxis`. For siting these are only the busiest hours of the week."""
         return list(range(self.taxis.shape[1]))
 
-    def pairs(self, walking: Walking, stations: Points) -> Pairs:
+    def pairs(self, walking: Walking, stations: Points) -> StationCells:
         """Match the stations with the cells that lie within a walk of them."""
-        blocks = [Pairs(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
+        blocks = [StationCells(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
         catchments = walking.catchments(stations, walking.walk_m)
         for sites, first, cell, walk_m in catchments.reach(self.points):
             station = np.repeat(np.arange(sites.start, sites.stop), np.diff(first))
-            blocks.append(Pairs(station, cell, walk_m))
-        return Pairs(*map(np.concatenate, zip(*blocks, strict=True)))
+            blocks.append(StationCells(station, cell, walk_m))
+        return StationCells(*map(np.concatenate, zip(*blocks, strict=True)))
 
-    def fit(self, pairs: Pairs, room: Floats, hours: Sequence[int]) -> Fit:
+    def fit(self, pairs: StationCells, room: Floats, hours: Sequence[int]) -> StationFill:
         """Fill some stations, in each of some hours.
 
         Parameters
@@ -116,7 +116,7 @@ class Capacity(NamedTuple):
 
         Returns
         -------
-        Fit
+        StationFill
             With a row for each of the hours given.
         """
         rounds = _rounds(pairs)
@@ -128,9 +128,9 @@ class Capacity(NamedTuple):
             nearest = np.bincount(nearest_station, arriving[cell], len(room))
             over = np.bincount(nearest_station, left[cell], len(room))
             by_hour.append((nearest, taken, over))
-        return Fit(*np.array(by_hour, float).swapaxes(0, 1))
+        return StationFill(*np.array(by_hour, float).swapaxes(0, 1))
 
-    def left_over(self, pairs: Pairs, room: Floats, hour: int) -> Floats:
+    def left_over(self, pairs: StationCells, room: Floats, hour: int) -> Floats:
         """By cell, the taxis that find no room in one hour, or have no station in reach."""
         return _fill(_rounds(pairs), room, self._arriving(hour))[1]
 
@@ -139,7 +139,7 @@ class Capacity(NamedTuple):
         return np.asarray(self.taxis[:, hour][self.place] * self.share)
 
 
-def _rounds(pairs: Pairs) -> list[tuple[Ints, Ints]]:
+def _rounds(pairs: StationCells) -> list[tuple[Ints, Ints]]:
     """The station and the cell of each first choice, then of each second one, and so on."""
     order = np.lexsort((pairs.station, pairs.walk_m, pairs.cell))
     station, cell = pairs.station[order], pairs.cell[order]
@@ -160,7 +160,7 @@ def _fill(rounds: list[tuple[Ints, Ints]], room: Floats, arriving: Floats) -> tu
     return taken, left
 
 
-def station_capacity(demand: Demand, taxis: Floats, sizing: BaySizing, walk_m: float) -> Capacity:
+def station_capacity(demand: Demand, taxis: Floats, sizing: BaySizing, walk_m: float) -> TaxiDemand:
     """The taxis that some stations serve, with each station as a place.
 
     Parameters
@@ -174,7 +174,7 @@ def station_capacity(demand: Demand, taxis: Floats, sizing: BaySizing, walk_m: f
 
     Returns
     -------
-    Capacity
+    TaxiDemand
     """
     cells = demand.each(partial(_served_cells, walk_m), _STEP)
     return _capacity(pd.concat(cells), taxis, sizing, walk_m)
@@ -182,7 +182,7 @@ def station_capacity(demand: Demand, taxis: Floats, sizing: BaySizing, walk_m: f
 
 def siting_capacity(
     demand: Demand, counts: TripCounts, sizing: BaySizing, walk_m: float
-) -> Capacity:
+) -> TaxiDemand:
     """All the taxis, before there are any stations. A place is a square of one walk, or a zone.
 
     Parameters
@@ -194,7 +194,7 @@ def siting_capacity(
 
     Returns
     -------
-    Capacity
+    TaxiDemand
         With only the hours of the week in which the busiest places have their peaks.
     """
     if isinstance(demand, SpreadDemand):
@@ -236,8 +236,8 @@ def _square_of_rows(squares: Ints, walk_m: float, outcome: RowResults) -> Ints:
     return np.searchsorted(squares, cell_ids(outcome.rows.points.take(outcome.rows.kept), walk_m))
 
 
-def _capacity(cells: pd.DataFrame, taxis: Floats, sizing: BaySizing, walk_m: float) -> Capacity:
+def _capacity(cells: pd.DataFrame, taxis: Floats, sizing: BaySizing, walk_m: float) -> TaxiDemand:
     cells = cells[cells["trips"] > 0].groupby(["cell", "place"], as_index=False).sum()
     share = cells["trips"] / cells.groupby("place")["trips"].transform("sum")
     points = cell_centres(cells["cell"].to_numpy(), walk_m / _CELLS_PER_WALK)
-    return Capacity(points, cells["place"].to_numpy(), share.to_numpy(), taxis, sizing)
+    return TaxiDemand(points, cells["place"].to_numpy(), share.to_numpy(), taxis, sizing)

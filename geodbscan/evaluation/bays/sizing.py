@@ -16,7 +16,7 @@ from geodbscan.walking.model import Walking
 _GUESS_FACTORS = (0.5, 1, 2)
 
 
-class BaysIf(TypedDict):
+class BaysUnderGuess(TypedDict):
     """The bays that all the stations would need under other guesses."""
 
     dwell_s: float
@@ -24,7 +24,7 @@ class BaysIf(TypedDict):
     bays_needed: int
 
 
-class Sizes(NamedTuple):
+class StationBays(NamedTuple):
     """The bays of a plan's stations.
 
     Attributes
@@ -37,7 +37,7 @@ class Sizes(NamedTuple):
     """
 
     columns: dict[str, Any]
-    under_other_guesses: list[BaysIf]
+    under_other_guesses: list[BaysUnderGuess]
 
 
 def size_stations(
@@ -47,7 +47,7 @@ def size_stations(
     sizing: BaySizing,
     walking: Walking,
     kerbs: Kerbs | None,
-) -> Sizes:
+) -> StationBays:
     """Say how many bays each station needs, and how many it has or can be given.
 
     What a station needs depends on its own trips alone. A stand has the bays that were given for
@@ -69,7 +69,7 @@ def size_stations(
 
     Returns
     -------
-    Sizes
+    StationBays
 
     Raises
     ------
@@ -99,10 +99,12 @@ def size_stations(
         bays = np.where(is_fixed, given_bays, bays).astype(np.int64)
         overflow = {"over_capacity": fit.over_capacity.round(2)}
     columns = {"peak_taxis_per_hour": peak.round(2), "bays": bays, "bays_needed": needed}
-    return Sizes(columns | {"kerb_m": bays * BAY_M} | overflow, _under_other_guesses(peak, sizing))
+    return StationBays(
+        columns | {"kerb_m": bays * BAY_M} | overflow, _under_other_guesses(peak, sizing)
+    )
 
 
-def _under_other_guesses(peak_taxis: Floats, sizing: BaySizing) -> list[BaysIf]:
+def _under_other_guesses(peak_taxis: Floats, sizing: BaySizing) -> list[BaysUnderGuess]:
     """With the wait and the share of riders each halved, as given, and doubled."""
     shares = sorted({min(sizing.stand_share * factor, 1.0) for factor in _GUESS_FACTORS})
     load = sizing.load(peak_taxis)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from geodbscan._core.arrays import Flags, Ints, most, sum_by_key, tally
+from geodbscan._core.arrays import Flags, Ints, largest_by_group, sum_by_key, tally
 from geodbscan.evaluation.time.timeline import Timeline
 
 #: A count must hold this many records besides those of its busiest door. The same number from one
@@ -82,7 +82,7 @@ def time_counts(
     records = tally(group, counts["records"].to_numpy(), groups)
     group_and_door = door_group << 32 | at_doors["door"].to_numpy()
     keys, by_door = sum_by_key(group_and_door, at_doors["records"].to_numpy())
-    door_records = most(keys >> 32, by_door, groups)
+    door_records = largest_by_group(keys >> 32, by_door, groups)
     return TimeCounts(*(sums[1:].reshape(shape) for sums in (trips, records, door_records)))
 
 

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from geodbscan._core.arrays import Ints
-from geodbscan._core.compiled import inlined, kernel, wide
+from geodbscan._core.compiled import as_int64, inlined, kernel
 from geodbscan._core.lanes import first_lane, first_lanes, load, store, where
 from geodbscan._core.workers import Workers
 from geodbscan.hotspots.dbscan.leaves import load_leaf, roughly_within, within
@@ -86,11 +86,11 @@ def _attach(
     nearest = -1  # The last contested point's core, which is a good guess for the next one's.
     twig = twig_end = top
     twig_count = -1  # The length of the list in `near_twig`, or -1 until it is needed.
-    for node in range(top, wide(after[top])):
+    for node in range(top, as_int64(after[top])):
         if node >= twig_end and after[node] - node <= _TWIG_NODES:
-            twig, twig_end = node, wide(after[node])
+            twig, twig_end = node, as_int64(after[node])
             twig_count = -1
-        first = wide(tree.start[node])
+        first = as_int64(tree.start[node])
         if after[node] != node + 1 or cores[node] == first_lanes(tree.stop[node] - first):
             continue  # It is no leaf, or all its points are cores.
         if twig_count < 0:
@@ -169,14 +169,14 @@ def _label_by_any_core(
     joined = load(labels, points.first, non_cores)
     labelled = contested = 0
     for top in nearby:
-        node, last = wide(top), after[top]
+        node, last = as_int64(top), after[top]
         while node < last:
             _, searching = roughly_within(
                 points, ball[node, 0], ball[node, 1], ball[node, 2], 0.0, reach + ball[node, 3]
             )
             searching &= non_cores & ~contested & ~(joined == node_labels[node])
             if not searching or node_labels[node] == _NO_CORES:
-                node = wide(after[node])
+                node = as_int64(after[node])
                 continue
             if after[node] != node + 1:
                 node += 1
@@ -224,14 +224,14 @@ def _nearest_core(
         if apart <= best_squared:
             best, best_squared = guess, apart
     for top in nearby:
-        node, last = wide(top), after[top]
+        node, last = as_int64(top), after[top]
         while node < last:
             limit = math.sqrt(best_squared)
             radius = ball[node, 3]
             outside = limit + radius + PAD
             apart = to_centre_squared(ball, node, px, py, pz)
             if (node_labels[node] == _NO_CORES) | (apart > outside * outside):
-                node = wide(after[node])
+                node = as_int64(after[node])
                 continue
             # In a ball of radius 0 all points are the same, and the first stands for them all.
             near = cores[node] if radius else 1
@@ -246,5 +246,5 @@ def _nearest_core(
                     and (best < 0 or (z[j], y[j], x[j]) < (z[best], y[best], x[best]))
                 ):
                     best, best_squared = j, apart
-            node = node + 1 if radius else wide(after[node])
+            node = node + 1 if radius else as_int64(after[node])
     return best

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geodbscan._core.arrays import Ints
-from geodbscan._core.compiled import inlined, kernel, wide
+from geodbscan._core.compiled import as_int64, inlined, kernel
 from geodbscan._core.lanes import (
     ALL_LANES,
     LANES,
@@ -118,7 +118,7 @@ def _mark_cores(
             tree, node, reach, pending[depth, 3], scratch, begin, end
         )
         if missing <= 0:
-            for below in range(node, wide(after[node])):
+            for below in range(node, as_int64(after[node])):
                 if after[below] == below + 1:
                     cores[below] = first_lanes(tree.stop[below] - tree.start[below])
         elif missing > undecided:
@@ -130,7 +130,7 @@ def _mark_cores(
             )
             cores[node] = _count_points(tree, points, reach, unsettled, scratch, leaves)
         else:
-            for child in (wide(after[node + 1]), node + 1):
+            for child in (as_int64(after[node + 1]), node + 1):
                 pending[depth, 0], pending[depth, 1] = child, end
                 pending[depth, 2], pending[depth, 3] = filled, missing
                 depth += 1
@@ -230,7 +230,7 @@ def _count_points(
         todo = scratch.crossed[slot] & unsettled
         if not todo:
             continue
-        other = load_leaf(tree, wide(scratch.queue[slot]))
+        other = load_leaf(tree, as_int64(scratch.queue[slot]))
         total = tree.total[scratch.queue[slot]]
         each_weighs_one = (total == count_lanes(other.lanes)) & (not tree.has_weightless)
         while todo:

@@ -11,7 +11,7 @@ between two unit vectors that are eps apart.
 import numpy as np
 
 from geodbscan._core.arrays import Flags, Ints
-from geodbscan._core.compiled import kernel, wide
+from geodbscan._core.compiled import as_int64, kernel
 from geodbscan._core.sphere import Points, chord_within
 from geodbscan._core.workers import Workers
 from geodbscan.demand.spots import Clusters, Spots
@@ -75,7 +75,7 @@ def _restore_order(
     tree: BallTree, top: int, cores: Ints, labels: Ints, row_labels: Ints, row_core: Flags
 ) -> None:
     """Write the label and core flag of each point under the node `top` to the row it came from."""
-    for node in range(top, wide(tree.after[top])):
+    for node in range(top, as_int64(tree.after[top])):
         if tree.after[node] == node + 1:
             bits = cores[node]
             for i in range(tree.start[node], tree.stop[node]):

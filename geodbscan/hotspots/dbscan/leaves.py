@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geodbscan._core.compiled import inlined, wide
+from geodbscan._core.compiled import as_int64, inlined
 from geodbscan._core.lanes import Lanes, first_lane, first_lanes, load, single
 from geodbscan.hotspots.dbscan.tree import PAD, BallTree, squared
 
@@ -51,7 +51,7 @@ class Leaf(NamedTuple):
 def load_leaf(tree: BallTree, node: int) -> Leaf:
     """The points of the leaf `node`."""
     ball = tree.ball
-    first = wide(tree.start[node])
+    first = as_int64(tree.start[node])
     lanes = first_lanes(tree.stop[node] - first)
     x, y, z = ball[node, 0], ball[node, 1], ball[node, 2]
     dx = single(load(tree.x, first, lanes) - x)

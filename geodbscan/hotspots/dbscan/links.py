@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geodbscan._core.arrays import Flags, Ints
-from geodbscan._core.compiled import inlined, kernel, wide
+from geodbscan._core.compiled import as_int64, inlined, kernel
 from geodbscan._core.lanes import first_lane, first_lanes, load, store
 from geodbscan._core.workers import Workers
 from geodbscan.hotspots.dbscan.leaves import load_leaf, roughly_within, within
@@ -101,18 +101,18 @@ def _link_within(
             member[node] = tree.start[node] + first_lane(cores[node]) if cores[node] else -1
             united[node] = _link_in_leaf(tree, node, cores[node], reach, parent) <= 1
             continue
-        a, b = node + 1, wide(tree.after[node + 1])
+        a, b = node + 1, as_int64(tree.after[node + 1])
         member[node] = member[b] if member[a] < 0 else member[a]
         united[node] = united[a] & united[b]
         if member[a] >= 0 and member[b] >= 0:
             _link_across(tree, a, b, cores, reach, forest, pending)
-            united[node] &= _root(parent, wide(member[a])) == _root(parent, wide(member[b]))
+            united[node] &= _root(parent, as_int64(member[a])) == _root(parent, as_int64(member[b]))
 
 
 @inlined
 def _link_in_leaf(tree: BallTree, node: int, unlinked: int, reach: float, parent: Ints) -> int:
     """Start the sets of one leaf's cores, the bits `unlinked`, and return how many there are."""
-    first = wide(tree.start[node])
+    first = as_int64(tree.start[node])
     store(parent, first, first_lanes(tree.stop[node] - first), -1)
     if not unlinked:
         return 0
@@ -159,7 +159,7 @@ def _link_across(
             continue
         both_united = united[a] & united[b]
         if both_united:
-            root_a, root_b = _root(parent, wide(member[a])), _root(parent, wide(member[b]))
+            root_a, root_b = _root(parent, as_int64(member[a])), _root(parent, as_int64(member[b]))
             if root_a == root_b:
                 continue
             if apart + slack <= reach:
@@ -172,7 +172,7 @@ def _link_across(
             _link_leaves(tree, a, b, cores, reach, parent, both_united)
             continue
         # The nearer child goes first: one link there may settle all the rest.
-        near, far = a + 1, wide(after[a + 1])
+        near, far = a + 1, as_int64(after[a + 1])
         x, y, z = ball[b, 0], ball[b, 1], ball[b, 2]
         if to_centre_squared(ball, far, x, y, z) < to_centre_squared(ball, near, x, y, z):
             near, far = far, near

@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan._core.compiled import inlined, kernel, wide
+from geodbscan._core.compiled import as_int64, inlined, kernel
 from geodbscan._core.lanes import LANES, Lanes, add_up, first_lanes, greatest, least, load, where
 from geodbscan._core.ordering import z_order
 from geodbscan._core.sphere import Points
@@ -224,7 +224,7 @@ def _fit_balls(tree: BallTree, nodes: Ints) -> None:
             _fit_leaf(tree, node)
             continue
         # A parent's centre is that of the least ball around its two children's balls.
-        a, b = node + 1, wide(after[node + 1])
+        a, b = node + 1, as_int64(after[node + 1])
         apart = math.sqrt(to_centre_squared(ball, a, ball[b, 0], ball[b, 1], ball[b, 2]))
         towards_b = 0.5 + (ball[b, 3] - ball[a, 3]) / (2 * apart) if apart else 0.0
         towards_b = min(max(towards_b, 0.0), 1.0)
@@ -240,7 +240,7 @@ def _fit_balls(tree: BallTree, nodes: Ints) -> None:
             counts = (after[below] == below + 1) | (not by_leaves)
             farthest = math.sqrt(to_centre_squared(ball, below, x, y, z)) + ball[below, 3]
             radius = max(radius, farthest * counts)
-            below = below + 1 if by_leaves else wide(after[below])
+            below = below + 1 if by_leaves else as_int64(after[below])
         ball[node, 3] = radius
         tree.total[node] = tree.total[a] + tree.total[b]
 
@@ -248,7 +248,7 @@ def _fit_balls(tree: BallTree, nodes: Ints) -> None:
 @inlined
 def _fit_leaf(tree: BallTree, node: int) -> None:
     """Centre a leaf's ball on the box around its points, and make it reach the farthest."""
-    first = wide(tree.start[node])
+    first = as_int64(tree.start[node])
     lanes = first_lanes(tree.stop[node] - first)
     tree.ball[node, 0], dx = _about_middle(tree.x, first, lanes)
     tree.ball[node, 1], dy = _about_middle(tree.y, first, lanes)

@@ -14,7 +14,7 @@ import pyarrow as pa
 from geodbscan.errors import InputError
 from geodbscan.inputs.columns import listed
 from geodbscan.inputs.folders import left_out_warning
-from geodbscan.inputs.table import Batch, Pending, Span, Table, one_array
+from geodbscan.inputs.table import Batch, PendingBatch, Span, Table, one_array
 from geodbscan.inputs.vocabulary import meaning
 
 #: A file's name with its ending, a colon, and a layer's name.
@@ -28,7 +28,7 @@ class LayerTable(Table):
     location: str
     layer: int
 
-    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
+    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[PendingBatch]:
         import pyogrio
 
         fields = {column: self.names[column] for column in wanted if column != self.geometry}
@@ -44,7 +44,7 @@ class LayerTable(Table):
             done = 0
             while (batch := _next_batch(reader)) is not None:
                 done += batch.num_rows
-                yield Pending(partial(_load, batch, fields), done / max(self.rows or 0, done))
+                yield PendingBatch(partial(_load, batch, fields), done / max(self.rows or 0, done))
 
 
 def _next_batch(reader: pa.RecordBatchReader) -> pa.RecordBatch | None:

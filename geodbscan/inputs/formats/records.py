@@ -26,7 +26,7 @@ from geodbscan.inputs.formats.text import TextFile, TextTable, first_lines
 from geodbscan.inputs.table import (
     SAMPLE_ROWS,
     Batch,
-    Pending,
+    PendingBatch,
     Span,
     Table,
     one_array,
@@ -167,8 +167,10 @@ class RecordsTable(Table):
 
     cells: pa.Table
 
-    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
-        yield Pending(partial(Batch, {i: one_array(self.cells.column(i)) for i in wanted}), 1.0)
+    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[PendingBatch]:
+        yield PendingBatch(
+            partial(Batch, {i: one_array(self.cells.column(i)) for i in wanted}), 1.0
+        )
 
 
 def is_empty_list(table: Table) -> bool:

@@ -34,7 +34,7 @@ from geodbscan.inputs.formats.blocks import (
     split_block,
 )
 from geodbscan.inputs.formats.header import Certainty, find_header
-from geodbscan.inputs.table import SAMPLE_ROWS, Batch, Pending, Span, Table, point_columns
+from geodbscan.inputs.table import SAMPLE_ROWS, Batch, PendingBatch, Span, Table, point_columns
 
 #: How to unpack a file, by its first three bytes.
 _COMPRESSED: dict[bytes, Callable[..., Any]] = {
@@ -190,7 +190,7 @@ class TextTable(Table):
     delimiter: str
     lines_above: int
 
-    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
+    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[PendingBatch]:
         layout = Layout(self.delimiter, self.names[: self.own_columns], wanted)
         start, size, first_line, encoding = span or (0, sys.maxsize, 1, None)
         self.file.encoding = self.file.encoding or encoding
@@ -199,7 +199,7 @@ class TextTable(Table):
                 stream.seek(start)
             for block, line in _blocks(stream, first_line, size):
                 load = partial(self._load, self.file.to_utf8(block), line, layout, numbered)
-                yield Pending(load, share_done())
+                yield PendingBatch(load, share_done())
 
     def _load(self, block: bytes, line: int, layout: Layout, numbered: bool) -> Batch:
         """Split a block that starts at this line, without any titles and header that lie in it."""

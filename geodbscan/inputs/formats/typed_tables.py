@@ -23,7 +23,7 @@ from geodbscan.inputs.table import (
     BATCH_ROWS,
     SAMPLE_ROWS,
     Batch,
-    Pending,
+    PendingBatch,
     Span,
     Table,
     one_array,
@@ -47,7 +47,7 @@ class ParquetTable(Table):
     in_utc: list[int] = field(default_factory=list)
     native: dict[int, str] = field(default_factory=dict)
 
-    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
+    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[PendingBatch]:
         names = {column: self.names[column] for column in wanted}
         with _parquet_file(self.path) as file:
             start, stop = span or (0, file.metadata.num_rows)
@@ -59,7 +59,7 @@ class ParquetTable(Table):
                 inside = batch[max(start - row, 0) : stop - row]
                 row += batch.num_rows
                 if inside.num_rows:
-                    yield Pending(partial(self._load, inside, names), min(row / stop, 1))
+                    yield PendingBatch(partial(self._load, inside, names), min(row / stop, 1))
                 if row >= stop:
                     break
 
@@ -166,8 +166,8 @@ class SheetTable(Table):
     cells: list[list[Any]]
     first_line: int
 
-    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
-        yield Pending(partial(self._load, wanted), 1.0)
+    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[PendingBatch]:
+        yield PendingBatch(partial(self._load, wanted), 1.0)
 
     def _load(self, wanted: Sequence[int]) -> Batch:
         filled = [i for i, row in enumerate(self.cells) if any(str(cell).strip() for cell in row)]
@@ -237,10 +237,10 @@ class FrameTable(Table):
 
     frame: pd.DataFrame
 
-    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[Pending]:
+    def _batches(self, wanted: Sequence[int], span: Span, numbered: bool) -> Iterator[PendingBatch]:
         for piece in slices(len(self.frame), BATCH_ROWS):
             load = partial(self._load, self.frame.iloc[piece], wanted)
-            yield Pending(load, piece.stop / max(len(self.frame), 1))
+            yield PendingBatch(load, piece.stop / max(len(self.frame), 1))
 
     def _load(self, rows: pd.DataFrame, wanted: Sequence[int]) -> Batch:
         return Batch({column: _to_arrow(rows.iloc[:, column]) for column in wanted}, frame=rows)

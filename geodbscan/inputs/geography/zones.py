@@ -24,7 +24,7 @@ def _match_key(value: str) -> str:
     return plain(value) if any(map(str.isalpha, value)) else value
 
 
-class Field(NamedTuple):
+class ZoneIdColumn(NamedTuple):
     """One column of a layer of zones. Polygons with the same value in it are one zone.
 
     Attributes
@@ -78,7 +78,7 @@ class Zones(NamedTuple):
         A point inside each zone, which stands for it.
     """
 
-    field: Field
+    field: ZoneIdColumn
     shapes: Any
     names: list[str]
     anchors: Points
@@ -99,9 +99,9 @@ class ZoneLayer(NamedTuple):
 
     name: str
     polygons: Polygons
-    fields: list[Field]
+    fields: list[ZoneIdColumn]
 
-    def by(self, field: Field) -> Zones:
+    def by(self, field: ZoneIdColumn) -> Zones:
         """Join the polygons into zones by one of `fields`."""
         import shapely
 
@@ -147,5 +147,5 @@ def read_zone_layer(layer: Layer, field: Column | None) -> ZoneLayer:
     for column in chosen:
         text = table.iloc[:, column].astype("str").str.strip()
         codes, ids = pd.factorize(text.mask((text == "") | shapely.is_empty(polygons.shapes)))
-        fields.append(Field(names[column], ids, codes))
+        fields.append(ZoneIdColumn(names[column], ids, codes))
     return ZoneLayer(name, polygons, fields)

@@ -8,10 +8,10 @@ from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 from geodbscan._core.sphere import Points
 from geodbscan._core.units import counted, distance_text
 from geodbscan.hotspots.sweep import SILHOUETTE_TRIPS
-from geodbscan.plans.results import TuningFindings
+from geodbscan.plans.results import TuningData
 from geodbscan.report import privacy, style
 from geodbscan.report.charts.figures import Chart, new_chart
-from geodbscan.validation.other_methods import Compared
+from geodbscan.validation.other_methods import MethodComparison
 
 #: For each column of the sweep that gets a chart: its title, number format and caption.
 _MEASURES = {
@@ -32,7 +32,7 @@ _MEASURES = {
 }
 
 
-def knee_chart(tuning: TuningFindings) -> Chart:
+def knee_chart(tuning: TuningData) -> Chart:
     """The k-distance curve, with lines at its knee and at the chosen eps."""
     k, distances_m, knee_m = tuning.k_distances
     figure, axes = new_chart(6.2, 4.0)
@@ -91,7 +91,7 @@ def sweep_charts(sweep: pd.DataFrame) -> list[Chart]:
     return charts
 
 
-def method_maps(compared: Compared, walk_m: float) -> list[Chart]:
+def method_maps(compared: MethodComparison, walk_m: float) -> list[Chart]:
     """A small map for each method: its stations, over sampled trips coloured by cluster."""
     probe = Points(*np.round(compared.probe, privacy.DECIMALS))
     view = style.first_view(probe, np.ones(probe.size, np.int64), walk_m)

@@ -13,7 +13,7 @@ from geodbscan.report.maps import map_data
 from geodbscan.report.maps.basemap import Basemap
 from geodbscan.report.maps.framing import Framing
 from geodbscan.report.maps.zone_shapes import SHADES, ShownZones
-from geodbscan.report.station_rows import Shown, labels
+from geodbscan.report.station_rows import ShownStations, labels
 from geodbscan.report.text import plan_text
 
 _SCRIPTS = ("trips.js", "zones.js", "stations.js", "hours.js", "places.js", "plan.js")
@@ -21,7 +21,11 @@ _TRIAL_SCRIPTS = ("trial-figures.js", "trial-files.js", "trial.js")
 
 
 def plan_map(
-    found: PlanData, shown: Shown, framing: Framing, basemap: Basemap, trial: dict[str, Any] | None
+    found: PlanData,
+    shown: ShownStations,
+    framing: Framing,
+    basemap: Basemap,
+    trial: dict[str, Any] | None,
 ) -> map_data.LiveMap:
     """With a `trial`, its reader can change the stations."""
     summary, tables, zones = found.summary, found.tables, shown.zones

@@ -16,7 +16,7 @@ from geodbscan.report import privacy, style
 from geodbscan.report.maps.framing import Framing
 from geodbscan.report.maps.scene import Inset, Scene, Still, fitted_scene
 from geodbscan.report.maps.zone_shapes import SHADES, ShownZones
-from geodbscan.report.station_rows import Shown
+from geodbscan.report.station_rows import ShownStations
 from geodbscan.report.text import plan_text
 
 #: More numbers than this would cover the map.
@@ -32,7 +32,7 @@ def _points(table: pd.DataFrame) -> Points:
     return Points(*np.round(Points.of(table), privacy.DECIMALS))
 
 
-def plan_still(found: PlanData, shown: Shown, framing: Framing) -> Still:
+def plan_still(found: PlanData, shown: ShownStations, framing: Framing) -> Still:
     zones, colours = shown.zones, np.array([one["colour"] for one in shown.stations], np.int64)
     main = fitted_scene(framing.main)
     insets = [
@@ -80,7 +80,7 @@ def _draw_ground(scene: Scene, found: PlanData, zones: ShownZones | None, colour
         scene.draw_lines(*ends, colour)
 
 
-def _add_marks(scene: Scene, found: PlanData, shown: Shown) -> None:
+def _add_marks(scene: Scene, found: PlanData, shown: ShownStations) -> None:
     """New stations have their numbers. So do existing ones, where nothing changes."""
     table = found.tables.stations[:MOST_STATIONS].rename(columns={"station": "label"})
     new, existing = table[~table["existing"]], table[table["existing"]]

@@ -14,7 +14,12 @@ import numpy as np
 
 from geodbscan._core.arrays import Floats
 from geodbscan._core.sphere import NO_POINTS, Points, distance_m, join_points
-from geodbscan.evaluation.bays.capacity import Capacity, Fit, Pairs, siting_capacity
+from geodbscan.evaluation.bays.capacity import (
+    StationCells,
+    StationFill,
+    TaxiDemand,
+    siting_capacity,
+)
 from geodbscan.evaluation.bays.queueing import BAY_M, BaySizing
 from geodbscan.siting.candidates import kerb_candidates
 from geodbscan.siting.constraints.constraint import Asked, Constraint, PlanInputs, SearchSpace
@@ -43,7 +48,7 @@ class CapacityConstraint(Constraint):
     allows_nudging = False  # The kerb a few metres on may be too short.
     needs_idle_stations = True
 
-    def __init__(self, sizing: BaySizing, count_taxis: Callable[[], Capacity] | None = None):
+    def __init__(self, sizing: BaySizing, count_taxis: Callable[[], TaxiDemand] | None = None):
         self.sizing = sizing
         self._count_taxis = count_taxis
 
@@ -82,7 +87,7 @@ class CapacityConstraint(Constraint):
             bays[new] = np.minimum(self.sizing.limits(bays[new]), kerb_m // BAY_M)
         #: The taxis an hour that each station can take, and the cells in its reach once known.
         self._room = self.sizing.room(np.append(bays, space.fixed_bays))
-        self._reach: dict[int, Pairs] = {}
+        self._reach: dict[int, StationCells] = {}
 
     def repair(self, search: Search) -> None:
         beyond_help: set[int] = set()
@@ -107,7 +112,7 @@ class CapacityConstraint(Constraint):
     def _open_stations(self, chosen: list[int]) -> list[int]:
         return [*sorted(chosen), *range(self._space.sites.points.size, self._points.size)]
 
-    def _pairs(self, stations: list[int]) -> Pairs:
+    def _pairs(self, stations: list[int]) -> StationCells:
         """These stations, numbered by their place in the list, with the cells in their reach."""
         unknown = [station for station in stations if station not in self._reach]
         if unknown:
@@ -116,17 +121,17 @@ class CapacityConstraint(Constraint):
             ends = np.searchsorted(pairs.station, np.arange(len(unknown) + 1))
             for row, station in enumerate(unknown):
                 rows = slice(ends[row], ends[row + 1])
-                self._reach[station] = Pairs(
+                self._reach[station] = StationCells(
                     pairs.station[rows], pairs.cell[rows], pairs.walk_m[rows]
                 )
         reaches = [self._reach[station] for station in stations]
-        return Pairs(
+        return StationCells(
             np.repeat(np.arange(len(reaches)), [len(reach.cell) for reach in reaches]),
             np.concatenate([np.empty(0, int), *(reach.cell for reach in reaches)]),
             np.concatenate([np.empty(0), *(reach.walk_m for reach in reaches)]),
         )
 
-    def _fit(self, stations: list[int], hours: list[int]) -> Fit:
+    def _fit(self, stations: list[int], hours: list[int]) -> StationFill:
         return self._taxis.fit(self._pairs(stations), self._room[stations], hours)
 
     def _second_site(self, search: Search, full: int, left_over: Floats) -> int | None:

@@ -21,7 +21,7 @@ from geodbscan.demand.spots import Spots
 from geodbscan.evaluation.bays.queueing import BaySizing
 from geodbscan.inputs.geography.district_needs import DistrictNeeds
 from geodbscan.inputs.geography.places import Places
-from geodbscan.siting.constraints.needs import Quota
+from geodbscan.siting.constraints.quota import Quota
 from geodbscan.siting.constraints.rules import Rules
 from geodbscan.siting.search.layout import Need, Search
 from geodbscan.trips.counts import TripCounts

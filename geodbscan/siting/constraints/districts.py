@@ -13,7 +13,7 @@ from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
 from geodbscan.inputs.geography.district_needs import DistrictNeeds
 from geodbscan.siting.constraints.constraint import Asked, Constraint, SearchSpace
-from geodbscan.siting.constraints.needs import Quota
+from geodbscan.siting.constraints.quota import Quota
 from geodbscan.siting.search.layout import Search
 from geodbscan.walking.model import Walking, is_served
 

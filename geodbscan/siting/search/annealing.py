@@ -19,7 +19,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from geodbscan._core.arrays import Ints
-from geodbscan._core.compiled import kernel, wide
+from geodbscan._core.compiled import as_int64, kernel
 from geodbscan.siting.search.sparse import Sparse
 
 #: A loss and its station are packed into one number, with the station in this many low bits. The
@@ -132,7 +132,7 @@ def _anneal(
     for station in range(count):
         site_of[station] = best[station]
         next_offer[best[station]] = _NEVER
-        _switch(cover, coverage, best[station], station, wide(1))
+        _switch(cover, coverage, best[station], station, as_int64(1))
     least_missed = owned[nobody]
     sweep = spent = 0
     while spent < work and least_missed:
@@ -164,8 +164,8 @@ def _anneal(
                 next_offer[site] = sweep + 1 + wait * (512 + (seed >> 12 & 1023)) // 1024
                 continue
 
-            _switch(cover, coverage, site_of[station], station, wide(-1))
-            _switch(cover, coverage, site, station, wide(1))
+            _switch(cover, coverage, site_of[station], station, as_int64(-1))
+            _switch(cover, coverage, site, station, as_int64(1))
             spent += _MOVE_WORK * (first[site + 1] - first[site])
             next_offer[site_of[station]] = sweep + 1
             next_offer[site] = _NEVER

@@ -20,13 +20,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan._core.compiled import lean_kernel
+from geodbscan._core.compiled import kernel
 from geodbscan._core.sphere import cell_ids
 from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
 from geodbscan.siting.candidates import Cells
-from geodbscan.siting.constraints.needs import Quota
+from geodbscan.siting.constraints.quota import Quota
 from geodbscan.siting.search.relaxation import best_surpluses, relax
 from geodbscan.walking.model import FULL_ACCESS, Catchments
 
@@ -104,7 +104,7 @@ def whole_prices(cells: Cells, prices: Floats) -> tuple[float, Ints, Ints]:
     return cells.side_m, cells.ids, np.rint(prices * FULL_ACCESS).astype(np.int64)
 
 
-def true_bound(demand: Demand, market: PricedSites, count: int, quotas: list[Quota]) -> float:
+def true_bound(demand: Demand, priced_sites: PricedSites, count: int, quotas: list[Quota]) -> float:
     """Sum the bound over every real trip.
 
     Parameters
@@ -120,8 +120,10 @@ def true_bound(demand: Demand, market: PricedSites, count: int, quotas: list[Quo
     The bound on the goal, from 0 to 1, with the trips weighted as in the search.
     """
     weight = price_sum = 0
-    surplus = np.zeros(market.candidate_count, np.int64)
-    for part_weight, part_price_sum, part_surplus in demand.each(partial(_sums, market), STEP):
+    surplus = np.zeros(priced_sites.candidate_count, np.int64)
+    for part_weight, part_price_sum, part_surplus in demand.each(
+        partial(_sums, priced_sites), STEP
+    ):
         weight += part_weight
         price_sum += part_price_sum
         surplus += part_surplus
@@ -130,22 +132,24 @@ def true_bound(demand: Demand, market: PricedSites, count: int, quotas: list[Quo
     return float(min((price_sum + min(totals)) / FULL_ACCESS / weight, 1.0))
 
 
-def _sums(market: PricedSites, spots: Spots) -> tuple[int, int, Ints]:
+def _sums(priced_sites: PricedSites, spots: Spots) -> tuple[int, int, Ints]:
     """One part's weight, the sum of its trips' prices, and each site's surplus from them."""
-    loss_per_m = FULL_ACCESS / market.limit_m if market.goal == "access" else 0.0
+    loss_per_m = FULL_ACCESS / priced_sites.limit_m if priced_sites.goal == "access" else 0.0
     weight = spots.weights.astype(np.int64)
     points, weight = spots.points.take(weight > 0), weight[weight > 0]
-    price = market.prices[np.searchsorted(market.cells, cell_ids(points, market.side_m))]
-    for _, _, point, walk_m in market.existing.reach(points):
+    price = priced_sites.prices[
+        np.searchsorted(priced_sites.cells, cell_ids(points, priced_sites.side_m))
+    ]
+    for _, _, point, walk_m in priced_sites.existing.reach(points):
         value = _ROUNDED_UP - loss_per_m * walk_m.astype(float)
         np.maximum.at(price, point, value.astype(np.int64))
-    surplus = np.zeros(market.candidate_count, np.int64)
-    for sites, first, point, walk_m in market.candidates.reach(points):
+    surplus = np.zeros(priced_sites.candidate_count, np.int64)
+    for sites, first, point, walk_m in priced_sites.candidates.reach(points):
         _real_surpluses(first, point, walk_m, loss_per_m, weight, price, surplus[sites])
     return int(weight.sum()), int(weight @ price), surplus
 
 
-@lean_kernel
+@kernel
 def _real_surpluses(
     first: Ints,
     point: Ints,
@@ -155,7 +159,7 @@ def _real_surpluses(
     price: Ints,
     surplus: Ints,
 ) -> None:
-    """Fill `surplus` with the value that each site of a `Reach` offers above its trips' prices."""
+    """Fill `surplus` with the value that each site offers above its trips' prices."""
     for site in range(len(surplus)):
         total = 0
         for slot in range(np.uint64(first[site]), np.uint64(first[site + 1])):

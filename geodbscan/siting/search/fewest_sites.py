@@ -28,7 +28,7 @@ _TOTAL_WORK = 2 * WORK
 _SPELLS, _SPELL_WORK = 8, WORK // 10
 
 
-def cover_share(
+def open_fewest_sites(
     search: Search,
     cells: Cells,
     demand: Demand,

@@ -38,7 +38,7 @@ _MOST_EVOLVED_SITES = 150
 _TIE_WORK, _TIE_WORK_PER_SITE = WORK // 20, 2_000_000
 
 
-class Choice(NamedTuple):
+class UnconstrainedProblem(NamedTuple):
     """A problem with no constraints.
 
     Attributes
@@ -58,7 +58,9 @@ class Choice(NamedTuple):
     goal: str
 
 
-def search_freely(search: Search, choice: Choice, effort: str, workers: Workers) -> None:
+def search_freely(
+    search: Search, choice: UnconstrainedProblem, effort: str, workers: Workers
+) -> None:
     """Leave the best sites that can be found open in `search`.
 
     Parameters
@@ -99,7 +101,9 @@ def _rebuild(search: Search, count: int, multiple: float, workers: Workers) -> N
     search.improve(count, int(WORK * (multiple - runs)), _part(workers, runs, runs + 1))
 
 
-def _serve_most(search: Search, choice: Choice, effort: str, workers: Workers) -> None:
+def _serve_most(
+    search: Search, choice: UnconstrainedProblem, effort: str, workers: Workers
+) -> None:
     """From the greedy sites, cover the most weight. Then shorten the walks, but lose no trip."""
     sites, breedings = np.array(search.chosen), _BREEDINGS[effort]
     last_gain = _covered(choice, search.chosen) - _covered(choice, search.chosen[:-1])
@@ -120,7 +124,7 @@ def _serve_most(search: Search, choice: Choice, effort: str, workers: Workers) -
     search.restore(sites.tolist())
 
 
-def _covered(choice: Choice, sites: list[int]) -> int:
+def _covered(choice: UnconstrainedProblem, sites: list[int]) -> int:
     """The weight that these sites and the existing stands cover."""
     is_covered = choice.base > 0
     is_covered[choice.values[sites].indices] = True

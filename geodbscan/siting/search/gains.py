@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from geodbscan._core.arrays import Flags, Ints
-from geodbscan._core.compiled import lean_kernel
+from geodbscan._core.compiled import kernel
 from geodbscan.siting.search.sparse import Sparse
 
 
@@ -56,7 +56,7 @@ class Gains(NamedTuple):
         return self._replace(**{name: getattr(self, name).copy() for name in changing})
 
 
-@lean_kernel
+@kernel
 def _add_first_gains(gains: Gains) -> None:
     first, cells, values = gains.by_site
     for site in range(len(gains.gain)):
@@ -65,7 +65,7 @@ def _add_first_gains(gains: Gains) -> None:
             gains.gain[site] += gains.weight[cell] * max(values[slot] - gains.base[cell], 0)
 
 
-@lean_kernel
+@kernel
 def switch_site(gains: Gains, site: int, opening: bool) -> tuple[int, int]:
     """Open a closed site or close an open one, and update the cells' values and the sites' gains.
 
@@ -98,7 +98,7 @@ def switch_site(gains: Gains, site: int, opening: bool) -> tuple[int, int]:
     return change, work
 
 
-@lean_kernel
+@kernel
 def add_reached(by_cell: Sparse, cells: Ints, trips: Ints, reached: Ints) -> int:
     """Add the `trips` of these cells to `reached` for each site in reach. Returns the work."""
     work = 0
@@ -109,7 +109,7 @@ def add_reached(by_cell: Sparse, cells: Ints, trips: Ints, reached: Ints) -> int
     return work
 
 
-@lean_kernel
+@kernel
 def best_unblocked(gain: Ints, blocked: Ints) -> int:
     """The first site with the most gain among those whose `blocked` is 0, or -1 if none is."""
     best, most = -1, -1

@@ -204,7 +204,7 @@ class Search:
             self.open(site)
         return site >= 0
 
-    def mend(self) -> None:
+    def open_until_needs_met(self) -> None:
         """Open further sites for as long as that brings the needs nearer to being met."""
         while shortfall := self.shortfall():
             if not self._open_best(1):

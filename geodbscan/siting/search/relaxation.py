@@ -38,9 +38,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan._core.compiled import lean_kernel
+from geodbscan._core.compiled import kernel
 from geodbscan._core.workers import ONE_THREAD, Workers
-from geodbscan.siting.constraints.needs import Quota
+from geodbscan.siting.constraints.quota import Quota
 from geodbscan.siting.search.sparse import Sparse
 
 #: The first round's step in a price, as a share of the highest value.
@@ -203,7 +203,7 @@ def _lifted_to_quota(surplus: Floats, count: int, quota: Quota) -> Floats:
     return np.asarray(surplus + bonus[group])
 
 
-@lean_kernel
+@kernel
 def _update_surplus(
     by_site: Sparse, weight: Floats, prices: Floats, surplus: Floats, sites: Ints
 ) -> None:
@@ -218,7 +218,7 @@ def _update_surplus(
         surplus[sites[i]] = total / 2
 
 
-@lean_kernel
+@kernel
 def _add_offers(
     by_site: Sparse, sites: Ints, shares: Floats, prices: Floats, offers: Floats
 ) -> None:

@@ -15,7 +15,7 @@ import numpy as np
 
 from geodbscan.errors import InputError, Notice, notice
 from geodbscan.trips.evidence import Evidence, rows_by_item
-from geodbscan.trips.parsing import Job, RawRows
+from geodbscan.trips.parsing import RawRows, ReadJob
 from geodbscan.trips.rows import KEPT
 from geodbscan.trips.times.date_order import dates_seen
 
@@ -40,7 +40,7 @@ def copy_evidence(raw: RawRows) -> Evidence:
 
 
 def check_copies(
-    jobs: list[Job], by_table: list[Evidence], found: Collection[Path]
+    jobs: list[ReadJob], by_table: list[Evidence], found: Collection[Path]
 ) -> list[Notice]:
     """Look for pairs of tables with the same rows.
 

@@ -23,7 +23,7 @@ from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import Points, chord_to_m
 from geodbscan.errors import InputError
 from geodbscan.trips.non_pickups.trip_ids import NO_ID
-from geodbscan.trips.parsing import Job, RawRows
+from geodbscan.trips.parsing import RawRows, ReadJob
 from geodbscan.trips.rows import KEPT
 from geodbscan.trips.times.durations import DAY_MS, HOUR_MS
 from geodbscan.trips.times.raw_times import NO_MOMENT
@@ -57,7 +57,7 @@ class _Groups(NamedTuple):
     rows: pd.DataFrame
 
 
-def refuse_repeated_trips(raw: Parts[RawRows], jobs: list[Job]) -> None:
+def refuse_repeated_trips(raw: Parts[RawRows], jobs: list[ReadJob]) -> None:
     """Raise an InputError if most trips have rows in several places."""
     suspects = [job for job in jobs if job.non_pickup.may_repeat_trips]
     if not any(job.non_pickup.trip_id is not None or job.time.columns for job in suspects):

@@ -18,7 +18,7 @@ from geodbscan.inputs.columns import listed
 from geodbscan.inputs.vocabulary import end_of_trip, meaning, plain
 from geodbscan.notices import full_text
 from geodbscan.trips.evidence import Evidence, rows_by_item
-from geodbscan.trips.traces.trace_columns import OCCUPIED, STATES, VACANT, Flag
+from geodbscan.trips.traces.trace_columns import OCCUPIED, STATES, VACANT, OccupancyFlag
 
 #: A column with more different cells than this in a sample holds no labels.
 _MOST_LABELS = 30
@@ -185,7 +185,7 @@ def _empty_labels(name: str, rows: Counter[str]) -> list[str]:
         if any(re.fullmatch(r"([2-9]|[1-9]\d+)([.,]0+)?", value) for value in values):
             # A number above 1 shows a count of passengers, which is often 0 for a real ride.
             return []
-        states = Flag(name, flag_state).states(pa.array(values, pa.string()))
+        states = OccupancyFlag(name, flag_state).states(pa.array(values, pa.string()))
         return [value for value, state in zip(values, states, strict=True) if state == VACANT]
     empty = [value for value in values if _state_named_by(value) == VACANT]
     if OCCUPIED in map(_state_named_by, values):

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from geodbscan._core.arrays import Ints
-from geodbscan._core.compiled import lean_kernel
+from geodbscan._core.compiled import kernel
 from geodbscan.inputs.cells import as_text
 from geodbscan.inputs.vocabulary import plain
 from geodbscan.trips.non_pickups.words import any_of
@@ -41,7 +41,7 @@ def id_hashes(cells: pa.Array) -> Ints:
     return hashes
 
 
-@lean_kernel
+@kernel
 def _hash_texts(letters: Ints, starts: Ints, hashes: Ints) -> None:
     """Fill `hashes` from each text's bytes, which run from its place in `starts` to the next.
 

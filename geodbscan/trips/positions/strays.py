@@ -18,7 +18,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Flags, Floats, Ints, sum_by_key
-from geodbscan._core.compiled import lean_kernel
+from geodbscan._core.compiled import kernel
 from geodbscan._core.sphere import Points, cell_centres, cell_ids, chord_within, join_points
 from geodbscan.trips.positions import slips
 from geodbscan.trips.positions.slips import PLACE_M, STRAY_M
@@ -92,7 +92,7 @@ def sample_by_cell(points: Points, trips: Ints, cell: Ints) -> PositionSample:
     return PositionSample(points.take(chosen[is_filled]), sums[is_filled])
 
 
-@lean_kernel
+@kernel
 def _fill_slots(
     lat: Floats, lon: Floats, trips: Ints, cell: Ints, bounds: Ints, chosen: Ints, sums: Ints
 ) -> None:

@@ -16,7 +16,7 @@ from geodbscan._core.arrays import Ints
 from geodbscan.errors import InputError
 from geodbscan.inputs.cells import as_text
 from geodbscan.inputs.columns import Column, listed, named_column, names_a_zone
-from geodbscan.inputs.geography.zones import Field, ZoneLayer
+from geodbscan.inputs.geography.zones import ZoneIdColumn, ZoneLayer
 from geodbscan.inputs.sources import reading
 from geodbscan.inputs.table import Table
 from geodbscan.inputs.vocabulary import meaning, plain
@@ -31,20 +31,22 @@ class _Match(NamedTuple):
     """How well one column of the table fits one of the polygons."""
 
     column: int
-    field: Field
+    field: ZoneIdColumn
     #: The share of the filled cells that name a zone.
     share: float
     #: By row, the first polygon of its zone, or -1.
     polygons: Ints
 
 
-def zones_of(field: Field, cells: pa.Array) -> Ints:
+def zones_of(field: ZoneIdColumn, cells: pa.Array) -> Ints:
     """The zone that each cell names, as its place in `field.ids`, or -1."""
     coded = pc.dictionary_encode(as_text(cells))
     return np.asarray(field.find(coded.dictionary.to_pylist())[np.asarray(coded.indices)])
 
 
-def choose_zone_column(table: Table, layer: ZoneLayer, given: Column | None) -> tuple[int, Field]:
+def choose_zone_column(
+    table: Table, layer: ZoneLayer, given: Column | None
+) -> tuple[int, ZoneIdColumn]:
     """Choose the table's column of zones and the layer's, by their names and their values.
 
     Parameters

@@ -16,7 +16,7 @@ from geodbscan.errors import InputError, Notice, notice
 from geodbscan.notices import full_text
 from geodbscan.trips.evidence import Evidence
 from geodbscan.trips.filters import Filters
-from geodbscan.trips.parsing import Job
+from geodbscan.trips.parsing import ReadJob
 from geodbscan.trips.times.date_order import (
     Certainty,
     dates_seen,
@@ -99,7 +99,9 @@ def time_evidence(raw: RawTimes, placed: Flags) -> Evidence:
     )
 
 
-def decide_times(jobs: list[Job], by_table: list[Evidence], filters: Filters) -> list[TimeDecision]:
+def decide_times(
+    jobs: list[ReadJob], by_table: list[Evidence], filters: Filters
+) -> list[TimeDecision]:
     """Decide how to take the times of every table.
 
     Parameters
@@ -139,7 +141,7 @@ def _are_epochs(evidence: Evidence) -> bool:
     return evidence["like_hours"] > bare_rows
 
 
-def _recounted_as_epochs(job: Job, evidence: Evidence) -> Evidence:
+def _recounted_as_epochs(job: ReadJob, evidence: Evidence) -> Evidence:
     """Correct the evidence, in which numbers such as 2016031006 count as dates with hours."""
     evidence = evidence.copy()
     evidence["utc"] += evidence["like_hours"]
@@ -164,7 +166,7 @@ def _order(evidence: Evidence, header_order: str | None = None) -> str | None:
 
 
 def _decide(
-    job: Job, evidence: Evidence, pooled: Evidence, order: str | None, filters: Filters
+    job: ReadJob, evidence: Evidence, pooled: Evidence, order: str | None, filters: Filters
 ) -> TimeDecision:
     """The decision on one table. `pooled` is the evidence of all the tables with its header."""
     file = job.table.name
@@ -233,7 +235,7 @@ def _decide(
     return decision
 
 
-def _swapped(job: Job, evidence: Evidence, order: str | None) -> Certainty:
+def _swapped(job: ReadJob, evidence: Evidence, order: str | None) -> Certainty:
     """What `swapped_by_spreadsheet` says, as far as it can be acted on."""
     if job.cleaned or order is None or order == "year_first":
         return "no"
@@ -247,7 +249,7 @@ def _swapped(job: Job, evidence: Evidence, order: str | None) -> Certainty:
     return "no" if have_one_form and job.time.reader.date_format else swapped
 
 
-def _zone_warnings(job: Job, evidence: Evidence, dated: bool) -> list[Notice]:
+def _zone_warnings(job: ReadJob, evidence: Evidence, dated: bool) -> list[Notice]:
     """Say so if --timezone was given and could not be applied to every time."""
     file = job.table.name
     if not job.time.reader.timezone:

@@ -5,7 +5,7 @@ Each check takes a table's summed evidence, and gives the name of a doubt, or No
 """
 
 from geodbscan.trips.evidence import Evidence, rows_by_item
-from geodbscan.trips.parsing import Job
+from geodbscan.trips.parsing import ReadJob
 from geodbscan.trips.times.date_order import CLEAR_MAJORITY, Certainty
 
 #: Fewer rows than this can have round times, or miss half of the day, by chance.
@@ -53,7 +53,7 @@ def rounding_doubt(evidence: Evidence) -> str | None:
     return "rounded_epochs"
 
 
-def half_day_doubt(job: Job, evidence: Evidence) -> str | None:
+def half_day_doubt(job: ReadJob, evidence: Evidence) -> str | None:
     """Check for a clock that goes from 12 round to 1, and has no hour past 12."""
     # In UTC, a service that runs only by day can have just these hours.
     if job.cleaned or evidence["utc"] or "%H" in (job.time.reader.date_format or ""):

@@ -17,7 +17,7 @@ from geodbscan._core.parts import Columns, Parts
 from geodbscan.errors import InputError, Notice, notice
 from geodbscan.notices import full_text
 from geodbscan.trips.evidence import Evidence
-from geodbscan.trips.parsing import Job, PartId, RawRows
+from geodbscan.trips.parsing import PartId, RawRows, ReadJob
 from geodbscan.trips.rows import KEPT, NOT_PICKUP, UNREADABLE
 from geodbscan.trips.times.raw_times import NO_MOMENT
 from geodbscan.trips.times.time_checks import TimeDecision
@@ -47,7 +47,7 @@ class _Grouping(NamedTuple):
 
 def keep_pickups(
     raw: Parts[RawRows],
-    jobs: list[Job],
+    jobs: list[ReadJob],
     by_table: list[Evidence],
     times: list[TimeDecision],
     offsets: dict[PartId, int],
@@ -102,7 +102,7 @@ def ping_evidence(raw: RawRows) -> Evidence:
     return Counter(stated=int((raw.pings.state != UNKNOWN).sum()))
 
 
-def _refuse_unreadable(job: Job, total: Evidence) -> None:
+def _refuse_unreadable(job: ReadJob, total: Evidence) -> None:
     used = job.columns_used()
     if job.trace and 2 * total["stated"] < total["rows"]:
         role = job.trace.flag.role

@@ -36,7 +36,7 @@ _VEHICLE_NAME = re.compile(
 )
 
 
-class Flag(NamedTuple):
+class OccupancyFlag(NamedTuple):
     """The column that says whether a cab is taken, as --occupied or --vacant gives it.
 
     Attributes
@@ -54,7 +54,7 @@ class Flag(NamedTuple):
     values: tuple[str, ...] = ()
 
     @classmethod
-    def parse(cls, given: Column, state: int) -> "Flag":
+    def parse(cls, given: Column, state: int) -> "OccupancyFlag":
         """Read COLUMN, COLUMN=VALUE or COLUMN=VALUE,VALUE as a flag that says yes to `state`."""
         if isinstance(given, int):
             return cls(given, state)
@@ -83,7 +83,7 @@ class Flag(NamedTuple):
         return np.asarray(states.astype(np.int8)[codes])
 
 
-class Tracing(NamedTuple):
+class TraceSettings(NamedTuple):
     """What the user said about traces.
 
     Attributes
@@ -94,7 +94,7 @@ class Tracing(NamedTuple):
         Whether every row is a pickup, whatever the rows look like.
     """
 
-    flag: Flag | None = None
+    flag: OccupancyFlag | None = None
     vehicle: Column | None = None
     all_pickups: bool = False
 
@@ -120,7 +120,7 @@ class Pings(NamedTuple):
 class TraceColumns(NamedTuple):
     """A table's columns, from 0. With no vehicle column, the table is one vehicle's."""
 
-    flag: Flag
+    flag: OccupancyFlag
     flag_column: int
     vehicle: int | None
 
@@ -147,10 +147,12 @@ def vehicle_hashes(column: pa.Array) -> Ints:
     return np.asarray(hashes[codes])
 
 
-def flag_by_name(names: list[str]) -> Flag | None:
+def flag_by_name(names: list[str]) -> OccupancyFlag | None:
     """The one column whose name says that it tells whether a cab is taken, if there is one."""
     matches = [_FLAG_NAME.fullmatch(plain(name)) for name in names]
-    flags = [Flag(place, STATES[match[1]]) for place, match in enumerate(matches, 1) if match]
+    flags = [
+        OccupancyFlag(place, STATES[match[1]]) for place, match in enumerate(matches, 1) if match
+    ]
     return flags[0] if len(flags) == 1 else None
 
 

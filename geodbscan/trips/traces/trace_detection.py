@@ -26,15 +26,15 @@ from geodbscan.inputs.sources import reading
 from geodbscan.inputs.table import SAMPLE_ROWS, Batch
 from geodbscan.inputs.vocabulary import meaning, plain
 from geodbscan.trips.non_pickups.non_pickup_columns import NonPickupColumns
-from geodbscan.trips.parsing import Job
+from geodbscan.trips.parsing import ReadJob
 from geodbscan.trips.times.raw_times import NO_MOMENT
 from geodbscan.trips.times.time_cells import TimeReader
 from geodbscan.trips.traces.trace_columns import (
     OCCUPIED,
     VACANT,
-    Flag,
+    OccupancyFlag,
     TraceColumns,
-    Tracing,
+    TraceSettings,
     flag_by_name,
     vehicle_by_name,
     vehicle_hashes,
@@ -83,12 +83,12 @@ class _Tracks(NamedTuple):
     points: Points
 
 
-def with_traces(jobs: list[Job], tracing: Tracing) -> list[Job]:
+def with_traces(jobs: list[ReadJob], tracing: TraceSettings) -> list[ReadJob]:
     """Find out whether the tables are GPS traces. This may read their first rows.
 
     Returns
     -------
-    list of Job
+    list of ReadJob
         With `trace` set in all of them if they are traces, and otherwise as they were.
 
     Raises
@@ -98,7 +98,7 @@ def with_traces(jobs: list[Job], tracing: Tracing) -> list[Job]:
     """
     if tracing.all_pickups:
         return jobs
-    by_header: dict[tuple[str, ...], list[Job]] = {}
+    by_header: dict[tuple[str, ...], list[ReadJob]] = {}
     for job in jobs:
         if not job.cleaned:
             by_header.setdefault(job.header, []).append(job)
@@ -115,7 +115,7 @@ def with_traces(jobs: list[Job], tracing: Tracing) -> list[Job]:
     return [_as_traces(job, columns[job.header]) for job in traces]
 
 
-def _as_traces(job: Job, columns: TraceColumns | None) -> Job:
+def _as_traces(job: ReadJob, columns: TraceColumns | None) -> ReadJob:
     if not job.time.columns:
         raise InputError(
             f"Pings are put in order of time, and {job.table.name} has no column that clearly "
@@ -126,7 +126,7 @@ def _as_traces(job: Job, columns: TraceColumns | None) -> Job:
     return replace(job, trace=columns, non_pickup=NonPickupColumns())
 
 
-def _choose_columns(jobs: list[Job], tracing: Tracing) -> TraceColumns | None:
+def _choose_columns(jobs: list[ReadJob], tracing: TraceSettings) -> TraceColumns | None:
     """The columns of traces in tables with one header, or None if they hold pickups."""
     first = jobs[0]
     names = first.table.names
@@ -217,7 +217,7 @@ def _follows_tracks(tracks: _Tracks) -> bool:
 
 
 def _first_rows(
-    jobs: list[Job], vehicle: int | None, flag: Flag | None, flag_column: int | None
+    jobs: list[ReadJob], vehicle: int | None, flag: OccupancyFlag | None, flag_column: int | None
 ) -> _FirstRows | None:
     """Read the first rows. None if they have no times, or no positions."""
     first = jobs[0]
@@ -249,7 +249,7 @@ def _first_rows(
     return _FirstRows(Points(lat, lon), moment, table, by_column, states, rows_read < _FIRST_ROWS)
 
 
-def _first_batches(jobs: list[Job], others: list[int]) -> Iterator[tuple[Job, Batch]]:
+def _first_batches(jobs: list[ReadJob], others: list[int]) -> Iterator[tuple[ReadJob, Batch]]:
     for job in jobs:
         with reading(job.table.name):
             for pending in job.table.batches([*job.position.columns, *job.time.columns, *others]):
@@ -257,7 +257,7 @@ def _first_batches(jobs: list[Job], others: list[int]) -> Iterator[tuple[Job, Ba
                 yield job, Batch({i: column[:_FIRST_ROWS] for i, column in columns.items()})
 
 
-def _placed_and_timed(job: Job, batch: Batch, others: list[int]) -> tuple[Points, Ints, Flags]:
+def _placed_and_timed(job: ReadJob, batch: Batch, others: list[int]) -> tuple[Points, Ints, Flags]:
     """A batch's positions and moments, and which rows have both."""
     points = job.position.as_written(batch)
     if job.position.crs is not None:
@@ -284,7 +284,7 @@ def _hashes(column: pa.Array) -> Ints:
     return np.zeros(len(column), np.uint64)
 
 
-def _states_unless_counts(flag: Flag, column: pa.Array) -> Ints:
+def _states_unless_counts(flag: OccupancyFlag, column: pa.Array) -> Ints:
     """The flag's states, or all occupied where its numbers pass 1 and so count passengers."""
     counts = cells.plain_numbers(cells.distinct(column)[0])
     return np.full(len(column), OCCUPIED) if (counts > 1).any() else flag.states(column)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from geodbscan.errors import Notice, notice
-from geodbscan.trips.counts import Input, Origin
+from geodbscan.trips.counts import InputRecord, Origin
 
 
 def _label(number: int) -> str:
@@ -15,7 +15,7 @@ def anonymous_origin(origin: Origin) -> Origin:
     """The origin with each file's number in place of its name, in the warnings too."""
     labels = {table["file"]: _label(number) for number, table in enumerate(origin.inputs)}
     warnings = [_anonymous_notice(warning, labels) for warning in origin.warnings]
-    inputs: list[Input] = [table | {"file": labels[table["file"]]} for table in origin.inputs]
+    inputs: list[InputRecord] = [table | {"file": labels[table["file"]]} for table in origin.inputs]
     return replace(origin, inputs=inputs, warnings=warnings)
 
 
