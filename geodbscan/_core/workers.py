@@ -4,14 +4,15 @@ The number of threads must never change a result. So where the cut could matter,
 work into pieces by its size alone.
 
 Each call makes a thread pool of its own and closes it again. Calls can therefore be nested, made
-from several threads at once, and made after a fork, which a shared pool would not survive.
+from several threads at once, and made after a fork, which a lasting pool would not survive. A run
+of many short calls can share one pool: see `Workers.pooled`.
 """
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import copy_context
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -84,11 +85,14 @@ class Workers:
         Is called in the calling thread only. With None, nothing is reported.
     step
         The name that `progress` is given, such as "Finding hotspots".
+    pool
+        The threads that `map` uses inside a `pooled` block.
     """
 
     threads: int = 1
     progress: Progress | None = None
     step: str = ""
+    pool: ThreadPoolExecutor | None = None
 
     def doing(self, step: str) -> "Workers":
         """Report that a new step has begun, and return the same workers under its name."""
@@ -100,6 +104,16 @@ class Workers:
         """Tell the progress callback, if there is one, how much of the step is done (0 to 1)."""
         if self.progress:
             self.progress(self.step, share_done)
+
+    @contextmanager
+    def pooled(self) -> Iterator["Workers"]:
+        """The same workers, whose calls of `map` share their threads until the block ends.
+
+        Starting threads takes half a millisecond, which would be a quarter of a quick DBSCAN. The
+        function that such a `map` runs must not use these workers, or it could wait for itself.
+        """
+        with nullcontext(self.pool) if self.pool else _thread_pool(self.threads) as pool:
+            yield replace(self, pool=pool)
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Call a function on every item, and report progress after each.
@@ -118,8 +132,9 @@ class Workers:
             The results, in the order of the items.
         """
         results = []
-        with _thread_pool(self.threads) as pool:
-            mapper = pool.map if self.threads > 1 and len(items) > 1 else map
+        with self.pooled() as workers:
+            is_shared_out = self.threads > 1 and len(items) > 1
+            mapper = workers.pool.map if workers.pool and is_shared_out else map
             for result in mapper(function, items):
                 results.append(result)
                 self.report(len(results) / len(items))

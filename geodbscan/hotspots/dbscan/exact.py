@@ -41,7 +41,8 @@ def dbscan(
     """
     if not points.size:
         return Clusters(np.empty(0, np.int32), np.empty(0, dtype=bool))
-    return cluster_tree(build_tree(points, weights, workers), eps_m, min_samples, workers)
+    with workers.pooled() as pooled:
+        return cluster_tree(build_tree(points, weights, pooled), eps_m, min_samples, pooled)
 
 
 def dbscan_spots(eps_m: float, min_samples: int, spots: Spots, workers: Workers) -> Clusters:
