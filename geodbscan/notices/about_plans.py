@@ -180,7 +180,8 @@ def shares_of_other_files(has_bays: bool) -> Words:
     lost = "trips a day are the file's own" + (" and bays were not counted" if has_bays else "")
     return (
         f"It is not known what share of all trips these are, so {lost}.",
-        "The earlier plan's shares are for other files. Give --sample-share for these.",
+        "The earlier plan's shares are for other files. "
+        "Give --sample-share for these, with any --dwell and --stand-share.",
     )
 
 
