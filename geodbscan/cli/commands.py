@@ -197,6 +197,7 @@ def _finish(summary: Any, out: str, page: str) -> None:
 
 
 def main() -> None:
+    """Run the command that the process was started with."""
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     prepare_process()
     try:

@@ -169,7 +169,18 @@ def read_csv_table(folder: Path, name: str) -> pd.DataFrame:
 
 
 def read_tables(folder: Path, summary: PlanSummary, files: list[str]) -> PlanTables:
-    """Every table of a saved plan but its trips."""
+    """Read every table of a saved plan but its trips.
+
+    Parameters
+    ----------
+    folder, summary, files
+        The plan's folder, and what `read_summary` gave for it.
+
+    Returns
+    -------
+    PlanTables
+        Without `by_area`, which needs the trips.
+    """
     csv = partial(read_csv_table, folder)
 
     def shapes_in(name: str) -> Any:

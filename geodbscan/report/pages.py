@@ -33,7 +33,20 @@ if TYPE_CHECKING:
 
 
 def plan_page(found: PlanData, basemap: Basemap, commands: list[tuple[str, str]]) -> str:
-    """report.html. `commands` repeat the plan, and each comes after the folder to run it in."""
+    """Render report.html.
+
+    Parameters
+    ----------
+    found, basemap
+        The plan, and what to draw its map over.
+    commands
+        Pairs of a folder, in words, and the command that repeats the plan from there.
+
+    Returns
+    -------
+    str
+        The whole page.
+    """
     framing, shown = frame_plan(found), shown_stations(found)
     trial = trial_data(found, shown.times)
     return render(
@@ -69,6 +82,7 @@ def _busiest(found: PlanData) -> list[Any]:
 
 
 def plan_folium(found: PlanData, basemap: Basemap) -> "folium.Map":
+    """A plan's live map, for a notebook."""
     from geodbscan.report.maps.webmap import folium_map
 
     framing, shown = frame_plan(found), shown_stations(found)
@@ -77,6 +91,7 @@ def plan_folium(found: PlanData, basemap: Basemap) -> "folium.Map":
 
 
 def plan_picture(found: PlanData) -> "Figure":
+    """A plan's still map, as a matplotlib figure."""
     from geodbscan.report.charts import figures
     from geodbscan.report.maps import picture
 
@@ -118,6 +133,7 @@ def diff_page(found: Differences, basemap: Basemap) -> str:
 
 
 def diff_folium(found: Differences, basemap: Basemap) -> "folium.Map":
+    """A diff's live map, for a notebook."""
     from geodbscan.report.maps.webmap import folium_map
 
     return folium_map(diff_map(found, basemap), diff_still(found))

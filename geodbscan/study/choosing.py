@@ -94,7 +94,20 @@ def _behind_rules(prepared: Prepared) -> list[Any]:
 def siting_method(
     city: City, prepared: Prepared, demand: CityDemand, hotspots: FoundHotspots | None
 ) -> SitingMethod:
-    """The method that the request asks for. `demand` is that of `demand_to_choose_on`."""
+    """The way to choose new stations that a request asks for.
+
+    Parameters
+    ----------
+    city, prepared
+        The trips, and what is asked of them.
+    demand, hotspots
+        What `demand_to_choose_on` and `cluster` gave.
+
+    Returns
+    -------
+    SitingMethod
+        By search, at the hotspots, or the plain one that adds no station.
+    """
     request = prepared.request
     if request.search:
         return _by_search(city, prepared, demand, request.search)

@@ -22,7 +22,19 @@ from geodbscan.study.request import districts_of
 
 
 def make_diff(a: HeldPlan, b: HeldPlan, workers: Workers | None) -> Differences:
-    """What changes from plan A to plan B. Any `workers` take the place of B's own threads."""
+    """Find what changes from one plan to another.
+
+    Parameters
+    ----------
+    a, b
+        The plan before and the plan after. Both are scored on B's trips, by B's walk.
+    workers
+        If given, they take the place of the threads that B was made with.
+
+    Returns
+    -------
+    Differences
+    """
     refuse_other_city(a.data, b.data)
     demand = b.demand.demand
     if workers and isinstance(demand, LocalDemand):

@@ -50,7 +50,19 @@ class HeldPlan:
 
 
 def make_plan(city: City, request: PlanRequest, *, clusters: bool = True) -> HeldPlan:
-    """Make the plan that a request asks for. With `clusters` off, it has no hotspots."""
+    """Make the plan that a request asks for.
+
+    Parameters
+    ----------
+    city, request
+        The trips, which need not have been read yet, and what is asked of them.
+    clusters
+        Whether to look for hotspots. A plan that is only scored does without.
+
+    Returns
+    -------
+    HeldPlan
+    """
     # Load and clean.
     prepared, demand = load(city, request)
     # Cluster.

@@ -107,7 +107,21 @@ def _trips_by_cell(spots: Spots) -> tuple[Ints, Ints]:
 
 
 def street_walks(settings: Settings, extent: Extent, workers: Workers) -> Walks:
-    """Read the streets around the trips, downloading them first if --streets is osm."""
+    """Read the streets around the trips, downloading them first if --streets is osm.
+
+    Parameters
+    ----------
+    settings
+        For the `STREET_OPTIONS`, and the server to download from.
+    extent
+        Where the trips are. Streets that lie far beyond it are not kept.
+    workers
+        Told of the progress of a download.
+
+    Returns
+    -------
+    Walks
+    """
     streets, walk_m = settings["streets"], settings["walk_m"]
     if isinstance(streets, str):
         url = settings["overpass_url"] or kinds.URL.check(
