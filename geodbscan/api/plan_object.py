@@ -43,6 +43,7 @@ from geodbscan.study.source import (
     trip_source,
 )
 from geodbscan.study.start import Start
+from geodbscan.trips.already_cleaned import kept_with_trips
 
 if TYPE_CHECKING:
     import folium
@@ -98,7 +99,7 @@ class Plan:
         columns = TripColumns.of(self._found)
         table = self._found.outcomes.frame(partial(trips_frame, columns))
         if isinstance(table, pd.DataFrame):
-            table.attrs["geodbscan"] = {"time_basis": self._found.summary["time_basis"]}
+            table.attrs["geodbscan"] = kept_with_trips(self._found.summary)
         return table
 
     @cached_property
@@ -285,7 +286,7 @@ class Plan:
         was_handed_out = "stations" in vars(self)
         if not was_handed_out or self.stations.equals(_with_points(tables.stations)):
             return self._held
-        table = relabelled(tables.stations, self.stations)
+        table = relabelled(tables.stations, self.stations, self._found.summary)
         if table is None:
             raise InputError(
                 "plan.stations has been changed, and the plan's figures do not hold for it. "
@@ -326,7 +327,7 @@ class Plan:
             source = original_source(settings, self._earlier())
             if source is None:
                 table = self.trips.compute() if city.engine.client else self.trips
-                source = saved_source(settings, self._found.summary, table)
+                source = saved_source(settings, self._earlier(), table)
             city = open_city(source, settings, client, progress)
         return made_plan(city, resolved._replace(settings=with_own_trips(settings)))
 

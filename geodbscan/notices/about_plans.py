@@ -160,6 +160,14 @@ def point_and_columns_differ(table: str, stations: list[int]) -> Words:
     )
 
 
+def table_of_unknown_trips() -> Words:
+    return (
+        "It is not known which trips these stations were chosen from. If any of these were among "
+        "them, the expected share is too high.",
+        "Give --base the plan's folder, and not a copy of its table.",
+    )
+
+
 def base_breaks_spacing(count: int, spacing_m: float) -> Words:
     return (
         f"{counted(count, 'new station')} from the earlier plan {'is' if count == 1 else 'are'} "

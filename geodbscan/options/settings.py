@@ -14,6 +14,8 @@ from geodbscan.options.declared import OPTIONS, PlanOptions, ReadOptions, option
 FILES = "files"
 #: The key under which a settings file notes what its base held, so that a change can be noticed.
 BASE_CHECKSUM = "base_checksum"
+#: Where a plan took its trips from its base: the key for the files that they first came from.
+FIRST_FILES = "first_files"
 #: The value that switches off an option which a base plan or a settings file would bring.
 OFF = "none"
 #: These change how a plan is made, and never the plan, so they are not recorded.
@@ -116,7 +118,7 @@ def _is_off(name: str, value: Any) -> bool:
 
 
 def _checked(name: str, value: Any) -> Any:
-    if name == FILES:
+    if name in (FILES, FIRST_FILES):
         return kinds.TRIPS.check(value, "The trips")
     if name == BASE_CHECKSUM:
         return str(value)

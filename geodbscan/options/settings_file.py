@@ -16,6 +16,7 @@ from geodbscan.options.declared import OPTIONS
 from geodbscan.options.settings import (
     BASE_CHECKSUM,
     FILES,
+    FIRST_FILES,
     INHERITED,
     READ,
     UNRECORDED,
@@ -35,7 +36,7 @@ _TAKES_FILE = (kinds.FILE, kinds.STREETS, kinds.PLAN, kinds.AREA)
 
 def _keys() -> dict[str, str]:
     """The keyword for each key that a settings file may have. Flags work too, without dashes."""
-    keys = {FILES: FILES, BASE_CHECKSUM: BASE_CHECKSUM}
+    keys = {name: name for name in (FILES, FIRST_FILES, BASE_CHECKSUM)}
     for name, option in OPTIONS.items():
         if name in ("config", "scheduler", "out"):
             continue
@@ -80,9 +81,10 @@ def _from_folder(folder: Path, name: str, value: Any) -> Any:
     """The value, with any relative path in it made to start from the folder."""
     from geodbscan.trips.filters import is_box
 
-    if name == FILES and isinstance(value, list):
+    is_trips = name in (FILES, FIRST_FILES)
+    if is_trips and isinstance(value, list):
         return [_from_folder(folder, name, one) for one in value]
-    takes_file = name == FILES or (name in OPTIONS and OPTIONS[name].kind in _TAKES_FILE)
+    takes_file = is_trips or (name in OPTIONS and OPTIONS[name].kind in _TAKES_FILE)
     if not (takes_file and isinstance(value, str)) or is_keyword(name, value) or is_box(value):
         return value
     return Path(os.path.realpath(folder), os.path.expanduser(value))
@@ -94,7 +96,7 @@ def with_own_trips(settings: Settings) -> Settings:
     That file is cleaned and filtered already, so the options for reading no longer apply.
     """
     spent = [name for name in READ if name not in INHERITED]
-    return settings.without(spent).with_values(files=[OWN_TRIPS])
+    return settings.without([*spent, FIRST_FILES]).with_values(files=[OWN_TRIPS])
 
 
 def settings_writers(settings: Settings, folder: Path) -> dict[str, Callable[[Path], Any]]:
@@ -125,7 +127,7 @@ def settings_writers(settings: Settings, folder: Path) -> dict[str, Callable[[Pa
     if isinstance(streets, Downloaded):
         given["streets"] = Path(DOWNLOAD_FILE)
         writers[DOWNLOAD_FILE] = partial(Path.write_bytes, data=streets.pbf)
-    names = [name for name in (FILES, *OPTIONS, BASE_CHECKSUM) if name in given]
+    names = [name for name in (FILES, *OPTIONS, FIRST_FILES, BASE_CHECKSUM) if name in given]
     values = {name: _for_file(name, given[name], folder) for name in names}
     return {NAME: partial(_write_settings, values), **writers}
 

@@ -6,15 +6,25 @@ from typing import Any, TypedDict
 
 import pandas as pd
 
-from geodbscan.demand.areas import ZONES
 from geodbscan.inputs.folders import listed_outputs
 from geodbscan.inputs.geography.layers import Layer
-from geodbscan.plans.opening import measured_stations, read_csv_table, read_summary
+from geodbscan.plans.opening import made_labels, measured_stations, read_csv_table, read_summary
 from geodbscan.plans.summary import OSM_CREDIT, Lineage, PlanSummary
 from geodbscan.stations.today import todays_rows
 
 #: The key in a DataFrame's `attrs` under which `plan.stations` carries its history, as JSON.
 HISTORY_KEY = "geodbscan_history"
+#: The options on which the choice of eps and min_samples for some trips depends.
+HOTSPOT_OPTIONS = (
+    "method",
+    "eps_m",
+    "min_samples",
+    "max_stations",
+    "max_repeats",
+    "count_routines",
+    "count_events",
+    "walk_m",
+)
 
 
 class History(TypedDict):
@@ -29,8 +39,10 @@ class History(TypedDict):
     today: list[list[Any]]
     #: Which of `street` and `district` the plan made, if its table has them.
     made_labels: list[str]
-    #: The name of the plan's file of districts, if it had one.
-    districts: str | None
+    #: The eps, min_samples and reason of its hotspots, if it has any.
+    hotspots: list[Any] | None
+    #: The values of `HOTSPOT_OPTIONS` that it had.
+    hotspots_asked: list[Any]
     #: Whether its places and names are owed to OpenStreetMap.
     from_osm: bool
     #: Its numbers of rows read, trips and served trips.
@@ -41,19 +53,16 @@ def history_of(
     summary: PlanSummary, stations: pd.DataFrame, closed: pd.DataFrame | None
 ) -> History:
     """The history of a plan with this summary, stations.csv and closed.csv."""
-    districts = summary["settings"].get("districts")
-    made_labels = []
-    if summary["distance"] == "street":
-        made_labels.append("street")
-    if districts or (summary["estimated"] and summary["estimated"]["positions"] == ZONES):
-        made_labels.append("district")
     return {
         "lineage": summary["lineage"],
         "chosen_from": summary["chosen_from"],
         "goal": summary["goal"] or summary["lineage"].get("goal", "access"),
         "today": todays_rows(stations, closed).to_numpy().tolist(),
-        "made_labels": made_labels,
-        "districts": districts,
+        "made_labels": made_labels(summary),
+        "hotspots": [summary["eps_m"], summary["min_samples"], summary["reason"]]
+        if summary["method"]
+        else None,
+        "hotspots_asked": [summary["settings"].get(name) for name in HOTSPOT_OPTIONS],
         "from_osm": OSM_CREDIT in summary["credits"],
         "totals": [summary["rows_read"], summary["trips"], summary["served"]],
     }

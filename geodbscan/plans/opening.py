@@ -15,6 +15,7 @@ import shapely
 
 from geodbscan._core.limited_reading import read_nested
 from geodbscan._core.sphere import Points, distance_m
+from geodbscan.demand.areas import ZONES
 from geodbscan.errors import InputError
 from geodbscan.evaluation import closures
 from geodbscan.evaluation.by_district import Districts
@@ -121,7 +122,14 @@ def _edited_station_files(folder: Path, summary: PlanSummary) -> list[str]:
     return [name for name in (_CSV, _GEOJSON) if name in changed]
 
 
-def relabelled(measured: pd.DataFrame, edited: Layer) -> pd.DataFrame | None:
+def made_labels(summary: PlanSummary) -> list[str]:
+    """Which of the `PLACE_LABELS` a plan works out for its stations."""
+    labels = ["street"] if summary["distance"] == "street" else []
+    has_zones = summary["estimated"] and summary["estimated"]["positions"] == ZONES
+    return [*labels, "district"] if summary["settings"].get("districts") or has_zones else labels
+
+
+def relabelled(measured: pd.DataFrame, edited: Layer, summary: PlanSummary) -> pd.DataFrame | None:
     """A plan's station table with the changes in an edited copy of it that no figure depends on.
 
     Parameters
@@ -130,6 +138,9 @@ def relabelled(measured: pd.DataFrame, edited: Layer) -> pd.DataFrame | None:
         The table as the plan made it.
     edited
         The copy. Its `name`, `ref`, `fixed`, `street`, `district` and own columns are taken over.
+        A changed `street` or `district` goes beside one that the plan works out, as the user's own.
+    summary
+        The plan's.
 
     Returns
     -------
@@ -156,8 +167,13 @@ def relabelled(measured: pd.DataFrame, edited: Layer) -> pd.DataFrame | None:
             table[name] = copy[name]
     users = copy[own_columns(copy)]
     for label in PLACE_LABELS:
-        if OWN_PREFIX + label in users and OWN_PREFIX + label not in measured:
-            table[label] = users.pop(OWN_PREFIX + label)
+        own = OWN_PREFIX + label
+        if own not in users or own in measured:
+            continue
+        if label not in made_labels(summary):
+            table[label] = users.pop(own)
+        elif (users[own] == measured[label].fillna("")).all():
+            del users[own]
     return table.join(users)
 
 
@@ -254,7 +270,7 @@ def _read_stations(folder: Path, summary: PlanSummary) -> pd.DataFrame:
     assert measured is not None, "station_file refuses where both files were edited"
     if not _edited_station_files(folder, summary):
         return measured
-    table = relabelled(measured, latest)
+    table = relabelled(measured, latest, summary)
     if table is None:
         raise InputError(
             f"The stations in {latest} have been changed or damaged since they were measured, so "

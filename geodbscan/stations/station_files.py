@@ -22,6 +22,8 @@ POSITIONS_KEY = "geodbscan_positions"
 _READ_COLUMNS = ("station", "existing", "fixed", "phase")
 #: Up to nine digits, since trips.parquet holds a station's number in 32 bits.
 _NUMBER = r"0*[1-9][0-9]{0,8}(?:[.,]0*)?"
+#: Fewer steps than this in an order of building often all fall by chance.
+_LEAST_STEPS = 8
 # As spreadsheets write TRUE and FALSE in the languages whose column names are known. `plain` takes
 # the point out of 1.0 and 0.0.
 _YES = {"true", "1", "10", "yes", "y", "x", "existing", "fixed"}
@@ -39,6 +41,8 @@ class StationFile(NamedTuple):
         With their numbers, kinds and the user's own columns. A row with no number has 0.
     trips_served
         What the table says each serves, with NaN where it does not say.
+    goal
+        "served" if its order of building shows that it was sited for that, and otherwise "access".
     conflicts
         A warning, if any row's point is not where its lat and lon say.
     notices
@@ -47,6 +51,7 @@ class StationFile(NamedTuple):
 
     stations: Stations
     trips_served: Floats
+    goal: str
     conflicts: list[Notice]
     notices: list[Notice]
 
@@ -83,7 +88,17 @@ def read_stations(
     table = stations.table.assign(has_made_name=are_made(stations.table.join(labels)))
     table = table.join(users_columns(others, made_labels))
     served = _whole_or_blank(others, "trips_served")
-    return StationFile(Stations(table, stations.last_number), served, conflicts, file.warnings)
+    goal = _goal(table.assign(trips_added=_whole_or_blank(others, "trips_added")))
+    return StationFile(
+        Stations(table, stations.last_number), served, goal, conflicts, file.warnings
+    )
+
+
+def _goal(table: pd.DataFrame) -> str:
+    """Only in a plan for the served share does each station add fewer trips than the one before."""
+    in_order = table.dropna(subset=["build_order", "trips_added"]).sort_values("build_order")
+    steps = in_order.groupby("phase", dropna=False)["trips_added"].diff().dropna()
+    return "served" if len(steps) >= _LEAST_STEPS and (steps <= 0).all() else "access"
 
 
 def read_stands(layer: Layer, encoding: str | None = None) -> tuple[Stations, list[Notice]]:

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from geodbscan.hotspots.choice import FoundHotspots, find_hotspots, within_limit
+from geodbscan.hotspots import choice
+from geodbscan.hotspots.choice import ClusterParameters, FoundHotspots, find_hotspots, within_limit
 from geodbscan.hotspots.outlines import outline_hotspots
+from geodbscan.plans.history import HOTSPOT_OPTIONS
 from geodbscan.siting.by_search import BySearch
 from geodbscan.siting.centroids import AtHotspots, CentroidSettings
 from geodbscan.siting.constraints.rules import Rules
@@ -67,6 +69,9 @@ def cluster(city: City, prepared: Prepared, demand: CityDemand) -> FoundHotspots
         return None
     if request.clustering.is_searched:
         demand = city.discounted(demand, request.settings)
+    of_base = _parameters_of_base(city, request, demand.unit)
+    if of_base:
+        return _hotspots_at(city, demand, *of_base)
     # The rules bear on the choice of parameters only where the hotspots are to be the stations.
     rules = Rules(StraightLine(walk_m))
     made_from = [demand, walk_m, *vars(request.clustering).values()]
@@ -81,7 +86,34 @@ def cluster(city: City, prepared: Prepared, demand: CityDemand) -> FoundHotspots
         found = find_hotspots(*demand.to_cluster(), asked, judge, walk_m, city.workers, brief=brief)
         return within_limit(found)._replace(demand=demand.labelled(found.demand))
 
-    return city.memory.recall("hotspots", made_from, find)
+    found = city.memory.recall("hotspots", made_from, find)
+    # A plan that starts from this one will ask for the same by their parameters.
+    city.memory.recall("hotspots at", [demand, *found.setting, found.reason], lambda: found)
+    return found
+
+
+def _parameters_of_base(
+    city: City, request: PlanRequest, unit: int
+) -> tuple[ClusterParameters, str] | None:
+    """A base plan's parameters and its reason for them, if its trips and options are this one's."""
+    history, counts = request.start.history, city.trips.counts
+    if request.is_at_hotspots or history is None or history["hotspots"] is None:
+        return None
+    has_same_trips = history["totals"][:2] == [counts.rows_read, counts.trips]
+    if not has_same_trips or history["hotspots_asked"] != request.settings.values(HOTSPOT_OPTIONS):
+        return None
+    eps_m, min_samples, reason = history["hotspots"]
+    return ClusterParameters(eps_m, -(-min_samples // unit)), reason
+
+
+def _hotspots_at(
+    city: City, demand: CityDemand, parameters: ClusterParameters, reason: str
+) -> FoundHotspots:
+    return city.memory.recall(
+        "hotspots at",
+        [demand, *parameters, reason],
+        lambda: FoundHotspots(parameters, reason, *choice.cluster(demand.demand, parameters)),
+    )
 
 
 def _behind_rules(prepared: Prepared) -> list[Any]:

@@ -30,7 +30,7 @@ from geodbscan.study.city import City
 from geodbscan.study.city_demand import CityDemand, EstimatedDemand
 from geodbscan.study.engine import Engine
 from geodbscan.study.planning import HeldPlan
-from geodbscan.study.resolving import saved_settings
+from geodbscan.study.resolving import EarlierPlan, saved_settings
 from geodbscan.study.source import saved_source
 from geodbscan.trips.sample_shares import least_share
 
@@ -87,7 +87,7 @@ def _saved_city(folder: Path, summary: PlanSummary, settings: Settings, engine: 
     reading = settings.only(["sample_share"])
     if summary["estimated"] and summary["estimated"]["positions"] == ZONES:
         reading = reading.with_values(zones=folder / "zones.geojson", zone_id="zone")
-    source = saved_source(reading, summary, folder)
+    source = saved_source(reading, EarlierPlan(reading, summary), folder)
     return City(replace(source, reading=replace(source.reading, results=True)), engine)
 
 

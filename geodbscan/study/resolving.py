@@ -7,11 +7,20 @@ from typing import Any, NamedTuple
 
 from geodbscan.errors import InputError, Notice, notice
 from geodbscan.inputs.formats.gis import split_layer
-from geodbscan.inputs.sources import list_files
+from geodbscan.inputs.sources import existing_file, list_files
 from geodbscan.options import kinds, settings_file
 from geodbscan.options.combinations import layered, refuse_contradictions
 from geodbscan.options.declared import HOTSPOTS, OPTIONS
-from geodbscan.options.settings import BASE_CHECKSUM, FILES, INHERITED, NO_SETTINGS, OFF, Settings
+from geodbscan.options.settings import (
+    BASE_CHECKSUM,
+    FILES,
+    FIRST_FILES,
+    INHERITED,
+    NO_SETTINGS,
+    OFF,
+    READ,
+    Settings,
+)
 from geodbscan.plans.opening import damaged, read_summary
 from geodbscan.plans.summary import PlanSummary
 from geodbscan.trips.sample_shares import shares_for_files
@@ -63,9 +72,11 @@ def resolve(
     if settings.has("config"):
         of_file = settings_file.read_settings(settings["config"])
         if "base" in settings.given:
-            of_file = of_file.without([BASE_CHECKSUM])
+            of_file = of_file.without([BASE_CHECKSUM, FIRST_FILES])
         settings = layered(settings, of_file)
     settings = layered(settings, of_study)
+    if isinstance(settings["base"], Path):
+        existing_file(settings["base"])
     folder = plan_folder(settings["base"])
     if folder:
         base = saved_plan(folder)
@@ -77,7 +88,10 @@ def resolve(
 
 def inherit(settings: Settings, base: EarlierPlan) -> Resolved:
     """The settings, with whatever a base plan passes on and they do not say themselves."""
-    passed_on = base.settings.only(INHERITED).without(settings.given)
+    passed_on = base.settings.only(INHERITED)
+    if not settings.has(FILES):
+        passed_on = passed_on.over(_first_reading(base.settings))
+    passed_on = passed_on.without(settings.given)
     if any(name in settings.given for name in _OF_HOTSPOTS):
         passed_on = passed_on.without(_OF_HOTSPOTS)
     notices = []
@@ -92,6 +106,16 @@ def inherit(settings: Settings, base: EarlierPlan) -> Resolved:
             notices.append(notice("shares_of_other_files", has_bays=passed_on.has("dwell_s")))
             passed_on = passed_on.without(["sample_share", *_OF_BAYS])
     return Resolved(layered(settings, passed_on), tuple(notices))
+
+
+def _first_reading(base: Settings) -> Settings:
+    """How a base's trips were read, and from which files, unless they came from none."""
+    files = base[FILES] if base.has(FILES) else base[FIRST_FILES]
+    if not isinstance(files, list) or any(
+        file.name == settings_file.OWN_TRIPS.name for file in files
+    ):
+        return base.only(READ)
+    return base.only(READ).with_values(first_files=files)
 
 
 def _shares_of(trips: Any, shares: Mapping[str, float]) -> dict[str, float] | None:

@@ -18,7 +18,7 @@ from geodbscan.inputs.sources import list_files, table_names
 from geodbscan.notices import is_about_reading
 from geodbscan.options.declared import OPTIONS
 from geodbscan.options.kinds import is_table
-from geodbscan.options.settings import FILES, INHERITED, READ, Settings
+from geodbscan.options.settings import FILES, FIRST_FILES, READ, Settings
 from geodbscan.options.settings_file import OWN_TRIPS
 from geodbscan.plans.opening import damaged
 from geodbscan.plans.summary import PlanSummary
@@ -84,15 +84,18 @@ def trip_source(settings: Settings) -> TripSource:
     if folder is None:
         raise InputError("Name at least one file of pickups, or give --config or --base.")
     base = saved_plan(folder)
-    return original_source(settings, base) or saved_source(settings, base.summary, folder)
+    return original_source(settings, base) or saved_source(settings, base, folder)
 
 
 def changed_reading(settings: Settings, base: EarlierPlan) -> list[str]:
-    """The options of reading that the settings give otherwise than a base plan had them."""
-    given = settings.only([*READ, "sample_share"])
-    if not any(isinstance(one["sample_share"], dict) for one in (settings, base.settings)):
-        given = given.without(["sample_share"])  # One share for all the files weights no row.
-    return [name for name in given.given if not _is_same(settings[name], base.settings[name])]
+    """The options of reading that the settings give otherwise than a base's trips had them."""
+    names = [name for name in READ if name in settings.given]
+    if any(isinstance(one["sample_share"], dict) for one in (settings, base.settings)):
+        names.append("sample_share")  # One share for all the files would weight no row.
+    changed = [name for name in names if not _is_same(settings[name], base.settings[name])]
+    # A plan of a DataFrame's trips has its options of reading in its summary alone.
+    typed, applied = settings.reading_record(), base.summary["reading"] or {}
+    return [name for name in changed if name not in typed or typed[name] != applied.get(name)]
 
 
 def _is_same(one: Any, other: Any) -> bool:
@@ -109,16 +112,15 @@ def original_source(settings: Settings, base: EarlierPlan) -> TripSource | None:
     applied = base.summary["reading"] or {}
     if all(name in _PLAIN_FILTERS and name not in applied for name in changed):
         return None
-    files = base.settings[FILES]
-    if isinstance(files, list) and all(file.name != OWN_TRIPS.name for file in files):
-        source = _given_source(settings.over(base.settings.only([FILES, *READ])))
+    if settings.has(FIRST_FILES):
+        source = _given_source(settings.with_values(files=settings[FIRST_FILES]))
         fault = InputError(
             f"{OPTIONS[changed[0]].flag} needs the files that the earlier plan was made from, and "
             "they have changed since. Name them to use them as they are now."
         )
         return replace(source, must_have=(base.summary["rows_read"], fault))
     for name in changed:
-        if name in applied:
+        if name in applied or name == "sample_share":
             raise InputError(
                 f"The earlier plan's trips were read with another {OPTIONS[name].flag}, which "
                 "cannot be undone. Name the files of pickups too."
@@ -126,31 +128,30 @@ def original_source(settings: Settings, base: EarlierPlan) -> TripSource | None:
     return None
 
 
-def saved_source(
-    settings: Settings, summary: PlanSummary, saved: Path | pd.DataFrame
-) -> TripSource:
+def saved_source(settings: Settings, base: EarlierPlan, saved: Path | pd.DataFrame) -> TripSource:
     """A plan's own trips, with any further filters that the settings give.
 
     Parameters
     ----------
     settings
         Of the run that is to use them.
-    summary, saved
-        The plan's summary, and its folder or its table of trips.
+    base, saved
+        The plan, and its folder or its table of trips.
 
     Returns
     -------
     TripSource
     """
-    applied = summary["reading"] or {}
-    further = settings.without([name for name in applied if name not in INHERITED])
-    record = {**applied, **further.only(set(READ) - set(INHERITED)).reading_record()} or None
+    summary = base.summary
+    further = settings.only(changed_reading(settings, base))
+    record = {**(summary["reading"] or {}), **further.reading_record()} or None
+    reading = further.over(settings.only(["zones", "zone_id", "sample_share"]))
     if isinstance(saved, pd.DataFrame):
-        source = _given_source(further.with_values(files=saved))
+        source = _given_source(reading.with_values(files=saved))
         return replace(source, record=record, saved_by=summary)
     if not (saved / OWN_TRIPS).exists():
         raise damaged(saved, f"{OWN_TRIPS} is missing")
-    source = _given_source(further.with_values(files=[saved / OWN_TRIPS]).without(["base"]))
+    source = _given_source(reading.with_values(files=[saved / OWN_TRIPS]))
     fault = damaged(saved, f"{OWN_TRIPS} does not have the rows that summary.json counts")
     return replace(source, record=record, saved_by=summary, must_have=(summary["rows_read"], fault))
 

@@ -32,6 +32,8 @@ class Start(NamedTuple):
         The stands as they are, with any that the base has closed or moved.
     history
         That of the plan which numbered the stations, if one did and it is known.
+    goal
+        "access" or "served": what the stations were sited for, as far as that is known.
     trips_served
         For a table with no known history: what it says that each of its stations serves.
     checksum
@@ -43,6 +45,7 @@ class Start(NamedTuple):
     stations: Stations = NO_STATIONS
     today: Stations = NO_STATIONS
     history: History | None = None
+    goal: str = "access"
     trips_served: Floats | None = None
     checksum: str | None = None
     notices: tuple[Notice, ...] = ()
@@ -52,9 +55,8 @@ class Start(NamedTuple):
         """Start from a plan's stations, which may have been edited since it had this history."""
         last_number = max(stations.last_number, history["lineage"]["last_station"])
         stands = today.as_stands(pd.DataFrame(history["today"], columns=today.COLUMNS))
-        return cls(
-            Stations(stations.table, last_number), today.corrected(stands, stations), history
-        )
+        stands = today.corrected(stands, stations)
+        return cls(Stations(stations.table, last_number), stands, history, history["goal"])
 
     def with_stands(self, stands: Stations) -> "Start":
         """Add those of some existing stands that it does not have, and has not closed."""
@@ -93,7 +95,7 @@ def _read_base(settings: Settings) -> Start:
     stations, notices = file.stations, (*file.conflicts, *file.notices)
     if history is None:
         stands = stations.take(stations.existing)
-        return Start(stations, stands, trips_served=file.trips_served, notices=notices)
+        return Start(stations, stands, None, file.goal, file.trips_served, notices=notices)
     checksum = _checksum(stations, history) if isinstance(table, Path) else None
     if settings[BASE_CHECKSUM] not in (None, checksum):
         raise InputError(

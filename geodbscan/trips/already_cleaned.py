@@ -4,7 +4,7 @@ Their rejections stand, and their other columns pass through as they are.
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -54,8 +54,9 @@ def earlier_record(table: Table) -> dict[str, Any]:
     Returns
     -------
     dict
-        Any of "time_basis", "options", "inputs" and "warning_details". They come from a DataFrame's
-        `attrs`, or from the summary.json beside a trips.parquet. Empty if nothing is known.
+        Any of "time_basis", "options", "zone_id", "inputs" and "warning_details". They come from a
+        DataFrame's `attrs`, or from the summary.json beside a trips.parquet. Empty if nothing is
+        known.
     """
     if isinstance(table, FrameTable):
         return dict(table.frame.attrs.get("geodbscan", {}))
@@ -72,12 +73,20 @@ def time_zone(table: Table) -> str | None:
     return None if basis in ("as written", "partly UTC") else basis
 
 
+def kept_with_trips(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """What a plan's summary says that is needed to read its table of trips again."""
+    return {
+        "time_basis": summary["time_basis"],
+        "options": summary.get("reading"),
+        "zone_id": summary["inputs"][0]["columns"].get("zone_id"),
+    }
+
+
 def _summary_of(trips: Path) -> dict[str, Any]:
     try:
         summary = read_nested(trips.with_name("summary.json"), json.loads)
-        record = {"time_basis": summary["time_basis"], "options": summary.get("reading")}
-        return record if trips.name in summary["files"] else {}
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        return kept_with_trips(summary) if trips.name in summary["files"] else {}
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return {}
 
 

@@ -16,6 +16,7 @@ from geodbscan.report.text import diff_text
 from tests.builders import CASES, FIXED, SAMPLE, at, frame, layer, metres, run, town
 
 HERE = tuple(at((300, 1200))[0])
+ALL = layer([shapely.box(-900, -900, 2999, 2999)], name=["All"])
 
 
 def month(seed, trips=600, start="2026-04-01"):
@@ -61,7 +62,9 @@ def test_the_allowance_for_overfitting_follows_the_trips_that_were_seen(job):
     half_seen = first.score(pd.concat([month(0), month(1)]))
     assert allowance(half_seen) == pytest.approx(allowance(first) / 2, rel=0.3)
     for base in (a, job / "copy.csv"):
-        assert allowance(geodbscan.plan(month(1), base=base, **FIXED)) == 0
+        unseen = geodbscan.plan(month(1), base=base, **FIXED)
+        kinds = [warning["kind"] for warning in unseen.summary["warning_details"]]
+        assert (allowance(unseen), "table_of_unknown_trips" in kinds) == (0, base != a)
 
 
 def test_a_plan_saved_with_no_sample_of_its_trips_keeps_its_allowance(job):
@@ -93,8 +96,47 @@ def test_a_filter_is_widened_from_the_first_files_or_refused(job):
     assert geodbscan.plan(base=job / "early", end="2026-04-20").summary["trips"] == 400
     assert geodbscan.plan(base=job / "early", where="fleet=a").summary["trips"] == 100
     geodbscan.plan(base=job / "early", drop=[1]).save(job / "b")
+    geodbscan.plan(base=job / "b", drop=[2]).save(job / "c")
+    assert geodbscan.plan(base=job / "c", end="2026-04-20", where="fleet=a").summary["trips"] == 200
+    geodbscan.plan(month(0), end="2026-04-10", stations=2, **FIXED).save(job / "frame")
+    assert geodbscan.plan(base=job / "frame", end="2026-04-10").summary["trips"] == 200
     with pytest.raises(InputError, match="another end, which cannot be undone"):
-        geodbscan.plan(base=job / "b", end="2026-04-20")
+        geodbscan.plan(base=job / "frame", end="2026-04-20")
+    with pytest.raises(InputError, match="another sample_share"):
+        geodbscan.plan(base=job / "frame", sample_share={"trips.csv": 0.5})
+
+
+def test_other_shares_reweigh_the_first_files_at_any_remove(job):
+    geodbscan.plan(base=job / "a", sample_share={"trips.csv": 0.1}).save(job / "b")
+    geodbscan.plan(base=job / "b").save(job / "c")
+    for share, trips in ((None, 6000), ({"trips.csv": 0.5}, 1200), (0.5, 600)):
+        assert geodbscan.plan(base=job / "c", sample_share=share).summary["trips"] == trips
+
+
+def test_a_plan_of_zones_is_a_base_by_the_same_ids(tmp_path):
+    """Both columns of the polygons have the trips' ids, and only the first name tells which."""
+    boxes = [shapely.box(x, 0, x + 500, 500) for x in (0, 2000)]
+    zones = layer(boxes, ward=[1, 2], cell=[2, 1])
+    first = geodbscan.plan(pd.DataFrame({"ward": [1] * 90 + [2] * 10}), zones=zones, stations=1)
+    first.save(tmp_path / "a")
+    geodbscan.plan(base=first).save(tmp_path / "b")
+    for again in (geodbscan.plan(base=tmp_path / "a"), geodbscan.plan(config=tmp_path / "b")):
+        assert again.summary["served"] == first.summary["served"] > 50
+
+
+def test_a_plan_with_no_stations_is_a_base(tmp_path):
+    empty = geodbscan.plan(frame(town(0)), eps_m=1, min_samples=50)
+    empty.save(tmp_path)
+    for base in (empty, tmp_path):
+        assert geodbscan.plan(base=base, stations=2).stations["station"].tolist() == [1, 2]
+
+
+def test_a_base_keeps_the_hotspots_that_it_chose(tmp_path):
+    first = geodbscan.plan(frame(town(3, 3000)), existing=frame([(500, 500)]))
+    first.save(tmp_path / "a")
+    geodbscan.plan(base=tmp_path / "a").save(tmp_path / "b")
+    pd.testing.assert_frame_equal(geodbscan.plan(base=tmp_path / "b").hotspots, first.hotspots)
+    assert geodbscan.plan(base=tmp_path / "a", **FIXED).summary["eps_m"] == 50
 
 
 def test_settings_refuse_a_base_that_was_replaced(job):
@@ -108,6 +150,9 @@ def test_settings_refuse_a_base_that_was_replaced(job):
     assert (done.exit_code, "has been replaced" in done.stderr) == (2, True)
     assert (b / "stations.csv").read_bytes() == before
     assert len(geodbscan.plan(config=b, base=a).stations) == 4
+    shutil.rmtree(a)
+    with pytest.raises(InputError, match=r"no file or folder .*a\."):
+        geodbscan.plan(config=b)
 
 
 def test_a_base_with_no_change_is_the_same_plan(job):
@@ -170,14 +215,18 @@ def test_a_tables_own_street_and_district_are_kept(tmp_path):
         assert later.stations[[*labels, "own_side"]].to_dict("list") == labels | {
             "own_side": ["n", "s"]
         }
-    counted = geodbscan.plan(
-        base=plan, districts=layer([shapely.box(-9, -9, 999, 999)], name=["All"])
-    )
+    counted = geodbscan.plan(base=plan, districts=ALL)
     assert counted.stations["district"].tolist() == ["All", "All"]
     assert counted.stations["own_district"].tolist() == labels["district"]
     counted.stations.loc[0, "street"] = "New St"
     counted.save(tmp_path / "b")
     assert geodbscan.open_plan(tmp_path / "b").stations["street"].tolist() == ["New St", "Low St"]
+    by_district = geodbscan.plan(trips, stations=1, districts=ALL, **FIXED)
+    by_district.stations["district"] = "Mine"
+    assert by_district.edit().stations.loc[0, ["district", "own_district"]].tolist() == [
+        "All",
+        "Mine",
+    ]
 
 
 def test_a_spacing_that_the_base_breaks_is_said():

@@ -118,7 +118,8 @@ def read_place_table(layer: Layer, encoding: str | None = None) -> PlaceTable:
             batches += _read(table)
         warnings += table.warnings + table.encoding_warnings()
     standard = pd.concat([first for first, _ in batches], ignore_index=True)
-    others = pd.concat([second for _, second in batches], ignore_index=True).fillna("")
+    others = pd.concat([second for _, second in batches], ignore_index=True)
+    others = others.astype("str").fillna("")  # With no rows, a column would have no type.
     lines = standard["line"].tolist()
     columns = {plain(name): others[name] for name in others}
     room = columns.get("maxbays")

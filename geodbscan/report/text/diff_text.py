@@ -74,7 +74,7 @@ def _over_time(summary: DiffSummary) -> str | None:
     if own is None or own["differs_in"] != ["trips"]:
         return None
     first, second = own["period"], None if summary["one_door"] else summary["period"]
-    when = ["of plan A's trips", "of plan B's"]
+    when = ["in plan A", "in plan B"]
     if first and second and first != second:
         days = first["first"], first["last"], second["first"], second["last"]
         with_year = len({day[:4] for day in days}) > 1

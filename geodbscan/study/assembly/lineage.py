@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geodbscan.errors import Notice, notice
 from geodbscan.evaluation.scoring import Figures, score
 from geodbscan.plans.history import History
 from geodbscan.plans.summary import Lineage
@@ -24,13 +25,27 @@ from geodbscan.study.preparing import Prepared
 from geodbscan.validation.overlap import share_seen, trips_sample
 from geodbscan.validation.replanning import NO_OPTIMISM, Replanner, Validation
 
+#: With fewer records than this for each station, a plan's optimism is a point or two, or more.
+_FEW_RECORDS_A_STATION = 300
+
 
 class Descent(NamedTuple):
-    """A plan's `lineage` and `chosen_from`, and the whole optimism of its stations on its trips."""
+    """What a plan owes to earlier ones.
+
+    Attributes
+    ----------
+    lineage, chosen_from
+        As in its summary.
+    optimism
+        That of all its stations, on its own trips.
+    notices
+        A warning, if that may be far too low.
+    """
 
     lineage: Lineage
     chosen_from: str | None
     optimism: Figures
+    notices: tuple[Notice, ...] = ()
 
 
 def trace_lineage(
@@ -59,15 +74,16 @@ def trace_lineage(
     """
     start = prepared.request.start
     history = start.history
+    notices: tuple[Notice, ...] = ()
     if history:
         inherited = _inherited_optimism(city, history, selection.kept.size)
     else:
-        inherited = _optimism_of_copy(city, prepared, demand)
+        inherited, notices = _optimism_of_copy(city, prepared, demand)
     optimism: Figures = {
         "served_share": validation.optimism["served_share"] + inherited["served_share"],
         "access": validation.optimism["access"] + inherited["access"],
     }
-    goal = goal or (history["goal"] if history else "access")
+    goal = goal or start.goal
     if history and not selection.decisions:
         lineage = history["lineage"] | {"last_station": stations.last_number, "goal": goal}
         return Descent(lineage, history["chosen_from"], optimism)
@@ -80,7 +96,7 @@ def trace_lineage(
         "goal": goal,
     }
     chosen_from = trips_sample(city.trips.rows) if any(optimism.values()) else None
-    return Descent(lineage, chosen_from, optimism)
+    return Descent(lineage, chosen_from, optimism, notices)
 
 
 def _new_id(given: Stations, stations: Stations) -> str | None:
@@ -103,27 +119,32 @@ def _inherited_optimism(city: City, history: History, kept_stations: int) -> Fig
     }
 
 
-def _optimism_of_copy(city: City, prepared: Prepared, demand: CityDemand) -> Figures:
+def _optimism_of_copy(
+    city: City, prepared: Prepared, demand: CityDemand
+) -> tuple[Figures, tuple[Notice, ...]]:
     """The optimism of a plan's table that has been copied away from the plan.
 
     If most of its new stations serve exactly the trips that the table says, these are the trips
     of that plan. Its optimism is then measured afresh, as that of a search for as many stations.
+    If they do not, these may be other trips or a part of the same, and a warning says so.
     """
     start = prepared.request.start
     if start.trips_served is None or np.isnan(start.trips_served).all():
-        return NO_OPTIMISM
+        return NO_OPTIMISM, ()
     table = start.stations.take(np.arange(len(start.trips_served)))
     served = score(demand.demand, prepared.walks.walking, table.points).by_station * demand.unit
+    records = demand.records(city.trips.counts)
     was_chosen = ~table.existing & (start.trips_served > 0)
     if 2 * (served == start.trips_served)[was_chosen].sum() <= was_chosen.sum():
-        return NO_OPTIMISM
+        could_matter = records < _FEW_RECORDS_A_STATION * was_chosen.sum()
+        return NO_OPTIMISM, (notice("table_of_unknown_trips"),) if could_matter else ()
     chosen, stands = table.take(was_chosen), table.take(~was_chosen)
     replanner = Replanner(
         demand.demand,
         replace(prepared.problem, constraints=(), start=stands),
-        BySearch(SearchSettings(chosen.size)),
+        BySearch(SearchSettings(chosen.size, goal=start.goal)),
         Selection(stands, chosen),
         (),
         city.workers,
     )
-    return replanner.optimism(table.points, demand.records(city.trips.counts))
+    return replanner.optimism(table.points, records), ()

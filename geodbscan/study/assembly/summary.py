@@ -163,7 +163,8 @@ def summarise(
         "lineage": chosen.descent.lineage,
         "chosen_from": chosen.descent.chosen_from,
     }
-    _set_warnings(summary, [*plan_notices(summary, tables), *summary["warning_details"]])
+    about_plan = [*plan_notices(summary, tables), *chosen.descent.notices]
+    _set_warnings(summary, [*about_plan, *summary["warning_details"]])
     return summary
 
 

@@ -5,6 +5,7 @@ sample, and taking the one that lies in a town: whether X is the easting or the 
 whether large whole numbers are degrees that lack their decimal point.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,7 +97,7 @@ def choose_position(table: Table, reading: ReadSettings) -> PositionColumns:
         columns = Position(names.index("lat"), names.index("lon"))
         position = PositionColumns(columns, ("lat", "lon"), crs=None, by_hand=True)
         is_zoned = ZONE in names and not _sample_positions(table, position).size
-        return _by_zone(table, reading, ZONE) if is_zoned else position
+        return _by_zone(table, _with_earlier_ids(table, reading), ZONE) if is_zoned else position
     if reading.zones and (
         reading.zone is not None or not has_position(names, table.points, wanted)
     ):
@@ -118,6 +119,15 @@ def choose_position(table: Table, reading: ReadSettings) -> PositionColumns:
     if position.crs is None and not (position.is_x_and_y or position.is_one_column):
         return _settle_scale(table, position)
     return position
+
+
+def _with_earlier_ids(table: Table, reading: ReadSettings) -> ReadSettings:
+    """Match a cleaned table's zones by the polygons' column that was used before, if any."""
+    if not reading.zones:
+        return reading
+    used = already_cleaned.earlier_record(table).get("zone_id")
+    fields = [field for field in reading.zones.fields if field.name == used]
+    return replace(reading, zones=reading.zones._replace(fields=fields or reading.zones.fields))
 
 
 def _by_zone(table: Table, reading: ReadSettings, given: Column | None) -> PositionColumns:

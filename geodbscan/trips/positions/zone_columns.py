@@ -58,7 +58,7 @@ def choose_zone_column(
     -------
     column : int
         The table's column, from 0.
-    field : Field
+    field : ZoneIdColumn
         The layer's column that has the same ids.
 
     Raises
@@ -111,7 +111,8 @@ def _matches(table: Table, columns: list[int], layer: ZoneLayer) -> list[_Match]
         pending = next(table.batches(columns), None)
         cells = pending.load().columns if pending else {}
     matches = []
-    for column, values in cells.items():
+    for column in columns if cells else ():  # A saved table gives all its columns.
+        values = cells[column]
         if pa.types.is_nested(values.type) or pa.types.is_binary(values.type):
             continue
         filled = max(pc.sum(pc.not_equal(as_text(values), "")).as_py() or 0, 1)
