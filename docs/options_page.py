@@ -13,7 +13,8 @@ _HEAD = """\
 
 `geodbscan plan` takes all of these. `tune` and `compare` take `--out` and those marked †. `diff`
 takes `--out` and those for the map and for computing. A plan's folder passes on those marked * when
-it is given as `--base`.
+it is given as `--base`. `--help` lists the dozen that most people need, and
+`--help-all` lists them all.
 
 Distances take m, km, ft or mi, and a bare number is metres. Shares are written as 80% or 0.8. The
 keyword is the option's name in [Python](python.md) and in

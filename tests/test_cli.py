@@ -64,7 +64,9 @@ def test_the_result_goes_to_standard_output_and_warnings_to_standard_error(tmp_p
     assert done.stdout.startswith(
         "1 station can be expected to put 12% of trips within a 300 m walk, by straight"
     )
-    assert "random pickups" in done.stdout
+    assert re.search(r"line \(likely \d+% to \d+%\)\.\n1 hotspot and", done.stdout)
+    assert len(done.stdout.splitlines()) == 5
+    assert "random pickups" in (tmp_path / "report.html").read_text()
     assert "lat = lat, lon = lon" in done.stdout
     assert "Warning: 1 hotspot is much wider" in done.stderr
 

@@ -94,7 +94,7 @@ def plan(files: Annotated[list[str] | None, _FILES] = None, **options: Any) -> N
             result = made_plan(open_city(source, settings, client, progress), resolved)
             result.save(out, tiles=tiles, attribution=attribution)
     summary: Any = result.summary
-    say([plan_text.answer(summary), *plan_text.context(summary), plan_text.hotspot_line(summary)])
+    say(plan_text.in_brief(summary))
     _finish(summary, out, "report.html")
 
 

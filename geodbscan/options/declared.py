@@ -55,6 +55,21 @@ GROUPS = (
     MAP,
     COMPUTING,
 )
+#: The options that most people need. --help shows these, and --help-all shows every option.
+COMMON = (
+    "out",
+    "walk_m",
+    "existing",
+    "streets",
+    "districts",
+    "stations",
+    "base",
+    "eps_m",
+    "min_samples",
+    "lat",
+    "lon",
+    "time",
+)
 
 
 class Option(NamedTuple):

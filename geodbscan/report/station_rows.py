@@ -148,7 +148,7 @@ def shown_stations(plan: PlanData) -> ShownStations:
 
 
 def _closed_stands(plan: PlanData) -> list[dict[str, Any]]:
-    """The stands that close, with what each loses and where its trips go.
+    """The stands that close or move, with what each loses and where its trips go.
 
     Not all of them have a number, so each is labelled by its row.
     """
@@ -157,7 +157,7 @@ def _closed_stands(plan: PlanData) -> list[dict[str, Any]]:
     return [
         {
             "label": f"{style.MARKS['closed'].sign}{place}",
-            "name": cell_text("name", row["name"]),
+            "name": _closed_name(row),
             "lat": round(row["lat"], privacy.DECIMALS),
             "lon": round(row["lon"], privacy.DECIMALS),
             "trips": row["trips_served"],
@@ -166,6 +166,11 @@ def _closed_stands(plan: PlanData) -> list[dict[str, Any]]:
         }
         for place, row in enumerate(rows, 1)
     ]
+
+
+def _closed_name(row: dict[str, Any]) -> str:
+    name, moved_m = cell_text("name", row["name"]), row.get("moved_m")
+    return name if pd.isna(moved_m) else f"{name} (moves {distance_text(row['moved_m'])})".strip()
 
 
 def cell_text(name: str, value: Any) -> str:

@@ -37,7 +37,9 @@ def test_the_command_and_python_offer_the_same_options(name):
     command = typer.main.get_command(app).commands[name]
     function = getattr(geodbscan, name)
     keywords = inspect.signature(function).parameters
-    assert {p.name for p in command.params} - ONLY_IN_A_TERMINAL == set(keywords) - ONLY_IN_PYTHON
+    assert {p.name for p in command.params} - {"help_all"} - ONLY_IN_A_TERMINAL == set(
+        keywords
+    ) - ONLY_IN_PYTHON
     assert keywords["walk_m"].default == 300
     assert all(re.search(rf"\b{keyword}\b", function.__doc__) for keyword in keywords)
     assert not re.search(r"--[a-z]", function.__doc__)
@@ -71,6 +73,19 @@ def test_help_starts_with_what_most_people_need_and_ends_with_examples():
     shown = run("plan", "--help").stdout
     assert shown.index("Start here") < shown.index("--stations") < shown.index("--eps")
     assert shown.splitlines()[-1].strip().startswith("geodbscan plan")
+
+
+@pytest.mark.parametrize("name", ["plan", "tune"])
+def test_help_shows_a_dozen_options_and_help_all_shows_them_all(name):
+    def flags(asked):
+        done = run(name, asked)
+        assert done.exit_code == 0
+        return set(re.findall(r"^  (--[a-z-]+)", done.stdout, re.MULTILINE)) - {"--help"}
+
+    declared = {flag for p in typer.main.get_command(app).commands[name].params for flag in p.opts}
+    assert flags("--help-all") == declared - {"files"}
+    assert {"--out", "--walk", "--help-all"} <= flags("--help")
+    assert len(flags("--help")) <= 13
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,21 @@ def test_the_proposal_leads(tmp_path, options, proposal):
     assert not re.search(r"centroid|candidate|bound|access|\b1 \w+ ?(stand|station)s", text)
 
 
+def test_the_weekly_peak_is_a_mean_and_a_gap_is_by_its_landmark(tmp_path):
+    """Fridays have the most trips in all, since there are three, and Mondays the most in one."""
+    hours = pd.date_range("2016-01-01", "2016-01-15 23:00", freq="h")
+    extra = 20 * ((hours.day_of_week == 4) & (hours.hour == 9))
+    extra += 25 * ((hours.day_of_week == 0) & (hours.hour == 23))
+    times = hours.repeat(6 + extra)
+    trips = frame(blobs((0, 0, len(times) - 500), (2000, 0, 500), spread_m=40))
+    trips = trips.sample(frac=1, random_state=0).assign(time=times)
+    options = {"stations": 1, "landmarks": frame([(2000, 0)], name="Spring St"), **FIXED}
+    text = first_screen(geodbscan.plan(trips, **options), tmp_path)
+    assert "The week is busiest on Mondays from 23:00 to 00:00." in text
+    assert "The largest gap is by Spring St, and" in text
+    assert "The week is" not in first_screen(geodbscan.plan(trips, days="mon", **options), tmp_path)
+
+
 def test_filters_and_new_bays_are_named(tmp_path):
     trips = TRIPS.sample(frac=1, random_state=0)
     trips["time"] = pd.date_range("2016-01-01", periods=len(trips), freq="20min")

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import geodbscan
+from geodbscan.report.text import plan_text
 from tests.builders import FIXED, at, blobs, frame, metres
 from tests.report.test_decision import WALK, first_screen
 
@@ -52,10 +53,20 @@ def test_a_dropped_and_a_moved_stand_are_listed_and_today_is_unchanged(plan, tmp
     assert edited.summary["closed"]["trips_lost"] == 460
     text = first_screen(edited, tmp_path)
     assert f"Moving 2 stands raises {WALK} from 50% to 54%." in text
+    assert "460 pickups lose the stand they have today, and no other is within a walk." in text
     assert "1 stand closes and 1 moves. 2 existing stands stay." in text
     assert pd.read_csv(tmp_path / "closed.csv")["name"].tolist() == ["Big", "Small"]
+    assert "Big (moves 2 km)" in (tmp_path / "report.html").read_text()
     more = first_screen(edited.edit(add=at((9000, 0))), tmp_path)
     assert "Closing 1 stand, moving 1 and opening 2 raises" in more
+
+
+def test_the_terminal_and_the_page_say_who_loses_what(plan, tmp_path):
+    edited = plan.edit(drop=[number(plan, "Small")], move={number(plan, "Big"): at((50, 0))[0]})
+    _, today = plan_text.in_brief(edited.summary)
+    assert today == "Today's 4 stands serve 50%. 1 stand would close and 1 would move."
+    lose = "460 pickups lose the stand they have today, and 60 of them have no other within a walk."
+    assert lose in first_screen(edited, tmp_path)
 
 
 def test_a_stand_that_is_moved_back_has_not_changed(plan):

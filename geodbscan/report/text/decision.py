@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from geodbscan._core.units import counted, distance_text, percent, share_text
 from geodbscan.evaluation.by_district import OUTSIDE
 from geodbscan.plans.results import PlanData
 from geodbscan.plans.summary import PlanSummary
+from geodbscan.report import privacy
 from geodbscan.report.text import plan_text
+from geodbscan.trips.filters import DAYS
 
 #: As many names as a sentence can carry, and the most letters of each.
 _MOST_NAMED, _LONGEST_NAME = 3, 70
@@ -95,6 +98,11 @@ def _name(name: str) -> str:
     return plan_text.shortened(name, _LONGEST_NAME)
 
 
+def _located(name: str) -> str:
+    """A place's name after "is". One that is made from a landmark has its own preposition."""
+    return _name(f"by {name[3:]}" if name.startswith("By ") else f"at {name}")
+
+
 def _is_telling(name: str, found: PlanData) -> bool:
     """Whether a name says more than the town's own."""
     return name not in ("", (found.summary["near"] or "").rpartition(", ")[0])
@@ -134,7 +142,7 @@ def _left_out(found: PlanData) -> Iterator[str]:
     )
     if summary["unserved"]:
         gap = summary["unserved"][0]
-        name = f" is at {_name(gap['name'])}, and" if _is_telling(gap["name"], found) else ""
+        name = f" is {_located(gap['name'])}, and" if _is_telling(gap["name"], found) else ""
         yield f"The largest gap{name} has about {plan_text.about(gap['trips'])} of them."
     if found.tables.districts and summary["stations"]:
         table = found.tables.districts.table
@@ -146,11 +154,34 @@ def _left_out(found: PlanData) -> Iterator[str]:
                 f"Of the busier districts, {_name(worst['district'])} does worst, with "
                 f"{percent(worst['served_share'])} served."
             )
-    closed = summary["closed"]
-    if closed and closed["trips_lost"]:
-        lost = counted(closed["trips_lost"], "pickup")
-        changes = "closures" if closed["stations"] else "moves"
-        yield f"The {changes} leave {lost} without the stand they have today."
+    yield from _lose_their_stand(found.tables.closed)
+
+
+def _lose_their_stand(closed: pd.DataFrame | None) -> Iterator[str]:
+    """The pickups whose stand closes or moves, and how many of those are left with no station."""
+    if closed is None or not closed["trips_served"].sum():
+        return
+    trips, lost = int(closed["trips_served"].sum()), int(closed["trips_lost"].sum())
+    lose = "loses the stand it has" if trips == 1 else "lose the stand they have"
+    if not lost:
+        rest = "but another is within a walk"
+    elif lost == trips:
+        rest = "and no other is within a walk"
+    else:
+        rest = f"and {lost:,} of them {'has' if lost == 1 else 'have'} no other within a walk"
+    yield f"{counted(trips, 'pickup')} {lose} today, {rest}."
+
+
+def _weekly_peak(found: PlanData) -> Iterator[str]:
+    """The busiest hour of a usual week, if the trips cover every weekday and may be shown."""
+    times_covered = found.counts.covered.by_weekday
+    means = privacy.by_weekday_and_hour(found) / np.maximum(times_covered, 1)
+    if not means.any(axis=1).all():
+        return
+    day, hour = np.unravel_index(means.argmax(), means.shape)
+    clock = " UTC" if found.summary["time_basis"] == "UTC" else ""
+    hours = f"from {hour:02}:00 to {(hour + 1) % 24:02}:00{clock}"
+    yield f"The week is busiest on {DAYS[day].title()}s {hours}."
 
 
 def _sureness(summary: PlanSummary) -> Iterator[str]:
@@ -192,6 +223,7 @@ def _needs(found: PlanData) -> Iterator[str]:
         yield from _stands_bays(stands)
     if summary["over_capacity"]:
         yield plan_text.overflow_line(summary["over_capacity"])
+    yield from _weekly_peak(found)
     if "bays" not in table and len(new):
         yield "Their bays have not been counted."
     if "bays" in table:

@@ -47,6 +47,28 @@ def answer(summary: PlanSummary) -> str:
     return f"{stations} can be expected to put {expected} of trips within {walk_text(summary)}."
 
 
+def in_brief(summary: PlanSummary) -> Iterator[str]:
+    """What a terminal says of a plan: its result with the range, and what to read that against.
+
+    The page and the summary have the other checks.
+    """
+    shares = summary["expected_share_range"]
+    if shares and summary["stations"]:
+        low, high = (known_share(share, summary) for share in shares)
+        yield f"{answer(summary).removesuffix('.')} (likely {low} to {high})."
+    else:
+        yield answer(summary)
+    yield from estimate_lines(summary)
+    today, is_changed = summary["today"], any(stands_changed(summary))
+    if today and (is_changed or new_stations(summary)):
+        stands = counted(today["stations"], "stand")
+        verb = "serves" if today["stations"] == 1 else "serve"
+        line = f"Today's {stands} {verb} {known_share(today['served_share'], summary)}."
+        yield f"{line} {closures_text(summary, 'would ')}." if is_changed else line
+    if summary["goal"] is None and summary["settings"]["base"] is None:
+        yield hotspot_line(summary)  # The stations are the hotspots'.
+
+
 def known_share(share: float, summary: PlanSummary) -> str:
     """An expected share, with tenths of a point only if its range is under a point wide."""
     return share_text(share) if _knows_tenths(summary) else percent(share)
