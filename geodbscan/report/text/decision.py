@@ -223,12 +223,12 @@ def _needs(found: PlanData) -> Iterator[str]:
         yield from _stands_bays(stands)
     if summary["over_capacity"]:
         yield plan_text.overflow_line(summary["over_capacity"])
-    yield from _weekly_peak(found)
     if "bays" not in table and len(new):
         yield "Their bays have not been counted."
     if "bays" in table:
         yield f"The bays rest on three guesses: {plan_text.bay_guesses(summary)}."
         yield from plan_text.bay_range(summary)
+    yield from _weekly_peak(found)
 
 
 def _bays_needed(stations: pd.DataFrame) -> int:
