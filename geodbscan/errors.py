@@ -1,6 +1,9 @@
 """What a user is told: faults that stop a run, and warnings that do not."""
 
-from typing import Any, TypedDict
+from typing import Any, TypeAlias, TypedDict
+
+#: A warning in words: its finding, and its advice, which may be empty.
+Words: TypeAlias = tuple[str, str]
 
 
 class InputError(ValueError):

@@ -1,10 +1,8 @@
 """The words of the warnings about a plan or a diff. Each function gives a finding and advice."""
 
-from typing import TypeAlias
-
 from geodbscan._core.units import counted, distance_text, percent, share_text
+from geodbscan.errors import Words
 
-Words: TypeAlias = tuple[str, str]
 #: A sentence lists no more stations than this.
 _MOST_LISTED = 12
 

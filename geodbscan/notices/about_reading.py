@@ -3,11 +3,8 @@
 A list of columns, labels or words comes as one text, quoted and shortened for a message.
 """
 
-from typing import TypeAlias
-
 from geodbscan._core.units import counted
-
-Words: TypeAlias = tuple[str, str]
+from geodbscan.errors import Words
 
 _SAY_FORMAT = 'Say how they are written with --date-format, such as day-first or "%m/%d/%Y".'
 #: Each reason why a table's dates or hours cannot be used: a clause that says so, and the remedy.

@@ -68,9 +68,11 @@ def history_of(
     }
 
 
-def saved_history(folder: Path) -> History:
-    """The history of the plan in a folder, whatever has been done to its stations since."""
-    summary, files = read_summary(folder)
+def saved_history(folder: Path, summary: PlanSummary, files: list[str]) -> History:
+    """The history of the plan in a folder, whatever has been done to its stations since.
+
+    `summary` and `files` are what `read_summary` gave for it.
+    """
     stations = measured_stations(folder, summary)
     if stations is None:  # The table that is given will say which stands there are.
         stations = pd.DataFrame({"station": [], "existing": []}).astype(bool)
@@ -84,4 +86,4 @@ def history_behind(table: Layer) -> History | None:
         return json.loads(table.attrs.get(HISTORY_KEY, "null"))  # type: ignore[no-any-return]
     path = Path(table)
     is_own = path.stem == "stations" and path.name in listed_outputs(path.with_name("summary.json"))
-    return saved_history(path.parent) if is_own else None
+    return saved_history(path.parent, *read_summary(path.parent)) if is_own else None

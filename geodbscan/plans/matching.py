@@ -13,10 +13,9 @@ from scipy.spatial import KDTree
 from geodbscan._core.arrays import Ints
 from geodbscan._core.sphere import Points, chord_within, distance_m
 from geodbscan.plans.results import PlanData
+from geodbscan.stations.today import LEAST_MOVE_M
 
 CHANGES = ("kept", "moved", "added", "removed")
-#: A shorter move is rounding, such as a spreadsheet's, and nobody's decision.
-LEAST_MOVE_M = 1.0
 
 
 def positions(table: pd.DataFrame, suffix: str = "") -> Points:

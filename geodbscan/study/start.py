@@ -85,7 +85,8 @@ def _read_base(settings: Settings) -> Start:
     folder = plan_folder(table)
     history: History | None
     if folder:
-        table, history = station_file(folder, read_summary(folder)[0]), saved_history(folder)
+        summary, listed = read_summary(folder)
+        table, history = station_file(folder, summary), saved_history(folder, summary, listed)
     else:
         if isinstance(table, Path) and table.name in settings_file.TABLE_FILES and table.exists():
             table = settings_file.read_table(table)  # As a DataFrame, it has its history.
