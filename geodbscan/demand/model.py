@@ -27,7 +27,7 @@ class RowResults(NamedTuple):
     ----------
     rows
         All of the rows, rejected ones too.
-    hotspot, core, station, walk_m, door
+    hotspot, core, station, walk_m, was_served, door
         As in `Spots`, with one entry for each kept row. None where the stage has not run.
     area
         For rows that are known only by area: each kept row's index in `Areas`. The other results
@@ -39,6 +39,7 @@ class RowResults(NamedTuple):
     core: Any = None
     station: Any = None
     walk_m: Any = None
+    was_served: Any = None
     door: Any = None
     area: Any = None
 

@@ -56,6 +56,8 @@ class Spots(NamedTuple):
     station, walk_m
         The nearest station's row in the station table, and the walk to it. They are -1 and
         infinite where no station can be reached.
+    was_served
+        Whether it is served without the plan: by today's stands, or in a diff by the first plan.
     door
         The household's door that the spot is at, from 0, or -1 for none.
     """
@@ -69,6 +71,7 @@ class Spots(NamedTuple):
     core: Any = None
     station: Any = None
     walk_m: Any = None
+    was_served: Any = None
     door: Any = None
 
     @property
@@ -154,7 +157,7 @@ class Spots(NamedTuple):
 
 
 #: What a plan finds out about a spot, and hands back to each of its rows.
-RESULTS = ("hotspot", "core", "station", "walk_m", "door")
+RESULTS = ("hotspot", "core", "station", "walk_m", "was_served", "door")
 
 
 class Clusters(NamedTuple):

@@ -1,6 +1,5 @@
 """Who gains and who loses when one set of stations takes the place of another."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -12,13 +11,10 @@ from geodbscan._core.sphere import Points
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
 from geodbscan.evaluation.by_district import sum_by_district
-from geodbscan.evaluation.overview import Dots, sum_dots
-from geodbscan.evaluation.scoring import Score, assign, score
+from geodbscan.evaluation.overview import BOTH, FATES, GAINED, LOST, Dots, fates, sum_dots
+from geodbscan.evaluation.scoring import Score, assign, assign_earlier
 from geodbscan.inputs.geography.layers import Polygons
-from geodbscan.walking.model import Nearest, Walking, is_served
-
-#: A trip's fate has one bit for being served before, and one for after.
-NEITHER, LOST, GAINED, BOTH = FATES = range(4)
+from geodbscan.walking.model import Walking
 
 
 class Changes(NamedTuple):
@@ -29,7 +25,7 @@ class Changes(NamedTuple):
     before, after
         The score of each.
     dots
-        The trips for a map. Each dot's `role` is its trips' fate, one of `FATES`.
+        The trips for a map.
     districts
         As in diff-districts.csv, or None if no districts were given.
     """
@@ -65,39 +61,27 @@ def measure_changes(
     -------
     Changes
     """
+    score_before, demand = assign_earlier(demand, walking, before)
     score_after, demand = assign(demand, walking, after)
-    fates = partial(_fates, walking.finder(before), walking.walk_m)
-    table = _by_district(demand, fates, districts, before, after) if districts else None
-    score_before = score(demand, walking, before)
-    return Changes(score_before, score_after, sum_dots(demand, fates, sample), table)
+    table = _by_district(demand, walking.walk_m, districts, before, after) if districts else None
+    return Changes(score_before, score_after, sum_dots(demand, walking.walk_m, sample), table)
 
 
-def trips_by_fate(dots: Dots) -> list[int]:
-    """The trips with each of the `FATES`, from the dots of `Changes`."""
-    return list(tally(dots.role, dots.trips, len(FATES)).tolist())
-
-
-def _fates(find_before: Callable[[Points], Nearest], walk_m: float, spots: Spots) -> Ints:
-    """The fate of each spot. The spots must know their walk to the later stations."""
-    was_served = is_served(find_before(spots.points).walk_m, walk_m)
-    return np.asarray(LOST * was_served + GAINED * is_served(spots.walk_m, walk_m))
-
-
-def _count(fates: Callable[[Spots], Ints], districts: Polygons, spots: Spots) -> Ints:
+def _count(walk_m: float, districts: Polygons, spots: Spots) -> Ints:
     """Trips by polygon and fate. The first row is for those outside every polygon."""
-    slot = (districts.locate(spots.points) + 1) * len(FATES) + fates(spots)
+    slot = (districts.locate(spots.points) + 1) * len(FATES) + fates(spots, walk_m)
     return tally(slot, spots.trips, (len(districts.names) + 1) * len(FATES)).reshape(-1, len(FATES))
 
 
 def _by_district(
     demand: Demand,
-    fates: Callable[[Spots], Ints],
+    walk_m: float,
     districts: Polygons,
     before: Points,
     after: Points,
 ) -> pd.DataFrame:
     """The table of diff-districts.csv. The districts where most trips change come first."""
-    parts = demand.each(partial(_count, fates, districts), "Counting by district")
+    parts = demand.each(partial(_count, walk_m, districts), "Counting by district")
     trips = np.sum(list(parts), axis=0)
     columns = {
         "trips": trips.sum(axis=1),

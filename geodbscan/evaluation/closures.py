@@ -11,7 +11,7 @@ from geodbscan._core.arrays import Ints, sum_by_key, sum_parts
 from geodbscan._core.sphere import Points, join_points
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
-from geodbscan.evaluation.scoring import Figures, score
+from geodbscan.evaluation.scoring import Figures, Score
 from geodbscan.stations.table import Stations, numbers_of
 from geodbscan.stations.today import changes_to
 from geodbscan.walking.model import Nearest, Walking, is_served
@@ -48,22 +48,23 @@ class TodayMeasured(NamedTuple):
 
 
 def measure_today(
-    demand: Demand, walking: Walking, today: Stations, planned: Stations
+    demand: Demand, walking: Walking, today: Stations, scored: Score, planned: Stations
 ) -> TodayMeasured:
-    """Measure today's stands, and what the plan's closures and moves do to their trips.
+    """Measure what the plan's closures and moves do to the trips of today's stands.
 
     Parameters
     ----------
     demand, walking
         The trips, each with its nearest station in the plan, and how walks are measured.
-    today, planned
-        The stands as they are, and the plan's stations.
+    today, scored
+        The stands as they are, and their score.
+    planned
+        The plan's stations.
 
     Returns
     -------
     TodayMeasured
     """
-    scored = score(demand, walking, today.points)
     figures: Today = {"stations": today.size, "served": scored.served, **scored.figures()}
     stays, moved_m = changes_to(today, planned)
     gone = today.take(~stays)

@@ -1,13 +1,21 @@
 """The trips, reduced to what a map and a chart can show."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from geodbscan._core.arrays import Floats, Ints, largest_first, sum_by_key, sum_parts, tally
+from geodbscan._core.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    largest_first,
+    run_starts,
+    sum_by_key,
+    sum_parts,
+    tally,
+)
 from geodbscan._core.sphere import METRES_PER_DEGREE, Points, chord_within, position_hashes
 from geodbscan._core.strips import Strips
 from geodbscan.demand.doors import Doors
@@ -21,7 +29,7 @@ from geodbscan.walking.model import is_served
 CELL_M = 10.0
 #: This many dots keep a page near a megabyte, and its map quick to draw.
 MOST_DOTS = 350_000
-#: Stations past this number share one entry in the dots, as they do on the map.
+#: Stations past this number share one entry in the dots, as they do on the map. So do hotspots.
 MOST_STATIONS = 2000
 #: The chart of walks goes on to four times the limit, in steps too fine to see.
 WALK_BINS_PER_WALK, WALK_BINS = 30, 120
@@ -34,15 +42,17 @@ _BUSY_RADIUS_M, _BUSY_APART_M = 50, 150
 #: Only this many of the fullest cells are tried as the middle of a busy spot.
 _BUSY_CANDIDATES = 2000
 _STEP = "Summing up for the map"
+#: A trip's fate has one bit for being served without the plan, and one for being served with it.
+NEITHER, LOST, GAINED, BOTH = FATES = range(4)
 #: From its high bits to its low, a dot's key holds its row, its column and its kind. The bits of an
-#: axis are enough for the globe at 10 m. A kind is a station, with a role in the two lowest bits.
-_AXIS_BITS, _KIND_BITS = 23, 13
+#: axis are enough for the globe at 10 m. A kind is a station, then two bits each of fate and role.
+_AXIS_BITS, _KIND_BITS = 23, 15
 #: Added to rows and columns, so that those south and west of 0,0 are not negative.
 _ORIGIN = 1 << (_AXIS_BITS - 1)
 
 
 class Dots(NamedTuple):
-    """Trips summed by grid cell, role and serving station, in rows from south to north.
+    """Trips summed by grid cell, role, fate and serving station, in rows from south to north.
 
     Attributes
     ----------
@@ -51,10 +61,15 @@ class Dots(NamedTuple):
     row, column
         Each dot's cell, counted from the equator and from Greenwich.
     role
-        0 for outliers, 1 for border trips and 2 for core trips. A diff puts their fate here.
+        0 for outliers, 1 for border trips and 2 for core trips.
+    fate
+        One of `FATES`. Where nothing says who was served before, nobody was.
     station
         The serving station's row in its table, from 1, or 0 if unserved. All stations past
         `MOST_STATIONS` share the next number.
+    hotspot
+        The number of the hotspot with most trips in the dot's cell, or 0 for a dot of outliers.
+        All hotspots past `MOST_STATIONS` share the next number.
     trips
         The trips in the dot.
     """
@@ -64,7 +79,9 @@ class Dots(NamedTuple):
     row: Ints
     column: Ints
     role: Ints
+    fate: Ints
     station: Ints
+    hotspot: Ints
     trips: Ints
 
     @property
@@ -76,6 +93,16 @@ class Dots(NamedTuple):
     def cell_m(self) -> float:
         return float(self.lat_step * METRES_PER_DEGREE)
 
+    @property
+    def trips_by_fate(self) -> list[int]:
+        """The trips with each of the `FATES`."""
+        return list(tally(self.fate, self.trips, len(FATES)).tolist())
+
+    def take(self, chosen: Ints | Flags) -> "Dots":
+        """The dots chosen by indices or a mask."""
+        lat_step, lon_step, *columns = self
+        return Dots(lat_step, lon_step, *(column[chosen] for column in columns))
+
 
 class Overview(NamedTuple):
     """The sums behind a plan's map and charts.
@@ -84,8 +111,6 @@ class Overview(NamedTuple):
     ----------
     dots
         The trips for the map.
-    split
-        Trips in a 2 by 2 table, indexed by [in a hotspot][served].
     walks
         Trips by their walk. Bin n holds walks of over n - 1 and up to n steps, where
         `WALK_BINS_PER_WALK` steps are the walking distance. The last holds all past `WALK_BINS`.
@@ -94,7 +119,6 @@ class Overview(NamedTuple):
     """
 
     dots: Dots
-    split: Ints
     walks: Ints
     busiest: pd.DataFrame
 
@@ -117,27 +141,49 @@ def _roles(spots: Spots) -> Ints:
     return np.asarray((spots.hotspot >= 0).astype(np.int64) + spots.core)
 
 
-def _kinds(walk_m: float, spots: Spots) -> Ints:
-    station = np.where(is_served(spots.walk_m, walk_m), spots.station + 1, 0)
-    return np.asarray(np.minimum(station, MOST_STATIONS + 1) << 2 | _roles(spots))
+def fates(spots: Spots, walk_m: float) -> Ints:
+    """The fate of each spot, which must know its walk to the plan's stations."""
+    was_served = False if spots.was_served is None else spots.was_served
+    return np.asarray(LOST * was_served + GAINED * is_served(spots.walk_m, walk_m))
 
 
-def _dot_sums(steps: Floats, kinds: Callable[[Spots], Ints], spots: Spots) -> tuple[Ints, Ints]:
+def _sum_by_cell(steps: Floats, spots: Spots, kinds: Ints) -> tuple[Ints, Ints]:
     row = np.floor(spots.points.lat / steps[0]).astype(np.int64)
     column = np.floor(spots.points.lon / steps[1]).astype(np.int64)
-    keys, trips = sum_by_key(_keys(row, column, kinds(spots)), spots.trips)
+    keys, trips = sum_by_key(_keys(row, column, kinds), spots.trips)
     return keys[trips > 0], trips[trips > 0]
 
 
-def sum_dots(demand: Demand, kinds: Callable[[Spots], Ints], sample: Spots) -> Dots:
+def _dot_sums(steps: Floats, walk_m: float, spots: Spots) -> tuple[Ints, Ints]:
+    station = np.where(is_served(spots.walk_m, walk_m), spots.station + 1, 0)
+    kinds = np.minimum(station, MOST_STATIONS + 1) << 4 | fates(spots, walk_m) << 2 | _roles(spots)
+    return _sum_by_cell(steps, spots, kinds)
+
+
+def _hotspot_sums(steps: Floats, spots: Spots) -> tuple[Ints, Ints]:
+    return _sum_by_cell(steps, spots, np.minimum(spots.hotspot + 1, MOST_STATIONS + 1))
+
+
+def _busiest_hotspots(demand: Demand, steps: Floats, cells: Ints) -> Ints:
+    """The hotspot with most trips in each of these cells, which must all have one.
+
+    A cell is a key with no kind. A key has no room for both a station and a hotspot, so the
+    hotspots are summed on their own.
+    """
+    keys, trips = sum_parts(demand.each(partial(_hotspot_sums, steps), _STEP))
+    cell, hotspot = np.divmod(keys, 1 << _KIND_BITS)
+    order = np.lexsort((-trips * (hotspot > 0), cell))
+    busiest = order[run_starts(cell)]
+    return np.asarray(hotspot[busiest][np.searchsorted(cell[busiest], cells)])
+
+
+def sum_dots(demand: Demand, walk_m: float, sample: Spots) -> Dots:
     """Sum the trips on a grid of `CELL_M`, whose cells double until at most `MOST_DOTS` are left.
 
     Parameters
     ----------
-    demand
-        The trips.
-    kinds
-        Gives each spot's role in the two lowest bits, and its station above them.
+    demand, walk_m
+        Demand whose spots know their stations, and the walking distance.
     sample
         A sample of the demand. Cells are square at its median latitude.
 
@@ -148,22 +194,25 @@ def sum_dots(demand: Demand, kinds: Callable[[Spots], Ints], sample: Spots) -> D
     middle_lat = round(float(np.median(sample.points.lat)))
     lon_shrink = max(np.cos(np.radians(middle_lat)), 0.01)  # It must not reach 0 at the poles.
     steps = CELL_M / METRES_PER_DEGREE / np.array([1, lon_shrink])
-    keys, trips = sum_parts(demand.each(partial(_dot_sums, steps, kinds), _STEP))
+    keys, trips = sum_parts(demand.each(partial(_dot_sums, steps, walk_m), _STEP))
     while len(keys) > MOST_DOTS:
         row, column, kind = _unpack(keys)
         keys, trips = sum_by_key(_keys(row >> 1, column >> 1, kind), trips)
         steps *= 2
     row, column, kind = _unpack(keys)
-    return Dots(float(steps[0]), float(steps[1]), row, column, kind & 3, kind >> 2, trips)
+    role, fate, station = kind & 3, kind >> 2 & 3, kind >> 4
+    hotspot = np.zeros_like(role)
+    if role.any():
+        hotspot[role > 0] = _busiest_hotspots(demand, steps, keys[role > 0] >> _KIND_BITS)
+    lat_step, lon_step = steps.tolist()
+    return Dots(lat_step, lon_step, row, column, role, fate, station, hotspot, trips)
 
 
-def _counts(walk_m: float, spots: Spots) -> Ints:
-    """One part's `Overview.split` and then its `Overview.walks`, in one array."""
-    quarter = (_roles(spots) > 0) * 2 + is_served(spots.walk_m, walk_m)
+def _walks(walk_m: float, spots: Spots) -> Ints:
+    """One part's `Overview.walks`."""
     # The allowance for rounding is that of `is_served`, so the chart agrees with the served share.
     steps = np.ceil((spots.walk_m - 1e-8) / walk_m * WALK_BINS_PER_WALK)
-    walk_bin = np.clip(steps, 0, WALK_BINS + 1).astype(int)
-    return np.append(tally(quarter, spots.trips, 4), tally(walk_bin, spots.trips, WALK_BINS + 2))
+    return tally(np.clip(steps, 0, WALK_BINS + 1).astype(int), spots.trips, WALK_BINS + 2)
 
 
 def take_overview(
@@ -187,8 +236,8 @@ def take_overview(
     -------
     Overview
     """
-    sums = np.sum(list(demand.each(partial(_counts, walk_m), _STEP)), axis=0)
-    dots = sum_dots(demand, partial(_kinds, walk_m), sample)
+    walks = np.sum(list(demand.each(partial(_walks, walk_m), _STEP)), axis=0)
+    dots = sum_dots(demand, walk_m, sample)
     points, trips = _busiest_spots(dots, doors, _LEAST_BUSY_RECORDS * counts.trips_per_record)
     # Each spot takes the walk of the real trip that is nearest to it.
     nearest = pd.concat(demand.each(partial(_nearest_trips, points, dots.lon_step), _STEP))
@@ -197,7 +246,7 @@ def take_overview(
     busiest = pd.DataFrame(points._asdict()).assign(
         trips=trips, station=station, walk_m=nearest["walk_m"].to_numpy()
     )
-    return Overview(dots, sums[:4].reshape(2, 2), sums[4:], busiest)
+    return Overview(dots, walks, busiest)
 
 
 def _nearest_trips(points: Points, margin: float, spots: Spots) -> pd.DataFrame:

@@ -129,3 +129,13 @@ def assign(demand: Demand, walking: Walking, stations: Points) -> tuple[Score, D
     demand = demand.extended(partial(_assign_part, walking.finder(stations)), _STEP)
     score_part = partial(_score_part, None, stations.size, walking.walk_m)
     return reduce(_added, demand.each(score_part, _STEP)), demand
+
+
+def _was_served(walk_m: float, spots: Spots) -> dict[str, Any]:
+    return {"was_served": is_served(spots.walk_m, walk_m)}
+
+
+def assign_earlier(demand: Demand, walking: Walking, stations: Points) -> tuple[Score, Demand]:
+    """Score the stations that a plan is set against, and keep each spot's `was_served`."""
+    scored, demand = assign(demand, walking, stations)
+    return scored, demand.extended(partial(_was_served, walking.walk_m), _STEP)

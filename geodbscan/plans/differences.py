@@ -11,8 +11,8 @@ from geodbscan._core.sphere import Points, chord_to_m
 from geodbscan._core.units import distance_text
 from geodbscan.errors import InputError, Notice, notice
 from geodbscan.evaluation.by_district import Districts
-from geodbscan.evaluation.changes import GAINED, LOST, Changes, trips_by_fate
-from geodbscan.evaluation.overview import Dots
+from geodbscan.evaluation.changes import Changes
+from geodbscan.evaluation.overview import GAINED, LOST, Dots
 from geodbscan.evaluation.scoring import Score
 from geodbscan.notices import full_text, in_words
 from geodbscan.plans.matching import CHANGES, change_table, match_stations, positions
@@ -39,7 +39,6 @@ class Differences:
     #: As in diff.csv.
     stations: pd.DataFrame
     districts: Districts | None
-    #: Each dot's role is its trips' fate.
     dots: Dots
 
 
@@ -83,7 +82,7 @@ def find_differences(
         b.tables.stations.assign(trips_served=changes.after.by_station),
         rows,
     )
-    trips = trips_by_fate(changes.dots)
+    trips = changes.dots.trips_by_fate
     rescoring = _rescoring(a, b, changes)
     notices = _notices(a, b, changes)
     own = b.summary

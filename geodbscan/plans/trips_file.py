@@ -66,8 +66,9 @@ def trips_frame(columns: TripColumns, outcome: RowResults) -> pd.DataFrame:
     -------
     DataFrame
         A row for each input row, with its `hotspot` (from 1, or -1 for an outlier), `role`,
-        `station` (its number), `walk_m` and `served`. A rejected row is not served, and its other
-        results are null. Rows that are known only by area have just a `served_share`.
+        `station` (its number), `walk_m`, `served` and, if there are stands, `served_today`. A
+        rejected row is not served, and its other results are null. Rows that are known only by
+        area have just a `served_share`.
     """
     return with_text(_coded_frame(columns, outcome))
 
@@ -96,6 +97,9 @@ def _coded_frame(columns: TripColumns, outcome: RowResults) -> pd.DataFrame:
         hotspot[kept] = np.where(outcome.hotspot < 0, -1, outcome.hotspot + 1)
         role[kept] = (outcome.hotspot >= 0).astype(np.int8) + outcome.core
     station = for_all_rows(numbers_of(outcome.station, columns.numbers).astype(np.int32), 0)
+    today = {}
+    if outcome.was_served is not None:
+        today["served_today"] = for_all_rows(outcome.was_served, False)
     return to_frame(
         outcome.rows,
         columns.with_hour,
@@ -104,6 +108,7 @@ def _coded_frame(columns: TripColumns, outcome: RowResults) -> pd.DataFrame:
         station=pd.arrays.IntegerArray(station, station == 0),
         walk_m=for_all_rows(np.where(outcome.station < 0, np.nan, outcome.walk_m), np.nan),
         served=for_all_rows(is_served(outcome.walk_m, columns.walk_m), False),
+        **today,
     )
 
 
@@ -122,8 +127,8 @@ def saved_results(numbers: Ints, clustered: bool, rows: Rows) -> dict[str, Any]:
     Returns
     -------
     dict of arrays
-        `station` and `walk_m`, and if clustered `hotspot` and `core`, for each kept row. They are
-        numbered as in `Spots`.
+        `station`, `walk_m`, `was_served` if it was saved, and if clustered `hotspot` and `core`,
+        for each kept row. They are numbered as in `Spots`.
     """
 
     def column(name: str, dtype: type, blank: Any) -> Any:
@@ -131,6 +136,8 @@ def saved_results(numbers: Ints, clustered: bool, rows: Rows) -> dict[str, Any]:
 
     station = pd.Index(numbers).get_indexer(column("station", np.int64, 0)).astype(np.int32)
     results = {"station": station, "walk_m": column("walk_m", float, np.inf)}
+    if "served_today" in rows.extra:
+        results["was_served"] = column("served_today", bool, False)
     if clustered:
         results["hotspot"] = np.maximum(column("hotspot", np.int32, -1) - 1, -1)
         results["core"] = column("role", object, "") == "core"

@@ -6,22 +6,14 @@ import numpy as np
 import pandas as pd
 
 from geodbscan._core.sphere import join_points
-from geodbscan.evaluation.changes import BOTH, GAINED, LOST, NEITHER, trips_by_fate
-from geodbscan.evaluation.overview import MOST_STATIONS, Dots
+from geodbscan.evaluation.overview import GAINED, LOST, MOST_STATIONS, Dots
 from geodbscan.plans.differences import Differences
 from geodbscan.plans.matching import positions
 from geodbscan.report import privacy, style
+from geodbscan.report.maps.service import DIFF_FATES
 from geodbscan.report.station_rows import cell_text
 
-#: The label and the colour of each fate of a trip. Readers with any kind of colour blindness can
-#: tell blue from vermilion. What stays the same is grey.
-FATES = {
-    GAINED: ("Gain a station", style.BLUE),
-    LOST: ("Lose a station", style.VERMILION),
-    BOTH: ("Served by both", style.GREY),
-    NEITHER: ("Served by neither", "#d5d8d6"),
-}
-FATE_COLOURS = [FATES[fate][1] for fate in sorted(FATES)]
+FATE_COLOURS = [DIFF_FATES[fate].colour for fate in sorted(DIFF_FATES)]
 #: The order of the page's rows: what was decided comes before what followed from it.
 _ROW_ORDER = ("added", "removed", "moved", "kept")
 #: With up to this many changed stations, the map closes in on them and numbers each one. With more,
@@ -33,8 +25,8 @@ _MARGIN_WALKS = 2.5
 
 def fate_key(diff: Differences) -> list[tuple[str, str]]:
     """The legend's label and colour for each fate."""
-    trips = trips_by_fate(diff.dots)
-    return [(f"{label}: {trips[fate]:,}", colour) for fate, (label, colour) in FATES.items()]
+    trips = diff.dots.trips_by_fate
+    return [(f"{label}: {trips[fate]:,}", colour) for fate, (label, colour) in DIFF_FATES.items()]
 
 
 def dot_layers(diff: Differences) -> list[Dots]:
@@ -42,13 +34,9 @@ def dot_layers(diff: Differences) -> list[Dots]:
 
     Both are empty if the positions were made up from areas, since those are never drawn.
     """
-    lat_step, lon_step, *columns = diff.dots
     is_drawn = not diff.summary["estimated"]
-    changes = np.isin(diff.dots.role, (GAINED, LOST))
-    return [
-        Dots(lat_step, lon_step, *(column[in_layer & is_drawn] for column in columns))
-        for in_layer in (~changes, changes)
-    ]
+    changes = np.isin(diff.dots.fate, (GAINED, LOST))
+    return [diff.dots.take(in_layer & is_drawn) for in_layer in (~changes, changes)]
 
 
 def first_view(diff: Differences) -> style.View:

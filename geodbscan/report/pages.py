@@ -13,12 +13,12 @@ from geodbscan.plans.summary import DiffSummary
 from geodbscan.report import diff_rows, privacy
 from geodbscan.report.charts import plan_charts
 from geodbscan.report.maps.basemap import Basemap
-from geodbscan.report.maps.diff_map import diff_map
-from geodbscan.report.maps.diff_scene import diff_still
 from geodbscan.report.maps.framing import frame_plan
-from geodbscan.report.maps.plan_map import plan_map
-from geodbscan.report.maps.plan_scene import plan_still
-from geodbscan.report.maps.trying_changes import trial_data
+from geodbscan.report.maps.live.diff_map import diff_map
+from geodbscan.report.maps.live.plan_map import plan_map
+from geodbscan.report.maps.live.trying_changes import trial_data
+from geodbscan.report.maps.still.diff_scene import diff_still
+from geodbscan.report.maps.still.plan_scene import plan_still
 from geodbscan.report.station_rows import shown_stations
 from geodbscan.report.templates import render
 from geodbscan.report.text import decision
@@ -83,7 +83,7 @@ def _busiest(found: PlanData) -> list[Any]:
 
 def plan_folium(found: PlanData, basemap: Basemap) -> "folium.Map":
     """A plan's live map, for a notebook."""
-    from geodbscan.report.maps.webmap import folium_map
+    from geodbscan.report.maps.live.webmap import folium_map
 
     framing, shown = frame_plan(found), shown_stations(found)
     live = plan_map(found, shown, framing, basemap, trial=None)
@@ -93,7 +93,7 @@ def plan_folium(found: PlanData, basemap: Basemap) -> "folium.Map":
 def plan_picture(found: PlanData) -> "Figure":
     """A plan's still map, as a matplotlib figure."""
     from geodbscan.report.charts import figures
-    from geodbscan.report.maps import picture
+    from geodbscan.report.maps.still import picture
 
     still = plan_still(found, shown_stations(found), frame_plan(found))
     with figures.styled():
@@ -134,7 +134,7 @@ def diff_page(found: Differences, basemap: Basemap) -> str:
 
 def diff_folium(found: Differences, basemap: Basemap) -> "folium.Map":
     """A diff's live map, for a notebook."""
-    from geodbscan.report.maps.webmap import folium_map
+    from geodbscan.report.maps.live.webmap import folium_map
 
     return folium_map(diff_map(found, basemap), diff_still(found))
 

@@ -89,7 +89,7 @@ class ShownStations(NamedTuple):
     times
         The hours of all the stations, as far as they may be shown.
     closed
-        The stands that close.
+        The stands that close or move. `kind` is their mark among `style.MARKS`.
     zones
         The areas to shade, for trips that are known only by area.
     """
@@ -124,7 +124,7 @@ def shown_stations(plan: PlanData) -> ShownStations:
         if name in table and table[name].notna().any()
         if name not in _TEXT_COLUMNS or table[name].any()
     ]
-    colours = style.station_colours(Points.of(table))
+    colours = style.distinct_colours(Points.of(table))
     rows = zip(count(1), table.to_dict("records"), colours, times.trips)
     stations = [
         {
@@ -154,18 +154,22 @@ def _closed_stands(plan: PlanData) -> list[dict[str, Any]]:
     """
     table = plan.tables.closed
     rows = [] if table is None else table[:MOST_STATIONS].to_dict("records")
-    return [
-        {
-            "label": f"{style.MARKS['closed'].sign}{place}",
-            "name": _closed_name(row),
-            "lat": round(row["lat"], privacy.DECIMALS),
-            "lon": round(row["lon"], privacy.DECIMALS),
-            "trips": row["trips_served"],
-            "lost": row["trips_lost"],
-            "to": cell_text("name", row["goes_to"]),
-        }
-        for place, row in enumerate(rows, 1)
-    ]
+    stands = []
+    for place, row in enumerate(rows, 1):
+        kind = "closed" if pd.isna(row.get("moved_m")) else "left"
+        stands.append(
+            {
+                "kind": kind,
+                "label": f"{style.MARKS[kind].sign}{place}",
+                "name": _closed_name(row),
+                "lat": round(row["lat"], privacy.DECIMALS),
+                "lon": round(row["lon"], privacy.DECIMALS),
+                "trips": row["trips_served"],
+                "lost": row["trips_lost"],
+                "to": cell_text("name", row["goes_to"]),
+            }
+        )
+    return stands
 
 
 def _closed_name(row: dict[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""The colours and the first view, which the live map and its picture share."""
+"""The colours and the first view, which the live map and the still one share."""
 
 from typing import NamedTuple
 
@@ -15,12 +15,18 @@ from geodbscan._core.sphere import (
     unwrap_lon,
 )
 
-#: From Okabe and Ito's palette, which colour-blind readers can tell apart.
-STATION_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7")
-BLUE, ORANGE, _, VERMILION, _, _ = STATION_COLOURS
-#: Neutral colours that no station has: for text, for what matters less, and for the background.
-INK, GREY, PAPER = "#1c2530", "#9aa2ab", "#f6f6f3"
-BORDER = "#c3c8ce"
+#: Neutral colours: for text, for what matters less, and for the ground.
+INK, GREY, PAPER = "#1c2530", "#a3adb8", "#faf9f5"
+BORDER = "#d3d6d9"
+#: The ground beyond the districts, where those show the shape of the city.
+BEYOND = "#e9eef1"
+#: Blue is always what a plan gives, and orange who is left out. Readers with any kind of colour
+#: blindness can tell the two apart.
+BLUE, ORANGE = "#2a7fbf", "#e8590c"
+#: The darker shades of those, for marks and words, and a colour for what a plan takes away.
+DARK_BLUE, DARK_ORANGE, PLUM = "#0d4a7d", "#a63c00", "#86124f"
+#: For telling stations or hotspots from their neighbours. They are from Okabe and Ito's palette.
+DISTINCT_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7")
 
 
 class MarkStyle(NamedTuple):
@@ -45,17 +51,17 @@ class MarkStyle(NamedTuple):
     sign: str = ""
 
 
-#: New stations have a colour that no trip has. map.css gives the live map the same ones.
 MARKS = {
-    "new": MarkStyle("New station", "#6a1b9a", "#fff"),
-    "existing": MarkStyle("Existing stand", "#fff", INK, is_round=False),
-    "closed": MarkStyle("Stand that closes", "#b3261e", "#fff", is_round=False, sign="\u00d7"),
-    "unserved": MarkStyle("Large unserved area", "#ffe14d", INK, is_round=False),
-    "added": MarkStyle("Station added", BLUE, "#fff", sign="+"),
-    "removed": MarkStyle("Station removed", VERMILION, "#fff", is_round=False, sign="\u00d7"),
+    "new": MarkStyle("New station", DARK_BLUE, "#fff"),
+    "existing": MarkStyle("Existing stand", "#48525d", "#fff", is_round=False),
+    "closed": MarkStyle("Stand that closes", PLUM, "#fff", is_round=False, sign="\u00d7"),
+    "left": MarkStyle("Stand moves from here", "#fff", PLUM, is_round=False, sign="\u2192"),
+    "unserved": MarkStyle("Largest gaps", "#fff", DARK_ORANGE),
+    "added": MarkStyle("Station added", DARK_BLUE, "#fff", sign="+"),
+    "removed": MarkStyle("Station removed", DARK_ORANGE, "#fff", is_round=False, sign="\u00d7"),
     "moved": MarkStyle("Station moved", INK, "#fff"),
     "origin": MarkStyle("Station moved from here", "#fff", INK),
-    "kept": MarkStyle("Station kept", "#56606b", "#fff"),
+    "kept": MarkStyle("Station kept", "#6b7580", "#fff"),
 }
 
 #: The busiest city is taken to be the busiest grid cell of about a city's width.
@@ -64,7 +70,7 @@ _CITY_CELL_M = 20_000
 _CITY_RADIUS_M = 75_000
 #: A view's sides are rounded to about 10 m. This margin keeps them apart even around one point.
 _LEAST_MARGIN_M = 30
-#: A station's colour is chosen against so many of the nearest stations, itself included.
+#: A place's colour is chosen against so many of the nearest places, itself included.
 _COLOUR_NEIGHBOURS = 16
 
 
@@ -150,21 +156,21 @@ def first_view(points: Points, trips: Ints, margin_m: float, share: float = 0.9)
     return View(*box.tolist())
 
 
-def station_colours(stations: Points) -> Ints:
-    """Each station's index into `STATION_COLOURS`: the colour that is least used near it.
+def distinct_colours(places: Points) -> Ints:
+    """Each place's index into `DISTINCT_COLOURS`: the colour that is least used near it.
 
     A neighbour counts by the inverse sixth power of its distance, so the nearest matter most.
     """
-    colours = np.full(stations.size, -1)
-    if not stations.size:
+    colours = np.full(places.size, -1)
+    if not places.size:
         return colours
-    vectors = stations.vectors()
-    ranks = np.arange(1, min(stations.size, _COLOUR_NEIGHBOURS) + 1)
+    vectors = places.vectors()
+    ranks = np.arange(1, min(places.size, _COLOUR_NEIGHBOURS) + 1)
     gaps, neighbours = KDTree(vectors).query(vectors, ranks)
-    # The most crowded stations choose first, while they still have a choice.
-    fourth_gap = gaps[:, min(stations.size - 1, 4)]
-    for station in np.argsort(fourth_gap, kind="stable"):
-        near = colours[neighbours[station]]
-        clash = (gaps[station][near >= 0] + 1e-9) ** -6
-        colours[station] = np.bincount(near[near >= 0], clash, len(STATION_COLOURS)).argmin()
+    # The most crowded places choose first, while they still have a choice.
+    fourth_gap = gaps[:, min(places.size - 1, 4)]
+    for place in np.argsort(fourth_gap, kind="stable"):
+        near = colours[neighbours[place]]
+        clash = (gaps[place][near >= 0] + 1e-9) ** -6
+        colours[place] = np.bincount(near[near >= 0], clash, len(DISTINCT_COLOURS)).argmin()
     return colours

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from geodbscan.demand.named_periods import parse_periods
 from geodbscan.evaluation.closures import measure_today
 from geodbscan.evaluation.evaluate import Measures, evaluate
+from geodbscan.evaluation.scoring import assign_earlier
 from geodbscan.hotspots.choice import FoundHotspots
 from geodbscan.options.settings import Settings
 from geodbscan.plans.results import PlanData
@@ -141,12 +142,16 @@ def _measure(
         kerbs=walks.kerbs,
         traffic=settings["traffic"],
     )
-    evaluation = evaluate(
-        demand.demand, chosen.stations, measures, counts, demand.sample.spots, demand.doors
-    )
-    today = None
+    trips, stands_score = demand.demand, None
     if prepared.today.size:
-        today = measure_today(evaluation.demand, walks.walking, prepared.today, chosen.stations)
+        stands_score, trips = assign_earlier(trips, walks.walking, prepared.today.points)
+    stations = chosen.stations
+    evaluation = evaluate(trips, stations, measures, counts, demand.sample.spots, demand.doors)
+    today = None
+    if stands_score:
+        today = measure_today(
+            evaluation.demand, walks.walking, prepared.today, stands_score, stations
+        )
     measured = Measured(demand, hotspots, measures, evaluation, today)
     tables = plan_tables(prepared, chosen, measured)
     summary = summarise(city, prepared, chosen, measured, tables)

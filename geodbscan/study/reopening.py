@@ -14,7 +14,7 @@ from geodbscan.demand.spots import MergeRules, Spots
 from geodbscan.demand.spreading import SpreadDemand
 from geodbscan.errors import InputError
 from geodbscan.evaluation.by_area import measure_areas
-from geodbscan.evaluation.overview import take_overview
+from geodbscan.evaluation.overview import BOTH, GAINED, take_overview
 from geodbscan.evaluation.time.timeline import measure_timeline
 from geodbscan.hotspots.choice import ClusterParameters, FoundHotspots
 from geodbscan.hotspots.outlines import Outlines, number_hotspots
@@ -70,7 +70,8 @@ def reopen(folder: Path, engine: Engine) -> tuple[HeldPlan, list[str]]:
     overview = take_overview(
         demand.demand, walk_m, demand.sample.spots, numbers, demand.doors, counts
     )
-    if overview.split[:, 1].sum() != summary["served"]:
+    by_fate = overview.dots.trips_by_fate
+    if by_fate[GAINED] + by_fate[BOTH] != summary["served"]:
         raise damaged(folder, f"{OWN_TRIPS} does not have the served trips of summary.json")
     if isinstance(demand, EstimatedDemand):
         tables = replace(tables, by_area=measure_areas(demand.demand, walk_m))

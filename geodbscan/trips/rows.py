@@ -28,7 +28,7 @@ NO_ZONE, NOT_PICKUP, CANCELLED, EMPTY, REFUND, FILTERED = range(6, 12)
 FAR = 255
 #: The columns of every trips table, and those that a plan adds.
 COLUMNS = ("file", "row", "lat", "lon", "time", "weight", "rejected")
-PLAN_COLUMNS = ("hotspot", "role", "station", "walk_m", "served", "served_share")
+PLAN_COLUMNS = ("hotspot", "role", "station", "walk_m", "served", "served_today", "served_share")
 #: The columns that hold one of a few words.
 WORDS = ("file", "rejected", "role")
 #: The column that has each row's zone, where it has no position.

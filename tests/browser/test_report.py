@@ -8,7 +8,7 @@ import shapely
 from pyproj import Geod
 
 import geodbscan
-from geodbscan.report.style import STATION_COLOURS
+from geodbscan.report.style import DISTINCT_COLOURS
 from tests.browser.visit import MARKUP, Visit, faults_of_access, painted, pixel, switch
 from tests.builders import CASES, FIXED, at, blobs, frame, layer
 
@@ -22,7 +22,7 @@ def test_the_map_draws_from_leaflet_alone_and_its_legend_counts(browser, plan, r
     assert page.locator(".plan-station").count() == len(plan.stations)
     assert page.locator(".leaflet-control-scale").is_visible()
     assert not page.locator(".still").is_visible()
-    assert all(painted(page, bytes.fromhex(colour[1:])) > 50 for colour in STATION_COLOURS)
+    assert all(painted(page, bytes.fromhex(colour[1:])) > 50 for colour in DISTINCT_COLOURS)
     counts = pd.crosstab(plan.trips["role"].dropna() == "outlier", ~plan.trips["served"])
     cells = page.locator(".plan-legend td").all_inner_texts()
     assert [c for c in cells if c[0].isdigit()] == [f"{n:,}" for n in counts.to_numpy().ravel()]
@@ -78,7 +78,7 @@ def test_a_chosen_station_stands_out_with_its_position(browser, plan, report):
     assert "Station 3" in popup
     assert f"{station['lat']:.4f}, {station['lon']:.4f}" in popup
     assert page.locator(".plan-hours i").count() == 24
-    assert sum(painted(page, bytes.fromhex(colour[1:])) > 0 for colour in STATION_COLOURS) == 1
+    assert sum(painted(page, bytes.fromhex(colour[1:])) > 0 for colour in DISTINCT_COLOURS) == 1
     page.keyboard.press("Escape")
     assert painted(page, GREY) > 0
 

@@ -146,6 +146,6 @@ def test_many_trips_are_summed_on_a_coarser_grid(tmp_path, monkeypatch):
 
 def test_neighbouring_stations_differ_in_colour():
     stations = at(town(1, 300))
-    colours = style.station_colours(Points(*stations.T))
+    colours = style.distinct_colours(Points(*stations.T))
     nearest_two = np.argsort(metres(stations, stations), axis=1)[:, 1:3]
     assert (colours[nearest_two] != colours[:, None]).all()

@@ -158,7 +158,7 @@ def _coverage(plan: PlanData) -> Chart:
         chart.key.append((_PALE_GREY, False, "Existing stands"))
     for column, label, colour in (
         ("served_share", f"Served, by {summary['distance']}", style.BLUE),
-        ("access", "Access", style.VERMILION),
+        ("access", "Access", style.ORANGE),
     ):
         chart.line(counts, np.append(0, table[column]), colour, dashed=column == "access")
         chart.key.append((colour, column == "access", label))

@@ -39,7 +39,7 @@ def knee_chart(tuning: TuningData) -> Chart:
     shares = np.linspace(0, 1, len(distances_m) + 1)[1:]
     axes.plot(shares, np.maximum(distances_m, 1), color=style.BLUE, linewidth=2)
     for label, value_m, colour, line in (
-        ("Knee", knee_m, style.VERMILION, "--"),
+        ("Knee", knee_m, style.ORANGE, "--"),
         ("Chosen eps", tuning.summary["eps_m"], style.INK, ":"),
     ):
         if value_m:
@@ -95,7 +95,7 @@ def method_maps(compared: MethodComparison, walk_m: float) -> list[Chart]:
     """A small map for each method: its stations, over sampled trips coloured by cluster."""
     probe = Points(*np.round(compared.probe, privacy.DECIMALS))
     view = style.first_view(probe, np.ones(probe.size, np.int64), walk_m)
-    palette = np.array([*style.STATION_COLOURS, style.GREY])  # Outliers take the last.
+    palette = np.array([*style.DISTINCT_COLOURS, style.GREY])  # Outliers take the last.
     dot_size = 2.5 if probe.size > 500 else 14
     charts = []
     for row, attempt in zip(compared.table.itertuples(), compared.attempts, strict=True):
@@ -107,7 +107,7 @@ def method_maps(compared: MethodComparison, walk_m: float) -> list[Chart]:
         axes.spines[:].set_visible(False)
         # Not every cluster has a station, so its first trip stands in when colours are chosen.
         labels, first, cluster = np.unique(attempt.labels, return_index=True, return_inverse=True)
-        colours = palette[np.where(labels < 0, -1, style.station_colours(probe.take(first)))]
+        colours = palette[np.where(labels < 0, -1, style.distinct_colours(probe.take(first)))]
         axes.scatter(*view.to_metres(probe).T, dot_size, colours[cluster], linewidths=0)
         stations = view.to_metres(attempt.stations)
         axes.scatter(*stations.T, 16, style.INK, edgecolors="white", linewidths=0.5)

@@ -7,8 +7,8 @@ from branca.element import MacroElement
 from jinja2 import Template
 
 from geodbscan.report import templates
-from geodbscan.report.maps.map_data import LiveMap
-from geodbscan.report.maps.scene import Still
+from geodbscan.report.maps.live.packing import LiveMap
+from geodbscan.report.maps.still.scene import Still
 
 
 class _PlanLayers(MacroElement):

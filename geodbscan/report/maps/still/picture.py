@@ -6,7 +6,7 @@ from matplotlib.lines import Line2D
 
 from geodbscan.report import style
 from geodbscan.report.charts.figures import Picture
-from geodbscan.report.maps.scene import Mark, Scene, Still
+from geodbscan.report.maps.still.scene import Mark, Scene, Still
 
 #: A hundred of the map's units to an inch, and the room for an inset's caption and for the key.
 _UNITS_AN_INCH, _CAPTION, _KEY = 100, 26, 100

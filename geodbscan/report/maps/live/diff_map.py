@@ -1,15 +1,15 @@
 """The live map of a diff."""
 
 from geodbscan._core.units import counted
-from geodbscan.evaluation.changes import GAINED, LOST
+from geodbscan.evaluation.overview import GAINED, LOST
 from geodbscan.plans.differences import Differences
 from geodbscan.report import diff_rows
-from geodbscan.report.maps import map_data
 from geodbscan.report.maps.basemap import Basemap
+from geodbscan.report.maps.live import packing
 from geodbscan.report.text import diff_text
 
 
-def diff_map(found: Differences, basemap: Basemap) -> map_data.LiveMap:
+def diff_map(found: Differences, basemap: Basemap) -> packing.LiveMap:
     layers = {
         "gained": GAINED,
         "lost": LOST,
@@ -17,7 +17,7 @@ def diff_map(found: Differences, basemap: Basemap) -> map_data.LiveMap:
         "credits": found.summary["credits"],
         "key": diff_rows.fate_key(found),
         "walkText": diff_text.walk_text(found.summary),
-        "dots": list(map(map_data.packed_dots, diff_rows.dot_layers(found))),
+        "dots": list(map(packing.packed_dots, diff_rows.dot_layers(found))),
         "fewChanges": diff_rows.FEW_CHANGES,
         "stations": diff_rows.shown_stations(found),
         "districts": [
@@ -28,7 +28,7 @@ def diff_map(found: Differences, basemap: Basemap) -> map_data.LiveMap:
                 f"{row.trips_lost:,} lost",
                 "rings": rings,
             }
-            for row, rings in map_data.outlined_rows(found.districts)
+            for row, rings in packing.outlined_rows(found.districts)
         ],
     }
-    return map_data.live_map(diff_rows.first_view(found), basemap, layers, "drawDiff", "diff.js")
+    return packing.live_map(diff_rows.first_view(found), basemap, layers, "drawDiff", "diff.js")

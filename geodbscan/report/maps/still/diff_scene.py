@@ -7,7 +7,7 @@ import numpy as np
 from geodbscan._core.sphere import Points
 from geodbscan.plans.differences import Differences
 from geodbscan.report import diff_rows, style
-from geodbscan.report.maps.scene import Still, fitted_scene
+from geodbscan.report.maps.still.scene import Still, fitted_scene
 from geodbscan.report.text import diff_text
 
 
@@ -18,7 +18,7 @@ def _points(stations: list[dict[str, Any]], key: str = "place") -> Points:
 def diff_still(found: Differences) -> Still:
     scene, stations = fitted_scene(diff_rows.first_view(found)), diff_rows.shown_stations(found)
     for dots in diff_rows.dot_layers(found):
-        scene.draw_dots(dots, dots.role, diff_rows.FATE_COLOURS)
+        scene.draw_dots(dots, dots.fate, diff_rows.FATE_COLOURS)
     if found.districts:
         scene.draw_polygons(np.array(found.districts.shapes, object), style.BORDER)
     moved = [one for one in stations if one["change"] == "moved"]

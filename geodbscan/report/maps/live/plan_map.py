@@ -9,9 +9,9 @@ from geodbscan._core.units import counted, share_text
 from geodbscan.evaluation.overview import MOST_STATIONS
 from geodbscan.plans.results import PlanData
 from geodbscan.report import privacy, style
-from geodbscan.report.maps import map_data
 from geodbscan.report.maps.basemap import Basemap
 from geodbscan.report.maps.framing import Framing
+from geodbscan.report.maps.live import packing
 from geodbscan.report.maps.zone_shapes import SHADES, ShownZones
 from geodbscan.report.station_rows import ShownStations, labels
 from geodbscan.report.text import plan_text
@@ -26,17 +26,17 @@ def plan_map(
     framing: Framing,
     basemap: Basemap,
     trial: dict[str, Any] | None,
-) -> map_data.LiveMap:
+) -> packing.LiveMap:
     """With a `trial`, its reader can change the stations."""
     summary, tables, zones = found.summary, found.tables, shown.zones
-    dots = map_data.packed_dots(found.overview.dots) if trial or not zones else None
+    dots = packing.packed_dots(found.overview.dots) if trial or not zones else None
     stations = Points.of(tables.stations)
     reach = [
-        map_data.packed_line(Points(*(np.column_stack(a).ravel() for a in zip(*ends, strict=True))))
+        packing.packed_line(Points(*(np.column_stack(a).ravel() for a in zip(*ends, strict=True))))
         for ends in tables.street_reach or []
     ]
     layers = {
-        "colours": {"stations": style.STATION_COLOURS, "ink": style.INK, "grey": style.GREY},
+        "colours": {"stations": style.DISTINCT_COLOURS, "ink": style.INK, "grey": style.GREY},
         "shades": SHADES,
         "credits": summary["credits"],
         "wholeView": framing.main.including(stations, summary["walk_m"])
@@ -53,16 +53,16 @@ def plan_map(
         "unserved": summary["unserved"],
         "hours": privacy.service_by_hour(found, shown.times),
         "streetReach": None if tables.street_reach is None else reach,
-        "hotspots": map_data.polygon_rings(tables.outlines[: 0 if zones else MOST_STATIONS]),
-        "districts": [_district(*one) for one in map_data.outlined_rows(tables.districts)],
+        "hotspots": packing.polygon_rings(tables.outlines[: 0 if zones else MOST_STATIONS]),
+        "districts": [_district(*one) for one in packing.outlined_rows(tables.districts)],
         "trial": trial,
     }
     scripts = _SCRIPTS + _TRIAL_SCRIPTS * bool(trial)
-    return map_data.live_map(framing.main, basemap, layers, "drawPlan", *scripts)
+    return packing.live_map(framing.main, basemap, layers, "drawPlan", *scripts)
 
 
 def _zones(shown: ShownZones) -> dict[str, Any]:
-    outlines = map_data.polygon_rings(shown.shapes)
+    outlines = packing.polygon_rings(shown.shapes)
     rows = zip(shown.labels, shown.shade.tolist(), outlines, strict=True)
     shapes = [{**label, "shade": shade, "rings": rings} for label, shade, rings in rows]
     return {"shapes": shapes, "key": shown.key}

@@ -14,7 +14,8 @@ from geodbscan.evaluation.overview import MOST_STATIONS
 from geodbscan.plans.results import PlanData
 from geodbscan.report import privacy, style
 from geodbscan.report.maps.framing import Framing
-from geodbscan.report.maps.scene import Inset, Scene, Still, fitted_scene
+from geodbscan.report.maps.service import plan_fates
+from geodbscan.report.maps.still.scene import Inset, Scene, Still, fitted_scene
 from geodbscan.report.maps.zone_shapes import SHADES, ShownZones
 from geodbscan.report.station_rows import ShownStations
 from geodbscan.report.text import plan_text
@@ -25,7 +26,6 @@ _MOST_NUMBERS = 300
 _NAMES_A_MAP, _LONGEST_NAME = 45, 30
 #: Four across a page, with marks of the same size as on the main map.
 _INSET_SIZE = 245, 190
-_PALETTE = (style.GREY, style.INK, *style.STATION_COLOURS)
 
 
 def _points(table: pd.DataFrame) -> Points:
@@ -69,11 +69,11 @@ def _draw_ground(scene: Scene, found: PlanData, zones: ShownZones | None, colour
     if zones:
         scene.draw_polygons(zones.shapes, style.GREY, [SHADES[shade] for shade in zones.shade])
     else:
-        by_station = np.concatenate([[0], colours + 2, [2]])[dots.station]
-        scene.draw_dots(dots, np.where(dots.station > 0, by_station, dots.role > 0), _PALETTE)
+        fates = plan_fates(found)
+        scene.draw_dots(dots, dots.fate, [fates[fate].colour for fate in sorted(fates)])
     if tables.districts:
         scene.draw_polygons(np.array(tables.districts.shapes, object), style.BORDER)
-    lines = [style.STATION_COLOURS[colour] for colour in colours]
+    lines = [style.DISTINCT_COLOURS[colour] for colour in colours]
     if tables.street_reach is None:
         scene.draw_circles(_points(tables.stations[: len(lines)]), found.summary["walk_m"], lines)
     for ends, colour in zip(tables.street_reach or [], lines, strict=False):
@@ -124,12 +124,5 @@ def _named_places(found: PlanData) -> Iterator[tuple[list[str], Points]]:
 def _ground_key(found: PlanData, zones: ShownZones | None) -> list[tuple[str, str]]:
     if zones:
         return [(s, f"{label} trips a km²") for s, label in zip(SHADES, zones.key, strict=True)]
-    (outliers, _), (missed, _) = found.overview.split
-    served = style.BLUE, f"Served, coloured by station: {found.summary['served']:,}"
-    if found.summary["hotspots"] is None:
-        return [served, (style.GREY, f"Not served: {outliers:,}")]
-    return [
-        served,
-        (style.INK, f"In a hotspot, not served: {missed:,}"),
-        (style.GREY, f"Outliers, not served: {outliers:,}"),
-    ]
+    trips = found.overview.dots.trips_by_fate
+    return [(colour, label) for fate, (label, colour) in plan_fates(found).items() if trips[fate]]

@@ -1,0 +1,1 @@
+"""The live map, which is a folium map."""
