@@ -46,8 +46,9 @@ from geodbscan.study.start import Start
 from geodbscan.trips.already_cleaned import kept_with_trips
 
 if TYPE_CHECKING:
-    import folium
     from matplotlib.figure import Figure
+
+    from geodbscan.report.maps.live.webmap import LiveMap
 
 _TILES = OPTIONS["tiles"].default
 
@@ -222,24 +223,38 @@ class Plan:
         return nearest_stations(points, self._start().stations, walks_of(self._held).walking)
 
     @public
-    def map(self, tiles: str | None = _TILES, attribution: str | None = None) -> "folium.Map":
-        """The interactive map.
+    def map(
+        self,
+        tiles: str | None = _TILES,
+        attribution: str | None = None,
+        *,
+        color_by: str = "served",
+    ) -> "LiveMap":
+        """The interactive map, as in the report.
 
         Parameters
         ----------
         tiles, attribution
             The basemap, as a provider's name, a URL template or "none", and a URL's credit.
+        color_by
+            What the colours mean when it opens: "served", "station", "hotspot", "role", "density"
+            or "district".
 
         Returns
         -------
         folium.Map
+            Its `layers` are by name, and `remove(name)` takes one off.
 
         Examples
         --------
         >>> plan = geodbscan.plan("data/synthetic-pickups.csv.gz", stations=4)
-        >>> plan.map(tiles="none").save(folder / "map.html")
+        >>> live = plan.map(tiles="none", color_by="station")
+        >>> live.layers["Unserved trips"].color = "black"
+        >>> live.remove("Largest gaps")
+        >>> live.save(folder / "map.html")
         """
-        return pages.plan_folium(self._current().data, choose_basemap(tiles, attribution))
+        basemap = choose_basemap(tiles, attribution)
+        return pages.plan_folium(self._current().data, basemap, color_by)
 
     @public
     def plot(self) -> "Figure":

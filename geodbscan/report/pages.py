@@ -14,10 +14,7 @@ from geodbscan.report import diff_rows, privacy
 from geodbscan.report.charts import plan_charts
 from geodbscan.report.maps.basemap import Basemap
 from geodbscan.report.maps.framing import frame_plan
-from geodbscan.report.maps.live.diff_map import diff_map
-from geodbscan.report.maps.live.plan_map import plan_map
 from geodbscan.report.maps.live.trying_changes import trial_data
-from geodbscan.report.maps.still.diff_scene import diff_still
 from geodbscan.report.maps.still.plan_scene import plan_still
 from geodbscan.report.station_rows import shown_stations
 from geodbscan.report.templates import render
@@ -26,10 +23,10 @@ from geodbscan.validation import holdout
 from geodbscan.walking.model import is_served
 
 if TYPE_CHECKING:
-    import folium
     from matplotlib.figure import Figure
 
     from geodbscan.report.charts.figures import Chart
+    from geodbscan.report.maps.live.webmap import LiveMap
 
 
 def plan_page(found: PlanData, basemap: Basemap, commands: list[tuple[str, str]]) -> str:
@@ -47,8 +44,11 @@ def plan_page(found: PlanData, basemap: Basemap, commands: list[tuple[str, str]]
     str
         The whole page.
     """
-    framing, shown = frame_plan(found), shown_stations(found)
+    from geodbscan.report.maps.live.plan_map import plan_map
+
+    shown = shown_stations(found)
     trial = trial_data(found, shown.times)
+    map_html, map_script = plan_map(found, shown, basemap, trial=trial).page_parts()
     return render(
         "plan.html",
         summary=privacy.page_summary(found),
@@ -57,8 +57,9 @@ def plan_page(found: PlanData, basemap: Basemap, commands: list[tuple[str, str]]
         shares=decision.shares(found.summary),
         answers=decision.answers(found),
         commands=commands,
-        still=plan_still(found, shown, framing),
-        live=plan_map(found, shown, framing, basemap, trial),
+        map_html=map_html,
+        map_script=map_script,
+        has_sheets=bool(found.tables.sites and len(found.tables.sites.table)),
         trial=trial,
         charts=plan_charts.plan_charts(found),
         shown=shown,
@@ -81,13 +82,11 @@ def _busiest(found: PlanData) -> list[Any]:
     return [] if found.summary["estimated"] else list(spots.itertuples())
 
 
-def plan_folium(found: PlanData, basemap: Basemap) -> "folium.Map":
+def plan_folium(found: PlanData, basemap: Basemap, color_by: str) -> "LiveMap":
     """A plan's live map, for a notebook."""
-    from geodbscan.report.maps.live.webmap import folium_map
+    from geodbscan.report.maps.live.plan_map import plan_map
 
-    framing, shown = frame_plan(found), shown_stations(found)
-    live = plan_map(found, shown, framing, basemap, trial=None)
-    return folium_map(live, plan_still(found, shown, framing))
+    return plan_map(found, shown_stations(found), basemap, color_by)
 
 
 def plan_picture(found: PlanData) -> "Figure":
@@ -120,11 +119,12 @@ def plan_card(found: PlanData) -> str:
 
 def diff_page(found: Differences, basemap: Basemap) -> str:
     """diff.html."""
+    map_html, map_script = diff_folium(found, basemap).page_parts()
     return render(
         "diff.html",
         summary=found.summary,
-        still=diff_still(found),
-        live=diff_map(found, basemap),
+        map_html=map_html,
+        map_script=map_script,
         stations=diff_rows.shown_stations(found),
         has_districts=found.districts is not None,
         districts=diff_rows.changed_districts(found),
@@ -132,11 +132,11 @@ def diff_page(found: Differences, basemap: Basemap) -> str:
     )
 
 
-def diff_folium(found: Differences, basemap: Basemap) -> "folium.Map":
-    """A diff's live map, for a notebook."""
-    from geodbscan.report.maps.live.webmap import folium_map
+def diff_folium(found: Differences, basemap: Basemap) -> "LiveMap":
+    """A diff's live map."""
+    from geodbscan.report.maps.live.diff_map import diff_map
 
-    return folium_map(diff_map(found, basemap), diff_still(found))
+    return diff_map(found, basemap)
 
 
 def diff_card(summary: DiffSummary) -> str:

@@ -68,6 +68,10 @@ MARKS = {
 _CITY_CELL_M = 20_000
 #: Far enough to take in a city's suburbs and airports, and to leave out a distant city.
 _CITY_RADIUS_M = 75_000
+#: The shares of the trips that one side of a view may cut off.
+_CUTS = np.array([0.01, 0.1, 0.25, 0.5, 1, 1.5, 2, 3, 4, 5, 6.5, 8, 10]) / 100
+#: A view is made a tenth longer only for about 2% more of the trips.
+_SHARE_FOR_SIZE = 0.07
 #: A view's sides are rounded to about 10 m. This margin keeps them apart even around one point.
 _LEAST_MARGIN_M = 30
 #: A place's colour is chosen against so many of the nearest places, itself included.
@@ -127,17 +131,21 @@ def around(points: Points, margin_m: float) -> View:
     return View(*first, *first).including(points, max(margin_m, _LEAST_MARGIN_M))
 
 
-def first_view(points: Points, trips: Ints, margin_m: float, share: float = 0.9) -> View:
-    """The box that a map opens on: most of the trips of the busiest city.
+def first_view(points: Points, trips: Ints, margin_m: float) -> View:
+    """The box that a map opens on: the busiest city, without its thinly used outskirts.
+
+    Each side is tried at several quantiles of the city's trips. The box chosen has the highest
+
+        share of the trips inside - `_SHARE_FOR_SIZE` * ln(area * longer side²)
+
+    The longer side counts for most, since it sets the scale.
 
     Parameters
     ----------
     points, trips
         Positions, and the trips at each.
     margin_m
-        The least margin. A tenth of the box's height is used if that is more.
-    share
-        The box spans this middle share of the city's trips, on each axis.
+        Left on every side.
 
     Returns
     -------
@@ -146,14 +154,40 @@ def first_view(points: Points, trips: Ints, margin_m: float, share: float = 0.9)
     cells, sums = sum_by_key(cell_ids(points, _CITY_CELL_M), trips)
     centre = cell_centres(cells[[sums.argmax()]], _CITY_CELL_M)
     near = distance_m(points, centre) < _CITY_RADIUS_M
-    lon = unwrap_lon(points.lon[near], centre.lon)
-    ends = np.array([1 - share, 1 + share]) / 2
-    south, north = weighted_quantile(points.lat[near], trips[near], ends)
-    west, east = weighted_quantile(lon, trips[near], ends)
-    up = max(max(margin_m, _LEAST_MARGIN_M) / METRES_PER_DEGREE, 0.1 * (north - south))
-    across = up / _lon_scale(south)
-    box = np.round([south - up, west - across, north + up, east + across], 4)
-    return View(*box.tolist())
+    lat, lon, trips = points.lat[near], unwrap_lon(points.lon[near], centre.lon), trips[near]
+    up = max(margin_m, _LEAST_MARGIN_M) / METRES_PER_DEGREE
+    across = up / _lon_scale(centre.lat[0])
+    lats, row = _bands(lat, trips)
+    lons, column = _bands(lon, trips)
+    # `before[i, j]` is the trips in the bands before row i and column j.
+    size = len(lats) + 2
+    before = np.bincount((row + 1) * size + column + 1, trips, size * size).reshape(size, size)
+    before = before.cumsum(axis=0).cumsum(axis=1)
+    low, high = np.split(np.arange(len(lats)), 2)
+    south, north, west, east = np.ix_(low, high, low, high)
+    inside = (
+        before[north + 1, east + 1]
+        - before[south + 1, east + 1]
+        - before[north + 1, west + 1]
+        + before[south + 1, west + 1]
+    )
+    height = (lats[north] - lats[south]) / up + 2
+    width = (lons[east] - lons[west]) / across + 2
+    extent = height * width * np.maximum(height, width) ** 2
+    merit = inside / trips.sum() - _SHARE_FOR_SIZE * np.log(extent)
+    s, n, w, e = np.unravel_index(merit.argmax(), merit.shape)
+    box = lats[low[s]] - up, lons[low[w]] - across, lats[high[n]] + up, lons[high[e]] + across
+    return View(*np.round(box, 4).tolist())
+
+
+def _bands(degrees: Floats, trips: Ints) -> tuple[Floats, Ints]:
+    """The places to try a view's two sides at along one axis, and the band that each point is in.
+
+    Band i lies between places i - 1 and i. A point right at a place counts as on its inner side.
+    """
+    low, high = np.split(weighted_quantile(degrees, trips, np.append(_CUTS, 1 - _CUTS[::-1])), 2)
+    band = np.searchsorted(low, degrees, "right") + np.searchsorted(high, degrees, "left")
+    return np.append(low, high), band
 
 
 def distinct_colours(places: Points) -> Ints:

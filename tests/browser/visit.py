@@ -19,6 +19,9 @@ MARKUP = [
     "</script><img src=x onerror=window.ran=1>",
     "`${window.ran=1}` Côte d'Or",
 ]
+#: folium names each map for its id. This gives the page's first one a name that tests can know.
+_NAME_THE_MAP = """Object.defineProperty(window, "map_plan", {
+    get: () => window[document.querySelector(".folium-map").id] })"""
 
 
 def chromium_path():
@@ -52,6 +55,7 @@ class Visit:
         self.context.route(re.compile("^https?:"), self._answer)
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+        self.page.add_init_script(_NAME_THE_MAP)
         if before:
             self.page.add_init_script(before)
         self.page.goto(Path(path).resolve().as_uri(), wait_until="domcontentloaded")
@@ -65,9 +69,7 @@ class Visit:
         elif re.search(self._fail, url):
             route.abort()
         elif script and (MODULES / script[1]).exists():
-            # The oldest folium asks for an older Leaflet, which is installed under its number.
-            numbered = MODULES / f"{script[1]}-{script[2]}"
-            folder = numbered if numbered.exists() else MODULES / script[1]
+            folder = MODULES / script[1]
             installed = json.loads((folder / "package.json").read_text())["version"]
             assert installed == script[2], f"the page pins {url}, and the tests have {installed}"
             route.fulfill(path=folder / script[3])
@@ -98,7 +100,20 @@ def painted(page, colour=None):
 
 
 def switch(page, name):
-    page.locator(".plan-panel").get_by_label(name, exact=True).click()
+    """Click a choice of colour, or a layer's box."""
+    choices = page.locator(".plan-choices", has_text="Colours and layers").first
+    choices.evaluate("folded => { folded.open = true; }")
+    choices.get_by_label(name, exact=True).click()
+
+
+def rgb(colour):
+    return tuple(bytes.fromhex(colour[1:]))
+
+
+def key_counts(page):
+    """The trips that the map's key gives for each of its colours."""
+    rows = page.locator(".map-key li:has(.plan-count)").all_inner_texts()
+    return {label: int(count.replace(",", "")) for label, count in map(str.splitlines, rows)}
 
 
 def pixel(page, lat, lon):

@@ -10,9 +10,8 @@ from geodbscan._core.sphere import Points, distance_m
 from geodbscan.plans.results import PlanData
 from geodbscan.report import style
 
-#: The main view starts around this share of the trips, and grows by up to this much to take in
-#: stations. More would shrink the centre too far.
-_CORE_SHARE, _MOST_GROWTH = 0.8, 1.6
+#: The main view grows by up to this much each way to take in stations. More would shrink the centre.
+_MOST_GROWTH = 1.12
 #: As many as fit under a printed map.
 _MOST_INSETS = 4
 #: An inset starts with the stations within this many walks of one, and widens until few are needed.
@@ -29,12 +28,12 @@ def frame_plan(found: PlanData) -> Framing:
     """Views that between them hold every station."""
     dots, walk_m = found.overview.dots, found.summary["walk_m"]
     stations = Points.of(found.tables.stations)
-    main = style.first_view(dots.points, dots.trips, walk_m, _CORE_SHARE)
-    most_m = max(_MOST_GROWTH * max(main.size_m), 2 * _INSET_WALKS * walk_m)
+    main = style.first_view(dots.points, dots.trips, walk_m / 2)
+    most_m = max(_MOST_GROWTH * max(main.size_m), _INSET_WALKS * walk_m)
     nearest = np.argsort(np.abs(main.to_metres(stations)).max(axis=1), kind="stable")
 
     def holding(count: int) -> style.View:
-        return main.including(stations.take(nearest[:count]), walk_m)
+        return main.including(stations.take(nearest[:count]), walk_m / 2)
 
     held = bisect(range(1, len(nearest) + 1), most_m, key=lambda count: max(holding(count).size_m))
     main = holding(held)

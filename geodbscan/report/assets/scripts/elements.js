@@ -1,5 +1,4 @@
 // Small parts of a page. Text is only ever set as text.
-// A folium map's scripts pass through Jinja, so none of them may hold Jinja's marks.
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -14,6 +13,10 @@ function button(text, onclick) {
 
 function table(rows) {
   return element("table", "", ...rows.map((row) => element("tr", "", ...row.map((cell) => element("td", "", cell)))));
+}
+
+function sum(values) {
+  return values.reduce((total, value) => total + value, 0);
 }
 
 function number(count) {

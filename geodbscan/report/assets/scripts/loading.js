@@ -1,33 +1,27 @@
-// Fetch Leaflet without holding up the page, and make a map that lets the page scroll past it.
+// Fetch Leaflet without holding up the page, and then run the script that folium wrote for the map.
 
 function fetched(tag, properties) {
   return new Promise((onload, onerror) => {
-    document.head.append(Object.assign(document.createElement(tag), { crossOrigin: "anonymous", ...properties, onload, onerror }));
+    document.head.append(Object.assign(element(tag, ""), { crossOrigin: "anonymous", ...properties, onload, onerror }));
   });
 }
 
-function pageMap(frame) {
-  // One finger scrolls the page. Leaflet's pinch moves the map as well as zooming it.
-  const dragging = !matchMedia("(pointer: coarse)").matches;
-  const map = L.map(frame.querySelector(".folium-map"), { preferCanvas: true, zoomSnap: 0.25, dragging });
-  frame.addEventListener("wheel", (event) => event.ctrlKey || event.metaKey || event.stopPropagation(), { capture: true, passive: true });
-  L.control.scale({ imperial: false }).addTo(map);
-  return map;
+// The wheel and a single finger scroll the page. Leaflet's pinch moves the map as well as zooming it.
+function letPageScrollPast(container) {
+  const unlessZooming = (event) => event.ctrlKey || event.metaKey || event.stopPropagation();
+  container.parentElement.addEventListener("wheel", unlessZooming, { capture: true, passive: true });
+  if (matchMedia("(pointer: coarse)").matches) window[container.id].dragging.disable();
 }
 
-// If anything fails, the still map stays.
-async function whenLeafletLoads(script, stylesheet, draw) {
-  const frame = document.querySelector(".map");
+async function runWhenLeafletLoads(script, stylesheet) {
   try {
     await Promise.all([
       fetched("script", { integrity: script.integrity, src: script.url }),
       fetched("link", { integrity: stylesheet.integrity, rel: "stylesheet", href: stylesheet.url }),
     ]);
-    frame.classList.add("is-live");
-    window.map_plan = pageMap(frame);
-    await draw(window.map_plan, { side: frame.querySelector(".map-side") });
-  } catch (fault) {
-    frame.classList.remove("is-live");
-    if (fault instanceof Error) reportError(fault);
+  } catch {
+    return; // The still map stays.
   }
+  document.body.append(element("script", "", document.getElementById("map-script").textContent));
+  letPageScrollPast(document.querySelector(".folium-map"));
 }

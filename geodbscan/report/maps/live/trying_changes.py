@@ -8,8 +8,10 @@ import pandas as pd
 from geodbscan._core.arrays import weighted_quantile
 from geodbscan._core.sphere import Points
 from geodbscan.evaluation.overview import MOST_STATIONS
+from geodbscan.plans.identity import plan_id
 from geodbscan.plans.results import PlanData
 from geodbscan.report import privacy
+from geodbscan.report.station_rows import labels
 from geodbscan.stations.naming import are_made
 from geodbscan.walking.straight import StraightLine
 
@@ -19,18 +21,28 @@ _USUAL_DETOUR, _DETOURS = 4 / np.pi, (1.0, 1.7)
 
 
 def trial_data(found: PlanData, times: privacy.StationHours) -> dict[str, Any] | None:
-    """None where the page does not hold every station."""
+    """What the scripts in assets/scripts/trial need, or None if the page lacks some stations.
+
+    They count a trip as served within `reachM` of a station by straight line, and may be wrong
+    within `doubtM` of that. By street, no trip beyond a straight walk is served, and about as wide
+    a band is in doubt on the near side. By straight line only a dot's own width is.
+    """
     summary = found.summary
     if summary["stations"] > MOST_STATIONS:
         return None
     by_street = summary["distance"] == "street"
+    reach_m = summary["walk_m"] / _detour(found) if by_street else summary["walk_m"]
     return {
+        "planId": plan_id(summary, found.tables.stations),
         "trips": summary["trips"],
         "served": summary["served"],
         "access": summary["access"],
         "lastStation": summary["lineage"]["last_station"],
-        "detour": round(_detour(found), 3) if by_street else 1,
+        "reachM": round(reach_m, 1),
+        "doubtM": round(summary["walk_m"] - reach_m + found.overview.dots.cell_m, 1),
+        "byStreet": by_street,
         "isEstimate": by_street or bool(summary["estimated"]),
+        "tripsLabel": labels(summary)["trips_served"],
         "table": _table(found, times),
     }
 

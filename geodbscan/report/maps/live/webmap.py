@@ -1,59 +1,102 @@
-"""A live map as a folium map, which behaves as folium's own do."""
+"""The one folium map that the report, the diff and the notebook show."""
 
+import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 import folium
-from branca.element import MacroElement
-from jinja2 import Template
+from folium.map import Layer
 
 from geodbscan.report import templates
-from geodbscan.report.maps.live.packing import LiveMap
+from geodbscan.report.maps.basemap import SCRIPTS, Basemap
+from geodbscan.report.maps.live.panel import Panel
+from geodbscan.report.maps.live.plugin import Plugin, Verbatim
 from geodbscan.report.maps.still.scene import Still
 
+#: folium loads this from its own repository's newest commit. Only turned icons need it.
+_UNPINNED_STYLE = "awesome_rotate_css"
 
-class _PlanLayers(MacroElement):
-    # The view is set at once, so that a later `fit_bounds` has the last word.
-    _template = Template(
-        """
-        {% macro header(this, kwargs) %}<style>{{ this.style }}</style>{% endmacro %}
-        {% macro html(this, kwargs) %}{{ this.still }}{% endmacro %}
-        {% macro script(this, kwargs) %}
-        (() => {
-        {{ this.code }}
-        showView({{ this._parent.get_name() }}, {{ this.live.view | list }});
-        {{ this.live.draw }}({{ this._parent.get_name() }}, "{{ this.live.payload }}",
-            { layerControl: () => {{ this.layer_control() }} });
-        })();
-        {% endmacro %}
-        """
-    )
 
-    def __init__(self, live: LiveMap, still: Still) -> None:
+class Part(Plugin):
+    """A part of a map that is no layer, and that a script makes from some fixed data."""
+
+    def __init__(self, maker: str, data: Any) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self._name, self._id, self.live = "PlanLayers", "plan", live
-        self.style = templates.asset("still.css") + templates.asset("map.css")
-        self.code = templates.script("elements.js", *live.scripts)
-        # folium runs its output through Jinja again, which must find no braces in users' text.
-        self.still = templates.render("stand-in.html", still=still).replace("{", "&#123;")
+        self._name, self.maker, self.data = maker, maker, data
 
-    def layer_control(self) -> str:
-        """The name of the user's own control, which the plan's layers then join."""
-        siblings: Any = self._parent._children.values() if self._parent else ()
-        names = (one.get_name() for one in siblings if isinstance(one, folium.LayerControl))
-        return next(names, "null")
-
-    def _get_self_bounds(self) -> list[list[float | None]]:
-        south, west, north, east = self.live.view
-        return [[south, west], [north, east]]
+    def contents(self) -> Any:
+        return self.data
 
 
-def folium_map(live: LiveMap, still: Still) -> folium.Map:
-    """The still map stands in wherever the live one cannot load."""
-    centre = [round(float(axis[0]), 4) for axis in live.view.centre]
-    result = folium.Map(
-        centre, tiles=None, zoom_start=12, control_scale=True, prefer_canvas=True, font_size="13px",
-        zoom_snap=0.25,
-    )  # fmt: skip
-    result._id = "plan"  # folium's own is random, and a map must repeat byte for byte.
-    result.add_child(_PlanLayers(live, still))
-    return result
+class LiveMap(folium.Map):
+    """A folium map with a panel beside it, and a still map that stands in until it has loaded.
+
+    Parameters
+    ----------
+    parts
+        Its layers from the lowest up, and any other plugins.
+    panel, basemap
+        Its key and first view, and the tiles under it.
+    still, description
+        The still map, and what both show in a few words, for a screen reader.
+    subject
+        Text that differs between any two maps with different data. The map's id is made from it,
+        so that a page repeats byte for byte, and two maps can share one.
+    """
+
+    default_css = [link for link in folium.Map.default_css if link[0] != _UNPINNED_STYLE]  # noqa: RUF012
+
+    def __init__(
+        self,
+        parts: Sequence[Plugin],
+        panel: Panel,
+        basemap: Basemap,
+        still: Still,
+        description: str,
+        subject: str,
+    ) -> None:
+        lat, lon = panel.view.centre
+        super().__init__([round(lat[0], 4), round(lon[0], 4)], tiles=None, zoom_snap=0.05)
+        self.still, self.description = still, description
+        self._id = _digest(subject, panel.color_by, basemap)
+        for index, part in enumerate([panel, Part("basemap", basemap), *parts]):
+            part.take_id(_digest(self._id, index))
+            self.add_child(part)
+
+    @property
+    def layers(self) -> dict[str, Layer]:
+        """The layers that can be switched on and off, by name."""
+        children = self._children.values()
+        return {one.layer_name: one for one in children if isinstance(one, Layer) and one.control}
+
+    def remove(self, name: str) -> None:
+        """Take the layer of this name off the map."""
+        key = self.layers[name].get_name()
+        del self._children[key]
+        # A map that has been shown before still has the layer's script.
+        page: Any = self.get_root()
+        page.script.add_child(Verbatim(), name=key)
+
+    def render(self, **kwargs: Any) -> None:  # type: ignore[override]
+        super().render(**kwargs)
+        # Each of these takes the place of the part that folium has just written under that name.
+        page: Any = self.get_root()
+        page.html.add_child(Verbatim(self._frame()), name=self.get_name())
+        for name, tag in (("leaflet", "script"), ("leaflet_css", "link")):
+            link = templates.render("pinned.html", tag=tag, **SCRIPTS[name])
+            page.header.add_child(Verbatim(link), name=name)
+
+    def _frame(self) -> str:
+        # In a figure of several maps this goes through Jinja, which must find no braces in it.
+        return templates.render("map.html", map=self).replace("{", "&#123;")
+
+    def page_parts(self) -> tuple[str, str]:
+        """Its HTML and its script, for a page that has the styles and loads Leaflet itself."""
+        self.render()
+        page: Any = self.get_root()
+        return page.html.render(), page.script.render()
+
+
+def _digest(*values: Any) -> str:
+    """As long as one of folium's own ids."""
+    return hashlib.sha256(repr(values).encode(errors="replace")).hexdigest()[:32]

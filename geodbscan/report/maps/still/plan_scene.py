@@ -16,7 +16,7 @@ from geodbscan.report import privacy, style
 from geodbscan.report.maps.framing import Framing
 from geodbscan.report.maps.service import plan_fates
 from geodbscan.report.maps.still.scene import Inset, Scene, Still, fitted_scene
-from geodbscan.report.maps.zone_shapes import SHADES, ShownZones
+from geodbscan.report.maps.zone_shapes import ShownZones
 from geodbscan.report.station_rows import ShownStations
 from geodbscan.report.text import plan_text
 
@@ -67,7 +67,7 @@ def _draw_ground(scene: Scene, found: PlanData, zones: ShownZones | None, colour
     """The trips or zones, the districts' borders and each station's reach."""
     dots, tables = found.overview.dots, found.tables
     if zones:
-        scene.draw_polygons(zones.shapes, style.GREY, [SHADES[shade] for shade in zones.shade])
+        scene.draw_polygons(zones.shapes, style.GREY, [zone["colour"] for zone in zones.rows])
     else:
         fates = plan_fates(found)
         scene.draw_dots(dots, dots.fate, [fates[fate].colour for fate in sorted(fates)])
@@ -123,6 +123,6 @@ def _named_places(found: PlanData) -> Iterator[tuple[list[str], Points]]:
 
 def _ground_key(found: PlanData, zones: ShownZones | None) -> list[tuple[str, str]]:
     if zones:
-        return [(s, f"{label} trips a km²") for s, label in zip(SHADES, zones.key, strict=True)]
+        return zones.key
     trips = found.overview.dots.trips_by_fate
     return [(colour, label) for fate, (label, colour) in plan_fates(found).items() if trips[fate]]
