@@ -1,6 +1,10 @@
 """Small inputs, and oracles that share no code with the package."""
 
+import base64
+import json
 import os
+import re
+import zlib
 from pathlib import Path
 
 import geopandas
@@ -73,3 +77,12 @@ def run(*arguments):
 
 def contents(folder):
     return {p.relative_to(folder): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()}
+
+
+def map_contents(page):
+    """The unpacked data of each plugin of a page's map, by its layer's name or else its maker."""
+    contents = {}
+    for maker, payload in re.findall(r'= geodbscan\.(\w+)\(\s*map_\w+, "(.*?)"', page):
+        data = json.loads(zlib.decompress(base64.b64decode(payload)))
+        contents[data.get("name", maker)] = data
+    return contents

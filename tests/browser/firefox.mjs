@@ -19,10 +19,11 @@ try {
   });
   await page.goto(pathToFileURL(report).href);
   await page.waitForSelector(".plan-drawn");
-  const markers = (await page.$$(".plan-station")).length;
+  const markers = (await page.$$(".folium-map [data-kind=new]")).length;
   await page.pdf({ path: pdf, format: "A4", printBackground: true });
+  await page.click("#trial-edit");
   await page.click("tr[data-station='2'] button");
-  await page.locator(".plan-popup button::-p-text(Remove)").click();
+  await page.locator(".plan-details button::-p-text(Remove)").click();
   const share = await page.$eval(".trial-share", (part) => part.textContent);
   const painted = await page.$eval(".plan-dots", (canvas) => {
     return canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);

@@ -3,10 +3,11 @@
 import pytest
 
 import geodbscan
-from tests.browser.visit import MARKUP, Visit, faults_of_access, painted, switch
+from geodbscan.report import style
+from tests.browser.visit import MARKUP, Visit, faults_of_access, painted, rgb, switch
 from tests.builders import FIXED, SAMPLE
 
-BLUE, VERMILION = [0, 114, 178], [213, 94, 0]
+BLUE, ORANGE = rgb(style.BLUE), rgb(style.ORANGE)
 
 
 @pytest.fixture(scope="module")
@@ -24,15 +25,17 @@ def test_the_map_shows_gains_losses_and_each_change(browser, path):
     visit = Visit(browser, path)
     page = visit.drawn()
     assert painted(page, BLUE)
-    assert painted(page, VERMILION)
+    assert painted(page, ORANGE)
     for change, count in {"added": 1, "removed": 1, "moved": 1, "origin": 1, "kept": 2}.items():
-        assert page.locator(f".diff-station .{change}").count() == count
+        assert page.locator(f".folium-map [data-kind={change}]").count() == count
     switch(page, "Trips that lose")
     assert painted(page, BLUE)
-    assert not painted(page, VERMILION)
-    switch(page, "Districts, by net gain or loss")
+    assert not painted(page, ORANGE)
+    switch(page, "District")
+    assert "Loses most" in page.inner_text(".map-key")
+    assert page.locator(".plan-ground[fill-opacity='0.85']").count() > 0
     page.click("#changed td:text-is('moved')")
-    popup = page.inner_text(".plan-popup")
+    popup = page.inner_text(".plan-details")
     assert "Station 2: moved" in popup
     assert all(text in popup for text in MARKUP[:2])
     assert not visit.errors

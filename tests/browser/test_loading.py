@@ -2,7 +2,6 @@
 
 import io
 
-import folium
 import pytest
 from PIL import Image
 
@@ -74,7 +73,7 @@ def test_the_plan_works_without_its_basemap(browser, with_basemap, trouble):
     page.wait_for_timeout(1000)
     assert painted(page) > 1000
     page.click("tr[data-station='1'] button")
-    assert "Station 1" in page.inner_text(".plan-popup")
+    assert "Station 1" in page.inner_text(".plan-details")
     assert visit.errors == []
     assert "before" not in trouble or not any("maplibre" in url for url in visit.requests)
     visit.context.close()
@@ -101,32 +100,3 @@ def test_the_still_map_stands_in_for_leaflet(browser, report, trouble):
     assert visit.page.is_visible("input[type=search]") == ("java_script_enabled" not in trouble)
     assert visit.errors == []
     visit.context.close()
-
-
-def test_plan_map_behaves_as_a_folium_map(browser, plan, tmp_path):
-    live = plan.map(tiles="none")
-    assert isinstance(live, folium.Map)
-    (south, west), (north, east) = live.get_bounds()
-    assert south < plan.stations["lat"].median() < north
-    assert west < plan.stations["lon"].median() < east
-    folium.Marker([38.4, -40.1]).add_to(folium.FeatureGroup("Mine").add_to(live))
-    folium.LayerControl().add_to(live)
-    live.fit_bounds([[38.39, -40.11], [38.41, -40.09]])
-    live.save(tmp_path / "map.html")
-    page = Visit(browser, tmp_path / "map.html").drawn()
-    page.wait_for_function("Math.abs(map_plan.getCenter().lat - 38.4) < 0.001")
-    assert page.locator("img.leaflet-marker-icon").count() == 1
-    (control,) = page.locator(".leaflet-control-layers").all_text_contents()
-    assert all(name in control for name in ("Mine", "Stations"))
-    assert not page.is_visible(".stand-in")
-    page.get_by_role("button", name="Whole plan").or_(page.get_by_text("Main view")).click()
-    assert painted(page) > 1000
-
-
-@pytest.mark.parametrize("fail", [".", "leaflet.css"])
-def test_a_folium_map_that_cannot_load_shows_the_still_one(browser, plan, tmp_path, fail):
-    plan.map().save(tmp_path / "map.html")
-    page = Visit(browser, tmp_path / "map.html", fail=fail).page
-    page.wait_for_timeout(500)
-    assert page.locator(".stand-in > .scene").bounding_box()["height"] > 400
-    assert page.evaluate("Boolean(document.elementFromPoint(600, 400).closest('.stand-in'))")

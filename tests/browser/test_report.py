@@ -2,104 +2,244 @@
 
 import re
 
-import pandas as pd
+import numpy as np
 import pytest
 import shapely
 from pyproj import Geod
 
 import geodbscan
-from geodbscan.report.style import DISTINCT_COLOURS
-from tests.browser.visit import MARKUP, Visit, faults_of_access, painted, pixel, switch
-from tests.builders import CASES, FIXED, at, blobs, frame, layer
+from geodbscan.report import style
+from tests.browser.visit import (
+    MARKUP,
+    Visit,
+    faults_of_access,
+    key_counts,
+    painted,
+    pixel,
+    rgb,
+    switch,
+)
+from tests.builders import CASES, FIXED, SAMPLE, at, blobs, frame, layer, metres
 
-GREY, INK = (154, 162, 171), (28, 37, 48)
+BLUE, ORANGE, GREY, PLUM, INK = map(
+    rgb, (style.BLUE, style.ORANGE, style.GREY, style.PLUM, style.INK)
+)
+PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
 
 
-def test_the_map_draws_from_leaflet_alone_and_its_legend_counts(browser, plan, report):
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    """A report with stations so near each other that their marks touch."""
+    folder, stands = tmp_path_factory.mktemp("crowded"), SAMPLE.with_name("synthetic-stands.csv")
+    geodbscan.plan(SAMPLE, existing=stands, stations=150, **FIXED).save(folder, tiles="none")
+    return folder / "report.html"
+
+
+def test_the_map_draws_from_leaflet_alone_and_its_key_counts(browser, plan, report):
     visit = Visit(browser, report)
     page = visit.drawn()
     assert all("/leaflet@1.9.4/" in url for url in visit.requests)
-    assert page.locator(".plan-station").count() == len(plan.stations)
+    assert page.locator(".folium-map [data-kind=new]").count() == len(plan.stations)
     assert page.locator(".leaflet-control-scale").is_visible()
     assert not page.locator(".still").is_visible()
-    assert all(painted(page, bytes.fromhex(colour[1:])) > 50 for colour in DISTINCT_COLOURS)
-    counts = pd.crosstab(plan.trips["role"].dropna() == "outlier", ~plan.trips["served"])
-    cells = page.locator(".plan-legend td").all_inner_texts()
-    assert [c for c in cells if c[0].isdigit()] == [f"{n:,}" for n in counts.to_numpy().ravel()]
+    assert painted(page, BLUE) + painted(page, ORANGE) == painted(page)
+    served = plan.trips["served"].sum()
+    left_out = plan.trips["rejected"].isna().sum() - served
+    assert key_counts(page) == {"Served by this plan": served, "Left out": left_out}
     assert visit.errors == []
 
 
-def test_the_boxes_take_trips_away_in_every_view(browser, report):
+@pytest.mark.parametrize("is_reopened", [False, True])
+def test_the_colours_tell_today_from_what_the_plan_adds_and_takes(browser, tmp_path, is_reopened):
+    xy = np.random.default_rng(0).uniform(0, 2000, (3000, 2))
+    stands, new = [(400, 400), (1600, 400)], [(650, 400), (1000, 1500)]
+    today = geodbscan.plan(frame(xy), existing=frame(stands), stations=0, **FIXED)
+    closing = today.stations.set_index("station")["lon"].idxmax()
+    today.edit(drop=[closing], add=at(new).tolist()).save(tmp_path / "a", tiles="none")
+    if is_reopened:
+        geodbscan.open_plan(tmp_path / "a").save(tmp_path / "b", tiles="none")
+    page = Visit(browser, tmp_path / "ab"[is_reopened] / "report.html").drawn()
+    before, after = (
+        metres(at(xy), at(some)).min(axis=1) <= 300 for some in (stands, [stands[0], *new])
+    )
+    assert key_counts(page) == {
+        "Served today": (before & after).sum(),
+        "Added by this plan": (~before & after).sum(),
+        "Still left out": (~before & ~after).sum(),
+        "Lost by this plan": (before & ~after).sum(),
+    }
+    assert all(painted(page, colour) > 100 for colour in (GREY, BLUE, ORANGE, PLUM))
+    page.click("#closed td button")
+    assert "Stand that closes" in page.inner_text(".plan-details")
+
+
+def test_the_boxes_take_trips_away_in_every_colouring(browser, plan, report):
     visit = Visit(browser, report)
     page = visit.drawn()
-    everything, in_ink = painted(page), painted(page, INK)
-    assert painted(page, GREY) > 1000
+    assert painted(page, INK) == 0
     switch(page, "Outliers")
-    assert painted(page, GREY) == 0
-    assert painted(page, INK) < 1.2 * in_ink + 10
-    assert painted(page) < everything - 1000
-    for view, word in (("Who is", "Served"), ("Core, border", "Core trips"), ("Density", "many")):
-        page.get_by_label(view).click()
-        assert word in page.inner_text(".plan-legend")
+    assert painted(page, INK) > 1000
+    assert key_counts(page)["Outliers"] == plan.summary["outliers"]
+    switch(page, "Outliers")
+    words = {"Station": "Served", "Hotspot": "In a hotspot", "Role in a hotspot": "Core trips"}
+    for colouring, word in (words | {"Density": "many", "Who is served": "Left out"}).items():
+        switch(page, colouring)
+        assert word in page.inner_text(".map-key")
         assert painted(page) > 100
         for _ in range(2):
             switch(page, "Unserved trips")
             switch(page, "Served trips")
             assert (painted(page) > 0) == page.get_by_label("Served trips", exact=True).is_checked()
     switch(page, "Stations")
-    assert page.locator(".plan-station").count() == 0
+    assert page.locator(".map [data-kind=new]").count() == 0
+    assert "New station" not in page.inner_text(".map-key")
     assert visit.errors == []
 
 
-def test_districts_have_a_scale_and_their_rows_move_the_map(browser, plan, report):
+def test_each_hotspot_has_one_colour_and_not_its_neighbours(browser, tmp_path):
+    places = [(150 * i, 0, 60) for i in range(4)]  # Two of them share a station.
+    plan = geodbscan.plan(frame(blobs(*places, spread_m=5)), stations=1, eps_m=30, min_samples=5)
+    plan.map(tiles="none", color_by="hotspot").save(tmp_path / "map.html")
+    page = Visit(browser, tmp_path / "map.html").drawn()
+    assert sum(painted(page, rgb(colour)) > 0 for colour in style.DISTINCT_COLOURS) == 4
+    assert key_counts(page) == {"In a hotspot": 240}
+
+
+def test_density_at_one_edge_does_not_show_at_the_other(browser, report):
     page = Visit(browser, report).drawn()
+    switch(page, "Density")
+    script = """() => {
+        const { x } = map_plan.getSize(), canvas = document.querySelector(".plan-dots");
+        map_plan.setZoom(11, { animate: false }).panBy([-x / 2, 0], { animate: false });
+        const column = (at) => canvas.getContext("2d").getImageData(at, 0, 1, canvas.height).data;
+        return [0, canvas.width - 1].map((at) => column(at).some(Boolean));
+    }"""
+    assert page.evaluate(script) == [False, True]
+
+
+def test_districts_have_a_scale_and_their_rows_move_the_map(browser, plan, report):
+    page = Visit(browser, report, **PHONE).drawn()
     district = plan.districts.dropna(subset="geometry").iloc[-1]
     page.locator("#districts").get_by_text(district["district"], exact=True).click()
-    assert district["district"] in page.inner_text(".leaflet-tooltip")
+    assert page.inner_text(".plan-details h3") == district["district"]
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
     middle = shapely.centroid(district.geometry.envelope)
     assert page.evaluate("map_plan.getCenter().lat") == pytest.approx(middle.y, abs=5e-4)
-    assert all(text in page.inner_text(".plan-legend") for text in ("80% to 100%", "No trips"))
+    switch(page, "District")
+    assert "80% to 100% served" in page.inner_text(".map-key")
+    assert painted(page) == 0
 
 
-def test_the_unserved_list_leads_to_each_area(browser, plan, report):
+def test_zones_and_districts_are_never_shaded_at_once(browser, tmp_path):
+    zones = layer([shapely.box(x, 0, x + 1000, 1000) for x in (0, 1000, 2000)], id=[1, 2, 3])
+    trips = frame([(0, 0)] * 300)[[]].assign(pickup_zone=[1, 1, 2, 3] * 75)
+    districts = layer([shapely.box(0, 0, 3000, 1000)], name=["All"])
+    plan = geodbscan.plan(trips, zones=zones, districts=districts, stations=2)
+    plan.save(tmp_path, tiles="none")
+    page = Visit(browser, tmp_path / "report.html").drawn()
+    for colouring, shaded in (("Density", 3), ("District", 1), ("Who is served", 3)):
+        switch(page, colouring)
+        assert page.locator("path[fill-opacity='0.85']").count() == shaded
+        assert painted(page) == 0
+    assert "estimate" in page.inner_text(".map-side")
+
+
+def test_the_largest_gaps_are_named_and_the_list_leads_to_each(browser, plan, report):
     page = Visit(browser, report).drawn()
-    page.click("#unserved button:text-is('B')")
-    second = plan.summary["unserved"][1]
-    assert page.evaluate("map_plan.getCenter().lng") == pytest.approx(second["lon"], abs=2e-4)
-    assert "Unserved area B" in page.inner_text(".plan-popup")
+    assert [text[0] for text in page.locator(".plan-callout").all_inner_texts()] == list("ABC")
+    page.click("#unserved button:text-is('E')")
+    fifth = plan.summary["unserved"][4]
+    assert page.evaluate("map_plan.getCenter().lng") == pytest.approx(fifth["lon"], abs=2e-4)
+    assert "Gap E" in page.inner_text(".plan-details")
+    assert page.inner_text(".plan-mark.is-chosen") == "E"
 
 
-def test_a_chosen_station_stands_out_with_its_position(browser, plan, report):
+def rings(page):
+    script = (
+        "() => { let n = 0; map_plan.eachLayer((l) => (n += l instanceof L.Circle)); return n; }"
+    )
+    return page.evaluate(script)
+
+
+def test_only_the_chosen_station_has_a_ring_and_its_details_lie_beside_it(browser, plan, report):
     page = Visit(browser, report).drawn()
+    assert rings(page) == 0
     page.click("tr[data-station='3'] button")
     station = plan.stations.iloc[2]
     assert page.evaluate("map_plan.getCenter().lng") == pytest.approx(station["lon"], abs=2e-4)
-    popup = page.inner_text(".plan-popup")
-    assert "Station 3" in popup
-    assert f"{station['lat']:.4f}, {station['lon']:.4f}" in popup
-    assert page.locator(".plan-hours i").count() == 24
-    assert sum(painted(page, bytes.fromhex(colour[1:])) > 0 for colour in DISTINCT_COLOURS) == 1
-    page.keyboard.press("Escape")
-    assert painted(page, GREY) > 0
+    page.get_by_text("More figures").click()
+    details = page.inner_text(".plan-details")
+    assert "Station 3" in details
+    assert f"{station['lat']:.4f}, {station['lon']:.4f}" in details
+    assert (rings(page), page.locator(".plan-hours i").count()) == (1, 24)
+    box, map_box = (page.locator(part).bounding_box() for part in (".plan-details", ".folium-map"))
+    assert box["x"] >= map_box["x"] + map_box["width"]
+    assert box["y"] + box["height"] <= map_box["y"] + map_box["height"]
+    page.press(".folium-map", "Escape")
+    assert rings(page) == 0
+
+
+def visible_marks(page):
+    """The id, label and box of each station's mark that lies clear of the map's edges."""
+    script = """marks => {
+        const { left, top, right, bottom } = map_plan.getContainer().getBoundingClientRect();
+        const isInside = ({ x, y }) => (
+            x > left + 55 && x < right - 20 && y > top && y < bottom - 45
+        );
+        return marks.map((one) => [one.dataset.id, one.textContent, one.getBoundingClientRect()])
+            .filter(([, , box]) => isInside(box))
+            .map(([id, label, box]) => [id, label, [box.left, box.top, box.right, box.bottom]]);
+    }"""
+    return page.eval_on_selector_all("[data-id^=station]:not([hidden])", script)
+
+
+@pytest.mark.parametrize("screen", [{}, PHONE], ids=["desktop", "phone"])
+def test_a_click_on_a_mark_chooses_that_station(browser, crowded, screen):
+    page = Visit(browser, crowded, **screen).drawn()
+    page.add_style_tag(content=".plan-details { display: none; }")  # So that the page stays put.
+    page.locator(".folium-map").scroll_into_view_if_needed()
+    page.evaluate("void map_plan.doubleClickZoom.disable()")
+    marks = visible_marks(page)[::2]
+    assert len(marks) > 40
+    for name, _, (left, top, right, bottom) in marks:
+        click = page.touchscreen.tap if screen else page.mouse.click
+        click((left + right) / 2, (top + bottom) / 2)
+        page.wait_for_selector(".is-chosen", state="attached")
+        assert page.get_attribute(".is-chosen", "data-id") == name
+        page.evaluate("document.querySelector('.plan-close').click()")
+
+
+def test_numbers_show_where_they_have_room(browser, crowded):
+    page = Visit(browser, crowded).drawn()
+    shares = []
+    for _ in range(3):
+        marks = visible_marks(page)
+        boxes = [shapely.box(*box) for _, label, box in marks if label]
+        assert shapely.union_all(boxes).area == pytest.approx(shapely.area(boxes).sum())
+        shares.append(len(boxes) / len(marks))
+        page.evaluate("void map_plan.zoomIn(1.5, { animate: false })")
+    assert 0 < shares[0] < 0.5 < 0.8 < shares[-1]
 
 
 def test_the_hour_control_shows_that_hours_demand(browser, plan, report):
     page = Visit(browser, report).drawn()
-    switch(page, "Density")
-    drawn = {}
+    marks = visible_marks(page)
+    page.get_by_text("Hour by hour").evaluate("heading => heading.click()")
+    kept, drawn = plan.trips[plan.trips["rejected"].isna()], {}
     for hour in (3, 8, 23):
-        page.locator("input[type=range]").fill(str(hour))
-        sizes = page.eval_on_selector_all(
-            ".plan-station span", "all => all.map(e => e.offsetWidth)"
+        page.locator("input[type=range]").evaluate(
+            f"slider => {{ slider.value = {hour}; slider.oninput(); }}"
         )
-        trips = plan.station_hours.query(f"hour == {hour}").groupby("station")["trips"].sum()
-        assert sizes[trips.idxmax() - 1] == max(sizes)
-        shown = re.search(r"([\d,]+) trips", page.inner_text(".plan-hour"))[1]
-        kept = plan.trips[plan.trips["rejected"].isna()]
-        true = (kept["time"].dt.hour == hour).sum()
-        assert int(shown.replace(",", "")) == true
-        drawn[hour] = painted(page, bytes.fromhex("fde9a9")) / painted(page)
+        assert visible_marks(page) == marks
+        served = kept.loc[kept["time"].dt.hour == hour, "served"]
+        assert f"{len(served):,} trips, {served.mean():.1%} served" in page.inner_text(".plan-hour")
+    switch(page, "Density")
+    for hour in (3, 8):
+        page.locator("input[type=range]").fill(str(hour))
+        drawn[hour] = painted(page, rgb("#fde9a9")) / painted(page)
     assert drawn[3] > drawn[8]  # More of a quiet hour is in the palest shade.
+    page.get_by_text("Hour by hour").click()
+    page.wait_for_selector(".plan-hour:text-is('All day')", state="attached")
 
 
 def test_the_wheel_scrolls_the_page_unless_ctrl_is_held(browser, report):
@@ -113,26 +253,25 @@ def test_the_wheel_scrolls_the_page_unless_ctrl_is_held(browser, report):
     page.mouse.wheel(0, -300)
     page.keyboard.up("Control")
     page.wait_for_function(f"map_plan.getZoom() > {zoom} && !map_plan._animatingZoom")
-    page.get_by_role("button", name=re.compile("Whole plan|Main view")).click()
+    page.get_by_role("button", name="First view").click()
     assert page.evaluate("map_plan.getZoom()") == zoom
 
 
-def test_a_phone_gets_a_large_marker_and_an_uncovered_popup(browser, plan, report):
-    phone = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
-    page = Visit(browser, report, **phone).drawn()
-    page.locator(".folium-map").scroll_into_view_if_needed()
-    assert page.locator(".plan-station").first.bounding_box()["width"] >= 24
+def test_on_a_phone_a_near_tap_will_do_and_the_details_come_under_the_map(browser, plan, report):
+    page = Visit(browser, report, **PHONE).drawn()
+    page.locator(".folium-map").evaluate("map => map.scrollIntoView({ block: 'end' })")
     assert "pan-y" in page.evaluate("getComputedStyle(map_plan.getContainer()).touchAction")
-    page.touchscreen.tap(*pixel(page, *plan.stations.loc[0, ["lat", "lon"]]))
-    page.wait_for_selector(".plan-popup")
-    page.wait_for_timeout(600)
-    popup, frame_box, zoom = (
-        page.locator(part).bounding_box()
-        for part in (".leaflet-popup", ".folium-map", ".leaflet-control-zoom")
+    place = plan.stations.loc[0, ["lat", "lon"]].tolist()
+    page.evaluate("place => void map_plan.setView(place, 16, { animate: false })", place)
+    x, y = pixel(page, *place)
+    page.touchscreen.tap(x + 20, y)
+    page.wait_for_selector(".plan-details h3:text-is('Station 1')")
+    page.wait_for_function(
+        "document.querySelector('.plan-details td').getBoundingClientRect().bottom < 700"
     )
-    assert popup["x"] >= zoom["x"] + zoom["width"]
-    assert popup["x"] + popup["width"] <= 360
-    assert popup["y"] >= frame_box["y"]
+    details, map_box = (page.locator(p).bounding_box() for p in (".plan-details", ".folium-map"))
+    assert details["y"] >= map_box["y"] + map_box["height"] - 1
+    assert pixel(page, *place)[1] > 0
     place = page.locator("#stations td.place").first.bounding_box()
     assert place["x"] + place["width"] <= 360
 
@@ -147,28 +286,22 @@ def test_it_meets_wcag_and_the_first_table_is_a_few_tabs_away(browser, report, w
     page.keyboard.press("ArrowDown")
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
-    assert "Station 2" in page.inner_text(".plan-popup")
-    page.wait_for_timeout(600)
+    assert "Station 2" in page.inner_text(".plan-details")
+    switch(page, "Outliers")
+    page.get_by_text("Hour by hour").click()
     assert faults_of_access(page) == []
 
 
-def test_far_stations_get_insets_and_every_new_one_a_number(browser, tmp_path):
+def test_the_first_view_is_of_the_busy_part_and_a_button_shows_the_far_stations(browser, tmp_path):
     near = [(700 * (i % 5), 700 * (i // 5), 60) for i in range(15)]
     trips = frame(blobs(*near, (20_000, 0, 30), (20_500, 0, 30), (0, -30_000, 30)))
     geodbscan.plan(trips, **FIXED).save(tmp_path, tiles="none")
     page = Visit(browser, tmp_path / "report.html").drawn()
-    numbers = page.locator(".scene .number").all_text_contents()
-    assert sorted(map(int, numbers)) == list(range(1, 19))
-    captions = page.locator(".insets figcaption").all_inner_texts()
-    assert [caption.split(" km ")[1] for caption in captions] in (
-        ["east", "south"], ["south", "east"],
-    )  # fmt: skip
-    page.locator(".insets figure", has_text="south").click()
-    assert page.evaluate("map_plan.getCenter().lat") == pytest.approx(
-        at([(0, -30_000)])[0, 0], abs=1e-3
-    )
-    page.get_by_role("button", name="All stations").click()
+    (left, _), (right, _) = (pixel(page, *place) for place in at([(0, 0), (2800, 0)]))
+    assert right - left > 0.8 * page.locator(".folium-map").bounding_box()["width"]
+    page.get_by_role("button", name="Show 3 stations out of view").click()
     assert page.evaluate("p => map_plan.getBounds().contains(p)", at([(20_500, 0)])[0].tolist())
+    assert not page.get_by_text("out of view").is_visible()
 
 
 def test_users_text_stays_text(browser, tmp_path):
@@ -182,16 +315,12 @@ def test_users_text_stays_text(browser, tmp_path):
     page = visit.drawn()
     for station in plan.stations.itertuples():
         page.click(f"tr[data-station='{station.station}'] button")
-        assert station.name in page.locator(".plan-popup").last.inner_text()
+        assert station.name in page.inner_text(".plan-details")
     page.click("#districts td button")
-    assert MARKUP[1] in page.inner_text(".leaflet-tooltip")
+    assert MARKUP[1] in page.inner_text(".plan-details")
     assert all(text in page.inner_text("main") for text in [*MARKUP, source.name, "<i>{#"])
     assert (page.evaluate("window.ran"), visit.errors) == (None, [])
     assert "<img" not in plan._repr_html_()
-    plan.map(tiles="none").save(tmp_path / "map.html")
-    offline = Visit(browser, tmp_path / "map.html", fail=".").page
-    assert "{{ 7*7 }}" in offline.text_content(".stand-in")
-    assert offline.evaluate("window.ran") is None
 
 
 def test_it_fits_a_phone_and_prints_on_a4(browser, report):
@@ -224,6 +353,7 @@ def test_streets_in_reach_take_the_place_of_circles(browser, tmp_path):
     )
     geodbscan.plan(frame([(50, 0)] * 20), streets=streets, **FIXED).save(tmp_path, tiles="none")
     page = Visit(browser, tmp_path / "report.html").drawn()
+    page.click("tr[data-station='1'] button")
     drawn = page.evaluate("""() => {
         const found = [];
         map_plan.eachLayer((layer) => {
@@ -237,3 +367,6 @@ def test_streets_in_reach_take_the_place_of_circles(browser, tmp_path):
     length_m = Geod(ellps="sphere").geometry_length(shapely.union_all(lines))
     assert length_m == pytest.approx(300 + 300 + 100, abs=25)
     assert "By straight line" in page.inner_text(".context")
+    page.get_by_text("Open its site sheet").click()
+    assert page.url.endswith("sites.html#station-1")
+    assert page.is_visible("#station-1")

@@ -1,10 +1,7 @@
 """Two plans compared, against every distance between trips and stations."""
 
-import base64
 import json
-import re
 import shutil
-import zlib
 
 import numpy as np
 import pandas as pd
@@ -13,7 +10,19 @@ import shapely
 
 import geodbscan
 from geodbscan import InputError
-from tests.builders import CASES, FIXED, at, blobs, contents, frame, layer, metres, run, town
+from tests.builders import (
+    CASES,
+    FIXED,
+    at,
+    blobs,
+    contents,
+    frame,
+    layer,
+    map_contents,
+    metres,
+    run,
+    town,
+)
 
 XY = town(1)
 TRIPS = frame(XY, riders=np.random.default_rng(0).integers(0, 6, len(XY)))
@@ -213,8 +222,8 @@ def test_edited_labels_show_and_nothing_private_does(tmp_path):
     assert "{{ 7*7 }}" in page
     assert "=&lt;b&gt;" in page
     assert "'=<b>" in (tmp_path / "diff.csv").read_text()
-    (payload,) = re.findall(r'drawDiff\(map_plan, "(.+?)"', page)
-    shown = page + zlib.decompress(base64.b64decode(payload)).decode()
+    shown = page + str(map_contents(page))
+    assert "{{ 7*7 }}" in str(map_contents(page)["Stations"])
     assert not any(word in shown for word in ("Secret", "40.75123", tmp_path.name))
     b.stations.loc[0, "lat"] += 0.001
     with pytest.raises(InputError, match="has been changed"):

@@ -1,7 +1,5 @@
-import base64
 import json
 import re
-import zlib
 
 import numpy as np
 import pandas as pd
@@ -11,14 +9,24 @@ import geodbscan
 from geodbscan._core.sphere import Points
 from geodbscan.evaluation import overview
 from geodbscan.report import privacy, style
-from tests.builders import FIXED, at, blobs, frame, metres, town
+from tests.builders import FIXED, at, blobs, frame, map_contents, metres, town
 
 
 def page_and_data(plan, folder):
     plan.save(folder)
     page = (folder / "report.html").read_text()
-    payload = re.search(r'drawPlan\(map_plan, "(.*?)"', page)[1]
-    return page, json.loads(zlib.decompress(base64.b64decode(payload)))
+    contents = map_contents(page)
+    features = sorted(contents["Stations"]["features"], key=lambda one: one["properties"]["slot"])
+    stations = [{**one["properties"], "lon": one["geometry"]["coordinates"][0]} for one in features]
+    return page, {**contents, "stations": stations}
+
+
+def peak_hour(station):
+    return dict(station["more"]).get("Peak hour")
+
+
+def all_hours(data):
+    return {name: data["hourSlider"][name] for name in ("served", "unserved")}
 
 
 def test_the_page_holds_no_other_column_exact_position_or_routine(tmp_path):
@@ -32,15 +40,16 @@ def test_the_page_holds_no_other_column_exact_position_or_routine(tmp_path):
     assert "Driver-8841" not in text
     assert "06:17" not in text
     assert not re.search(r"40\.7\d{4}|73\.9\d{4}", text)
-    assert data["dots"]["latStep"] * 111_195 >= 9.9
+    assert data["dotCanvas"]["latStep"] * 111_195 >= 9.9
     assert [bool(station["hours"]) for station in data["stations"]] == [True, False, False]
-    assert [dict(station["facts"])["Peak hour"] for station in data["stations"]][1:] == ["", ""]
+    assert [bool(peak_hour(station)) for station in data["stations"]] == [True, False, False]
+    assert data["hourSlider"]["stations"][1:] == [[0] * 24] * 2
     assert plan.stations["peak_hour"].notna().all()
     # The table that the page saves has only the crowd's station to a metre.
     assert data["trial"]["table"]["lon"] == [
         round(lon, decimals) for lon, decimals in zip(plan.stations["lon"], [5, 4, 4], strict=True)
     ]
-    assert data["hours"] == {"served": data["stations"][0]["hours"], "unserved": [0] * 24}
+    assert all_hours(data) == {"served": data["stations"][0]["hours"], "unserved": [0] * 24}
 
 
 @pytest.mark.parametrize("noise_m", [0, 3])
@@ -92,7 +101,7 @@ def test_a_homes_hour_is_on_no_part_of_the_page(tmp_path, home_m, weight):
     assert dict(station["facts"])["Part-time"] == "18:00-22:00"
     assert "18:00-22:00" in plan.stations["open_hours"].tolist()
     # The total for that hour must not give it away by subtraction.
-    assert data["hours"]["served"][3] == data["hours"]["served"][4] == 28 * weight
+    assert all_hours(data)["served"][3] == all_hours(data)["served"][4] == 28 * weight
     shown = re.search(r'id="periods".*?</table>', page, re.S)[0]
     assert ("evening" in shown, "small hours" in shown) == (True, False)
     assert "period small hours" not in page + plan._repr_html_()
@@ -118,7 +127,7 @@ def test_a_home_that_is_lost_in_a_crowd_leaves_every_count_true(tmp_path):
     assert plan.summary["routines"] == 1
     station = station_by_the_rank(data)
     assert station["hours"][18:22] == [168, 196, 168, 168]
-    assert dict(station["facts"])["Peak hour"] == "19:00"
+    assert peak_hour(station) == "19:00"
 
 
 def test_a_rush_hour_of_many_households_is_charted_whole():
@@ -140,8 +149,16 @@ def test_with_no_times_a_busy_kerb_is_listed_and_one_address_is_not(tmp_path):
 def test_many_trips_are_summed_on_a_coarser_grid(tmp_path, monkeypatch):
     monkeypatch.setattr(overview, "MOST_DOTS", 500)
     _, data = page_and_data(geodbscan.plan(frame(town(0, 20_000)), **FIXED), tmp_path)
-    assert 100 < len(data["dots"]["row"]) <= 500
-    assert sum(data["dots"]["trips"]) == 20_000
+    assert 100 < len(data["dotCanvas"]["row"]) <= 500
+    assert sum(data["dotCanvas"]["trips"]) == 20_000
+
+
+def test_the_first_view_holds_a_compact_city_and_not_its_thin_outskirts():
+    random = np.random.default_rng(0)
+    xy = np.vstack([random.uniform(0, 3000, (9500, 2)), random.uniform(0, 30_000, (500, 2))])
+    points = Points(*at(xy).T)
+    view = style.first_view(points, np.ones(len(xy), int), 100)
+    assert view.size_m == pytest.approx((3200, 3200), rel=0.03)
 
 
 def test_neighbouring_stations_differ_in_colour():

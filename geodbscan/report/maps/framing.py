@@ -10,7 +10,7 @@ from geodbscan._core.sphere import Points, distance_m
 from geodbscan.plans.results import PlanData
 from geodbscan.report import style
 
-#: The main view grows by up to this much each way to take in stations. More would shrink the centre.
+#: The main view grows by up to this much each way for stations. More would shrink the centre.
 _MOST_GROWTH = 1.12
 #: As many as fit under a printed map.
 _MOST_INSETS = 4

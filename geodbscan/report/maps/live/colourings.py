@@ -18,9 +18,10 @@ _DENSITY = ["#fde9a9", "#f8b65c", "#e8743b", "#b93a54", "#6b1f68", "#1d1147"]
 _REST = "#b9c0c7"
 #: Purple is no other colouring's, so that it is not taken for served or left out.
 _CORE, _BORDER = "#4b2991", "#d28ad0"
+_ANY_NUMBER = 1, MOST_STATIONS + 1
 
 
-def by_fate(title: str, fates: Mapping[int, Fate], stressed: tuple[int, ...]) -> Colouring:
+def by_fate(title: str, fates: Mapping[int, Fate], stressed: tuple[int, int]) -> Colouring:
     """Trips by whether they were served, and whether they will be."""
     key = [KeyLine(label, [colour], (fate, fate)) for fate, (label, colour) in fates.items()]
     colours = [fates[fate].colour for fate in FATES]
@@ -38,14 +39,16 @@ def plan_colourings(plan: PlanData, shown: ShownStations) -> dict[str, Colouring
             "density": Colouring("Density", density, _key(shown.zones.density_key)),
         }
     else:
-        colourings = {"served": by_fate(question, plan_fates(plan), stressed=(LOST,))}
+        colourings = {"served": by_fate(question, plan_fates(plan), stressed=(LOST, LOST))}
         if shown.stations:
             colourings["station"] = _by_station([station["colour"] for station in shown.stations])
         if summary["hotspots"] is not None:
             colourings["hotspot"] = _by_hotspot(Points.of(plan.tables.hotspots[:MOST_STATIONS]))
             colourings["role"] = _by_role()
         ramp = [KeyLine("From few to many", _DENSITY)]
-        colourings["density"] = Colouring("Density", density, ramp, "trips", _DENSITY)
+        colourings["density"] = Colouring(
+            "Density", density, ramp, "trips", _DENSITY, is_of_stations=False
+        )
     if plan.tables.districts:
         title = "How much of each district is served"
         colourings["district"] = Colouring("District", title, _key(SHARE_KEY))
@@ -65,24 +68,25 @@ def _one_colour_each(indices: Sequence[int]) -> list[str]:
 
 
 def _each_and_rest(each: str, rest: str) -> list[KeyLine]:
-    any_number = 1, 2**31
-    return [KeyLine(each, style.DISTINCT_COLOURS[:3], any_number), KeyLine(rest, [_REST], (0, 0))]
+    return [KeyLine(each, style.DISTINCT_COLOURS[:3], _ANY_NUMBER), KeyLine(rest, [_REST], (0, 0))]
 
 
 def _by_station(indices: list[int]) -> Colouring:
-    key = _each_and_rest("A colour for each station", "Left out")
+    key = _each_and_rest("Served", "Left out")
     title = "Which station serves whom"
     return Colouring("Station", title, key, "station", _one_colour_each(indices))
 
 
 def _by_hotspot(centres: Points) -> Colouring:
-    key = _each_and_rest("A colour for each hotspot", "Outliers")
+    key = _each_and_rest("In a hotspot", "Outliers")
     colours = _one_colour_each(style.distinct_colours(centres).tolist())
-    return Colouring("Hotspot", "The hotspots", key, "hotspot", colours)
+    title = "The hotspots"
+    return Colouring("Hotspot", title, key, "hotspot", colours, _ANY_NUMBER, is_of_stations=False)
 
 
 def _by_role() -> Colouring:
     colours = [_REST, _BORDER, _CORE]
     labels = {2: "Core trips", 1: "Border trips", 0: "Outliers"}
     key = [KeyLine(label, [colours[role]], (role, role)) for role, label in labels.items()]
-    return Colouring("Role in a hotspot", "Cores, borders and outliers", key, "role", colours)
+    title = "Cores, borders and outliers"
+    return Colouring("Role in a hotspot", title, key, "role", colours, (1, 2), is_of_stations=False)

@@ -29,7 +29,7 @@ _LARGE_LOSS, _LOSS, _, _GAIN, _LARGE_GAIN = SHARE_COLOURS
 def diff_map(diff: Differences, basemap: Basemap) -> LiveMap:
     """Build the map of who gains and who loses, over some tiles."""
     view, summary = diff_rows.first_view(diff), diff.summary
-    colourings = {"served": by_fate("Who gains and who loses", DIFF_FATES, (GAINED, LOST))}
+    colourings = {"served": by_fate("Who gains and who loses", DIFF_FATES, (LOST, GAINED))}
     parts: list[Plugin] = []
     if diff.districts:
         table = diff.districts.table
@@ -57,6 +57,7 @@ def diff_map(diff: Differences, basemap: Basemap) -> LiveMap:
 
 def _stations(diff: Differences, view: style.View) -> Iterator[Feature]:
     """A mark for each station, and for one that moved a line from where it stood."""
+    are_few = (diff.stations["change"] != "kept").sum() <= diff_rows.FEW_CHANGES
     for row, station in enumerate(diff_rows.shown_stations(diff), 1):
         number, change, was = station["number"], station["change"], station["was"]
         facts = [
@@ -73,7 +74,7 @@ def _stations(diff: Differences, view: style.View) -> Iterator[Feature]:
             station=number,
             kind=change,
             label=f"{style.MARKS[change].sign}{number}",
-            label_zoom=features.CLOSE_ZOOM if change == "kept" else 0,
+            label_zoom=0 if are_few and change != "kept" else features.CLOSE_ZOOM,
             title=f"Station {number}: {change}",
             name=station["name"],
             facts=[fact for fact in facts if fact[1]],

@@ -39,7 +39,9 @@ class Colouring:
     colours
         One for each value of that column, from 0. For density they run from few trips to many.
     stressed
-        Values whose dots are drawn over all others, and never faintly.
+        The lowest and the highest of the values whose dots lie over all others, and are not faint.
+    is_of_stations
+        If not, the marks are tiny and have no labels, so as not to hide what it is about.
     """
 
     label: str
@@ -47,7 +49,8 @@ class Colouring:
     key: list[KeyLine]
     column: str | None = None
     colours: list[str] = field(default_factory=list)
-    stressed: tuple[int, ...] = ()
+    stressed: tuple[int, int] | None = None
+    is_of_stations: bool = True
 
 
 class DotCanvas(Plugin, Layer):

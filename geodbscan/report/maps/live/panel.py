@@ -61,6 +61,7 @@ class Panel(Plugin, folium.LayerControl):
                 "label": one.label,
                 "title": one.title,
                 "column": one.column,
+                "isOfStations": one.is_of_stations,
                 "key": [line._asdict() for line in one.key],
             }
             for name, one in self.colourings.items()

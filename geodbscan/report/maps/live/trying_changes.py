@@ -18,20 +18,27 @@ from geodbscan.walking.straight import StraightLine
 #: Along a square grid a walk averages 4/pi of the straight line. Outside these bounds the plan's
 #: own figure says more about gaps in the street file than about detours.
 _USUAL_DETOUR, _DETOURS = 4 / np.pi, (1.0, 1.7)
+#: About how far a station that is placed by hand moves to reach a free kerb.
+_TO_KERB_M = 20
+#: The share of a placed station's trips that the range allows to be cut off from it.
+_BARRIER_SHARE = 0.3
 
 
 def trial_data(found: PlanData, times: privacy.StationHours) -> dict[str, Any] | None:
     """What the scripts in assets/scripts/trial need, or None if the page lacks some stations.
 
     They count a trip as served within `reachM` of a station by straight line, and may be wrong
-    within `doubtM` of that. By street, no trip beyond a straight walk is served, and about as wide
-    a band is in doubt on the near side. By straight line only a dot's own width is.
+    within `doubtM` of that. By straight line that is a dot's own width. By street it reaches to a
+    straight walk from wherever the station's kerb may be, and as far on the near side.
     """
     summary = found.summary
     if summary["stations"] > MOST_STATIONS:
         return None
     by_street = summary["distance"] == "street"
-    reach_m = summary["walk_m"] / _detour(found) if by_street else summary["walk_m"]
+    reach_m, doubt_m = summary["walk_m"], found.overview.dots.cell_m
+    if by_street:
+        reach_m /= _detour(found)
+        doubt_m += summary["walk_m"] - reach_m + _TO_KERB_M
     return {
         "planId": plan_id(summary, found.tables.stations),
         "trips": summary["trips"],
@@ -39,7 +46,8 @@ def trial_data(found: PlanData, times: privacy.StationHours) -> dict[str, Any] |
         "access": summary["access"],
         "lastStation": summary["lineage"]["last_station"],
         "reachM": round(reach_m, 1),
-        "doubtM": round(summary["walk_m"] - reach_m + found.overview.dots.cell_m, 1),
+        "doubtM": round(doubt_m, 1),
+        "barrierShare": _BARRIER_SHARE if by_street else 0,
         "byStreet": by_street,
         "isEstimate": by_street or bool(summary["estimated"]),
         "tripsLabel": labels(summary)["trips_served"],

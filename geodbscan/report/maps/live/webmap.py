@@ -9,6 +9,7 @@ from folium.map import Layer
 
 from geodbscan.report import templates
 from geodbscan.report.maps.basemap import SCRIPTS, Basemap
+from geodbscan.report.maps.live.dots import DotCanvas
 from geodbscan.report.maps.live.panel import Panel
 from geodbscan.report.maps.live.plugin import Plugin, Verbatim
 from geodbscan.report.maps.still.scene import Still
@@ -68,6 +69,11 @@ class LiveMap(folium.Map):
         """The layers that can be switched on and off, by name."""
         children = self._children.values()
         return {one.layer_name: one for one in children if isinstance(one, Layer) and one.control}
+
+    @property
+    def canvas(self) -> DotCanvas | None:
+        """The plugin that holds the trips of the layers of dots, if there are any."""
+        return next((one for one in self._children.values() if isinstance(one, DotCanvas)), None)
 
     def remove(self, name: str) -> None:
         """Take the layer of this name off the map."""

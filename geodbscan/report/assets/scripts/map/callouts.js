@@ -44,8 +44,8 @@ function bestCallout({ feature, at }, canvas, taken, labels, view) {
 }
 
 // One whose words fit nowhere shows its label. The others wait until the map is closer, or elsewhere.
-function placeCallouts({ canvas }, marks, others, view) {
-  const named = marks.filter(({ box }) => overlap(box, view)).slice(0, view.right < 500 ? 2 : 3);
+function placeCallouts(canvas, marks, most, others, view) {
+  const named = marks.filter(({ box }) => overlap(box, view)).slice(0, most);
   const taken = [ZOOM_BUTTONS, ...[...others, ...named].map(({ box }) => box)];
   const labels = others.filter(({ label }) => label).map(({ box }) => box);
   for (const mark of marks) mark.isHidden = !named.includes(mark);

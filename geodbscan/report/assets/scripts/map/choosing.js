@@ -8,7 +8,7 @@ const REACH_STYLE = { color: "#1c2530", weight: 2, opacity: 0.85, fill: false, i
 
 // The mark that is drawn at a pixel, or else the nearest one. Marks overlap, so the element that
 // the browser finds there may be a neighbour's.
-function markAt({ marks = [] }, pixel) {
+function markAt({ marks }, pixel) {
   const spot = boxAround(pixel, 0), reach = matchMedia("(pointer: coarse)").matches ? FINGER_PX : POINTER_PX;
   const named = marks.find(({ label, box, callout }) => (label && overlap(box, spot)) || (callout && overlap(callout.box, spot)));
   const gap = ({ at, label }) => at.distanceTo(pixel) - (label ? LABEL_PX / 4 : 0);
@@ -22,7 +22,7 @@ function reachShape(feature) {
   if (radius) return L.circle(placeOf(feature), { ...REACH_STYLE, radius });
   const ends = L.GeoJSON.coordsToLatLngs(unpackCoordinates(reach ?? []));
   const stretches = Array.from({ length: ends.length / 2 }, (_, i) => ends.slice(2 * i, 2 * i + 2));
-  return L.polyline(stretches, { ...REACH_STYLE, weight: 1.5, opacity: 0.7 });
+  return L.polyline(stretches, { ...REACH_STYLE, weight: 8, opacity: 0.3 });
 }
 
 // Go to the place of a table's row, which names a feature, or has only a position.

@@ -64,7 +64,7 @@ const DotCanvas = L.Layer.extend({
       }
       return -1;
     }
-    const isStressed = stressed.length ? (i) => stressed.includes(values[i]) : () => false;
+    const isStressed = stressed ? (i) => values[i] >= stressed[0] && values[i] <= stressed[1] : () => false;
     return { colourOf, isStressed, ramp: isDensity && palette };
   },
 

@@ -82,10 +82,7 @@ function placeOf({ geometry }) {
 
 function featureLayer(map, payload) {
   const state = stateOf(map), layer = new FeatureLayer(state);
-  if (state.allFeatureLayers.length === 1) {
-    map.on("plan:arrange", () => arrangeMarks(state));
-    enableChoosing(state);
-  }
+  if (state.allFeatureLayers.length === 1) enableChoosing(state);
   state.load(payload, (data) => layer.setData(data));
   return layer;
 }

@@ -41,11 +41,11 @@ function markRows({ featureLayers, allFeatureLayers }) {
   return [...rows.values()];
 }
 
-function addKey(state, holder, { colourings }) {
+function addKey(state, holder) {
   const title = element("h3", ""), colours = element("ul", ""), marks = element("ul", "");
   holder.append(title, colours, marks);
   state.map.on("plan:paint", () => {
-    const colouring = colourings[state.colouring];
+    const colouring = state.colourings[state.colouring];
     title.textContent = colouring.title;
     colours.replaceChildren(...colourRows(state, colouring));
     marks.replaceChildren(...markRows(state));

@@ -4,8 +4,12 @@
 const DOT_PX = 8, SQUARE_PX = 6, LABEL_PX = 18, LETTER_PX = 7;
 // A small mark with a sign, such as a cross, is this much larger.
 const SIGN_SCALE = 1.9;
+// With more of those in view, they would cover the trips, and are as small as the others.
+const MOST_SIGNS = 30;
+// The scale of small marks in a colouring that is not about stations.
+const QUIET_SCALE = 0.45;
 // Small marks have that size from the second zoom on, and shrink to this share of it at the first.
-const FAR_ZOOM = 11.5, NEAR_ZOOM = 14, FAR_SCALE = 0.55;
+const FAR_ZOOM = 11.5, NEAR_ZOOM = 14, FAR_SCALE = 0.62;
 // The least gap between two marks with labels.
 const LABEL_GAP_PX = 5;
 // The map has a label for each so many square pixels at most, so that the trips stay in sight.
@@ -27,10 +31,11 @@ function overlap(a, b, gap = 0) {
 }
 
 // Give an element the shape and colours of a mark. With no label it is small, by `scale`.
-function dressMark(mark, { is_round: isRound, sign }, { fillColor, color }, label, scale = 1) {
-  const smallPx = sign ? SIGN_SCALE * SQUARE_PX * Math.max(scale, 0.85) : isRound ? Math.max(scale, 0.75) * DOT_PX : scale * SQUARE_PX;
+function dressMark(mark, { is_round: isRound, sign }, { fillColor, color }, label, { scale, hasSign } = { scale: 1, hasSign: true }) {
+  const text = label || (hasSign && sign) || "";
+  const smallPx = text ? SIGN_SCALE * SQUARE_PX : scale * (isRound ? DOT_PX : SQUARE_PX);
   const height = label ? LABEL_PX : Math.round(smallPx), width = label ? labelWidth(label) : height;
-  mark.textContent = label || sign || "";
+  mark.textContent = text;
   mark.classList.toggle("is-round", isRound);
   mark.style.setProperty("--edge", `${label ? 1.3 : scale}px`);
   for (const [name, value] of Object.entries({ width: `${width}px`, height: `${height}px`, fill: fillColor, ink: color })) {
@@ -73,18 +78,27 @@ function giveLabels(marks, zoom, room) {
   }
 }
 
+// How the marks with no label look at this zoom.
+function smallLook(marks, zoom, isQuiet) {
+  const nearness = Math.min(Math.max((zoom - FAR_ZOOM) / (NEAR_ZOOM - FAR_ZOOM), 0), 1);
+  const scale = isQuiet ? QUIET_SCALE : FAR_SCALE + (1 - FAR_SCALE) * nearness;
+  return { scale, hasSign: !isQuiet && marks.filter(({ look }) => look.sign).length <= MOST_SIGNS };
+}
+
 // Lay out all the marks for the present view. `state.marks` is then those that can be seen.
 function arrangeMarks(state) {
   const { map } = state, size = map.getSize(), view = { left: 0, top: 0, right: size.x, bottom: size.y };
   const all = listMarks(state), inView = all.filter(({ box }) => overlap(box, view));
   const hasCallout = ({ feature, isChosen }) => feature.properties.callout && !isChosen;
   const plain = inView.filter((mark) => !hasCallout(mark));
-  giveLabels(plain, map.getZoom(), Math.max(10, (size.x * size.y) / AREA_A_LABEL));
-  placeCallouts(state, all.filter(hasCallout), plain, view);
-  const nearness = Math.min(Math.max((map.getZoom() - FAR_ZOOM) / (NEAR_ZOOM - FAR_ZOOM), 0), 1);
-  const scale = FAR_SCALE + (1 - FAR_SCALE) * nearness;
+  const isQuiet = state.colourings[state.colouring]?.isOfStations === false;
+  giveLabels(plain, map.getZoom(), isQuiet ? 0 : Math.max(10, (size.x * size.y) / AREA_A_LABEL));
+  // Words beside a gap could cover the reach of the chosen station.
+  const mostCallouts = isQuiet || state.isChanged || state.find(state.chosen) ? 0 : size.x < 500 ? 2 : 3;
+  placeCallouts(state.canvas, all.filter(hasCallout), mostCallouts, plain, view);
+  const small = smallLook(plain, map.getZoom(), isQuiet);
   for (const { feature, marker, look, label, isChosen, isHidden, callout } of all) {
-    const mark = dressMark(marker.getElement(), look, feature.style, label, callout ? 1 : scale);
+    const mark = dressMark(marker.getElement(), look, feature.style, label, callout ? undefined : small);
     if (callout) mark.append(...calloutElements(feature, callout));
     Object.assign(mark.dataset, { id: feature.id, kind: feature.properties.kind });
     mark.hidden = Boolean(isHidden);

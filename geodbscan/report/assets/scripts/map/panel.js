@@ -25,7 +25,7 @@ function viewButtons(state, bounds) {
   const showAll = button("", () => showBounds(map, L.latLngBounds(stations().map(({ marker }) => marker.getLatLng())).extend(bounds), 20));
   const back = button("First view", () => showBounds(map, bounds));
   map.on("plan:arrange", () => {
-    const beyond = state.beyondView?.length;
+    const beyond = state.beyondView.length;
     Object.assign(showAll, { hidden: !beyond, textContent: `Show ${counted(beyond, "station")} out of view` });
     back.hidden = map.getZoom() === first.zoom && map.latLngToContainerPoint(first.centre).distanceTo(map.getSize().divideBy(2)) < 3;
   });
@@ -74,17 +74,15 @@ function panel(map, payload, [south, west, north, east], listLayers) {
   const side = frame.querySelector(".map-side"), views = viewButtons(state, bounds);
   state.choices = element("details", "plan-choices", element("summary", "", "Colours and layers"));
   state.load(payload, (data) => {
-    state.colouring = data.colourBy;
+    Object.assign(state, { colouring: data.colourBy, colourings: data.colourings });
     if (data.creditsOsm) map.attributionControl.addAttribution(OSM_CREDIT);
-    addKey(state, frame.querySelector(".map-key"), data);
+    addKey(state, frame.querySelector(".map-key"));
     addDetails(state, side);
     if (Object.keys(data.colourings).length > 1) state.choices.append(colourChoices(state, data.colourings));
     state.choices.append(layerChoices(map, listLayers()));
     side.append(views, state.choices, element("p", "plan-note", data.note));
   });
   state.whenLoaded(() => {
-    // The views' buttons count the marks, so they must hear of a change after those are laid out.
-    map.fire("plan:arrange");
     followTables(state, frame);
     map.getContainer().classList.add("plan-drawn");
     document.dispatchEvent(new Event("plan:drawn"));

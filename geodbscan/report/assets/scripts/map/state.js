@@ -1,5 +1,5 @@
 // What the plugins of one map share. Each follows it through two events of the map:
-// "plan:paint" is for the trips and areas, and "plan:arrange" for what is set over and beside them.
+// "plan:paint" is for the trips and areas, and "plan:arrange" comes once the marks are laid out.
 
 const states = new WeakMap();
 
@@ -7,9 +7,16 @@ class MapState {
   // The name of what the colours mean, and the hour that is shown, or null for all day.
   colouring = null;
   hour = null;
+  // What the panel knows of each colouring.
+  colourings = {};
+  // Whether a reader has changed the stations, so that the plan's gaps may no longer hold.
+  isChanged = false;
   // The id of the feature whose details show.
   chosen = null;
   canvas = null;
+  // The marks that can be seen, and the stations that are out of view. See marks.js.
+  marks = [];
+  beyondView = [];
   // The layers that are switched on.
   dotLayers = new Set();
   featureLayers = new Set();
@@ -52,12 +59,18 @@ class MapState {
   // Choosing changes no trip's colour, so it spares the canvas.
   choose(id) {
     this.chosen = id;
+    this.arrange();
+  }
+
+  arrange() {
+    arrangeMarks(this);
     this.map.fire("plan:arrange");
   }
 
   redraw() {
     if (this.#waiting || !this.map.getSize().x) return;
-    this.map.fire("plan:paint").fire("plan:arrange");
+    this.map.fire("plan:paint");
+    this.arrange();
   }
 
   // The Leaflet layer of the feature with this id, among some layers of features.

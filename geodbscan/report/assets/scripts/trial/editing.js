@@ -113,7 +113,7 @@ class Editor {
     container.focus();
     page.cancel.hidden = false;
     page.status.textContent = PLACING_HINT;
-    state.map.fire("plan:arrange");
+    state.arrange();
   }
 
   // Stop asking for a place, and show the steps that have been taken.
@@ -144,7 +144,7 @@ class Editor {
     showChanges(planned, stations, result.trips, isChanged);
     this.stations = stations;
     state.canvas.columns = result.columns;
-    state.redraw();
+    state.set({ isChanged });
     return isChanged;
   }
 }

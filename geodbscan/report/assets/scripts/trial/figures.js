@@ -3,13 +3,14 @@
 //
 // The page knows neither the streets nor where in its square a trip lies. It takes a trip to be
 // served within `reachM` of a station by straight line. Within `doubtM` of that distance it may be
-// wrong, and the trips there give the range of the result.
+// wrong, and the trips there give the range of the result. By street, a station may also land
+// behind a railway or a wall, so the range allows for the loss of its `barrierShare` too.
 
 const METRES_PER_DEGREE = 111195.08;
 // The bit of a dot's fate that says that the plan serves it.
 const SERVED_BIT = 2;
 // The range runs this many standard errors each way.
-const ERRORS = 2.5;
+const ERRORS = 3;
 
 function distanceM(station, lat, lon) {
   const north = lat - station.lat, east = (lon - station.lon) * station.shrink;
@@ -51,26 +52,30 @@ function measureChanges(data, dots, planned, stations) {
   const near = (gone) => now.filter((other) => other.changed || distanceM(gone, other.lat, other.lon) <= 3 * reachM);
   const rivals = before.map((station, slot) => (station && !stays[slot] ? near(station) : placed));
   const station = Int32Array.from(dots.columns.station), fate = Int32Array.from(dots.columns.fate), doubt = new Doubt(data);
-  let gain = 0, closeness = 0;
+  const gone = before.filter((one, slot) => one && !stays[slot]);
+  let gain = 0, closeness = 0, atRisk = 0;
   for (let i = 0; i < dots.count; i++) {
     const was = station[i], lat = dots.lat[i], lon = dots.lon[i];
-    const wasM = was ? Math.min(distanceM(before[was], lat, lon), reachM) : reachM;
+    const wasM = was ? distanceM(before[was], lat, lon) : Infinity;
     let nearest = stays[was] ? was : 0, nearestM = stays[was] ? wasM : Infinity;
     for (const rival of rivals[was]) {
       const apartM = distanceM(rival, lat, lon);
       if (apartM < nearestM) [nearest, nearestM] = [rival.slot, apartM];
     }
     if (!stays[was]) doubt.add(dots.trips[i], nearestM, lat, lon);
-    station[i] = nearestM <= reachM ? nearest : 0;
+    // What the plan measured still holds for a served trip whose station is no farther than it was,
+    // and for an unserved one whose station is no nearer.
+    const isServed = was ? nearestM <= Math.max(reachM, wasM) : nearestM <= reachM && gone.every((one) => nearestM < distanceM(one, lat, lon) - data.doubtM / 2);
+    station[i] = isServed ? nearest : 0;
+    if (isServed && !stays[was] && !stays[nearest]) atRisk += dots.trips[i];
     fate[i] = station[i] ? fate[i] | SERVED_BIT : fate[i] & ~SERVED_BIT;
     trips[was] -= dots.trips[i];
     trips[station[i]] += dots.trips[i];
     gain += dots.trips[i] * (Boolean(station[i]) - Boolean(was));
-    closeness += (dots.trips[i] * (wasM - Math.min(nearestM, reachM))) / reachM;
+    closeness += (dots.trips[i] * (Math.min(wasM, reachM) - Math.min(nearestM, reachM))) / reachM;
   }
   // No trip is lost unless a station has gone from its place, and none gained unless one has come.
-  const canLose = planned.some(({ slot }) => !stays[slot]);
-  const low = Math.max(gain - doubt.trips, canLose ? -data.served : 0);
+  const low = Math.max(gain - doubt.trips - data.barrierShare * atRisk, gone.length ? -data.served : 0);
   const high = Math.min(gain + doubt.trips, placed.length ? data.trips - data.served : 0);
   const access = data.served + gain ? Math.max(0, data.access + closeness / data.trips) : 0;
   return { gain, low, high, access, trips, columns: { ...dots.columns, station, fate } };

@@ -9,9 +9,13 @@ function moreOrFewer(trips) {
   return `${roughly(trips)} ${trips < 0 ? "fewer" : "more"}`;
 }
 
-function gainText({ byStreet }, { gain, low, high }) {
-  const [least, most] = [low, high].map(Math.round);
-  if (least < 0 && most > 0) return `That is too close to tell: from ${moreOrFewer(least)} to ${moreOrFewer(most)} trips are served.`;
+function isTooClose({ low, high }) {
+  return Math.round(low) < 0 && Math.round(high) > 0;
+}
+
+function gainText({ byStreet }, result) {
+  const { gain } = result, least = Math.round(result.low), most = Math.round(result.high);
+  if (isTooClose(result)) return `It is too close to tell: from ${moreOrFewer(least)} to ${moreOrFewer(most)} trips are served.`;
   if (!gain && least === most) return "That is as many trips.";
   if (!byStreet) return gain ? `That is ${counted(Math.abs(gain), "trip")} ${gain > 0 ? "more" : "fewer"}.` : "That is about as many trips.";
   const [near, far] = most > 0 ? [least, most] : [most, least];
@@ -19,16 +23,19 @@ function gainText({ byStreet }, { gain, low, high }) {
 }
 
 function figureParts(data, result) {
-  const { trips, served, access, byStreet, isEstimate } = data;
+  const { trips, served, access, byStreet, isEstimate } = data, verdict = element("b", "trial-gain", gainText(data, result));
+  const streets = byStreet ? " This page does not follow the streets. The command below the map does." : "";
+  // A single figure would seem to say which way it goes.
+  if (byStreet && isTooClose(result)) return [verdict, streets];
   return [
     isEstimate ? "With your changes, about " : "With your changes, ",
     element("b", "trial-share", percent((served + result.gain) / trips)),
     ` of these trips are served, against the plan's ${percent(served / trips)}. `,
-    element("b", "trial-gain", gainText(data, result)),
+    verdict,
     " Access, which is closeness from 0 to 1, is ",
     element("b", "trial-access", result.access.toFixed(3)),
     ` against ${access.toFixed(3)}.`,
-    byStreet ? " This page does not follow the streets. The command below the map does." : "",
+    streets,
   ];
 }
 
