@@ -166,11 +166,12 @@ def test_the_hour_follows_the_changes(browser, plan, report):
     page = editing(Visit(browser, report))
     page.get_by_text("Hour by hour").click()
     page.locator("input[type=range]").fill("8")
-    needed = plan.stations.set_index("station")["trips_lost_if_closed"].idxmax()
-    choose(page, needed, "Remove")
+    needed = plan.stations.set_index("station")["trips_lost_if_closed"].nlargest(5).index.tolist()
+    for station in needed:
+        choose(page, station, "Remove")
     before, after = (
         one.trips[one.trips["rejected"].isna() & (one.trips["time"].dt.hour == 8)]["served"].mean()
-        for one in (plan, plan.edit(drop=[needed]))
+        for one in (plan, plan.edit(drop=needed))
     )
     shown = int(re.search(r"about (\d+)%", page.inner_text(".plan-hour"))[1]) / 100
     assert shown == pytest.approx(after, abs=0.015)
