@@ -97,7 +97,7 @@ class Spots(NamedTuple):
                 columns[name] = getattr(self, name)
         if self.counted is self.trips:
             del columns["counted"]
-        return columns | {_PART_PREFIX + name: trips for name, trips in self.parts.items()}
+        return columns | {part_column(name): trips for name, trips in self.parts.items()}
 
     @classmethod
     def from_columns(cls, columns: Mapping[str, Any]) -> "Spots":
@@ -119,9 +119,9 @@ class Spots(NamedTuple):
     def times(self, factor: int) -> dict[str, Any]:
         """Columns for `with_columns`, with all trips but not the records multiplied by a factor."""
         counts = {"trips": self.trips, "counted": self.counted}
-        counts |= {_PART_PREFIX + name: trips for name, trips in self.parts.items()}
+        counts |= {part_column(name): trips for name, trips in self.parts.items()}
         scaled = {name: column.astype(np.int64) * factor for name, column in counts.items()}
-        return scaled | {_PART_PREFIX + RECORDS: self.records}
+        return scaled | {part_column(RECORDS): self.records}
 
     def take(self, chosen: Ints | Flags | slice) -> "Spots":
         """The spots chosen by indices, a mask or a slice."""
@@ -158,6 +158,11 @@ class Spots(NamedTuple):
 
 #: What a plan finds out about a spot, and hands back to each of its rows.
 RESULTS = ("hotspot", "core", "station", "walk_m", "was_served", "door")
+
+
+def part_column(name: str) -> str:
+    """The column that holds the part of this name, for `Spots.with_columns`."""
+    return _PART_PREFIX + name
 
 
 class Clusters(NamedTuple):

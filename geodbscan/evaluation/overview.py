@@ -142,7 +142,9 @@ def _roles(spots: Spots) -> Ints:
 
 
 def fates(spots: Spots, walk_m: float) -> Ints:
-    """The fate of each spot, which must know its walk to the plan's stations."""
+    """The fate of each spot, by its walk to the plan's stations."""
+    if spots.walk_m is None:  # There are no stations at all.
+        return np.zeros(spots.points.size, np.int64)
     was_served = False if spots.was_served is None else spots.was_served
     return np.asarray(LOST * was_served + GAINED * is_served(spots.walk_m, walk_m))
 
@@ -155,8 +157,9 @@ def _sum_by_cell(steps: Floats, spots: Spots, kinds: Ints) -> tuple[Ints, Ints]:
 
 
 def _dot_sums(steps: Floats, walk_m: float, spots: Spots) -> tuple[Ints, Ints]:
-    station = np.where(is_served(spots.walk_m, walk_m), spots.station + 1, 0)
-    kinds = np.minimum(station, MOST_STATIONS + 1) << 4 | fates(spots, walk_m) << 2 | _roles(spots)
+    fate = fates(spots, walk_m)
+    station = 0 if spots.station is None else np.where(fate & GAINED, spots.station + 1, 0)
+    kinds = np.minimum(station, MOST_STATIONS + 1) << 4 | fate << 2 | _roles(spots)
     return _sum_by_cell(steps, spots, kinds)
 
 
@@ -183,7 +186,7 @@ def sum_dots(demand: Demand, walk_m: float, sample: Spots) -> Dots:
     Parameters
     ----------
     demand, walk_m
-        Demand whose spots know their stations, and the walking distance.
+        Demand whose spots know any stations, and the walking distance.
     sample
         A sample of the demand. Cells are square at its median latitude.
 

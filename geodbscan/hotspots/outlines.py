@@ -232,15 +232,13 @@ def _widest_chords(hotspot: Ints, vectors: Floats, count: int) -> Floats:
     return np.asarray(np.sqrt(np.maximum.reduceat(widest, first)))
 
 
-def outline_hotspots(
-    demand: Demand, hotspots: Hotspots, cell_m: float, workers: Workers
-) -> Outlines:
+def outline_hotspots(demand: Demand, centres: Points, cell_m: float, workers: Workers) -> Outlines:
     """Outline each hotspot, and measure its span.
 
     Parameters
     ----------
-    demand, hotspots
-        As `number_hotspots` returns them.
+    demand, centres
+        Demand whose spots know their hotspots, and the centre of each of those.
     cell_m
         The side of the cells, which is about the finest detail that an outline shows.
 
@@ -249,10 +247,10 @@ def outline_hotspots(
     Outlines
         Spans are rounded to 0.1 m.
     """
-    count = hotspots.centres.size
+    count = centres.size
     if not count:
         return Outlines(np.empty(0, object), np.empty(0))
-    axes = local_axes(hotspots.centres)
+    axes = local_axes(centres)
     by_part = zip(*demand.each(partial(_footprint, axes, cell_m), _STEP), strict=True)
     hotspot, cells, corner_hotspot, corners = map(np.concatenate, by_part)
     hotspot, cells = _distinct(hotspot, cells)
@@ -262,7 +260,7 @@ def outline_hotspots(
     _, first, pattern = np.unique(shapely.to_wkb(lines), return_index=True, return_inverse=True)
     hulls = np.array(workers.doing(_STEP).map(partial(_hull, cell_m=cell_m), lines[first]))
     span_m = chord_to_m(_widest_chords(corner_hotspot, corners, count)).round(1)
-    return Outlines(_in_degrees(hulls[pattern], axes, hotspots.centres), span_m)
+    return Outlines(_in_degrees(hulls[pattern], axes, centres), span_m)
 
 
 def _hull(line: Any, cell_m: float) -> Any:

@@ -1,4 +1,4 @@
-"""What a plan, `tune` and `compare` find: data only."""
+"""What a plan, `hotspots`, `tune` and `compare` find: data only."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,10 +10,10 @@ from geodbscan._core.sphere import Points
 from geodbscan.demand.model import RowResults
 from geodbscan.evaluation.by_area import ByArea
 from geodbscan.evaluation.by_district import Districts
-from geodbscan.evaluation.overview import Overview
+from geodbscan.evaluation.overview import Dots, Overview
 from geodbscan.evaluation.time.timeline import Timeline
 from geodbscan.hotspots.knee import KDistances
-from geodbscan.plans.summary import PlanSummary, Record, TuningSummary
+from geodbscan.plans.summary import HotspotSummary, PlanSummary, Record, TuningSummary
 from geodbscan.trips.counts import TripCounts
 from geodbscan.validation.other_methods import MethodComparison
 
@@ -71,6 +71,30 @@ class PlanData:
     timeline: Timeline
     overview: Overview
     outcomes: Parts[RowResults]
+    counts: TripCounts
+
+
+@dataclass(frozen=True)
+class HotspotData:
+    """What `hotspots` finds.
+
+    Attributes
+    ----------
+    summary, events, venues
+        As in hotspots.json, events.csv and venues.csv.
+    places
+        The rows of hotspots.csv and then of part-time.csv, with their outlines. `part` is "" for
+        the first kind.
+    timeline, dots, counts
+        The trips by those places and by time, summed for the map, and in total.
+    """
+
+    summary: HotspotSummary
+    places: Shapes
+    events: pd.DataFrame
+    venues: pd.DataFrame
+    timeline: Timeline
+    dots: Dots
     counts: TripCounts
 
 

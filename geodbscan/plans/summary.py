@@ -223,6 +223,20 @@ class DiffSummary(TypedDict):
     warning_details: list[WordedNotice]
 
 
+class HotspotSummary(Record):
+    """hotspots.json. A key is None where the trips' times cannot tell."""
+
+    #: How many hotspots exist in only one part of the week, and how many venues there are.
+    part_time: int | None
+    venues: int | None
+    #: The weeks that the trips cover.
+    weeks: int
+    #: How many hotspots have each pattern, and each trend.
+    patterns: dict[str, int] | None
+    trends: dict[str, int] | None
+    credits: list[str]
+
+
 class TuningSummary(Record):
     """tune.json. `k` and `knee_m` are of the k-distance curve, and the last two are the figures
     of the chosen parameters and of the knee's."""

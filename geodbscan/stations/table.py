@@ -43,6 +43,8 @@ MEASURED = {
     "build_order": "Int64",
     "trips_added": "Int64",
     "open_hours": "str",
+    "pattern": "str",
+    "trend": "str",
     "over_capacity": "float64",
     **dict.fromkeys((*NAME_PARTS, "side", "side_from"), "str"),
     #: Only in `Stations`: whether geodbscan made the name, and so may make it again.

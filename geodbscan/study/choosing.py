@@ -172,13 +172,18 @@ def _by_search(
     return BySearch(settings, pickups)
 
 
+def outline_cell_m(setting: ClusterParameters) -> float:
+    """The side of the cells that hotspots with these parameters are outlined on."""
+    eps_m = setting.eps_m
+    return max(eps_m / 4, _LEAST_OUTLINE_CELL_M) if eps_m else _HDBSCAN_OUTLINE_CELL_M
+
+
 def with_outlines(city: City, found: FoundHotspots) -> FoundHotspots:
     """The hotspots with their shapes, which only a plan needs."""
 
     def outline() -> FoundHotspots:
-        eps_m = found.setting.eps_m
-        cell_m = max(eps_m / 4, _LEAST_OUTLINE_CELL_M) if eps_m else _HDBSCAN_OUTLINE_CELL_M
-        outlines = outline_hotspots(found.demand, found.hotspots, cell_m, city.workers)
+        centres, cell_m = found.hotspots.centres, outline_cell_m(found.setting)
+        outlines = outline_hotspots(found.demand, centres, cell_m, city.workers)
         return found._replace(outlines=outlines)
 
     return city.memory.recall("outlines", [found], outline)

@@ -138,7 +138,7 @@ class City:
             parts = {} if split is None else holdout.day_parts(split)
             parts |= period_parts(parse_periods(settings["period"]))
             if self.events and self.events.size:
-                parts[EVENT_TRIPS] = self.events.are_extra
+                parts[EVENT_TRIPS] = self.events.surges.are_extra
             max_repeats = settings["max_repeats"] or 0
             unit = math.gcd(self.trips.counts.weights.common_factor, max_repeats)
             rules = MergeRules(max_repeats=max_repeats // unit, unit=unit, parts=parts)

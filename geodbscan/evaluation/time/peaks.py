@@ -49,15 +49,10 @@ def weekly_rates(counts: pd.DataFrame, places: int, covered: TimeCovered) -> Flo
         From Monday 00:00. An hour that the input does not cover has 0.
     """
     timed = counts[(counts["weekday"] >= 0) & (counts["hour"] >= 0)]
-    place = timed["place"].to_numpy()
-    week_hour = (timed["weekday"] * 24 + timed["hour"]).to_numpy()
-    slot = place * WEEK_HOURS + week_hour
     weeks = covered.by_weekday.ravel()
-    timed_trips = np.bincount(place, timed["trips"], places)
-    timed_records = np.bincount(place, timed["records"], places)
-    trips_per_record = np.maximum(timed_trips, 1) / np.maximum(timed_records, 1)
-    trips = timed["trips"].to_numpy(float)
-    trips = _without_one_offs(slot, trips, trips_per_record[place], weeks[week_hour])
+    timed_trips = np.bincount(timed["place"], timed["trips"], places)
+    trips_per_record = _trips_per_record(timed, places)
+    slot, trips = usual_trips(timed, places, covered)
     sums = np.bincount(slot, trips, places * WEEK_HOURS).reshape(places, -1).astype(float)
     squares = np.bincount(slot, trips**2, places * WEEK_HOURS).reshape(places, -1).astype(float)
     dispersion = _dispersion(sums, squares, weeks, trips_per_record)
@@ -73,6 +68,28 @@ def weekly_rates(counts: pd.DataFrame, places: int, covered: TimeCovered) -> Flo
     shares = np.where(has_times, steadied / np.maximum(timed_trips, 1)[:, None], city_shares)
     all_trips = np.bincount(counts["place"], counts["trips"], places)[:, None]
     return np.asarray(np.divide(shares * all_trips, hours, np.zeros_like(shares), where=hours > 0))
+
+
+def _trips_per_record(timed: pd.DataFrame, places: int) -> Floats:
+    trips, records = (
+        np.bincount(timed["place"], timed[name], places) for name in ("trips", "records")
+    )
+    return np.asarray(np.maximum(trips, 1) / np.maximum(records, 1))
+
+
+def usual_trips(timed: pd.DataFrame, places: int, covered: TimeCovered) -> tuple[Ints, Floats]:
+    """Take the one-offs out of those counts of a timeline that have a weekday and an hour.
+
+    Returns
+    -------
+    slot, trips
+        For each row: its place times 168 plus its hour of the week, and its trips.
+    """
+    place = timed["place"].to_numpy()
+    week_hour = (timed["weekday"] * 24 + timed["hour"]).to_numpy()
+    slot, weeks = place * WEEK_HOURS + week_hour, covered.by_weekday.ravel()[week_hour]
+    trips_per_record = _trips_per_record(timed, places)[place]
+    return slot, _without_one_offs(slot, timed["trips"].to_numpy(float), trips_per_record, weeks)
 
 
 def _without_one_offs(slot: Ints, trips: Floats, trips_per_record: Floats, weeks: Floats) -> Floats:

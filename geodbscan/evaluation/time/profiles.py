@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from geodbscan._core.arrays import Floats, Ints, sum_by_key, tally
+from geodbscan.evaluation.time import outlook
 from geodbscan.evaluation.time.privacy import TimeCounts, place_hour, time_counts
 from geodbscan.evaluation.time.timeline import Timeline
 from geodbscan.trips.counts import TripCounts
@@ -68,7 +69,7 @@ def time_columns(
     -------
     dict of arrays
         By station. With hours: `peak_hour`, and `open_hours` if any station is part-time. With
-        dates: `trips_per_day` and `days_active`.
+        dates: `trips_per_day` and `days_active`. With enough of each: `pattern` and `trend`.
     """
     table = timeline.counts
     columns: dict[str, Any] = {}
@@ -91,6 +92,12 @@ def time_columns(
         if not are_areas:
             active = dated.drop_duplicates(["place", "date"])["place"]
             columns["days_active"] = np.bincount(active, minlength=places)[1:]
+    if outlook.has_patterns(counts):
+        columns["pattern"] = pd.array(outlook.place_patterns(timeline, stations, counts), "str")
+    if outlook.has_trends(counts):
+        columns["trend"] = pd.array(
+            outlook.place_trends(timeline, stations, counts)["trend"], "str"
+        )
     return columns
 
 

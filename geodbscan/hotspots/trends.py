@@ -1,0 +1,154 @@
+"""Say which places are growing or shrinking against the city as a whole.
+
+A place's *level* on some days is its trips, over those that its usual share of the city's would
+give on the same days. That share is taken by weekday. So rain, holidays and the city's own growth
+change no level. The level in the last third of the days is set against that in the first third:
+
+    change = late level / early level - 1
+
+The difference is judged by Student's t. Its variance is Poisson's, times how much more the place's
+days vary about their third's level, times (1 + r) / (1 - r) for their correlation r from one day to
+the next. The limit is Bonferroni's, so that with no true trend anywhere, any is found in one input
+out of twenty. The range of each change is as wide as that limit.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from geodbscan._core.arrays import Floats, Ints, Times
+from geodbscan.trips.filters import weekdays
+
+RISING, FALLING, NEW, GONE, STEADY = TRENDS = "rising", "falling", "new", "gone", "steady"
+#: With fewer, a third of the input is under two weeks, which one holiday or storm can sway.
+LEAST_WEEKS = 6
+#: A place needs this many records in the two thirds together.
+_LEAST_RECORDS = 20
+_CHANCE = 0.05
+#: The limit is never less strict than for this many places, so that few edits of a plan change it.
+_LEAST_TESTED = 20
+#: A level that is under this many times the other is steady, however sure the difference is.
+_LEAST_RATIO = 1.2
+#: A place is new if its level in the first sixth of the days is under this share of its late one.
+_ABSENT_SHARE = 0.12
+#: A higher correlation is that of a step within a third, and not of chance.
+_MOST_CORRELATION = 0.6
+
+
+class Trends(NamedTuple):
+    """Each place's trend, which is "" where it has too few records. The rest is then NaN.
+
+    Attributes
+    ----------
+    trend
+        One of `TRENDS`.
+    change, low, high
+        As 0.25 for a level that has risen by a quarter, and the ends of its range. They are
+        infinite where the early level could be 0.
+    """
+
+    trend: Any
+    change: Floats
+    low: Floats
+    high: Floats
+
+
+def count_weeks(dates: Times) -> int:
+    """How many weeks some sorted dates cover, leaving out weeks that have none of them."""
+    if not len(dates):
+        return 0
+    days = (dates - dates[0]).astype("timedelta64[D]").astype(np.int64)
+    # The last week counts only if it reaches as far as the others do.
+    return len(np.unique(days // 7)) - int(days[-1] % 7 < (days % 7).max())
+
+
+def thirds(days: int) -> tuple[slice, slice]:
+    """The first third and the last of so many days."""
+    return slice(days // 3), slice(days - days // 3, days)
+
+
+def expected_trips(trips: Floats, city: Floats, dates: Times) -> Floats:
+    """By place and date, the trips that its share of the city's on that weekday would give."""
+    is_weekday = np.eye(7)[weekdays(dates)]
+    shares = (trips @ is_weekday) / np.maximum(city @ is_weekday, 1)
+    return np.asarray(shares @ is_weekday.T * city)
+
+
+def measure_trends(
+    trips: Floats, trips_per_record: Floats, city: Floats, dates: Times, tested: int
+) -> Trends:
+    """Find each place's trend.
+
+    Parameters
+    ----------
+    trips
+        By place and date.
+    trips_per_record
+        By place, how many trips one observation stands for.
+    city, dates
+        All the trips on each date, and those dates in order. They cover `LEAST_WEEKS` or more.
+    tested
+        How many places are tested in all.
+
+    Returns
+    -------
+    Trends
+    """
+    counts = trips / trips_per_record[:, None]
+    expected = expected_trips(counts, city, dates)
+    early, late = thirds(len(dates))
+    before, after = (counts[:, days].sum(axis=1) for days in (early, late))
+    due_before, due_after = (expected[:, days].sum(axis=1).clip(1e-9) for days in (early, late))
+    residuals = [_residuals(counts[:, days], expected[:, days]) for days in (early, late)]
+    is_told = before + after >= _LEAST_RECORDS
+
+    # A day tells nothing if the place has no trips on that weekday, or in that third.
+    days_told = sum((due > 0).sum(axis=1) for _, due in residuals)
+    freedom = np.maximum(days_told * (1 - 7 / len(dates)) - 2, 1)
+    limit = -stdtrit(freedom, _CHANCE / 2 / max(tested, _LEAST_TESTED))
+    records = (before + after) / _dispersion(np.hstack([gaps for gaps, _ in residuals]), freedom)
+    low_share, high_share = _wilson(after / (before + after).clip(1e-9), records.clip(1e-9), limit)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = after / before * due_before / due_after
+        low, high = (
+            share / (1 - share) * due_before / due_after for share in (low_share, high_share)
+        )
+
+    rises, falls = (low > 1) & (ratio >= _LEAST_RATIO), (high < 1) & (ratio <= 1 / _LEAST_RATIO)
+    sixth = len(dates) // 6
+    first_level, last_level = (
+        counts[:, days].sum(axis=1) / expected[:, days].sum(axis=1).clip(1e-9)
+        for days in (slice(sixth), slice(-sixth, None))
+    )
+    is_new = rises & (first_level < _ABSENT_SHARE * after / due_after)
+    is_gone = falls & (last_level < _ABSENT_SHARE * before / due_before)
+    trend = np.select(
+        [~is_told, is_new, is_gone, rises, falls], ["", NEW, GONE, RISING, FALLING], STEADY
+    )
+    return Trends(
+        trend.astype(object), *np.where(is_told, np.array([ratio, low, high]) - 1, np.nan)
+    )
+
+
+def _residuals(counts: Floats, expected: Floats) -> tuple[Floats, Floats]:
+    """Each day's gap from its place's level on these days, in Poisson errors, and what was due."""
+    level = counts.sum(axis=1, keepdims=True) / expected.sum(axis=1, keepdims=True).clip(1e-9)
+    due = level * expected
+    return (counts - due) / np.sqrt(due.clip(1e-9)), due
+
+
+def _dispersion(gaps: Floats, freedom: Floats | Ints) -> Floats:
+    """By place, how many times a Poisson count's variance the sum of many days has."""
+    squares = (gaps**2).sum(axis=1)
+    correlation = (gaps[:, 1:] * gaps[:, :-1]).sum(axis=1) / squares.clip(1e-9)
+    correlation = correlation.clip(0, _MOST_CORRELATION)
+    return np.asarray(np.maximum(squares / freedom * (1 + correlation) / (1 - correlation), 1))
+
+
+def _wilson(share: Floats, records: Floats, errors: Floats) -> tuple[Floats, Floats]:
+    """Wilson's range of a binomial share, so many standard errors each way."""
+    spread = errors**2 / records
+    middle = (share + spread / 2) / (1 + spread)
+    half = np.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
+    return np.where(share > 0, middle - half, 0), np.where(share < 1, middle + half, 1)
