@@ -3,7 +3,7 @@
 import pytest
 
 import geodbscan
-from tests.browser.visit import Visit
+from tests.browser.visit import Visit, faults_of_access
 from tests.builders import FIXED, blobs, frame
 
 #: Where latitudes run from south of the equator to north of it.
@@ -41,6 +41,49 @@ def test_a_table_is_searched_and_cut_to_the_new_stations(browser, saved):
     assert not page.is_visible("#stations th:has-text('Lost if closed')")
     page.get_by_label("All columns").check()
     assert page.is_visible("#stations th:has-text('Lost if closed')")
+
+
+@pytest.fixture(scope="module")
+def numbered(tmp_path_factory):
+    """Twenty stations, of which the first three are named after 12th Street. One stand closes."""
+    names = ["W 12th St", "E 12th St", "12th St Station", *["Elsewhere"] * 18]
+    stations = frame([(0, 400 * i) for i in range(21)], station=range(1, 22), name=names)
+    trips = frame(blobs(*[(0, 400 * i, 60 - i) for i in range(21)]))
+    plan = geodbscan.plan(trips, base=stations.assign(existing=stations["station"] > 19), **FIXED)
+    folder = tmp_path_factory.mktemp("n")
+    plan.edit(drop=[21]).save(folder, tiles="none")
+    return folder / "report.html"
+
+
+def test_a_station_is_found_by_its_number(browser, numbered):
+    page = Visit(browser, numbered).drawn()
+
+    def found(text):
+        page.get_by_label("Search stations").fill(text)
+        return list(map(int, page.locator("#stations td:first-child:visible").all_inner_texts()))
+
+    for text in ("station 12", " Station #12 ", "station12"):
+        assert found(text) == [12]
+    assert (found("station 2"), found("station 99"), found("station")) == ([2], [], [3])
+    assert found("12") == [12, 1, 2, 3]
+    assert found("") == list(range(1, 21))
+    found("12")
+    page.click("#stations th button:text-is('Station')")
+    assert found("") == list(range(20, 0, -1))
+
+
+def test_every_table_offers_the_columns_that_a_phone_hides(browser, numbered):
+    page = Visit(browser, numbered).drawn()
+    assert page.get_by_label("All columns").count() == 1
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.wait_for_function("document.querySelectorAll('.table-tools [type=checkbox]').length > 2")
+    for table in ("stations", "busiest", "closed"):
+        assert page.locator(f"#{table} th:not(:visible)").count() > 0
+    for box in page.get_by_label("All columns").all():
+        box.check()
+    assert page.locator(".scroll th:not(:visible)").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert faults_of_access(page) == []
 
 
 def test_a_position_is_copied_and_does_not_move_the_map(browser, saved):

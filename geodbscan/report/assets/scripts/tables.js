@@ -23,7 +23,7 @@ function sortBy(grid, heading) {
     const order = isText ? a.localeCompare(b, undefined, { numeric: true }) : a[0] - b[0] || a.at(-1) - b.at(-1);
     return ascending ? order : -order;
   });
-  grid.tBodies[0].append(...rows.map(([, row]) => row));
+  grid.tBodies[0].replaceChildren(...rows.map(([, row]) => row));
 }
 
 function controlsIn(part) {
@@ -50,20 +50,65 @@ function checkbox(text, onchange) {
   return [box, element("label", "", box, text)];
 }
 
+function plainWords(text) {
+  return text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().replaceAll("#", " ").trim().split(/\s+/);
+}
+
+// Gives a function from what was typed to the rows that match it, and the one row that it names, if any.
+// "Station 42" finds that row alone. "42" names the same row, and finds those on 42nd Street too.
+function rowFinder(grid) {
+  const rows = [...grid.tBodies[0].rows];
+  const plain = (cells) => plainWords([...cells].map((cell) => cell.textContent).join(" ")).join(" ");
+  const heading = plain([grid.tHead.rows[0].cells[0]]);
+  const labels = rows.map((row) => plain([row.cells[0]]));
+  const texts = rows.map((row) => plain(row.querySelectorAll("td:first-child, .text")));
+  return (typed) => {
+    const words = plainWords(typed), phrase = words.join(" ");
+    const inFull = rows.find((_, i) => labels[i] && [`${heading} ${labels[i]}`, heading + labels[i]].includes(phrase));
+    if (inFull) return { found: new Set([inFull]) };
+    const found = rows.filter((_, i) => words.every((word) => texts[i].includes(word)));
+    return { found: new Set(found), named: phrase && rows[labels.indexOf(phrase)] };
+  };
+}
+
+// Gives a function that puts a row at the top, and the one before it back in its place.
+// Sorting removes the mark of that place, which leaves the row where it was sorted to.
+function rowRaiser(body) {
+  const place = document.createComment("");
+  let raised;
+  return (row) => {
+    if (raised) place.replaceWith(raised);
+    raised = row;
+    if (!row) return;
+    row.before(place);
+    body.prepend(row);
+  };
+}
+
+// The style sheet hides more columns in a narrow window, so the box comes and goes with them.
+function offerAllColumns(grid, before) {
+  const [box, label] = checkbox("All columns", () => grid.classList.toggle("all-columns", box.checked));
+  function offer() {
+    const hidesAny = [...grid.tHead.rows[0].cells].some((cell) => getComputedStyle(cell).display === "none");
+    if (!hidesAny && !box.checked) label.remove();
+    else if (!label.isConnected) before.before(label);
+  }
+  offer();
+  window.addEventListener("resize", offer);
+}
+
 function addTools(grid) {
   const rows = [...grid.tBodies[0].rows], name = grid.getAttribute("aria-label").toLowerCase();
-  const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
-  const words = rows.map((row) => plain([...row.querySelectorAll("td:first-child, .text")].map((cell) => cell.textContent).join(" ")));
+  const findRows = rowFinder(grid), raise = rowRaiser(grid.tBodies[0]);
   const search = Object.assign(element("input", ""), { type: "search", oninput: filter });
   const [onlyNew, onlyNewLabel] = checkbox("New stations only", filter), count = element("span", "note");
-  const [, allColumns] = checkbox("All columns", ({ target }) => grid.classList.toggle("all-columns", target.checked));
   count.setAttribute("role", "status");
 
   function filter() {
-    const wanted = plain(search.value).split(/\s+/);
-    rows.forEach((row, i) => {
-      row.hidden = (onlyNew.checked && "existing" in row.dataset) || !wanted.every((word) => words[i].includes(word));
-    });
+    const { found, named } = findRows(search.value);
+    for (const row of rows) row.hidden = !found.has(row) || (onlyNew.checked && "existing" in row.dataset);
+    raise(named);
+    grid.parentElement.scrollTop = 0;
     count.textContent = `${number(rows.filter((row) => !row.hidden).length)} of ${number(rows.length)}`;
   }
 
@@ -71,9 +116,9 @@ function addTools(grid) {
   const tools = [
     rows.length >= LEAST_ROWS_TO_SEARCH && element("label", "", `Search ${name}`, search),
     stands > 0 && stands < rows.length && onlyNewLabel,
-    grid.querySelector(".extra") && allColumns,
   ].filter(Boolean);
-  if (tools.length) grid.parentElement.before(element("div", "table-tools", ...tools, count));
+  grid.parentElement.before(element("div", "table-tools", ...tools, count));
+  offerAllColumns(grid, count);
 }
 
 // A click on a position selects its text, and anywhere else in the row it moves the map.
