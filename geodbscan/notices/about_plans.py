@@ -166,6 +166,22 @@ def table_of_unknown_trips() -> Words:
     )
 
 
+def not_the_pages_trips(shown: int, trips: int) -> Words:
+    return (
+        f"These stations were tried on a page with {counted(shown, 'trip')}. Here they are "
+        f"measured on {counted(trips, 'trip')}, so the figures are not that page's.",
+        "For the page's plan, give --base the table, with no trips and no filter.",
+    )
+
+
+def put_back_on_kerbs(stations: list[int]) -> Words:
+    return (
+        f"The table has {_stations(stations)} off the free kerb, so the nearest kerb was used.",
+        "To keep an unmoved station where it is, give --base the plan's folder, and not a copy of "
+        "its table.",
+    )
+
+
 def base_breaks_spacing(count: int, spacing_m: float) -> Words:
     return (
         f"{counted(count, 'new station')} from the earlier plan {'is' if count == 1 else 'are'} "

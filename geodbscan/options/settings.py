@@ -14,8 +14,12 @@ from geodbscan.options.declared import OPTIONS, PlanOptions, ReadOptions, option
 FILES = "files"
 #: The key under which a settings file notes what its base held, so that a change can be noticed.
 BASE_CHECKSUM = "base_checksum"
+#: Where the base is a table that a page saved: the key for the folder of that page's plan.
+BASE_FOLDER = "base_folder"
 #: Where a plan took its trips from its base: the key for the files that they first came from.
 FIRST_FILES = "first_files"
+#: The keys that are no options, and that hold only for the base which they were noted with.
+OF_BASE = (FIRST_FILES, BASE_FOLDER, BASE_CHECKSUM)
 #: The value that switches off an option which a base plan or a settings file would bring.
 OFF = "none"
 #: These change how a plan is made, and never the plan, so they are not recorded.
@@ -122,6 +126,8 @@ def _checked(name: str, value: Any) -> Any:
         return kinds.TRIPS.check(value, "The trips")
     if name == BASE_CHECKSUM:
         return str(value)
+    if name == BASE_FOLDER:
+        return kinds.PLAN.check(str(value), BASE_FOLDER)
     return OFF if _is_off(name, value) else OPTIONS[name].kind.check(value, OPTIONS[name].flag)
 
 

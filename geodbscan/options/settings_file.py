@@ -14,10 +14,11 @@ from geodbscan.errors import InputError
 from geodbscan.options import kinds
 from geodbscan.options.declared import OPTIONS
 from geodbscan.options.settings import (
-    BASE_CHECKSUM,
+    BASE_FOLDER,
     FILES,
     FIRST_FILES,
     INHERITED,
+    OF_BASE,
     READ,
     UNRECORDED,
     Settings,
@@ -36,7 +37,7 @@ _TAKES_FILE = (kinds.FILE, kinds.STREETS, kinds.PLAN, kinds.AREA)
 
 def _keys() -> dict[str, str]:
     """The keyword for each key that a settings file may have. Flags work too, without dashes."""
-    keys = {name: name for name in (FILES, FIRST_FILES, BASE_CHECKSUM)}
+    keys = {name: name for name in (FILES, *OF_BASE)}
     for name, option in OPTIONS.items():
         if name in ("config", "scheduler", "out"):
             continue
@@ -84,7 +85,8 @@ def _from_folder(folder: Path, name: str, value: Any) -> Any:
     is_trips = name in (FILES, FIRST_FILES)
     if is_trips and isinstance(value, list):
         return [_from_folder(folder, name, one) for one in value]
-    takes_file = is_trips or (name in OPTIONS and OPTIONS[name].kind in _TAKES_FILE)
+    takes_file = is_trips or name == BASE_FOLDER
+    takes_file |= name in OPTIONS and OPTIONS[name].kind in _TAKES_FILE
     if not (takes_file and isinstance(value, str)) or is_keyword(name, value) or is_box(value):
         return value
     return Path(os.path.realpath(folder), os.path.expanduser(value))
@@ -127,7 +129,7 @@ def settings_writers(settings: Settings, folder: Path) -> dict[str, Callable[[Pa
     if isinstance(streets, Downloaded):
         given["streets"] = Path(DOWNLOAD_FILE)
         writers[DOWNLOAD_FILE] = partial(Path.write_bytes, data=streets.pbf)
-    names = [name for name in (FILES, *OPTIONS, FIRST_FILES, BASE_CHECKSUM) if name in given]
+    names = [name for name in (FILES, *OPTIONS, *OF_BASE) if name in given]
     values = {name: _for_file(name, given[name], folder) for name in names}
     return {NAME: partial(_write_settings, values), **writers}
 

@@ -88,13 +88,13 @@ def read_checksums(folder: Path) -> dict[str, str]:
     return {line[2]: line[1] for line in _checksum_lines(folder) if line}
 
 
-def changed_files(folder: Path) -> set[str] | None:
-    """The files in checksums.txt that are no longer as written, or None if there is no list."""
+def changed_files(folder: Path, names: Iterable[str]) -> list[str] | None:
+    """Those of these files that are not as checksums.txt has them, or None if there is no list."""
     sums = read_checksums(folder)
     if not sums:
         return None
-    present = [folder / name for name in sums if (folder / name).is_file()]
-    return {path.name for path in present if not is_as_written(path, {sums[path.name]})}
+    present = [name for name in names if name in sums and (folder / name).is_file()]
+    return [name for name in present if not is_as_written(folder / name, {sums[name]})]
 
 
 def seal(page: Path) -> None:

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import pandas as pd
 
@@ -10,6 +10,8 @@ from geodbscan.inputs.folders import listed_outputs
 from geodbscan.inputs.geography.layers import Layer
 from geodbscan.plans.opening import made_labels, measured_stations, read_csv_table, read_summary
 from geodbscan.plans.summary import OSM_CREDIT, Lineage, PlanSummary
+from geodbscan.stations.edited_tables import planned_rows
+from geodbscan.stations.table import NO_STATIONS, Stations
 from geodbscan.stations.today import todays_rows
 
 #: The key in a DataFrame's `attrs` under which `plan.stations` carries its history, as JSON.
@@ -37,6 +39,8 @@ class History(TypedDict):
     goal: str
     #: Today's stands, as rows of `stations.today.COLUMNS`.
     today: list[list[Any]]
+    #: Its stations as they were measured, as rows of `stations.edited_tables.COLUMNS`, if known.
+    stations: NotRequired[list[list[Any]]]
     #: Which of `street` and `district` the plan made, if its table has them.
     made_labels: list[str]
     #: The eps, min_samples and reason of its hotspots, if it has any.
@@ -50,14 +54,18 @@ class History(TypedDict):
 
 
 def history_of(
-    summary: PlanSummary, stations: pd.DataFrame, closed: pd.DataFrame | None
+    summary: PlanSummary, stations: pd.DataFrame | None, closed: pd.DataFrame | None
 ) -> History:
-    """The history of a plan with this summary, stations.csv and closed.csv."""
-    return {
+    """The history of a plan with this summary, stations.csv and closed.csv.
+
+    With no `stations`, the table that comes with the history will say which stands there are.
+    """
+    stands = NO_STATIONS.table if stations is None else stations
+    history: History = {
         "lineage": summary["lineage"],
         "chosen_from": summary["chosen_from"],
         "goal": summary["goal"] or summary["lineage"].get("goal", "access"),
-        "today": todays_rows(stations, closed).to_numpy().tolist(),
+        "today": todays_rows(stands, closed).to_numpy().tolist(),
         "made_labels": made_labels(summary),
         "hotspots": [summary["eps_m"], summary["min_samples"], summary["reason"]]
         if summary["method"]
@@ -66,6 +74,10 @@ def history_of(
         "from_osm": OSM_CREDIT in summary["credits"],
         "totals": [summary["rows_read"], summary["trips"], summary["served"]],
     }
+    if stations is not None:
+        planned = planned_rows(Stations.of(stations, 0, history["made_labels"]))
+        history["stations"] = planned.to_numpy().tolist()
+    return history
 
 
 def saved_history(folder: Path, summary: PlanSummary, files: list[str]) -> History:
@@ -73,11 +85,8 @@ def saved_history(folder: Path, summary: PlanSummary, files: list[str]) -> Histo
 
     `summary` and `files` are what `read_summary` gave for it.
     """
-    stations = measured_stations(folder, summary)
-    if stations is None:  # The table that is given will say which stands there are.
-        stations = pd.DataFrame({"station": [], "existing": []}).astype(bool)
     closed = read_csv_table(folder, "closed.csv") if "closed.csv" in files else None
-    return history_of(summary, stations, closed)
+    return history_of(summary, measured_stations(folder, summary), closed)
 
 
 def history_behind(table: Layer) -> History | None:

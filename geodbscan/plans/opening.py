@@ -109,7 +109,7 @@ def station_file(folder: Path, summary: PlanSummary) -> Path:
 
 
 def _edited_station_files(folder: Path, summary: PlanSummary) -> list[str]:
-    changed = changed_files(folder)
+    changed = changed_files(folder, (_CSV, _GEOJSON))
     if changed is None:
         # With no checksums, one of the two may have been edited. That is taken to be the CSV file,
         # unless the GeoJSON has lost a row or has a point that is not at its lat and lon.
@@ -119,7 +119,7 @@ def _edited_station_files(folder: Path, summary: PlanSummary) -> list[str]:
                 shapely.equals_exact(shapes, shapely.points(table["lon"], table["lat"]), 1e-8).all()
             )
         return [_CSV] if as_saved else [_GEOJSON]
-    return [name for name in (_CSV, _GEOJSON) if name in changed]
+    return changed
 
 
 def made_labels(summary: PlanSummary) -> list[str]:

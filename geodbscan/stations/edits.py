@@ -1,6 +1,7 @@
 """Change a station table by hand, and refuse a change that cannot be meant."""
 
 from collections.abc import Mapping, Sequence
+from enum import IntEnum
 from functools import partial
 from typing import NamedTuple
 
@@ -32,13 +33,28 @@ class Edits(NamedTuple):
     add: Sequence[Sequence[float]] = ()
 
 
-def apply_edits(base: Stations, edits: Edits) -> tuple[Stations, Flags]:
+class Placed(IntEnum):
+    """How a station came by its position, which decides the rules that it is held to."""
+
+    #: It is an existing stand, or stands where an earlier plan had it.
+    BEFORE = 0
+    #: A copy of a plan's table says that it was on a kerb. If it is no longer, it has been moved.
+    ON_A_KERB_BEFORE = 1
+    #: It is a new station in a table that no plan made.
+    IN_OWN_TABLE = 2
+    #: It was just moved or added, by an option or in a plan's table.
+    BY_HAND = 3
+
+
+def apply_edits(base: Stations, placed: Sequence[int], edits: Edits) -> tuple[Stations, Ints]:
     """Drop, move and add stations.
 
     Parameters
     ----------
     base
         The stations before. They keep their numbers.
+    placed
+        How the first so many of them were `Placed`. Any others were placed before.
     edits
         An added station takes the next number, and in a plan with phases the next phase. So does a
         row that was added to the base's table with its number left blank.
@@ -47,8 +63,8 @@ def apply_edits(base: Stations, edits: Edits) -> tuple[Stations, Flags]:
     -------
     stations
         The stations after.
-    by_hand
-        Which of them were moved or added.
+    placed
+        How each of them was `Placed`.
     """
     both = set(edits.drop) & set(edits.move)
     if both:
@@ -57,12 +73,14 @@ def apply_edits(base: Stations, edits: Edits) -> tuple[Stations, Flags]:
     moved = _rows(base, list(edits.move), "--move")
     numbers = base.last_number + 1 + np.arange(len(edits.add))
     added = Stations.at(Places.unnamed(_points(edits.add)), station=numbers)
-    stations = _moved(base, moved, _points(list(edits.move.values()))).joined(added)
+    stations = moved_to(base, moved, _points(list(edits.move.values()))).joined(added)
     is_added = np.arange(stations.size) >= base.size
-    stations = _in_next_phase(stations, is_added | (stations.numbers == 0))
-    by_hand = is_added | np.isin(np.arange(stations.size), moved)
+    stations = in_next_phase(stations, is_added | (stations.numbers == 0), stations.last_phase)
+    placed_now = np.where(is_added, Placed.BY_HAND, Placed.BEFORE)
+    placed_now[: len(placed)] = placed
+    placed_now[moved] = Placed.BY_HAND
     kept = np.delete(np.arange(stations.size), dropped)
-    return stations.take(kept), by_hand[kept]
+    return stations.take(kept), placed_now[kept]
 
 
 def _points(positions: Sequence[Sequence[float]]) -> Points:
@@ -80,7 +98,7 @@ def _rows(stations: Stations, numbers: list[int], flag: str) -> Ints:
     return np.array([rows[number] for number in numbers], np.int64)
 
 
-def _moved(stations: Stations, rows: Ints, to: Points) -> Stations:
+def moved_to(stations: Stations, rows: Ints, to: Points) -> Stations:
     """Put these rows at new positions, without what belonged to their old ones."""
     table = stations.table.copy()
     table.loc[rows[table["has_made_name"][rows]], "name"] = ""
@@ -91,12 +109,13 @@ def _moved(stations: Stations, rows: Ints, to: Points) -> Stations:
     return Stations(table, stations.last_number)
 
 
-def _in_next_phase(stations: Stations, is_added: Flags) -> Stations:
-    if not stations.last_phase:
+def in_next_phase(stations: Stations, is_added: Flags, last_phase: int) -> Stations:
+    """Put the added new stations that have no phase in the one after the last, unless that is 0."""
+    if not last_phase:
         return stations
     phase = stations.table["phase"]
     waiting = is_added & ~stations.existing & phase.isna().to_numpy()
-    return stations.changed(phase=phase.mask(waiting, stations.last_phase + 1))
+    return stations.changed(phase=phase.mask(waiting, last_phase + 1))
 
 
 def refuse_far_stations(demand: Demand, stations: Stations, by_hand: Flags) -> None:

@@ -1,6 +1,7 @@
 """Read a station table that a plan saved or a planner edited, keeping what each station is."""
 
 import json
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -18,6 +19,10 @@ from geodbscan.stations.table import SAME_PLACE_M, Stations, users_columns
 
 #: The key in a DataFrame's `attrs` under which `plan.stations` notes where each station stood.
 POSITIONS_KEY = "geodbscan_positions"
+#: A page adds these to the table that it saves: its plan's id, and the folder it was opened from.
+PAGE_COLUMNS = ["plan_id", "plan_folder"]
+#: What `plans.identity.plan_id` gives. A user's own table may have a `plan_id` of another kind.
+_PLAN_ID = "plan-[a-z]{12}"
 #: These columns are read whatever their case or spacing.
 _READ_COLUMNS = ("station", "existing", "fixed", "phase")
 #: Up to nine digits, since trips.parquet holds a station's number in 32 bits.
@@ -39,8 +44,14 @@ class StationFile(NamedTuple):
     ----------
     stations
         With their numbers, kinds and the user's own columns. A row with no number has 0.
+    columns
+        The names of the file's columns, but for its positions, names and `ref`.
+    written
+        What each row's lat and lon say, which a GIS program leaves as it was when it moves a point.
     trips_served
         What the table says each serves, with NaN where it does not say.
+    had_kerb
+        Whether the table gives each a side of the street, as a plan does for a station on a kerb.
     goal
         "served" if its order of building shows that it was sited for that, and otherwise "access".
     conflicts
@@ -50,7 +61,10 @@ class StationFile(NamedTuple):
     """
 
     stations: Stations
+    columns: list[str]
+    written: Points
     trips_served: Floats
+    had_kerb: Flags
     goal: str
     conflicts: list[Notice]
     notices: list[Notice]
@@ -74,6 +88,8 @@ def read_stations(
     """
     file = read_place_table(layer, encoding)
     others = file.others.rename(columns=_as_known)
+    if page_ids(others) is not None:
+        others = others.drop(columns=PAGE_COLUMNS, errors="ignore")
     numbers = _numbers(others.get("station"), file.lines)
     points, conflicts = _positions(layer, file, numbers)
     stations = Stations.at(
@@ -85,13 +101,30 @@ def read_stations(
         build_order=_whole_or_blank(others, "build_order"),
     )
     labels = others.drop(columns=stations.table.columns, errors="ignore")
-    table = stations.table.assign(has_made_name=are_made(stations.table.join(labels)))
+    is_written = np.isfinite(distance_m(points, file.written))
+    written = Points(*np.where(is_written, file.written, points))
+    as_named = stations.table.join(labels).assign(**written._asdict())
+    table = stations.table.assign(has_made_name=are_made(as_named))
     table = table.join(users_columns(others, made_labels))
     served = _whole_or_blank(others, "trips_served")
     goal = _goal(table.assign(trips_added=_whole_or_blank(others, "trips_added")))
     return StationFile(
-        Stations(table, stations.last_number), served, goal, conflicts, file.warnings
+        stations=Stations(table, stations.last_number),
+        columns=list(others),
+        written=written,
+        trips_served=served,
+        had_kerb=np.asarray(others.reindex(columns=["side"], fill_value="")["side"] != ""),
+        goal=goal,
+        conflicts=conflicts,
+        notices=file.warnings,
     )
+
+
+def page_ids(columns: pd.DataFrame) -> list[str] | None:
+    """The distinct ids of plans in a table's columns of text, or None if no page saved it."""
+    cells = columns["plan_id"].unique() if "plan_id" in columns else []
+    ids = [cell for cell in cells if re.fullmatch(_PLAN_ID, cell)]
+    return ids if ids or "plan_folder" in columns else None
 
 
 def _goal(table: pd.DataFrame) -> str:

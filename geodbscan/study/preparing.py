@@ -9,10 +9,11 @@ from geodbscan.demand.nearness import Nearness
 from geodbscan.errors import InputError, Notice, notice
 from geodbscan.notices import full_text
 from geodbscan.options.declared import OPTIONS
-from geodbscan.siting.by_hand import held_to_rules, spacing_notices
+from geodbscan.options.settings import BASE_FOLDER
+from geodbscan.siting.by_hand import held_to_rules
 from geodbscan.siting.constraints.constraint import PlanInputs
 from geodbscan.siting.problem import SitingProblem
-from geodbscan.stations.edits import apply_edits, refuse_far_stations
+from geodbscan.stations.edits import Placed, apply_edits, refuse_far_stations
 from geodbscan.stations.table import Stations
 from geodbscan.study.city_demand import CityDemand
 from geodbscan.study.request import PlanRequest
@@ -96,7 +97,7 @@ def prepare(request: PlanRequest, walks: Walks, demand: CityDemand, counts: Trip
     if request.settings["osm_stands"]:
         start = start.with_stands(walks.mapped_stands())
     refuse_other_places(request, walks, demand)
-    stations, by_hand = apply_edits(start.stations, request.edits)
+    stations, placed = apply_edits(start.stations, start.placed, request.edits)
 
     given_bays = stations.places.bays
     if request.search and request.search.candidates:
@@ -106,10 +107,14 @@ def prepare(request: PlanRequest, walks: Walks, demand: CityDemand, counts: Trip
     checked = (constraint.for_trips(inputs) for constraint in request.constraints)
     constraints = tuple(constraint for constraint in checked if constraint is not None)
 
-    refuse_far_stations(demand.demand, stations, by_hand)
+    refuse_far_stations(demand.demand, stations, placed == Placed.BY_HAND)
     rules = SitingProblem(walks.walking, walks.kerbs, constraints).rules()
-    stations = held_to_rules(stations, by_hand, rules)
-    notices = [*request.notices, *spacing_notices(stations, rules)]
+    stations, about_rules = held_to_rules(stations, placed, rules)
+    notices = [*request.notices, *about_rules]
+    if start.history and request.settings.has(BASE_FOLDER):
+        trips_shown = start.history["totals"][1]
+        if trips_shown != counts.trips:
+            notices.append(notice("not_the_pages_trips", shown=trips_shown, trips=counts.trips))
     unused = [OPTIONS[name].flag for name in ("zones", "like") if request.settings.has(name)]
     if unused and not demand.estimated:
         notices.append(notice("options_for_areas_unused", flags=unused))

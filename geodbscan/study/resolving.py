@@ -1,6 +1,7 @@
 """Settle a run's options, once. Those that are given win over a settings file's, those over a
 study's, those over a base plan's, and those over the defaults."""
 
+import filecmp
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,15 +13,17 @@ from geodbscan.options import kinds, settings_file
 from geodbscan.options.combinations import layered, refuse_contradictions
 from geodbscan.options.declared import HOTSPOTS, OPTIONS
 from geodbscan.options.settings import (
-    BASE_CHECKSUM,
+    BASE_FOLDER,
     FILES,
     FIRST_FILES,
     INHERITED,
     NO_SETTINGS,
+    OF_BASE,
     OFF,
     READ,
     Settings,
 )
+from geodbscan.plans.identity import folder_behind
 from geodbscan.plans.opening import damaged, read_summary
 from geodbscan.plans.summary import PlanSummary
 from geodbscan.trips.sample_shares import shares_for_files
@@ -72,18 +75,50 @@ def resolve(
     if settings.has("config"):
         of_file = settings_file.read_settings(settings["config"])
         if "base" in settings.given:
-            of_file = of_file.without([BASE_CHECKSUM, FIRST_FILES])
+            of_file = of_file.without(OF_BASE)
         settings = layered(settings, of_file)
+    # A study has read its trips already, and the settings of a repeat say how they were read.
+    is_reading_settled = of_study.has(FILES) or settings.has(BASE_FOLDER)
     settings = layered(settings, of_study)
     if isinstance(settings["base"], Path):
         existing_file(settings["base"])
-    folder = plan_folder(settings["base"])
+    if base is None:
+        settings = _with_pages_plan(settings)
+    folder = base_folder(settings)
     if folder:
         base = saved_plan(folder)
+        if settings.has(BASE_FOLDER) and not is_reading_settled:
+            settings = _read_as_on_page(settings, base)
         refuse_lost_files(base.settings.without(settings.given))
     resolved = inherit(settings, base) if base else Resolved(settings)
     refuse_contradictions(resolved.settings)
     return resolved
+
+
+def _with_pages_plan(settings: Settings) -> Settings:
+    """The settings, with the folder of the plan whose page saved their base, if one did."""
+    table, folder = settings["base"], None
+    if table is not None and not plan_folder(table):
+        folder = folder_behind(table, settings["encoding"], settings[BASE_FOLDER])
+    return settings.with_values(base_folder=folder) if folder else settings.without([BASE_FOLDER])
+
+
+def _read_as_on_page(settings: Settings, base: EarlierPlan) -> Settings:
+    """The settings, with a base's filters and columns if they name that base's files of trips."""
+    reading = _first_reading(base.settings)
+    given, first = settings[FILES], reading[FIRST_FILES]
+    if not (isinstance(given, list) and first and len(given) == len(first)):
+        return settings
+    if not all(any(_is_same_file(file, other) for other in given) for file in first):
+        return settings
+    return layered(settings, reading.without([FIRST_FILES]))
+
+
+def _is_same_file(first: Path, given: Path) -> bool:
+    """Whether a file is one that a plan was made from, or a copy. A lost one is known by name."""
+    if not (first.exists() and given.exists()):
+        return first.name == given.name
+    return first.samefile(given) or filecmp.cmp(first, given, shallow=False)
 
 
 def inherit(settings: Settings, base: EarlierPlan) -> Resolved:
@@ -132,6 +167,11 @@ def refuse_lost_files(settings: Settings) -> None:
                 f"The earlier plan was made with {value} for {flag}, and that file is gone. "
                 f"Put it back, or plan with --base and give {flag} its new place, or {flag} {OFF}."
             )
+
+
+def base_folder(settings: Settings) -> Path | None:
+    """The folder of the saved plan that passes its trips and options on to these settings."""
+    return settings[BASE_FOLDER] or plan_folder(settings["base"])
 
 
 def plan_folder(base: Any) -> Path | None:

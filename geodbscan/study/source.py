@@ -23,7 +23,7 @@ from geodbscan.options.settings_file import OWN_TRIPS
 from geodbscan.plans.opening import damaged
 from geodbscan.plans.summary import PlanSummary
 from geodbscan.study.engine import Engine
-from geodbscan.study.resolving import EarlierPlan, plan_folder, saved_plan
+from geodbscan.study.resolving import EarlierPlan, base_folder, saved_plan
 from geodbscan.trips import filters
 from geodbscan.trips.counts import Origin
 from geodbscan.trips.loading import Trips, load_trips
@@ -80,7 +80,7 @@ def trip_source(settings: Settings) -> TripSource:
     """The trips that the settings name, or else those of their base plan's folder."""
     if settings.has(FILES):
         return _given_source(settings)
-    folder = plan_folder(settings["base"])
+    folder = base_folder(settings)
     if folder is None:
         raise InputError("Name at least one file of pickups, or give --config or --base.")
     base = saved_plan(folder)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,15 +11,16 @@ import pandas as pd
 
 from geodbscan._core.arrays import Floats
 from geodbscan.errors import InputError, Notice
+from geodbscan.inputs.geography.layers import Layer
 from geodbscan.options import settings_file
-from geodbscan.options.settings import BASE_CHECKSUM, Settings
+from geodbscan.options.settings import BASE_CHECKSUM, BASE_FOLDER, Settings
 from geodbscan.plans.history import History, history_behind, saved_history
 from geodbscan.plans.opening import read_summary, station_file
-from geodbscan.stations import today
-from geodbscan.stations.station_files import read_stands, read_stations
+from geodbscan.stations import edited_tables, today
+from geodbscan.stations.station_files import StationFile, read_stands, read_stations
 from geodbscan.stations.table import NO_STATIONS, Stations
 from geodbscan.study.memory import Memory
-from geodbscan.study.resolving import plan_folder
+from geodbscan.study.resolving import base_folder
 
 
 class Start(NamedTuple):
@@ -40,6 +42,8 @@ class Start(NamedTuple):
         For a base plan on disk: changes if that plan is replaced or its stations are changed.
     notices
         Warnings about the files that were read.
+    placed
+        How each row of the base's table was `Placed`.
     """
 
     stations: Stations = NO_STATIONS
@@ -49,6 +53,7 @@ class Start(NamedTuple):
     trips_served: Floats | None = None
     checksum: str | None = None
     notices: tuple[Notice, ...] = ()
+    placed: Sequence[int] = ()
 
     @classmethod
     def from_plan(cls, stations: Stations, history: History) -> "Start":
@@ -81,30 +86,47 @@ def read_start(settings: Settings, files: Memory) -> Start:
 
 
 def _read_base(settings: Settings) -> Start:
-    table = settings["base"]
-    folder = plan_folder(table)
-    history: History | None
-    if folder:
-        summary, listed = read_summary(folder)
-        table, history = station_file(folder, summary), saved_history(folder, summary, listed)
+    table, history = _table_and_history(settings)
+    file = read_stations(table, settings["encoding"], history["made_labels"] if history else None)
+    if settings.has(BASE_FOLDER):
+        file = _page_table(settings, file.stations)
+    notices = (*file.conflicts, *file.notices)
+    if history and "stations" in history:
+        planned = pd.DataFrame(history["stations"], columns=edited_tables.COLUMNS)
+        stations, placed = edited_tables.compared_with_plan(file.stations, planned)
     else:
-        if isinstance(table, Path) and table.name in settings_file.TABLE_FILES and table.exists():
-            table = settings_file.read_table(table)  # As a DataFrame, it has its history.
-        history = history_behind(table)
-    made_labels = history["made_labels"] if history else None
-    file = read_stations(table, settings["encoding"], made_labels)
-    stations, notices = file.stations, (*file.conflicts, *file.notices)
+        stations, placed = edited_tables.without_plan(file)
     if history is None:
-        stands = stations.take(stations.existing)
-        return Start(stations, stands, None, file.goal, file.trips_served, notices=notices)
-    checksum = _checksum(stations, history) if isinstance(table, Path) else None
+        start = Start(
+            stations, stations.take(stations.existing), None, file.goal, file.trips_served
+        )
+        return start._replace(notices=notices, placed=placed.tolist())
+    checksum = _checksum(file.stations, history) if isinstance(table, Path) else None
     if settings[BASE_CHECKSUM] not in (None, checksum):
         raise InputError(
             f"These settings start from the plan in {settings['base']}, which has been replaced or "
             "changed since, so they would not make the same plan. To start from it as it is now, "
             "name it again with --base."
         )
-    return Start.from_plan(stations, history)._replace(checksum=checksum, notices=notices)
+    start = Start.from_plan(stations, history)
+    return start._replace(checksum=checksum, notices=notices, placed=placed.tolist())
+
+
+def _table_and_history(settings: Settings) -> tuple[Layer, History | None]:
+    """The station table of the base's plan and that plan's history, or else the table alone."""
+    table, folder = settings["base"], base_folder(settings)
+    if folder:
+        summary, listed = read_summary(folder)
+        return station_file(folder, summary), saved_history(folder, summary, listed)
+    if isinstance(table, Path) and table.name in settings_file.TABLE_FILES and table.exists():
+        table = settings_file.read_table(table)  # As a DataFrame, it has its history.
+    return table, history_behind(table)
+
+
+def _page_table(settings: Settings, of_plan: Stations) -> StationFile:
+    """The table that a page saved, filled in from the stations of that page's plan."""
+    file = read_stations(settings["base"], settings["encoding"])
+    return file._replace(stations=edited_tables.filled_in(file.stations, file.columns, of_plan))
 
 
 def _checksum(stations: Stations, history: History) -> str:
