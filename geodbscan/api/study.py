@@ -103,6 +103,7 @@ class Study:
         ----------
         stations
             A table or a file with `lat` and `lon`, a Plan, or the folder that one was saved in.
+            With streets, a new station whose position was typed goes to the nearest free kerb.
         {options}
 
         Returns

@@ -212,8 +212,8 @@ class SitingOptions(TypedDict, total=False):
         "Site this many new stations where they do most good, or in phases such as 15,25,40. "
         "Default: one for each hotspot.")]
     base: Annotated[Any, Option("--base", kinds.PLAN, CHANGING,
-        "Start from a plan, or from a table of stations. With no change and no --stations, "
-        "it is only scored.")]
+        "Start from a plan, from the stations that its report saved, or from any table of "
+        "stations. With no change and no --stations, it is only scored.")]
     cover: Annotated[Amount | None, Option("--cover", kinds.SHARE, SITING,
         "Site as few stations as serve this share of the trips, such as 80%.")]
     goal: Annotated[str | None, Option("--goal", kinds.choice("access", "served"), SITING,
