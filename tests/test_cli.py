@@ -84,7 +84,7 @@ def test_help_imports_nothing_heavy_and_a_plan_does_not_import_dask(tmp_path):
     assert not {"numpy", "pandas"} & imported_by("--help")
     modules = imported_by("plan", CLEAN, "--out", tmp_path)
     assert "jinja2" in modules
-    assert not {"dask", "distributed", "sklearn", "folium", "matplotlib"} & modules
+    assert not {"dask", "distributed", "sklearn"} & modules
 
 
 def on_a_terminal(*arguments, interrupt_at=None):

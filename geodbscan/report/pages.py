@@ -92,12 +92,10 @@ def plan_folium(found: PlanData, basemap: Basemap) -> "folium.Map":
 
 def plan_picture(found: PlanData) -> "Figure":
     """A plan's still map, as a matplotlib figure."""
-    from geodbscan.report.charts import figures
     from geodbscan.report.maps.still import picture
 
     still = plan_still(found, shown_stations(found), frame_plan(found))
-    with figures.styled():
-        return picture.draw_still(still, found.summary["credits"])
+    return picture.draw_still(still, found.summary["credits"])
 
 
 def sites_page(found: PlanData) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -29,6 +30,8 @@ _STYLE = {
     "legend.frameon": False,
     "svg.hashsalt": "geodbscan",  # Without it, an SVG's ids are random.
 }
+#: matplotlib has one set of settings for all threads, and a plan's pages are written on several.
+_SETTINGS_LOCK = threading.RLock()
 
 
 class Chart(NamedTuple):
@@ -47,9 +50,12 @@ class Picture(Figure):
 
 
 @contextmanager
-def styled() -> Iterator[None]:
-    """A context in which figures take the report's style, whatever the user's own settings are."""
-    with matplotlib.style.context(["default", _STYLE]):
+def styled(extra: dict[str, Any] | None = None) -> Iterator[None]:
+    """A context in which figures take the report's style, whatever the user's own settings are.
+
+    `extra` has more of matplotlib's settings. One thread at a time is let in.
+    """
+    with _SETTINGS_LOCK, matplotlib.style.context(["default", _STYLE, extra or {}]):
         yield
 
 

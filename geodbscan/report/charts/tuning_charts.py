@@ -11,8 +11,12 @@ from geodbscan.hotspots.sweep import SILHOUETTE_TRIPS
 from geodbscan.plans.results import TuningData
 from geodbscan.report import privacy, style
 from geodbscan.report.charts.figures import Chart, new_chart
+from geodbscan.report.maps.still.marks import Marks, add_marks
+from geodbscan.report.maps.still.scene import Scene
 from geodbscan.validation.other_methods import MethodComparison
 
+#: The side of a method's map, in the map's units, and the look of a station on it.
+_MAP_SIZE, _STATION = 330, style.MarkStyle("Station", style.INK, "#fff")
 #: For each column of the sweep that gets a chart: its title, number format and caption.
 _MEASURES = {
     "access": ("Access", "{:.2f}", "What the choice seeks."),
@@ -94,23 +98,18 @@ def sweep_charts(sweep: pd.DataFrame) -> list[Chart]:
 def method_maps(compared: MethodComparison, walk_m: float) -> list[Chart]:
     """A small map for each method: its stations, over sampled trips coloured by cluster."""
     probe = Points(*np.round(compared.probe, privacy.DECIMALS))
-    view = style.first_view(probe, np.ones(probe.size, np.int64), walk_m)
-    palette = np.array([*style.DISTINCT_COLOURS, style.GREY])  # Outliers take the last.
-    dot_size = 2.5 if probe.size > 500 else 14
+    trips = np.ones(probe.size, np.int64)
+    view = style.first_view(probe, trips, walk_m)
+    palette = [*style.DISTINCT_COLOURS, style.GREY]  # Outliers take the last.
     charts = []
     for row, attempt in zip(compared.table.itertuples(), compared.attempts, strict=True):
-        figure, axes = new_chart(4.4, 4.4)
-        figure.set_dpi(150)
-        half_m = 0.52 * max(view.size_m)
-        axes.set(xlim=(-half_m, half_m), ylim=(-half_m, half_m), aspect="equal")
-        axes.set(xticks=[], yticks=[], facecolor=style.PAPER)
-        axes.spines[:].set_visible(False)
         # Not every cluster has a station, so its first trip stands in when colours are chosen.
         labels, first, cluster = np.unique(attempt.labels, return_index=True, return_inverse=True)
-        colours = palette[np.where(labels < 0, -1, style.distinct_colours(probe.take(first)))]
-        axes.scatter(*view.to_metres(probe).T, dot_size, colours[cluster], linewidths=0)
-        stations = view.to_metres(attempt.stations)
-        axes.scatter(*stations.T, 16, style.INK, edgecolors="white", linewidths=0.5)
+        colour = np.where(labels < 0, len(palette) - 1, style.distinct_colours(probe.take(first)))
+        scene = Scene(view, _MAP_SIZE, _MAP_SIZE)
+        scene.add_dots(probe, trips, colour[cluster], palette)
+        scene.add_scale()
+        add_marks(scene, [Marks(_STATION, attempt.stations)])
         caption = f"{counted(row.stations, 'station')}, access {row.access:.3f}."
-        charts.append(Chart(row.method, caption, figure))
+        charts.append(Chart(row.method, caption, scene.figure()))
     return charts

@@ -5,32 +5,75 @@ from typing import Any
 import numpy as np
 
 from geodbscan._core.sphere import Points
+from geodbscan._core.units import distance_text
 from geodbscan.plans.differences import Differences
 from geodbscan.report import diff_rows, style
-from geodbscan.report.maps.still.scene import Still, fitted_scene
-from geodbscan.report.text import diff_text
+from geodbscan.report.maps.service import DIFF_FATES
+from geodbscan.report.maps.still import names
+from geodbscan.report.maps.still.insets import frame_insets
+from geodbscan.report.maps.still.marks import Marks, Placed, add_marks, marks_key
+from geodbscan.report.maps.still.scene import Scene, Still, colour_entry, fitted_scene
+from geodbscan.report.maps.still.shapes import Stroke
 
-
-def _points(stations: list[dict[str, Any]], key: str = "place") -> Points:
-    return Points(*np.array([one[key] for one in stations]).reshape(-1, 2).T)
+_CHANGES = ("added", "removed", "moved")
+_MOST_DISTRICT_NAMES = 12
 
 
 def diff_still(found: Differences) -> Still:
-    scene, stations = fitted_scene(diff_rows.first_view(found)), diff_rows.shown_stations(found)
-    for dots in diff_rows.dot_layers(found):
-        scene.draw_dots(dots, dots.fate, diff_rows.FATE_COLOURS)
-    if found.districts:
-        scene.draw_polygons(np.array(found.districts.shapes, object), style.BORDER)
-    moved = [one for one in stations if one["change"] == "moved"]
-    scene.draw_lines(_points(moved, "origin"), _points(moved), style.INK, 3)
-    scene.add_marks("origin", _points(moved, "origin"))
+    """The map of who gains and loses, with insets for the changed stations beyond it."""
+    walk_m = found.summary["walk_m"]
+    stations = diff_rows.shown_stations(found)
+    changes = _changes(stations)
+    main = fitted_scene(diff_rows.first_view(found))
+    insets = frame_insets(main, changes, walk_m)
+    placed: list[Placed] = []
+    for scene in (main, *(inset.scene for inset in insets)):
+        placed += _fill_scene(scene, found, stations, [marks for _, marks in changes])
+    mark_entries, notes = marks_key(placed)
+    return Still(
+        main,
+        insets,
+        title=f"Who gains or loses a station within a {distance_text(walk_m)} walk?",
+        key=([colour_entry(*entry) for entry in diff_rows.fate_key(found)], mark_entries),
+        notes=[f"Walks are measured by {found.summary['distance']}.", *notes],
+    )
+
+
+def _points(stations: list[dict[str, Any]], change: str, key: str = "place") -> Points:
+    """The `place` or the `origin` of each station with this change."""
+    places = [one[key] for one in stations if one["change"] == change]
+    return Points(*np.reshape(places, (-1, 2)).T)
+
+
+def _changes(stations: list[dict[str, Any]]) -> list[tuple[str, Marks]]:
+    """The marks of each kind of change, after its noun. They have numbers if they are few."""
     are_few = sum(one["change"] != "kept" for one in stations) <= diff_rows.FEW_CHANGES
-    for change in ("kept", "moved", "removed", "added"):
-        some = [one for one in stations if one["change"] == change]
-        sign = style.MARKS[change].sign
-        labels = [f"{sign}{one['number'] if are_few else ''}" for one in some]
-        scene.add_marks(change, _points(some), None if change == "kept" else labels)
-    kinds = {mark.kind for mark in scene.marks}
-    key = [(kind, mark.meaning) for kind, mark in style.MARKS.items() if kind in kinds]
-    key += [(colour, label) for label, colour in diff_rows.fate_key(found)]
-    return Still(scene, [], key, f"Served is within {diff_text.walk_text(found.summary)}.")
+    groups = []
+    for change in _CHANGES:
+        look = style.MARKS[change]
+        labels = [f"{look.sign}{one['number']}" for one in stations if one["change"] == change]
+        marks = Marks(look, _points(stations, change), labels if are_few else [], must_label=True)
+        groups.append((f"{change} station", marks))
+    return groups
+
+
+def _fill_scene(
+    scene: Scene, found: Differences, stations: list[dict[str, Any]], changes: list[Marks]
+) -> list[Placed]:
+    """Add the ground, the trips, the marks and the names. Returns where the marks went."""
+    if found.districts:
+        areas = scene.projected(np.array(found.districts.shapes, object))
+        scene.add_districts(areas)
+    colours = [DIFF_FATES[fate].colour for fate in sorted(DIFF_FATES)]
+    for dots in diff_rows.dot_layers(found):
+        scene.add_dots(dots.points, dots.trips, dots.fate, colours, dots.cell_m)
+    origins = _points(stations, "moved", "origin")
+    moves = np.stack([scene.xy(origins), scene.xy(_points(stations, "moved"))], axis=1)
+    scene.add_stroke(Stroke(list(moves), style.INK, 1.2))
+    scene.add_scale()
+    kept = Marks(style.MARKS["kept"], _points(stations, "kept"))
+    placed = add_marks(scene, [*changes, Marks(style.MARKS["origin"], origins), kept])
+    if found.districts:
+        area_names = found.districts.table["district"]
+        names.add_area_names(scene, area_names, areas, _MOST_DISTRICT_NAMES)
+    return placed

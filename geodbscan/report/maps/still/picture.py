@@ -1,78 +1,70 @@
-"""A still map as a matplotlib figure."""
+"""A whole still map as a matplotlib figure: the main scene, its key beside it, insets beneath."""
 
-from typing import Any
-
-from matplotlib.lines import Line2D
+import numpy as np
 
 from geodbscan.report import style
-from geodbscan.report.charts.figures import Picture
-from geodbscan.report.maps.still.scene import Mark, Scene, Still
+from geodbscan.report.charts import figures
+from geodbscan.report.maps.still import drawing
+from geodbscan.report.maps.still.lettering import broken
+from geodbscan.report.maps.still.marks import mark_shapes
+from geodbscan.report.maps.still.scene import Still
+from geodbscan.report.maps.still.shapes import PIXELS_PER_UNIT, Shape, Words
 
-#: A hundred of the map's units to an inch, and the room for an inset's caption and for the key.
-_UNITS_AN_INCH, _CAPTION, _KEY = 100, 26, 100
+#: In the map's units: the width of the key, the space between parts, and a caption's height.
+_KEY_WIDTH, _GAP, _CAPTION_HEIGHT = 190, 8, 36
 
 
-def draw_still(still: Still, credits: list[str]) -> Picture:
-    """The main scene, with its insets and then its key beneath."""
-    width, top = still.main.width, still.main.height
-    height = top + max((one.scene.height + _CAPTION for one in still.insets), default=0) + _KEY
-    figure = Picture(figsize=(width / _UNITS_AN_INCH, height / _UNITS_AN_INCH), dpi=140)
+def draw_still(still: Still, credits: list[str]) -> figures.Picture:
+    """The figure, with an Axes for the main scene, then one for each inset, then the key's."""
+    main = still.main
+    width = main.width + _KEY_WIDTH
+    height = main.height
+    if still.insets:
+        height += _GAP + still.insets[0].scene.height + _CAPTION_HEIGHT
 
-    def place(scene: Scene, x: float, y: float) -> Any:
-        box = x / width, 1 - (y + scene.height) / height, scene.width / width, scene.height / height
-        return _draw_scene(figure.add_axes(box), scene)
+    def add_part(shapes: list[Shape], left: int, top: int, across: int, down: int) -> None:
+        box = left / width, 1 - (top + down) / height, across / width, down / height
+        axes = figure.add_axes(box, xlim=(0, across), ylim=(down, 0))
+        axes.set_axis_off()
+        for artist in drawing.artists(shapes, axes.transData):
+            axes.add_artist(artist)
 
-    place(still.main, 0, 0)
-    for column, (caption, scene) in enumerate(still.insets):
-        place(scene, column * width / 4, top + _CAPTION).set_title(caption, size=7, pad=3)
-    figure.legend(
-        [_sample(sign) for sign, _ in still.key], [meaning for _, meaning in still.key],
-        title=" ".join([still.note, *credits]), loc="lower left", alignment="left", ncols=4,
-        fontsize=8, title_fontsize=8,
-    )  # fmt: skip
+    with figures.styled():
+        size_in = width / drawing.POINTS_PER_INCH, height / drawing.POINTS_PER_INCH
+        figure = figures.Picture(size_in, dpi=PIXELS_PER_UNIT * drawing.POINTS_PER_INCH)
+        add_part(main.shapes, 0, 0, main.width, main.height)
+        for column, (caption, scene) in enumerate(still.insets):
+            lines = _paragraph(caption, 2, scene.height + 9, letters=38, size=7.5)
+            left = column * (scene.width + _GAP)
+            add_part([*scene.shapes, *lines], left, main.height + _GAP, scene.width, scene.height)
+            for text in figure.axes[-1].texts:  # The caption lies beneath its Axes.
+                text.set_clip_on(False)
+        add_part(_key(still, credits), main.width, 0, _KEY_WIDTH, main.height)
     return figure
 
 
-def _draw_scene(axes: Any, scene: Scene) -> Any:
-    axes.imshow(scene.image.convert("RGB"), extent=(0, scene.width, scene.height, 0))
-    for name in scene.names:
-        halo = {"color": style.PAPER, "alpha": 0.7, "pad": 0.5}
-        axes.text(
-            name.x,
-            name.y,
-            name.text,
-            size=8.5,
-            ha="center",
-            va="center",
-            bbox=halo,
-            parse_math=False,
-        )
-    for mark in scene.marks:
-        _draw_mark(axes, mark)
-    length, label = scene.scale
-    axes.plot([12, 12 + length], [scene.height - 12] * 2, color=style.INK, solid_capstyle="butt")
-    axes.text(12, scene.height - 18, label, size=8)
-    axes.set(xlim=(0, scene.width), ylim=(scene.height, 0))
-    axes.set_axis_off()
-    return axes
+def _paragraph(
+    text: str, x: float, y: float, letters: int, size: float, is_bold: bool = False
+) -> list[Words]:
+    """Lines of up to so many letters, with the first starting at this position."""
+    return [
+        Words(line, x, y + 1.3 * size * row, size, style.INK, is_bold, "left")
+        for row, line in enumerate(broken(text, letters, most_lines=8))
+    ]
 
 
-def _draw_mark(axes: Any, mark: Mark) -> None:
-    look = style.MARKS[mark.kind]
-    if (mark.x, mark.y) != (mark.true_x, mark.true_y):
-        axes.plot([mark.true_x, mark.x], [mark.true_y, mark.y], ".-", color=style.INK, lw=0.7, ms=3)
-    if not mark.label:
-        axes.add_line(_sample(mark.kind, [mark.x], [mark.y], size=5))
-        return
-    shape = "round,pad=0.25,rounding_size=0.7" if look.is_round else "square,pad=0.25"
-    axes.text(
-        mark.x, mark.y, mark.label, size=8, weight="bold", color=look.ink, ha="center",
-        va="center", bbox={"boxstyle": shape, "fc": look.fill, "ec": look.ink, "lw": 0.7},
-    )  # fmt: skip
-
-
-def _sample(sign: str, x: Any = (), y: Any = (), size: float = 8) -> Line2D:
-    """A kind of mark, or a square of a colour."""
-    look = style.MARKS.get(sign) or style.MarkStyle("", sign, sign, is_round=False)
-    marker = "o" if look.is_round else "s"
-    return Line2D(x, y, ls="", marker=marker, mfc=look.fill, mec=look.ink, mew=0.7, ms=size)
+def _key(still: Still, credits: list[str]) -> list[Shape]:
+    title = _paragraph(still.title, 14, 22, letters=21, size=12.5, is_bold=True)
+    shapes: list[Shape] = [*title]
+    y = title[-1].y + 28
+    for entries in still.key:
+        for entry in entries:
+            shapes += mark_shapes(entry.look, [(entry.label, np.array([24, y]))], entry.is_small)
+            shapes.append(Words(entry.look.meaning, 42, y, 9, style.INK, align="left"))
+            y += 19
+        y += 8
+    for note in (*still.notes, *credits):
+        lines = _paragraph(note, 14, y, letters=40, size=7.5)
+        shapes += lines
+        y = lines[-1].y + 15
+    return shapes

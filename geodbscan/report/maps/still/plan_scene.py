@@ -1,128 +1,149 @@
 """The still map of a plan: for print, for a page with no network, and for `plan.plot()`."""
 
-from collections.abc import Iterator
 from string import ascii_uppercase
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import shapely
 
-from geodbscan._core.sphere import Points, distance_m
+from geodbscan._core.sphere import Points
 from geodbscan._core.units import counted, distance_text
 from geodbscan.evaluation.overview import MOST_STATIONS
 from geodbscan.plans.results import PlanData
 from geodbscan.report import privacy, style
 from geodbscan.report.maps.framing import Framing
 from geodbscan.report.maps.service import plan_fates
-from geodbscan.report.maps.still.scene import Inset, Scene, Still, fitted_scene
+from geodbscan.report.maps.still import names
+from geodbscan.report.maps.still.insets import frame_insets
+from geodbscan.report.maps.still.marks import Marks, Placed, add_marks, marks_key
+from geodbscan.report.maps.still.scene import KeyEntry, Scene, Still, colour_entry, fitted_scene
 from geodbscan.report.maps.zone_shapes import SHADES, ShownZones
 from geodbscan.report.station_rows import ShownStations
-from geodbscan.report.text import plan_text
 
-#: More numbers than this would cover the map.
-_MOST_NUMBERS = 300
-#: Enough to find one's way by. A longer name is cut.
-_NAMES_A_MAP, _LONGEST_NAME = 45, 30
-#: Four across a page, with marks of the same size as on the main map.
-_INSET_SIZE = 245, 190
+#: So many of the largest gaps are named on the map. The table names them all.
+_NAMED_GAPS = 3
+#: One name of an area, and one of a place, for this many square units: enough to find one's way.
+_ROOM_PER_NAME = 30_000
+#: Only the first stations are tried for the name of a place, and the busiest zones for theirs.
+_NAMING_STATIONS, _NAMING_ZONES = 60, 100
+#: Among more stands than this, a name would not say which of them it is for.
+_NAMED_STANDS = 20
+
+
+def plan_still(found: PlanData, shown: ShownStations, framing: Framing) -> Still:
+    """The map of who is served, with insets for the stations, closures and gaps beyond it."""
+    walk_m = found.summary["walk_m"]
+    groups = _marks(found, shown)
+    main = fitted_scene(framing.main)
+    insets = frame_insets(main, [(noun, marks) for noun, marks in groups if marks.labels], walk_m)
+    scenes = [main, *(inset.scene for inset in insets)]
+    placed: list[Placed] = []
+    for scene in scenes:
+        placed += _fill_scene(scene, found, shown.zones, [marks for _, marks in groups])
+    mark_entries, notes = marks_key(placed)
+    stations = _points(found.tables.stations)
+    is_seen = np.any([scene.holds(scene.xy(stations)) for scene in scenes], axis=0)
+    if not is_seen.all():
+        notes.append(f"Not shown: {counted(int((~is_seen).sum()), 'stand')} farther out.")
+    if found.summary["estimated"]:
+        notes.append("Trips are known only by area, so their positions are estimates.")
+    noun = "stand" if found.summary["today"] else "station"
+    return Still(
+        main,
+        insets,
+        title=f"Who has a {noun} within a {distance_text(walk_m)} walk?",
+        key=(_colour_entries(found, shown.zones), mark_entries),
+        notes=[f"Walks are measured by {found.summary['distance']}.", *notes],
+    )
 
 
 def _points(table: pd.DataFrame) -> Points:
     return Points(*np.round(Points.of(table), privacy.DECIMALS))
 
 
-def plan_still(found: PlanData, shown: ShownStations, framing: Framing) -> Still:
-    zones, colours = shown.zones, np.array([one["colour"] for one in shown.stations], np.int64)
-    main = fitted_scene(framing.main)
-    insets = [
-        Inset(_caption(found.tables.stations.iloc[rows], framing.main), Scene(view, *_INSET_SIZE))
-        for view, rows in framing.insets
+def _marks(found: PlanData, shown: ShownStations) -> list[tuple[str, Marks]]:
+    """Each kind of mark after its noun, in the order in which they get room."""
+
+    def marks(kind: str, table: pd.DataFrame, must_label: bool = False) -> Marks:
+        labels = [str(label) for label in table.get("label", [])]
+        return Marks(style.MARKS[kind], _points(table), labels, must_label)
+
+    gaps = pd.DataFrame(found.summary["unserved"], columns=["lat", "lon"])
+    gaps["label"] = list(ascii_uppercase[: len(gaps)])
+    closed = pd.DataFrame(shown.closed, columns=["lat", "lon", "label", "kind"])
+    stations = found.tables.stations[:MOST_STATIONS]
+    places = stations[["lat", "lon"]].assign(label=stations["station"])
+    new, existing = places[~stations["existing"]], places[stations["existing"]]
+    if len(new) or len(closed):  # What changes is the news, so the other stands are only dots.
+        existing = existing.drop(columns="label")
+    return [
+        ("gap", marks("unserved", gaps, must_label=True)),
+        ("closing stand", marks("closed", closed[closed["kind"] == "closed"], must_label=True)),
+        ("moving stand", marks("left", closed[closed["kind"] == "left"], must_label=True)),
+        ("station", marks("new", new)),
+        ("stand", marks("existing", existing)),
     ]
-    for scene in (main, *(inset.scene for inset in insets)):
-        _draw_ground(scene, found, zones, colours)
-        _add_marks(scene, found, shown)
-        _add_names(scene, found)
-    kinds = {mark.kind for scene in (main, *(one.scene for one in insets)) for mark in scene.marks}
-    key = [(kind, mark.meaning) for kind, mark in style.MARKS.items() if kind in kinds]
-    note = f"Served is within {plan_text.walk_text(found.summary)}."
-    return Still(main, insets, key + _ground_key(found, zones), note)
 
 
-def _caption(stations: pd.DataFrame, main: style.View) -> str:
-    """What an inset shows, and which way it lies from the main map."""
-    first, numbers = _points(stations[:1]), stations["station"].tolist()
-    east, north = main.to_metres(first)[0]
-    winds = "north north-east east south-east south south-west west north-west"
-    wind = winds.split()[round(np.arctan2(east, north) / (np.pi / 4)) % 8]
-    away_m = float(f"{distance_m(first, main.centre)[0]:.2g}")
-    listed = f"Station{'s' * (len(numbers) > 1)} {plan_text.listed(list(map(str, numbers)))}"
-    return (
-        f"{listed if len(numbers) <= 3 else counted(len(numbers), 'station')}, "
-        f"about {distance_text(away_m)} {wind}"
-    )
-
-
-def _draw_ground(scene: Scene, found: PlanData, zones: ShownZones | None, colours: Any) -> None:
-    """The trips or zones, the districts' borders and each station's reach."""
-    dots, tables = found.overview.dots, found.tables
+def _fill_scene(
+    scene: Scene, found: PlanData, zones: ShownZones | None, groups: list[Marks]
+) -> list[Placed]:
+    """Add the ground, the trips, the marks and the names. Returns where the marks went."""
+    districts, by_area, dots = found.tables.districts, found.tables.by_area, found.overview.dots
+    area_names: list[str] = []
+    areas = np.empty(0, object)
+    if districts:
+        areas = scene.projected(np.array(districts.shapes, object))
+        area_names = districts.table["district"].tolist()
+        scene.add_districts(areas)
+    elif by_area and "name" in by_area.table:
+        busiest = by_area.table.nlargest(_NAMING_ZONES, "trips")
+        areas = scene.projected(by_area.shapes[busiest.index])
+        area_names = busiest["name"].fillna("").tolist()
     if zones:
-        scene.draw_polygons(zones.shapes, style.GREY, [SHADES[shade] for shade in zones.shade])
+        _add_zones(scene, zones)
     else:
         fates = plan_fates(found)
-        scene.draw_dots(dots, dots.fate, [fates[fate].colour for fate in sorted(fates)])
-    if tables.districts:
-        scene.draw_polygons(np.array(tables.districts.shapes, object), style.BORDER)
-    lines = [style.DISTINCT_COLOURS[colour] for colour in colours]
-    if tables.street_reach is None:
-        scene.draw_circles(_points(tables.stations[: len(lines)]), found.summary["walk_m"], lines)
-    for ends, colour in zip(tables.street_reach or [], lines, strict=False):
-        scene.draw_lines(*ends, colour)
+        colours = [fates[fate].colour for fate in sorted(fates)]
+        scene.add_dots(dots.points, dots.trips, dots.fate, colours, dots.cell_m)
+    scene.add_scale()
+    placed = add_marks(scene, groups)
+    _name_gaps(scene, found, placed)
+    most = max(scene.width * scene.height // _ROOM_PER_NAME, 1)
+    names.add_area_names(scene, area_names, areas, most)
+    _name_places(scene, found, set(area_names), most)
+    return placed
 
 
-def _add_marks(scene: Scene, found: PlanData, shown: ShownStations) -> None:
-    """New stations have their numbers. So do existing ones, where nothing changes."""
-    table = found.tables.stations[:MOST_STATIONS].rename(columns={"station": "label"})
-    new, existing = table[~table["existing"]], table[table["existing"]]
-    closed = pd.DataFrame(shown.closed, columns=["lat", "lon", "label"])
-    for kind, some in (("existing", existing), ("new", new), ("closed", closed)):
-        is_main = kind != "existing" or not (len(new) or len(closed))
-        labelled = some[: _MOST_NUMBERS * is_main]
-        scene.add_marks(kind, _points(some[len(labelled) :]))
-        scene.add_marks(kind, _points(labelled), labelled["label"])
-    areas = pd.DataFrame(found.summary["unserved"], columns=["lat", "lon"])
-    scene.add_marks("unserved", _points(areas), ascii_uppercase[: len(areas)])
+def _add_zones(scene: Scene, zones: ShownZones) -> None:
+    projected = scene.projected(zones.shapes)
+    colours = np.array(SHADES)[zones.shade]
+    for colour in dict.fromkeys(colours.tolist()):
+        scene.add_areas(projected[colours == colour], colour, "#fff")
 
 
-def _add_names(scene: Scene, found: PlanData) -> None:
-    room = max(3, _NAMES_A_MAP * scene.width * scene.height // 1000**2)
-    used: set[str] = set()
-    for names, points in _named_places(found):
-        xy = scene.xy(points)
-        for row in np.flatnonzero(scene.holds(xy))[: 4 * room]:
-            name = plan_text.shortened(names[row], _LONGEST_NAME)
-            if name and name not in used and len(used) < room and scene.add_name(name, *xy[row]):
-                used.add(name)
+def _name_gaps(scene: Scene, found: PlanData, placed: list[Placed]) -> None:
+    largest = found.summary["unserved"][:_NAMED_GAPS]
+    by_letter = dict(zip(ascii_uppercase, largest, strict=False))
+    for mark in placed:
+        if mark.label in by_letter and mark.label_xy is not None:
+            names.add_callout(scene, by_letter[mark.label]["name"], mark.label_xy)
 
 
-def _named_places(found: PlanData) -> Iterator[tuple[list[str], Points]]:
-    """Landmarks, then districts and zones, then streets and whatever else names a station."""
-    stations = found.tables.stations[:MOST_STATIONS].sort_values("existing", kind="stable")
+def _name_places(scene: Scene, found: PlanData, area_names: set[str], most: int) -> None:
+    """Name stations by their landmarks, or else their streets, or else a stand's own name."""
+    stations = found.tables.stations[:_NAMING_STATIONS]
     parts = stations.reindex(columns=["landmark", "street", "name"]).astype("str").fillna("")
-    yield parts["landmark"].tolist()[: _NAMES_A_MAP // 3], _points(stations[: _NAMES_A_MAP // 3])
-    for areas, column in ((found.tables.districts, "district"), (found.tables.by_area, "name")):
-        if areas and column in areas.table:
-            shapes = np.array(areas.shapes, object)
-            rows = np.argsort(-areas.table["trips"].to_numpy(), kind="stable")
-            rows = rows[shapely.area(shapes[rows]) > 0][:MOST_STATIONS]
-            lon, lat = shapely.get_coordinates(shapely.point_on_surface(shapes[rows])).T
-            yield areas.table[column].fillna("").iloc[rows].tolist(), Points(lat, lon)
-    names = parts["street"].where(parts["street"] != "", parts["name"])[:_NAMES_A_MAP]
-    yield names.tolist(), _points(stations[: len(names)])
+    has_few_stands = found.tables.stations["existing"].sum() <= _NAMED_STANDS
+    parts.loc[~(stations["existing"] & has_few_stands), "name"] = ""
+    best = [next(filter(None, row), "") for row in parts.to_numpy()]
+    # An area's name beside a station could lie over the next area.
+    best = ["" if name in area_names else name for name in best]
+    names.add_place_names(scene, best, scene.xy(_points(stations)), most)
 
 
-def _ground_key(found: PlanData, zones: ShownZones | None) -> list[tuple[str, str]]:
+def _colour_entries(found: PlanData, zones: ShownZones | None) -> list[KeyEntry]:
     if zones:
-        return [(s, f"{label} trips a km²") for s, label in zip(SHADES, zones.key, strict=True)]
+        shades = zip(zones.key, SHADES, strict=True)
+        return [colour_entry(f"{text} trips a km²", shade, False) for text, shade in shades]
     trips = found.overview.dots.trips_by_fate
-    return [(colour, label) for fate, (label, colour) in plan_fates(found).items() if trips[fate]]
+    return [colour_entry(*look) for fate, look in plan_fates(found).items() if trips[fate]]
