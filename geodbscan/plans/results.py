@@ -17,9 +17,10 @@ from geodbscan.plans.summary import PlanSummary, Record, TuningSummary
 from geodbscan.trips.counts import TripCounts
 from geodbscan.validation.other_methods import MethodComparison
 
-#: The columns of sites.geojson. The last three are for a next-best place.
+#: The columns of sites.geojson. All but the first three are for a next-best place.
 SITE_COLUMNS = {"station": "int64", "kind": "str", "name": "str"}
-SITE_COLUMNS |= dict.fromkeys(("apart_m", "trips_lost", "access_lost"), "float64")
+SITE_COLUMNS |= dict.fromkeys(("apart_m", "trips_lost", "access_lost", "free_m"), "float64")
+SITE_COLUMNS |= dict.fromkeys(("side", "this_side", "verdict", "why"), "str")
 #: A site's map reaches this far each way: a block or so.
 SITE_HALF_WIDTH_M = 140.0
 

@@ -100,6 +100,7 @@ def plan_picture(found: PlanData) -> "Figure":
 
 def sites_page(found: PlanData) -> str:
     """sites.html."""
+    from geodbscan.report.maps.still.site_scene import SITE_KEY
     from geodbscan.report.site_sheets import sheets
 
     shown, new = list(sheets(found)), int((~found.tables.stations["existing"]).sum())
@@ -107,6 +108,7 @@ def sites_page(found: PlanData) -> str:
         "sites.html",
         summary=found.summary,
         sheets=shown,
+        map_key=SITE_KEY,
         left_out=new - len(shown),
     )
 

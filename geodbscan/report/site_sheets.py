@@ -1,8 +1,4 @@
-"""What the sheet for a site visit shows of each new station.
-
-Each sheet has a small map. Its coordinates are metres east and south of the station, since an SVG's
-y axis points down.
-"""
+"""What the sheet for a site visit shows of each new station."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,24 +7,21 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from geodbscan._core.arrays import Floats
-from geodbscan._core.sphere import Plane, Points, distance_m
+from geodbscan._core.sphere import Points, distance_m
 from geodbscan.evaluation import sides
-from geodbscan.plans.results import SITE_HALF_WIDTH_M, PlanData
-from geodbscan.report import privacy
+from geodbscan.evaluation.bays.queueing import BAY_M
+from geodbscan.plans.results import SITE_COLUMNS, PlanData, Shapes
+from geodbscan.report import privacy, style
+from geodbscan.report.maps.still.marks import Marks
+from geodbscan.report.maps.still.site_scene import Site, site_scenes
+from geodbscan.siting.fallback_verdicts import BETTER
 
 #: As many of the nearest other stations as a visit would walk to.
 _NEIGHBOURS = 3
-#: About the width of a letter in a street's label, in metres on the map.
-_LETTER_M = 3.4
-#: A label keeps this far from the ends of its street, and is tried at so many places along it.
-_LABEL_MARGIN_M, _LABEL_PLACES = 5, 15
-#: Half a map's width and height. It is lower than it is wide, to leave the page room for the text.
-_HALF_M = SITE_HALF_WIDTH_M * np.array([1, 0.72])
 _WHY_THIS_SIDE = {
     sides.PICKUPS: "Most pickups here are on this side.",
     sides.TRAFFIC: "The pickups do not tell, but one-way traffic keeps to this side.",
-    sides.ROOM: "Only this side has enough free kerb.",
+    sides.ROOM: "This side has more free kerb, and the other has too little.",
     sides.CLEAR: "Only this side is clear.",
     sides.UNSURE: "The pickups do not tell which side is better. Decide on the spot.",
 }
@@ -41,104 +34,67 @@ def sheets(plan: PlanData) -> Iterator[dict[str, Any]]:
     ------
     dict
         One for each new station that has a map, with only the times that a page may show. What is
-        not known or is withheld is None or "". `kerb`, `roads` and `paths` are SVG path data.
+        not known or is withheld is None or "". `scenes` are its maps, and `needed_m` is the kerb
+        that all the bays which it needs would take.
     """
     assert plan.tables.sites
     assert plan.tables.kerbs
-    stations = plan.tables.stations
-    points = Points.of(stations)
-    features = plan.tables.sites.table.assign(shape=plan.tables.sites.shapes)
-    kerbs = plan.tables.kerbs.table.assign(shape=plan.tables.kerbs.shapes).set_index("station")
+    table = plan.tables.stations
+    stations, points = table.to_dict("records"), Points.of(table)
+    row_of = {station["station"]: row for row, station in enumerate(stations)}
+    kerbs = {kerb["station"]: kerb for kerb in _records(plan.tables.kerbs)}
+    # Plans from older versions lack some of the columns.
+    features = plan.tables.sites.table.reindex(columns=list(SITE_COLUMNS))
+    shapes = plan.tables.sites.shapes
+    records = _records(Shapes(features, shapes))
+    kinds, names = features["kind"].to_numpy(object), features["name"].to_numpy(object)
+    marks = _station_marks(table)
     hours, may_show, _ = privacy.station_hours(plan)
-    for number, site_features in features.groupby("station"):
-        row = int(np.flatnonzero(stations["station"] == number)[0])
-        station = stations.iloc[row]
-        plane = Plane(points.lat[row], points.lon[row])
-        kerb = kerbs.loc[number].to_dict() if number in kerbs.index else {}
-        apart_m = distance_m(points, points.take(np.array([row])))
-        order = np.argsort(apart_m, kind="stable")
-        nearest = order[order != row]
-        xy = plane.to_xy(points) * [1, -1]
-        others = stations.assign(apart_m=apart_m, xy=list(xy)).iloc[nearest]
-        on_map = others[(np.abs(xy[nearest]) < _HALF_M).all(axis=1)]
+    for number, own in sorted(features.groupby("station").indices.items()):
+        row = row_of[number]
+        station, kerb = stations[row], kerbs.get(number, {})
+        here = points.take(np.array([row]))
+        places = own[kinds[own] == "fallback"]
+        lon, lat = shapely.get_coordinates(shapes[places]).T
+        site = Site(here, kerb.get("shape"), kinds[own], names[own], shapes[own], Points(lat, lon))
+        fallbacks = [records[place] for place in places]
+        needed_m = station.get("bays_needed", station.get("bays", 0)) * BAY_M
         yield {
             "station": station,
-            "half_m": _HALF_M.round(1).tolist(),
+            "scenes": site_scenes(site, marks),
             "free_m": kerb.get("free_m"),
-            "kerb_m": kerb.get("kerb_m"),
+            "needed_m": needed_m,
+            "is_too_short": (kerb.get("free_m") or 0) < needed_m,
             "why_this_side": _WHY_THIS_SIDE.get(station.get("side_from")),
-            "this_side": _text_or_blank(kerb.get("this_side")),
-            "other_side": _text_or_blank(kerb.get("other_side")),
+            "this_side": kerb.get("this_side"),
+            "other_side": kerb.get("other_side"),
             "hours": hours[row].tolist() if hours[row].any() else None,
             "open_hours": station.get("open_hours") if may_show[row] else None,
-            "neighbours": others[:_NEIGHBOURS].to_dict("records"),
-            "on_map": on_map.to_dict("records"),
-            "kerb": _svg_path(_on_map(plane, kerb["shape"])) if kerb else None,
-            **_drawing(plane, site_features, list(on_map["xy"])),
+            "neighbours": _neighbours(stations, points, row),
+            "fallbacks": fallbacks,
+            "has_better_place": any(place["verdict"] == BETTER for place in fallbacks),
         }
 
 
-def _text_or_blank(value: Any) -> str:
-    """Plans from older versions do not say what each side of a street has."""
-    return value if isinstance(value, str) else ""
+def _records(layer: Shapes) -> list[dict[str, Any]]:
+    """Each row with its `shape`, and with None for what is missing."""
+    table = layer.table.astype(object).where(layer.table.notna(), None)
+    rows = zip(table.to_dict("records"), layer.shapes, strict=True)
+    return [row | {"shape": shape} for row, shape in rows]
 
 
-def _on_map(plane: Plane, shapes: Any) -> Any:
-    """Shapes in degrees, moved into the map's coordinates."""
-    return shapely.transform(shapes, lambda xy: plane.to_xy(Points(xy[:, 1], xy[:, 0])) * [1, -1])
+def _station_marks(table: pd.DataFrame) -> list[Marks]:
+    """The numbered marks of the new stations, and of the existing ones."""
+    kinds = {"new": table[~table["existing"]], "existing": table[table["existing"]]}
+    return [
+        Marks(style.MARKS[kind], Points.of(own), list(map(str, own["station"])), must_label=True)
+        for kind, own in kinds.items()
+    ]
 
 
-def _svg_path(shape: Any) -> str:
-    lines = (shapely.get_coordinates(line) for line in shapely.get_parts(shape))
-    return "".join("M" + "L".join(f"{x:.1f} {y:.1f}" for x, y in line) for line in lines)
-
-
-def _drawing(plane: Plane, features: pd.DataFrame, pins: list[Floats]) -> dict[str, Any]:
-    """What a map shows of one station's features. `pins` are where it shows other stations."""
-    features = features.assign(drawn=_on_map(plane, features["shape"].to_numpy()))
-    roads = features[features["kind"] == "road"]
-    fallbacks = features[features["kind"] == "fallback"]
-    marks = features[~features["kind"].isin(["road", "path", "fallback"])]
-    fallback_pins = shapely.get_coordinates(fallbacks["drawn"])
-    return {
-        "paths": "".join(map(_svg_path, features["drawn"][features["kind"] == "path"])),
-        "roads": "".join(map(_svg_path, roads["drawn"])),
-        "labels": list(_labels(roads, [*pins, *fallback_pins])),
-        "marks": [
-            (mark.kind, x, y)
-            for mark in marks.itertuples()
-            for x, y in shapely.get_coordinates(mark.drawn).round(1)
-        ],
-        "fallbacks": [
-            {**row, "lat": row["shape"].y, "lon": row["shape"].x, "xy": xy}
-            for row, xy in zip(fallbacks.to_dict("records"), fallback_pins, strict=True)
-        ],
-    }
-
-
-def _labels(roads: pd.DataFrame, pins: list[Floats]) -> Iterator[dict[str, Any]]:
-    """Where to write each street's name, if its longest stretch on the map has room for it.
-
-    A name goes where it is farthest from the station, the pins, other streets and earlier names.
-    """
-    taken = [np.zeros(2), *pins]
-    for index, road in enumerate(roads.itertuples()):
-        stretches = shapely.get_parts(shapely.clip_by_rect(road.drawn, *-_HALF_M, *_HALF_M))
-        line = max(stretches, key=shapely.length, default=shapely.LineString())
-        half_m = _LETTER_M * len(road.name) / 2
-        if not road.name or line.length < 2 * (half_m + _LABEL_MARGIN_M):
-            continue
-        last_m = line.length - half_m - _LABEL_MARGIN_M
-        along_m = np.linspace(half_m + _LABEL_MARGIN_M, last_m, _LABEL_PLACES)
-        middles = shapely.line_interpolate_point(line, along_m)
-        xy = shapely.get_coordinates(middles)
-        clear_m = np.min([np.hypot(*(xy - point).T) - half_m for point in taken], axis=0)
-        for other_road in np.delete(roads["drawn"].to_numpy(), index):
-            clear_m = np.minimum(clear_m, shapely.distance(middles, other_road))
-        best = int(clear_m.argmax())
-        taken.append(xy[best])
-        ends = shapely.line_interpolate_point(line, along_m[best] + np.array([-half_m, half_m]))
-        start, end = shapely.get_coordinates(ends)
-        dx, dy = end - start
-        upright_angle = (np.degrees(np.arctan2(dy, dx)) + 90) % 180 - 90
-        yield {"name": road.name, "x": xy[best, 0], "y": xy[best, 1], "angle": upright_angle}
+def _neighbours(stations: list[dict[str, Any]], points: Points, row: int) -> list[dict[str, Any]]:
+    """The stations nearest to the one in this row, each with how far it is `apart_m`."""
+    apart_m = distance_m(points, points.take(np.array([row])))
+    order = np.argsort(apart_m, kind="stable")
+    nearest = order[order != row][:_NEIGHBOURS]
+    return [stations[other] | {"apart_m": apart_m[other]} for other in nearest]

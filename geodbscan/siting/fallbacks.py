@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Floats, Ints, run_starts
 from geodbscan._core.sphere import Points, chord_to_m, chord_within, distance_m
-from geodbscan.demand.spots import Spots
+from geodbscan.demand.sampling import Sample
 from geodbscan.siting.candidates import kerb_candidates
 from geodbscan.siting.constraints.rules import Rules
 from geodbscan.walking.model import Walking, access_of
@@ -24,6 +24,8 @@ _PLACES_PER_STATION = 2
 _APART_M = 50.0
 #: Sites are tried within this many walks of a station.
 _WITHIN_WALKS = 1.5
+_COLUMNS = ["row", "lat", "lon", "apart_m", "trips_lost", "access_lost"]
+_COLUMNS += ["goal_lost", "goal_error", "counted_lost"]
 
 
 class _TwoNearest(NamedTuple):
@@ -35,8 +37,9 @@ class _TwoNearest(NamedTuple):
 
 
 def next_best(
-    sample: Spots,
+    sample: Sample,
     trips: int,
+    goal: str,
     rules: Rules,
     stations: Points,
     kerb_m: Mapping[int, float],
@@ -48,6 +51,8 @@ def next_best(
     ----------
     sample, trips
         An even sample of the demand, and the number of trips that it stands for.
+    goal
+        "access" or "served": the figure that the plan goes by.
     rules
         They must have kerbs.
     stations
@@ -62,15 +67,17 @@ def next_best(
     -------
     Up to two places for each station, best first: the station's `row`, the place's `lat` and `lon`,
     how far they are `apart_m`, and the plan's `trips_lost` and `access_lost` by the move. The
-    losses are estimates from the sample, and are negative for a gain.
+    losses are estimates from the sample, and are negative for a gain. `goal_lost` is the loss in
+    the goal's figure from 0 to 1, and `goal_error` its standard error, which is 0 if the sample has
+    every trip. `counted_lost` is the same loss among the trips as siting counts them.
     """
     assert rules.kerbs
-    walking = rules.walking
-    weight = sample.trips / max(sample.trips.sum(), 1)
+    walking, spots = rules.walking, sample.spots
+    weight = spots.trips / max(spots.trips.sum(), 1)
     within_m = _WITHIN_WALKS * walking.walk_m
     movers = stations.take(np.array(list(kerb_m), int))
     sites = kerb_candidates(rules, movers, within_m) if candidates is None else candidates
-    nearest = _two_nearest(walking, stations, sample.points)
+    nearest = _two_nearest(walking, stations, spots.points)
     nearby = KDTree(sites.vectors()).query_ball_point(
         movers.vectors(), chord_within(within_m), return_sorted=True
     )
@@ -85,13 +92,13 @@ def next_best(
         places = places.take(distance_m(places, here) >= _APART_M)
 
         # Only the trips near this station can gain or lose. First it closes...
-        local = np.flatnonzero(distance_m(sample.points, here) <= within_m + walking.walk_m)
+        local = np.flatnonzero(distance_m(spots.points, here) <= within_m + walking.walk_m)
         now = nearest.access[local]
         closed = np.where(nearest.station[local] == row, nearest.second_access[local], now)
         share_lost = weight[local] @ ((now >= 0) & (closed < 0))
         access_lost = weight[local] @ (now.clip(0) - closed.clip(0))
         # ...and then each place wins some of that back.
-        place, point, access = _pairs(walking, places, sample.points.take(local), walking.walk_m)
+        place, point, access = _pairs(walking, places, spots.points.take(local), walking.walk_m)
         pair_weight, gain = weight[local][point], np.maximum(access - closed[point].clip(0), 0)
         share_lost -= np.bincount(place, pair_weight * (closed[point] < 0), places.size)
         access_lost -= np.bincount(place, pair_weight * gain, places.size)
@@ -100,8 +107,24 @@ def next_best(
         is_useful = np.bincount(place, gain, places.size) > 0
         columns = *places, distance_m(places, here), np.rint(share_lost * trips), access_lost
         for pick in _spread_out(places, order[is_useful[order]]):
-            rows.append((row, *(column[pick] for column in columns)))
-    return pd.DataFrame(rows, columns=["row", "lat", "lon", "apart_m", "trips_lost", "access_lost"])
+            moved = closed.copy()
+            np.maximum.at(moved, point[place == pick], access[place == pick])
+            lost = _goal_lost(sample, local, _value(now, goal) - _value(moved, goal))
+            rows.append((row, *(column[pick] for column in columns), *lost))
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _value(access: Floats, goal: str) -> Floats:
+    """What each trip adds to the goal's figure, given its access or -1 if it is not served."""
+    return np.asarray(access.clip(0) if goal == "access" else access >= 0, float)
+
+
+def _goal_lost(sample: Sample, local: Ints, lost: Floats) -> tuple[float, float, float]:
+    """`goal_lost`, `goal_error` and `counted_lost`, from the loss of a trip at each local spot."""
+    trips, counted = sample.spots.trips, sample.spots.counted
+    total = max(int(trips.sum()), 1)
+    error = float(np.sqrt((1 - sample.share) * (trips[local] @ lost**2)))
+    return np.dot(trips[local], lost) / total, error / total, np.dot(counted[local], lost) / total
 
 
 def _spread_out(sites: Points, order: Ints) -> list[int]:

@@ -212,7 +212,7 @@ def test_a_plan_from_before_these_rules_still_has_its_sheets(tmp_path):
     geodbscan.open_plan(CASES / "format-2" / "plan").save(tmp_path)
     page = (tmp_path / "sites.html").read_text()
     assert "Free kerb" in page
-    assert "side has" not in page.replace("Only this side has enough", "")
+    assert "side has" not in page.replace("This side has more free kerb", "")
 
 
 def test_a_file_of_one_street_with_no_clear_side(tmp_path):

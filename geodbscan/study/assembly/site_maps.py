@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from geodbscan._core.arrays import Floats, Ints
-from geodbscan._core.sphere import NO_POINTS, Points
+from geodbscan._core.arrays import Floats
+from geodbscan._core.sphere import Points
 from geodbscan.evaluation.evaluate import Evaluation
 from geodbscan.plans.results import SITE_COLUMNS, SITE_HALF_WIDTH_M, Shapes
-from geodbscan.siting.fallbacks import next_best
-from geodbscan.stations.naming import place_names
+from geodbscan.study.assembly.fallback_table import fallback_table
 from geodbscan.study.assembly.parts import Chosen, Measured
 from geodbscan.study.preparing import Prepared
 from geodbscan.walking.kerbs import LEAST_KERB_M, Kerbs
@@ -21,6 +20,9 @@ from geodbscan.walking.network import Network
 MOST_SHEETS = 300
 #: A street file has no widths, so a kerb is drawn a lane and a half from the middle line.
 _KERB_OFFSET_M = 5.0
+#: To fill a sheet's wider map, roads reach from its middle by this share of the span of the site
+#: and its next-best places, and by this margin more.
+_WIDER_SHARE, _WIDER_MARGIN_M = 0.6, 60.0
 
 
 def kerb_lines(kerbs: Kerbs, measured: Evaluation) -> Shapes:
@@ -53,51 +55,45 @@ def site_maps(prepared: Prepared, chosen: Chosen, measured: Measured) -> Shapes:
     centres = plane.to_xy(chosen.stations.points.take(new))
     mark_xy = plane.to_xy(Points.of(marks))
     rows: list[dict[str, Any]] = []
+    fallbacks = fallback_table(
+        prepared, chosen, measured, dict(zip(new, _kerb_m(table)[new], strict=True))
+    )
+    fallback_xy = plane.to_xy(Points.of(fallbacks))
     for number, centre in zip(table["station"][new], centres, strict=True):
-        rows += [{"station": number, **street} for street in _streets(kerbs.network, centre)]
+        own_xy = fallback_xy[(fallbacks["station"] == number).to_numpy()]
+        streets = _streets(kerbs.network, centre, own_xy)
+        rows += [{"station": number, **street} for street in streets]
         near = marks[(np.abs(mark_xy - centre) <= SITE_HALF_WIDTH_M).all(axis=1)]
         for kind, of_kind in near.groupby("kind"):
             shape = shapely.multipoints(of_kind[["lon", "lat"]])
             rows.append({"station": number, "kind": kind, "shape": shape})
-    rows += _fallbacks(prepared, chosen, measured, new).to_dict("records")
+    places = shapely.points(fallbacks[["lon", "lat"]].to_numpy(float))
+    rows += fallbacks.assign(kind="fallback", shape=places).to_dict("records")
     features = pd.DataFrame(rows, columns=[*SITE_COLUMNS, "shape"])
     shapes = shapely.transform(features.pop("shape").to_numpy(), lambda xy: xy.round(6))
-    return Shapes(features.fillna({"name": ""}).astype(SITE_COLUMNS), shapes)
+    texts = [name for name, kind in SITE_COLUMNS.items() if kind == "str"]
+    return Shapes(features.fillna(dict.fromkeys(texts, "")).astype(SITE_COLUMNS), shapes)
 
 
-def _fallbacks(prepared: Prepared, chosen: Chosen, measured: Measured, new: Ints) -> pd.DataFrame:
-    """The next-best places for the stations in these rows of the table."""
-    table, candidates = measured.evaluation.table, chosen.selection.candidates
-    # Whoever gives candidates has ruled out every other place.
-    only_among = candidates if prepared.request.settings.has("candidates") else None
-    others = next_best(
-        measured.demand.sample.spots,
-        measured.evaluation.score.trips,
-        prepared.problem.rules(NO_POINTS),
-        chosen.stations.points,
-        dict(zip(new, _kerb_m(table)[new], strict=True)),
-        only_among.points if only_among else None,
-    )
-    places = Points.of(others)
-    return others.assign(
-        station=table["station"].to_numpy()[others["row"].to_numpy(int)],
-        kind="fallback",
-        name=place_names(places, measured.measures.namer, None),
-        shape=shapely.points(places.lon, places.lat),
-    )
+def _streets(network: Network, centre: Floats, fallback_xy: Floats) -> list[dict[str, Any]]:
+    """The open paths around a site, and the roads as far as its next-best places.
 
-
-def _streets(network: Network, centre: Any) -> list[dict[str, Any]]:
-    """The roads and the open paths around a point of the plane: one shape for each name."""
-    low, high = centre - SITE_HALF_WIDTH_M, centre + SITE_HALF_WIDTH_M
-    _, near = network.segments_in(low[None], high[None])
+    The positions are on the network's plane. There is one shape for each kind and name.
+    """
+    close = np.array([centre - SITE_HALF_WIDTH_M, centre + SITE_HALF_WIDTH_M])
+    places = np.vstack([centre, fallback_xy])
+    middle = (places.min(axis=0) + places.max(axis=0)) / 2
+    half_m = _WIDER_SHARE * np.ptp(places, axis=0).max() + _WIDER_MARGIN_M
+    wider = np.array([np.minimum(close[0], middle - half_m), np.maximum(close[1], middle + half_m)])
+    boxes = {"path": close, "road": wider}
+    _, near = network.segments_in(wider[:1], wider[1:])
     near = near[network.is_road[near] | (network.can_enter[near] & ~network.across_square[near])]
     kinds = np.where(network.is_road[near], "road", "path")
     names = np.where(network.is_road[near], network.names[near], "")
     found = []
     for (kind, name), own in pd.Series(near).groupby([kinds, names]):
         lines = shapely.line_merge(shapely.multilinestrings(network.xy[network.ends[own]]))
-        lines = shapely.simplify(shapely.clip_by_rect(lines, *low, *high), 0.5)
+        lines = shapely.simplify(shapely.clip_by_rect(lines, *boxes[kind].ravel()), 0.5)
         if not lines.is_empty:
             shape = shapely.transform(
                 lines, lambda xy: np.column_stack(network.plane.to_points(xy)[::-1])

@@ -22,6 +22,8 @@ from geodbscan.report.maps.still.lettering import FONT
 from geodbscan.report.maps.still.shapes import PIXELS_PER_UNIT, Area, Raster, Shape, Stroke, Words
 
 POINTS_PER_INCH = 72
+#: At this resolution, the image of the trips is drawn pixel for pixel.
+DPI = PIXELS_PER_UNIT * POINTS_PER_INCH
 #: From the middle of a line of text down to its baseline, as a share of its size.
 _BASELINE = 0.36
 
@@ -102,7 +104,7 @@ def _image(raster: Raster, transform: Transform) -> BboxImage:
 def figure_of(shapes: Sequence[Shape], width: int, height: int) -> figures.Picture:
     """A figure that one map fills. Call it within `figures.styled`."""
     size_in = width / POINTS_PER_INCH, height / POINTS_PER_INCH
-    figure = figures.Picture(size_in, dpi=PIXELS_PER_UNIT * POINTS_PER_INCH, frameon=False)
+    figure = figures.Picture(size_in, dpi=DPI, frameon=False)
     # An Axes would take longer to make than a site's whole map takes to draw.
     to_figure = Affine2D().scale(1 / width, -1 / height).translate(0, 1) + figure.transFigure
     for artist in artists(shapes, to_figure):
@@ -132,9 +134,9 @@ def svg_elements(shapes: Sequence[Shape], width: int, height: int) -> str:
     with figures.styled({"svg.fonttype": "none"}):
         figure = figure_of(shapes, width, height)
         figure.set_dpi(POINTS_PER_INCH)
-        renderer = _PageRenderer(width, height, file, image_dpi=PIXELS_PER_UNIT * POINTS_PER_INCH)
+        renderer = _PageRenderer(width, height, file, image_dpi=DPI)  # type: ignore[no-untyped-call]
         figure.draw(renderer)
-        renderer.finalize()
+        renderer.finalize()  # type: ignore[no-untyped-call]
     # The head of the file ends with its style. No pattern here can match within users' text,
     # which has its "<" escaped and is all on one line.
     elements = file.getvalue().partition("</defs>")[2].rpartition("</svg>")[0]

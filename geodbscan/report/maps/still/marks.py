@@ -62,7 +62,7 @@ def add_marks(scene: Scene, groups: Sequence[Marks]) -> list[Placed]:
     must_label: list[bool] = []
     for group in groups:
         xy = scene.xy(group.points)
-        for row in np.flatnonzero(scene.holds(xy)):
+        for row in np.flatnonzero(scene.holds(xy)).tolist():
             marks.append(Placed(group.look, group.labels[row] if group.labels else "", xy[row]))
             must_label.append(group.must_label)
     labelled = [index for index, mark in enumerate(marks) if mark.label]

@@ -41,7 +41,7 @@ class _Block(NamedTuple):
     @property
     def half_size(self) -> Floats:
         width = max(text_width(line, self.size, self.is_bold) for line in self.lines)
-        return np.array([width, len(self.lines) * self.size * LINE_SPACING]) / 2
+        return np.array([width / 2, len(self.lines) * self.size * LINE_SPACING / 2])
 
     @property
     def rows(self) -> Floats:

@@ -8,7 +8,7 @@ from geodbscan.report.maps.still import drawing
 from geodbscan.report.maps.still.lettering import broken
 from geodbscan.report.maps.still.marks import mark_shapes
 from geodbscan.report.maps.still.scene import Still
-from geodbscan.report.maps.still.shapes import PIXELS_PER_UNIT, Shape, Words
+from geodbscan.report.maps.still.shapes import Shape, Words
 
 #: In the map's units: the width of the key, the space between parts, and a caption's height.
 _KEY_WIDTH, _GAP, _CAPTION_HEIGHT = 190, 8, 36
@@ -31,7 +31,7 @@ def draw_still(still: Still, credits: list[str]) -> figures.Picture:
 
     with figures.styled():
         size_in = width / drawing.POINTS_PER_INCH, height / drawing.POINTS_PER_INCH
-        figure = figures.Picture(size_in, dpi=PIXELS_PER_UNIT * drawing.POINTS_PER_INCH)
+        figure = figures.Picture(size_in, dpi=drawing.DPI)
         add_part(main.shapes, 0, 0, main.width, main.height)
         for column, (caption, scene) in enumerate(still.insets):
             lines = _paragraph(caption, 2, scene.height + 9, letters=38, size=7.5)
