@@ -84,7 +84,7 @@ def _text(words: Words, transform: Transform) -> Text:
         round(words.y + drop * math.cos(angle), 1),
         words.text,
         color=words.colour,
-        fontproperties=FontProperties([FONT], weight=weight, size=words.size),
+        fontproperties=FontProperties(family=[FONT], weight=weight, size=words.size),
         horizontalalignment=words.align,
         rotation=round(words.angle_deg, 1),
         rotation_mode="anchor",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from geodbscan._core.arrays import Ints
-from geodbscan._core.sphere import Points, distance_m, join_points
+from geodbscan._core.sphere import NO_POINTS, Points, distance_m, join_points
 from geodbscan._core.units import counted, distance_text
 from geodbscan.report import style
 from geodbscan.report.maps.still.marks import RADIUS, Marks
@@ -33,7 +33,7 @@ def frame_insets(main: Scene, groups: Sequence[tuple[str, Marks]], walk_m: float
     walk_m
         The walking distance, which sets the least size of an inset.
     """
-    points = join_points(*(marks.points for _, marks in groups))
+    points = join_points(NO_POINTS, *(marks.points for _, marks in groups))
     nouns = [noun for noun, marks in groups for _ in range(marks.points.size)]
     labels = [label for _, marks in groups for label in marks.labels or [""] * marks.points.size]
     beyond = np.flatnonzero(~main.holds(main.xy(points), margin=RADIUS))

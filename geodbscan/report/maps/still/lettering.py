@@ -24,7 +24,7 @@ def _letter_width(letter: str, is_bold: bool) -> float:
     from geodbscan.report.charts import figures
 
     with figures.styled():
-        wanted = font_manager.FontProperties([FONT], weight="bold" if is_bold else "normal")
+        wanted = font_manager.FontProperties(family=[FONT], weight="bold" if is_bold else "normal")
         font = font_manager.get_font(font_manager.findfont(wanted))
         if not font.get_char_index(ord(letter)):
             return 1.0

@@ -40,10 +40,7 @@ def plan_still(found: PlanData, shown: ShownStations, framing: Framing) -> Still
     for scene in scenes:
         placed += _fill_scene(scene, found, shown.zones, [marks for _, marks in groups])
     mark_entries, notes = marks_key(placed)
-    stations = _points(found.tables.stations)
-    is_seen = np.any([scene.holds(scene.xy(stations)) for scene in scenes], axis=0)
-    if not is_seen.all():
-        notes.append(f"Not shown: {counted(int((~is_seen).sum()), 'stand')} farther out.")
+    notes += _unseen_notes(found.tables.stations, scenes)
     if found.summary["estimated"]:
         notes.append("Trips are known only by area, so their positions are estimates.")
     noun = "stand" if found.summary["today"] else "station"
@@ -54,6 +51,14 @@ def plan_still(found: PlanData, shown: ShownStations, framing: Framing) -> Still
         key=(_colour_entries(found, shown.zones), mark_entries),
         notes=[f"Walks are measured by {found.summary['distance']}.", *notes],
     )
+
+
+def _unseen_notes(stations: pd.DataFrame, scenes: list[Scene]) -> list[str]:
+    """A sentence that counts the stations which are on none of the scenes, if there are any."""
+    is_seen = np.any([scene.holds(scene.xy(_points(stations))) for scene in scenes], axis=0)
+    unseen = stations[~is_seen | (np.arange(len(stations)) >= MOST_STATIONS)]
+    noun = "existing stand" if unseen["existing"].all() else "station"
+    return [f"These maps leave out {counted(len(unseen), noun)}."] if len(unseen) else []
 
 
 def _points(table: pd.DataFrame) -> Points:
