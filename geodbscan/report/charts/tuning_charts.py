@@ -100,12 +100,12 @@ def method_maps(compared: MethodComparison, walk_m: float) -> list[Chart]:
     probe = Points(*np.round(compared.probe, privacy.DECIMALS))
     trips = np.ones(probe.size, np.int64)
     view = style.first_view(probe, trips, walk_m)
-    palette = [*style.DISTINCT_COLOURS, style.GREY]  # Outliers take the last.
+    palette = [style.GREY, *style.DISTINCT_COLOURS]  # Outliers take the first, and lie beneath.
     charts = []
     for row, attempt in zip(compared.table.itertuples(), compared.attempts, strict=True):
         # Not every cluster has a station, so its first trip stands in when colours are chosen.
         labels, first, cluster = np.unique(attempt.labels, return_index=True, return_inverse=True)
-        colour = np.where(labels < 0, len(palette) - 1, style.distinct_colours(probe.take(first)))
+        colour = np.where(labels < 0, 0, 1 + style.distinct_colours(probe.take(first)))
         scene = Scene(view, _MAP_SIZE, _MAP_SIZE)
         scene.add_dots(probe, trips, colour[cluster], palette)
         scene.add_scale()

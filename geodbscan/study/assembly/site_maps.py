@@ -72,7 +72,8 @@ def site_maps(prepared: Prepared, chosen: Chosen, measured: Measured) -> Shapes:
     features = pd.DataFrame(rows, columns=[*SITE_COLUMNS, "shape"])
     shapes = shapely.transform(features.pop("shape").to_numpy(), lambda xy: xy.round(6))
     texts = [name for name, kind in SITE_COLUMNS.items() if kind == "str"]
-    return Shapes(features.fillna(dict.fromkeys(texts, "")).astype(SITE_COLUMNS), shapes)
+    features[texts] = features[texts].astype("str").fillna("")
+    return Shapes(features.astype(SITE_COLUMNS), shapes)
 
 
 def _streets(network: Network, centre: Floats, fallback_xy: Floats) -> list[dict[str, Any]]:

@@ -17,17 +17,17 @@ from geodbscan.report.maps.still.shapes import Stroke, Words
 #: Names that help to find one's way are quieter than the marks, and still easy to read.
 _QUIET_COLOUR, _QUIET_SIZE = "#5d6772", 7.5
 #: Such a name is left out if more than this share of the ground under it has trips.
-_MOST_TRIPS_HIDDEN = 0.04
+_MOST_TRIPS_HIDDEN = 0.05
 #: An area's name is tried at so many places across the area, and as many down it.
 _AREA_PLACES = 7
-_CALLOUT_SIZE = 9.5
+_CALLOUT_SIZE, _LONGEST_CALLOUT = 9.5, 44
 #: A callout has lines of so many letters, or else of fewer.
 _CALLOUT_LETTERS = (20, 13)
 #: A callout's line is level, or else rises or falls at one of these angles.
 _CALLOUT_ANGLES_DEG = (0, 20, -20, 40, -40)
 _CALLOUT_LENGTHS = np.arange(22, 220, 12)
 #: What a callout would add to its line to hide 1% fewer trips, and to be a degree nearer level.
-_LENGTH_PER_PERCENT, _LENGTH_PER_DEGREE = 25, 1.5
+_LENGTH_PER_PERCENT, _LENGTH_PER_DEGREE = 20, 1.5
 
 
 class _Block(NamedTuple):
@@ -113,6 +113,9 @@ def _write_quietly(scene: Scene, block: _Block, middles: Floats) -> bool:
 
 def add_callout(scene: Scene, name: str, mark_xy: Floats) -> None:
     """Name a labelled mark at the end of a line, on the emptiest ground near it."""
+    # A long name reads better without its last part, such as a landmark, than cut short.
+    while len(name) > _LONGEST_CALLOUT and ", " in name:
+        name = name.rpartition(", ")[0]
     for letters in _CALLOUT_LETTERS:
         block = _Block(broken(name, letters, 3), _CALLOUT_SIZE, style.DARK_ORANGE, is_bold=True)
         if not block.lines or _call_out(scene, block, mark_xy):

@@ -127,11 +127,12 @@ def _add_zones(scene: Scene, zones: ShownZones) -> None:
 
 
 def _name_gaps(scene: Scene, found: PlanData, placed: list[Placed]) -> None:
-    largest = found.summary["unserved"][:_NAMED_GAPS]
-    by_letter = dict(zip(ascii_uppercase, largest, strict=False))
+    """Name the largest gaps. A name that several share is written once."""
+    largest = [gap["name"] for gap in found.summary["unserved"][:_NAMED_GAPS]]
+    by_letter = {ascii_uppercase[largest.index(name)]: name for name in largest}
     for mark in placed:
         if mark.label in by_letter and mark.label_xy is not None:
-            names.add_callout(scene, by_letter[mark.label]["name"], mark.label_xy)
+            names.add_callout(scene, by_letter[mark.label], mark.label_xy)
 
 
 def _name_places(scene: Scene, found: PlanData, area_names: set[str], most: int) -> None:

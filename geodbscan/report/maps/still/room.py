@@ -47,10 +47,9 @@ class Room:
     def take(self, discs: Floats) -> None:
         self._taken = np.vstack([self._taken, discs])
 
-    def note_trips(self, xy: Floats) -> None:
-        """Remember that there are trips at these positions, which must be on the map."""
-        x, y = xy.astype(np.int64).T
-        self._has_trips[x, y] = True
+    def note_trips(self, has_trips: Flags) -> None:
+        """Remember which square units show trips, by column and then by row."""
+        self._has_trips = has_trips
 
     def is_free(self, options: Floats) -> Flags:
         """For each set of discs, whether it is wholly on the map and covers nothing taken."""

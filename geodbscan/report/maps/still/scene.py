@@ -116,7 +116,7 @@ class Scene:
             self._dot_px = dot_image.dot_width_px(dots_a_page, cell_m / self.unit_m)
         rgba = self._raster.rgba
         dot_image.paint_dots(rgba, xy[seen], trips[seen], colour[seen], colours, self._dot_px)
-        self.room.note_trips(xy[seen])
+        self.room.note_trips(rgba[::PIXELS_PER_UNIT, ::PIXELS_PER_UNIT, 3].T > 0)
 
     def add_words(self, words: Words) -> None:
         """Add a level line of text on a pale band, so that it can be read over anything."""
