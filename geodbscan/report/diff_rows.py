@@ -44,7 +44,7 @@ def first_view(diff: Differences) -> style.View:
     walk_m = diff.summary["walk_m"]
     changed = diff.stations[diff.stations["change"] != "kept"]
     if not 0 < len(changed) <= FEW_CHANGES:
-        return style.first_view(diff.dots.points, diff.dots.trips, walk_m)
+        return framing.first_view(diff.dots.points, diff.dots.trips, walk_m)
     ends = join_points(positions(changed, "_before"), positions(changed, "_after"))
     return style.around(ends.take(~np.isnan(ends.lat)), _MARGIN_WALKS * walk_m)
 

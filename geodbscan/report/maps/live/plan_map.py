@@ -13,7 +13,7 @@ from geodbscan.plans.identity import plan_id
 from geodbscan.plans.results import PlanData
 from geodbscan.report import privacy, style
 from geodbscan.report.maps.basemap import Basemap
-from geodbscan.report.maps.framing import frame_plan
+from geodbscan.report.maps.framing import plan_view
 from geodbscan.report.maps.live import features
 from geodbscan.report.maps.live.colourings import plan_colourings
 from geodbscan.report.maps.live.districts import district_layer
@@ -61,8 +61,7 @@ def plan_map(
     InputError
         If the plan cannot be coloured that way.
     """
-    summary, framing = plan.summary, frame_plan(plan)
-    view, colourings = framing.main, plan_colourings(plan, shown)
+    summary, view, colourings = plan.summary, plan_view(plan), plan_colourings(plan, shown)
     if not isinstance(color_by, str) or color_by not in colourings:
         choices = ", ".join(map(repr, colourings))
         raise InputError(f"For this plan, color_by is one of {choices}, and not {color_by!r}.")
@@ -77,7 +76,7 @@ def plan_map(
         parts,
         Panel(view, colourings, color_by, note, credits_osm=bool(summary["credits"])),
         basemap,
-        plan_still(plan, shown, framing),
+        plan_still(plan, shown, view),
         "Map of the stations, and of who is served and who is left out",
         subject=f"{plan_id(summary, plan.tables.stations)} {summary}",
     )
