@@ -18,7 +18,7 @@ from geodbscan.inputs.sources import File
 from geodbscan.options.declared import OPTIONS
 from geodbscan.options.settings_file import OWN_TRIPS
 from geodbscan.plans import exports
-from geodbscan.plans.differences import Differences
+from geodbscan.plans.differences import Differences, plan_names
 from geodbscan.report import pages
 from geodbscan.report.maps.basemap import choose_basemap
 from geodbscan.report.text import diff_text
@@ -127,6 +127,7 @@ def diff(
     ----------
     a, b
         The plan before and the plan after. Each is a Plan, or the folder that one was saved in.
+        A plan that comes from a folder is called by that folder's last name.
     client, n_jobs, progress
         As for `plan`. A folder's trips are read onto the client's cluster, and a Plan's trips
         stay where they are held.
@@ -152,6 +153,7 @@ def diff(
 
     workers = start_engine(None, n_jobs, progress).workers if n_jobs or progress else None
     before, after = opened(a), opened(b)
-    found = make_diff(before._current(), after._current(), workers)
+    names = plan_names(before._folder, after._folder)
+    found = make_diff(before._current(), after._current(), names, workers)
     warn(found.summary["warnings"])
     return Diff(found, [*before._inputs, *after._inputs])

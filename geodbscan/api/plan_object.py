@@ -68,6 +68,8 @@ class Plan:
 
     def __init__(self, held: HeldPlan) -> None:
         self._held, self._found = held, held.data
+        #: The folder that it was opened from, if it was.
+        self._folder: Path | None = None
         #: The files that saving must never replace.
         self._inputs = input_paths(held.city.source, held.settings)
         writers = outputs.plan_writers(held.data, held.settings, Path())

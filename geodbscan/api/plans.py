@@ -86,4 +86,5 @@ def open_plan(
     held, files = reopen(path, start_engine(client, n_jobs, progress))
     opened = Plan(held)
     opened.summary["files"] = files
+    opened._folder = path
     return opened

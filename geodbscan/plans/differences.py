@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from scipy.spatial import KDTree
 from geodbscan._core.sphere import Points, chord_to_m
 from geodbscan._core.units import distance_text
 from geodbscan.errors import InputError, Notice, notice
-from geodbscan.evaluation.by_district import Districts
+from geodbscan.evaluation.by_district import OUTSIDE, Districts
 from geodbscan.evaluation.changes import GAINED, LOST, Changes, trips_by_fate
 from geodbscan.evaluation.overview import Dots
 from geodbscan.evaluation.scoring import Score
@@ -20,6 +21,8 @@ from geodbscan.plans.results import PlanData
 from geodbscan.plans.summary import (
     FORMAT,
     DiffSummary,
+    DistrictChange,
+    PlanNames,
     PlanSummary,
     Rescoring,
     Side,
@@ -29,6 +32,8 @@ from geodbscan.plans.summary import (
 OTHER_CITY_M = 40_000
 #: Access is summed in steps of about a millionth, and format 1 summed it in another way.
 _SAME_ACCESS = 1e-6
+#: As many districts as a sentence can carry.
+_MOST_DISTRICTS = 3
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,15 @@ class Differences:
     districts: Districts | None
     #: Each dot's role is its trips' fate.
     dots: Dots
+
+
+def plan_names(before: Path | None, after: Path | None) -> PlanNames:
+    """Name two plans by the folders that they were opened from, if they were.
+
+    Only a folder's last name is used, since a page is sent on and a path may name a person.
+    """
+    first, second = (folder.name if folder else "" for folder in (before, after))
+    return {"before": first or None, "after": second or None}
 
 
 def refuse_other_city(a: PlanData, b: PlanData) -> None:
@@ -61,6 +75,7 @@ def refuse_other_city(a: PlanData, b: PlanData) -> None:
 def find_differences(
     a: PlanData,
     b: PlanData,
+    names: PlanNames,
     changes: Changes,
     districts: Districts | None,
 ) -> Differences:
@@ -68,8 +83,8 @@ def find_differences(
 
     Parameters
     ----------
-    a, b
-        The plan before and the plan after.
+    a, b, names
+        The plan before and the plan after, and what to call them.
     changes, districts
         Both plans measured on B's trips and by B's walk, and the districts that they count by.
 
@@ -92,6 +107,9 @@ def find_differences(
         "version": version("geodbscan"),
         "trips_gained": trips[GAINED],
         "trips_lost": trips[LOST],
+        "names": names,
+        "districts_gaining": _most_changed(changes.districts, 1),
+        "districts_losing": _most_changed(changes.districts, -1),
         "before": _side(changes.before),
         "after": _side(changes.after),
         "changes": {change: int((table["change"] == change).sum()) for change in CHANGES},
@@ -119,6 +137,20 @@ def find_differences(
         shapes = dict(zip(districts.table["district"], districts.shapes, strict=True))
         counted = Districts(changes.districts, list(map(shapes.get, changes.districts["district"])))
     return Differences(summary, table, counted, changes.dots)
+
+
+def _most_changed(districts: pd.DataFrame | None, sign: int) -> list[DistrictChange] | None:
+    """The districts with the largest net gain if `sign` is 1, or net loss if it is -1."""
+    if districts is None:
+        return None
+    table = districts.assign(net=sign * (districts["trips_gained"] - districts["trips_lost"]))
+    table = table[(table["net"] > 0) & (table["district"] != OUTSIDE)]
+    table = table.sort_values(["net", "district"], ascending=[False, True]).head(_MOST_DISTRICTS)
+    rows = table[["district", "trips_gained", "trips_lost"]].itertuples(index=False)
+    return [
+        {"district": name, "trips_gained": gained, "trips_lost": lost}
+        for name, gained, lost in rows
+    ]
 
 
 def _side(score: Score) -> Side:

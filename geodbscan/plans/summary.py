@@ -191,6 +191,21 @@ class Rescoring(Figures):
     distance: str
 
 
+class PlanNames(TypedDict):
+    """What two plans are called: each its folder's last name, or None if it came from no folder."""
+
+    before: str | None
+    after: str | None
+
+
+class DistrictChange(TypedDict):
+    """The trips in a district that gain a station, and those that lose one."""
+
+    district: str
+    trips_gained: int
+    trips_lost: int
+
+
 class DiffSummary(TypedDict):
     """What diff.json holds. The rows, the trips and the walk are the second plan's."""
 
@@ -198,6 +213,10 @@ class DiffSummary(TypedDict):
     version: str
     trips_gained: int
     trips_lost: int
+    names: PlanNames
+    #: The few districts with the largest net gain, and net loss. None if there are no districts.
+    districts_gaining: list[DistrictChange] | None
+    districts_losing: list[DistrictChange] | None
     before: Side
     after: Side
     #: How many stations are kept, moved, added and removed.

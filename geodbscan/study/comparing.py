@@ -17,17 +17,20 @@ from geodbscan.plans.differences import (
     refuse_other_city,
 )
 from geodbscan.plans.matching import positions
+from geodbscan.plans.summary import PlanNames
 from geodbscan.study.planning import HeldPlan, walks_of
 from geodbscan.study.request import districts_of
 
 
-def make_diff(a: HeldPlan, b: HeldPlan, workers: Workers | None) -> Differences:
+def make_diff(a: HeldPlan, b: HeldPlan, names: PlanNames, workers: Workers | None) -> Differences:
     """Find what changes from one plan to another.
 
     Parameters
     ----------
     a, b
         The plan before and the plan after. Both are scored on B's trips, by B's walk.
+    names
+        What to call them.
     workers
         If given, they take the place of the threads that B was made with.
 
@@ -43,7 +46,7 @@ def make_diff(a: HeldPlan, b: HeldPlan, workers: Workers | None) -> Differences:
     before, after = positions(a.data.tables.stations), positions(b.data.tables.stations)
     walking = walks_of(b).walking
     changes = measure_changes(demand, b.demand.sample.spots, walking, before, after, polygons)
-    return find_differences(a.data, b.data, changes, districts)
+    return find_differences(a.data, b.data, names, changes, districts)
 
 
 def _districts(plan: HeldPlan) -> tuple[Polygons, Districts] | None:

@@ -1,6 +1,7 @@
 """Two plans compared, against every distance between trips and stations."""
 
 import base64
+import html
 import json
 import re
 import shutil
@@ -79,8 +80,12 @@ def test_the_command_gives_the_same_files_and_leaves_the_plans_alone(first, seco
     first.save(tmp_path / "a")
     second.save(tmp_path / "b")
     own = contents(tmp_path / "b")
-    diff = geodbscan.diff(first, second)
+    diff = geodbscan.diff(tmp_path / "a", geodbscan.open_plan(tmp_path / "b"))
     diff.save(tmp_path / "python")
+    unsaved = geodbscan.diff(first, second)
+    differing = {key for key, value in diff.summary.items() if unsaved.summary[key] != value}
+    assert differing == {"names", "checksums"}
+    pd.testing.assert_frame_equal(unsaved.table, diff.table)
     for _ in range(2):
         done = run("diff", tmp_path / "a", tmp_path / "b", "--out", tmp_path / "b", "--jobs", 1)
         assert done.exit_code == 0
@@ -89,6 +94,49 @@ def test_the_command_gives_the_same_files_and_leaves_the_plans_alone(first, seco
     assert json.loads((tmp_path / "b" / "diff.json").read_text()) == diff.summary
     with pytest.raises(InputError, match="own trips"):
         diff.save(tmp_path / "b" / "trips.parquet")
+
+
+def test_plans_are_called_by_their_folders_last_names(first, second, tmp_path, monkeypatch):
+    for folder, plan in (("today", first), ("{{ 7*7 }} & co", second), ("other/today", second)):
+        plan.save(tmp_path / folder)
+    monkeypatch.chdir(tmp_path / "today")
+    opened = geodbscan.open_plan(".")
+    for a, b, before, after in (
+        (".", "../{{ 7*7 }} & co/", 'plan "today"', 'Plan "{{ 7*7 }} & co"'),
+        (opened, "../other/today", 'plan A ("today")', 'Plan B ("today")'),
+        (opened, opened.edit(drop=[1]), 'plan "today"', "Plan B"),
+    ):
+        diff = geodbscan.diff(a, b)
+        diff.save(tmp_path / "diff")
+        page = (tmp_path / "diff" / "diff.html").read_text()
+        for text in (repr(diff), html.unescape(diff._repr_html_()), html.unescape(page)):
+            assert re.search(f"{re.escape(after)} serves .* than {re.escape(before)}:", text)
+            assert tmp_path.name not in text + json.dumps(diff.summary)
+        assert "& co" not in page + diff._repr_html_()
+    done = run("diff", ".", "../other/today", "--out", tmp_path / "diff")
+    assert done.stdout.startswith('Plan B ("today") serves')
+
+
+def test_the_districts_that_gain_and_lose_most_are_by_net_trips():
+    """South gains the most trips, and loses more. Those outside every district are no district."""
+    places = {0: 50, 1000: 40, 2000: 7, 3000: 20, 4000: 30, 5000: 25, 6000: 9, 7000: 99}
+    trips = frame([(x, 0) for x in places], riders=list(places.values()))
+    edges = [-500, 1500, 2500, 3500, 4500, 5500, 6500]
+    boxes = shapely.box(edges[:-1], -500, edges[1:], 500)
+    districts = layer(boxes, name=["South", "Few", "Third", "<b>Best", "Second", "Quay"])
+    options = {"weight": "riders", "districts": districts, "exact_positions": True}
+    a = plan_at([(0, 0), (6000, 0)], trips, **options)
+    b = plan_at([(x, 0) for x in (1000, 2000, 3000, 4000, 5000, 7000)], trips, **options)
+    diff = geodbscan.diff(a, b)
+    south = {"district": "South", "trips_gained": 40, "trips_lost": 50}
+    assert diff.summary["districts_losing"][0] == south
+    card = diff._repr_html_()
+    assert (
+        "gain most, in trips served, are &lt;b&gt;Best (+30), Second (+25) and Third (+20)." in card
+    )
+    assert "lose most, in trips served, are South (-10) and Quay (-9)." in card
+    assert "district" not in geodbscan.diff(a, a)._repr_html_()
+    assert geodbscan.diff(plan_at([(0, 0)]), plan_at([(9, 9)])).summary["districts_losing"] is None
 
 
 def test_row_order_changes_nothing(first, second):
@@ -127,7 +175,7 @@ def test_other_trips_and_another_walk_are_bs(first, tmp_path):
     assert diff.summary["before_as_planned"]["differs_in"] == ["trips", "walk"]
     assert diff.districts["trips"].sum() == len(trips)  # by A's districts
     diff.save(tmp_path)
-    assert "both are scored here on plan B" in (tmp_path / "diff.html").read_text()
+    assert "both are scored here on the trips of plan B" in (tmp_path / "diff.html").read_text()
 
 
 def test_streets_and_files_that_are_gone(tmp_path):
