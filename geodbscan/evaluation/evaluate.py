@@ -29,8 +29,9 @@ from geodbscan.evaluation.time.profiles import time_columns
 from geodbscan.evaluation.time.timeline import Timeline, measure_timeline
 from geodbscan.evaluation.unserved import Unserved, largest_unserved
 from geodbscan.inputs.geography.layers import Polygons
+from geodbscan.stations.gazetteer import Gazetteer, middle_of
 from geodbscan.stations.naming import station_names
-from geodbscan.stations.table import PLANNED, Stations, with_users_columns
+from geodbscan.stations.table import NO_STATIONS, PLANNED, Stations, with_users_columns
 from geodbscan.trips.counts import TripCounts
 from geodbscan.trips.times.time_covered import LEAST_HOURS_SEEN
 from geodbscan.walking.kerbs import Kerbs
@@ -64,6 +65,8 @@ class Measures(NamedTuple):
         What names a place, and with streets where a rank could be built.
     traffic
         The side that traffic keeps to, "left" or "right", if the user has said.
+    today
+        Today's stands, which other places may be named after.
     """
 
     walking: Walking
@@ -75,6 +78,7 @@ class Measures(NamedTuple):
     namer: PlaceNamer | None = None
     kerbs: Kerbs | None = None
     traffic: str | None = None
+    today: Stations = NO_STATIONS
 
 
 class Stands(Figures):
@@ -109,6 +113,8 @@ class Evaluation:
     stands: Stands | None
     periods: dict[str, PeriodFigures] | None
     unserved: list[Unserved]
+    #: What the stations were named after, to name other places in the same way.
+    gazetteer: Gazetteer
     #: The demand and the rows, with each trip's nearest station and walk.
     demand: Demand
     outcomes: Parts[RowResults]
@@ -176,10 +182,13 @@ def evaluate(
     if measures.kerbs:
         kerb_m = by_time.get("kerb_m", 0)
         sides = choose_sides(demand, measures.kerbs, stations, kerb_m, measures.traffic)
-    names = station_names(stations.table, sides, measures.namer, areas)
+    middle = middle_of(sample.points, sample.trips)
+    gazetteer = Gazetteer(measures.namer, areas, measures.today.places, middle, bool(by_area))
+    names = station_names(stations.table, sides, gazetteer)
+    named = stations.table.assign(name=names["name"])
     overview = take_overview(demand, walking.walk_m, sample, stations.numbers, doors, counts)
     unserved = largest_unserved(
-        overview.dots, doors, walking.walk_m, counts.trips_per_record, measures.namer, areas
+        overview.dots, doors, walking.walk_m, counts.trips_per_record, gazetteer, named
     )
     straight_line = unreached = street_reach = None
     if isinstance(walking, Streets):
@@ -198,6 +207,7 @@ def evaluate(
         stands=_stands(demand, walking, stations, total, counts),
         periods=periods,
         unserved=unserved,
+        gazetteer=gazetteer,
         demand=demand,
         outcomes=outcomes,
         sides=sides,

@@ -7,15 +7,15 @@ trips are taken away, and the search is repeated on the rest.
 from typing import TypedDict
 
 import numpy as np
+import pandas as pd
 from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import largest_first, sum_by_key
 from geodbscan._core.sphere import cell_centres, cell_ids, chord_within
 from geodbscan.demand.doors import Doors
 from geodbscan.evaluation.overview import CELL_M, Dots
-from geodbscan.inputs.geography.layers import Polygons
+from geodbscan.stations.gazetteer import Gazetteer
 from geodbscan.stations.naming import place_names
-from geodbscan.walking.names import PlaceNamer
 
 #: The list has few enough places to read at a glance.
 _MOST_PLACES = 10
@@ -40,8 +40,8 @@ def largest_unserved(
     doors: Doors,
     walk_m: float,
     trips_per_record: float,
-    namer: PlaceNamer | None,
-    districts: Polygons | None,
+    gazetteer: Gazetteer,
+    stations: pd.DataFrame,
 ) -> list[Unserved]:
     """List the places with the most unserved trips.
 
@@ -51,8 +51,8 @@ def largest_unserved(
         The plan's trips as its map has them, and the walking distance.
     doors, trips_per_record
         Trips at these doors are left out, and so are places with too few records.
-    namer, districts
-        What the places are named by. See `place_names`.
+    gazetteer, stations
+        What the places are named after, and the named stations. See `place_names`.
 
     Returns
     -------
@@ -81,7 +81,7 @@ def largest_unserved(
         totals.append(int(around[best]))
         trips[cell[candidate == best]] = 0
     middles = cells.take(np.array(chosen, int))
-    names = place_names(middles, namer, districts)
+    names = place_names(middles, gazetteer, stations)
     return [
         {"lat": lat, "lon": lon, "trips": total, "name": name}
         for lat, lon, total, name in zip(*np.round(middles, 4).tolist(), totals, names, strict=True)

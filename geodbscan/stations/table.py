@@ -44,7 +44,7 @@ MEASURED = {
     "trips_added": "Int64",
     "open_hours": "str",
     "over_capacity": "float64",
-    **dict.fromkeys((*NAME_PARTS, "side", "side_from"), "str"),
+    **dict.fromkeys((*NAME_PARTS, "side", "side_from", "named_after"), "str"),
     #: Only in `Stations`: whether geodbscan made the name, and so may make it again.
     "has_made_name": "bool",
 }

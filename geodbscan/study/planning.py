@@ -140,6 +140,7 @@ def _measure(
         namer=walks.namer(request.landmarks),
         kerbs=walks.kerbs,
         traffic=settings["traffic"],
+        today=prepared.today,
     )
     evaluation = evaluate(
         demand.demand, chosen.stations, measures, counts, demand.sample.spots, demand.doors

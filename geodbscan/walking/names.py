@@ -141,13 +141,13 @@ def compose_name(parts: Mapping[Any, Any]) -> str:
     -------
     str
         Such as "7th Avenue, east side, between West 31st and West 32nd Streets, by Penn Station".
-        It is "" if there is neither a street nor a landmark.
+        It is "" if there is no street.
     """
     street, nearer, other, landmark, side = (
         parts.get(name) or "" for name in (*NAME_PARTS, "side")
     )
     if not street:
-        return f"By {landmark}" if landmark else ""
+        return ""
     phrases = [street]
     if side:
         phrases.append(f"{side} side")

@@ -69,7 +69,11 @@ def test_existing_stands_spacing_and_exclusion_hold_for_centroids():
     closed = layer([shapely.box(1900, -100, 2100, 100), shapely.box(2900, -100, 3005, 100)])
     stands = frame([(1000, 250)], name="Old")
     plan = geodbscan.plan(trips, existing=stands, exclude=closed, spacing_m=150, **FIXED)
-    assert plan.stations["name"].tolist() == ["New York City", "New York City", "Old"]
+    assert plan.stations["name"].tolist() == [
+        "1 km west of the Old stand",
+        "2 km east of the Old stand",
+        "Old",
+    ]
     assert plan.stations["existing"].tolist() == [False, False, True]
     assert metres(plan.stations[:1], HOME).item() < 5
     assert not plan.stations.intersects(closed.union_all()).any()

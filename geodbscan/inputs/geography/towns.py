@@ -1,6 +1,6 @@
 """The world's towns of over 15,000 people, from GeoNames (CC BY 4.0). See data/make_towns.py.
 
-A point is named after the town within 50 km that has the highest
+A point is said to be near the town within 50 km that has the highest
 
     population / (distance + 5 km)²
 
@@ -29,6 +29,8 @@ _CENTRE_M = 5_000
 #: How many of the nearest towns are compared. A large city's districts are listed as towns too, so
 #: many may be nearer than the city itself.
 _TOWNS_COMPARED = 200
+#: Hardly ever do more towns than this have the same rounded position.
+_AT_ONE_POSITION = 4
 #: Points in a cell this wide share one look-up.
 _SAME_TOWN_M = 1000
 #: Borders are not known, so a point may be in the country of any town that is within twice the
@@ -89,6 +91,25 @@ def towns_near(points: Points) -> list[str]:
 def town_near(point: Points) -> str | None:
     """The name that `towns_near` gives a single point, or None if no town is near."""
     return towns_near(point)[0] or None
+
+
+def town_names() -> list[str]:
+    """The name of every listed town, without its country."""
+    return list(_towns().table["name"].to_pylist())
+
+
+def nearest_towns(points: Points) -> tuple[list[str], Points]:
+    """The name and the middle of the listed town or neighbourhood that is nearest each point.
+
+    The middles are rounded to about 1 km, so several may be the same. The smallest place is then
+    taken, since it says most.
+    """
+    table, tree = _towns()
+    chords, near = tree.query(points.vectors(), _AT_ONE_POSITION)
+    thousands = table["thousands"].to_numpy()[near]
+    first = np.lexsort((near, thousands, chords))[:, 0]
+    towns = table.take(near[np.arange(points.size), first])
+    return towns["name"].to_pylist(), Points.of(towns)
 
 
 def keeps_left(points: Points) -> tuple[Flags, Flags]:

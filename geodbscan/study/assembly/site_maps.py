@@ -1,5 +1,6 @@
 """Gather what the sheet for a site visit shows around each new station."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -79,10 +80,12 @@ def _fallbacks(prepared: Prepared, chosen: Chosen, measured: Measured, new: Ints
         only_among.points if only_among else None,
     )
     places = Points.of(others)
+    # These places are on real kerbs, however little is known of where the trips are.
+    of_kerbs = replace(measured.evaluation.gazetteer, is_rough=False)
     return others.assign(
         station=table["station"].to_numpy()[others["row"].to_numpy(int)],
         kind="fallback",
-        name=place_names(places, measured.measures.namer, None),
+        name=place_names(places, of_kerbs, table),
         shape=shapely.points(places.lon, places.lat),
     )
 

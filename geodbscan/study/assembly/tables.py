@@ -65,7 +65,7 @@ def _closed(prepared: Prepared, measured: Measured) -> pd.DataFrame | None:
 
 def _hotspots(measured: Measured) -> tuple[pd.DataFrame, Any]:
     """The table of hotspots.geojson, and a shape for each of its rows."""
-    found, measures = measured.hotspots, measured.measures
+    found, evaluation = measured.hotspots, measured.evaluation
     if not (found and found.outlines):
         return pd.DataFrame(columns=list(HOTSPOT_COLUMNS)).astype(HOTSPOT_COLUMNS), np.empty(0, "O")
     hotspots = found.hotspots
@@ -78,8 +78,7 @@ def _hotspots(measured: Measured) -> tuple[pd.DataFrame, Any]:
             **hotspots.centres._asdict(),
         }
     )
-    if measures.namer or measures.districts:
-        table["name"] = place_names(hotspots.centres, measures.namer, measures.districts)
+    table["name"] = place_names(hotspots.centres, evaluation.gazetteer, evaluation.table)
     return table, found.outlines.shapes
 
 
