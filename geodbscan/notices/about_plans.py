@@ -103,8 +103,8 @@ def gain_far_from_stands(share: float, stations: list[int], distance_m: float) -
 
 def capped(max_stations: int) -> Words:
     return (
-        f"The cap of {counted(max_stations, 'station')} ended the list, and not the data: more "
-        "hotspots would earn one.",
+        f"The cap of {counted(max_stations, 'station')} ended the list: more hotspots are busy "
+        "enough to have one.",
         "Raise --max-stations to see them.",
     )
 
@@ -196,15 +196,15 @@ def shares_of_other_files(has_bays: bool) -> Words:
 
 def streets_changed() -> Words:
     return (
-        "The streets have changed since plan B was made, so its figures here are not those of its "
-        "own report.",
+        "The streets have changed since the second plan was made, so its figures here are not "
+        "those of its own report.",
         "",
     )
 
 
 def first_plan_serves_none() -> Words:
     return (
-        "Plan A's stations serve none of plan B's trips. The plans may be for different areas.",
+        "The first plan serves none of the second's trips. The two may be for different areas.",
         "",
     )
 

@@ -12,7 +12,7 @@ import geodbscan
 from geodbscan.errors import InputError
 from geodbscan.report.charts import plan_charts
 from geodbscan.report.maps.basemap import choose_basemap
-from tests.builders import FIXED, blobs, frame, layer
+from tests.builders import FIXED, HOME, blobs, frame, layer
 
 TRIPS = frame(blobs((0, 0, 500), (1000, 0, 300), (2000, 0, 150), (3000, 0, 50)))
 STANDS = frame([(0, 0), (9000, 0)], name=["Busy", "Idle"])
@@ -78,9 +78,38 @@ def test_a_plan_by_zone_says_which_zones_get_stations(tmp_path):
     trips = pd.DataFrame({"zone": ["Harbour"] * 90 + ["Hill"] * 40})
     plan = geodbscan.plan(trips, zones=zones, stations=1)
     text = first_screen(plan, tmp_path)
-    assert all(part in text for part in ("number 1 (Harbour)", "gap is at Hill", "not known"))
+    assert all(part in text for part in ("number 1, in Harbour,", "gap is in Hill", "not known"))
+    assert "300 m walk. Positions are estimates. The trips say only which zone" in text
+    assert "with about 90 of these pickups" in text
     moved = plan.edit(move={1: zones.geometry[1].centroid.coords[0][::-1]})
     assert moved.stations["name"].tolist() == ["Hill"]
+
+
+def test_where_they_go_names_places_with_whatever_is_known(tmp_path):
+    xy = [(0, 0, 90), (700, 0, 80), (1400, 0, 70), (0, 900, 60), (0, 1800, 50), (0, 2700, 40)]
+    boxes = shapely.box(-400, [-400, 500, 1400, 2300], 1900, [400, 1300, 2200, 3100])
+    lines = shapely.linestrings([[(-300, 0), (1900, 0)], [(0, -300), (0, 3000)]])
+    for origin, options, words in (
+        (
+            HOME,
+            {"districts": layer(boxes, name=["Quay", "Mill", "Hill", "Moor"])},
+            "Of the 6, 3 are in Quay, 1 in Mill and 1 in Hill. The rest are in 1 other district.",
+        ),
+        (HOME, {"streets": layer(lines, name=["Quay", "Hill"])}, "are on (Quay|Hill) and . on"),
+        ((64.14, -21.9), {}, "are around central Reykjavík.* number 1, .* central Reykjavík"),
+        ((38.5, -40), {}, r"number 1, .* centre, .* Number 3 is .* east of the pickups' centre"),
+    ):
+        plan = geodbscan.plan(frame(blobs(*xy), origin), **options, **FIXED)
+        text = first_screen(plan, tmp_path)
+        assert re.search(words, text), text
+        assert "estimates" not in text
+        advice = (tmp_path / "report.html").read_text().count("For street names")
+        assert advice == ("streets" not in options)
+
+
+def test_a_plan_that_only_closes_stands_does_not_say_where_they_go(tmp_path):
+    text = first_screen(geodbscan.plan(TRIPS, existing=STANDS, close=1, **FIXED), tmp_path)
+    assert "Where they are It is number 1, at Busy, with 500 of these pickups." in text
 
 
 def test_warnings_reach_the_reader_without_flags_or_columns(tmp_path):

@@ -6,16 +6,21 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from geodbscan._core.sphere import Points, distance_m
 from geodbscan._core.units import counted, distance_text, percent, share_text
 from geodbscan.evaluation.by_district import OUTSIDE
+from geodbscan.inputs.geography.towns import nearest_towns
 from geodbscan.plans.results import PlanData
 from geodbscan.plans.summary import PlanSummary
 from geodbscan.report import privacy
 from geodbscan.report.text import plan_text
+from geodbscan.stations import name_forms
 from geodbscan.trips.filters import DAYS
 
 #: As many names as a sentence can carry, and the most letters of each.
 _MOST_NAMED, _LONGEST_NAME = 3, 70
+#: A station is around a listed town or neighbourhood if it is this near to its middle.
+_AROUND_M = 3000
 #: A district with under this share of all trips is too small to call the worst served.
 _LEAST_DISTRICT_SHARE = 0.01
 
@@ -83,7 +88,7 @@ def _subject(summary: PlanSummary) -> tuple[str, bool]:
 
 def answers(found: PlanData) -> list[Answer]:
     """The answers to those of the four questions that this plan has anything to say on."""
-    place = "Where they go" if _is_a_change(found.summary) else "Where they are"
+    place = "Where they go" if plan_text.new_stations(found.summary) else "Where they are"
     parts = [
         (place, _where(found), "map"),
         ("Who is still left out", _left_out(found), "left-out"),
@@ -95,17 +100,19 @@ def answers(found: PlanData) -> list[Answer]:
 
 
 def _name(name: str) -> str:
+    """A name that is short enough for a sentence. A street loses whole phrases from its end."""
+    while len(name) > _LONGEST_NAME and name_forms.is_on_street(name):
+        name = name.rpartition(", ")[0]
     return plan_text.shortened(name, _LONGEST_NAME)
 
 
-def _located(name: str) -> str:
-    """A place's name after "is". One that is made from a landmark has its own preposition."""
-    return _name(f"by {name[3:]}" if name.startswith("By ") else f"at {name}")
-
-
-def _is_telling(name: str, found: PlanData) -> bool:
-    """Whether a name says more than the town's own."""
-    return name not in ("", (found.summary["near"] or "").rpartition(", ")[0])
+def _located(name: str, found: PlanData) -> str:
+    """A place's name after "is", or "" if it has none, as in a plan of an earlier release."""
+    areas = {(found.summary["near"] or "").rpartition(", ")[0]}
+    for layer, column in ((found.tables.districts, "district"), (found.tables.by_area, "name")):
+        if layer:
+            areas.update(layer.table.get(column, ()))
+    return name and name_forms.located(_name(name), areas)
 
 
 def _where(found: PlanData) -> Iterator[str]:
@@ -113,21 +120,63 @@ def _where(found: PlanData) -> Iterator[str]:
     some = table if table["existing"].all() else table[~table["existing"]]
     if not len(some):
         return
-    homes = some.get("district", pd.Series(dtype="str"))
-    homes = homes[homes.fillna("") != ""].value_counts()
-    if len(homes) and homes.iloc[0] > 1:
-        most = [f"{_name(str(name))} ({count:,})" for name, count in homes[:_MOST_NAMED].items()]
-        named = plan_text.listed(most)
-        if len(homes) > _MOST_NAMED:
-            yield f"They are in {len(homes):,} districts, with the most in {named}."
-        else:
-            yield f"{'They' if homes.sum() == len(some) else 'Some'} are in {named}."
-    first = some.loc[some["trips_served"].idxmax()]
-    name = f" ({_name(first['name'])})" if _is_telling(first["name"], found) else ""
-    yield (
-        f"{'The busiest is number' if len(some) > 1 else 'It is number'} {first['station']}{name}, "
-        f"with {first['trips_served']:,} of these pickups."
-    )
+    spread = _spread(some)
+    # With nothing to group the stations by, the busiest few must say where they are.
+    busiest = some.nlargest(1 if spread else _MOST_NAMED, "trips_served")
+    first, *others = busiest.to_dict("records")
+    if spread:
+        yield spread
+    place = _located(first["name"], found)
+    subject = "The busiest is number" if len(some) > 1 else "It is number"
+    trips = f"with {_trips(first['trips_served'], found.summary)} of these pickups"
+    yield ", ".join(filter(None, [f"{subject} {first['station']}", place, trips])) + "."
+    for other in others:
+        if other["name"]:
+            yield f"Number {other['station']} is {_located(other['name'], found)}."
+
+
+def _spread(stations: pd.DataFrame) -> str:
+    """The districts, streets or neighbourhoods that have the most stations, or "" if none has two.
+
+    The first of those kinds is used that is known for most of the stations.
+    """
+    if len(stations) <= _MOST_NAMED:
+        return ""
+    labels = stations.reindex(columns=["district", "street"]).astype("str").fillna("")
+    points = Points.of(stations)
+    towns, middles = nearest_towns(points)
+    around = pd.Series(map(name_forms.town_middle, towns))
+    for homes, preposition, kind in (
+        (labels["district"], "in", "district"),
+        (labels["street"], "on", "street"),
+        (around.where(distance_m(points, middles) <= _AROUND_M, ""), "around", "place"),
+    ):
+        counts = homes[homes != ""].value_counts()
+        if 2 * counts.sum() > len(stations) and counts.iloc[0] > 1:
+            return _groups(counts, len(stations), preposition, kind)
+    return ""
+
+
+def _groups(counts: pd.Series, total: int, preposition: str, kind: str) -> str:
+    """Say how many of the `total` stations are in each of the places that have most."""
+    (first, most), *others = [
+        (f"{preposition} {_name(str(name))}", count)
+        for name, count in counts.head(_MOST_NAMED).items()
+    ]
+    if most == total:
+        return f"All {total:,} are {first}."
+    groups = [f"{most:,} are {first}", *(f"{count:,} {place}" for place, count in others)]
+    text = f"Of the {total:,}, {plan_text.listed(groups)}."
+    if len(counts) > _MOST_NAMED and counts.sum() == total:
+        text += (
+            f" The rest are {preposition} {counted(len(counts) - _MOST_NAMED, f'other {kind}')}."
+        )
+    return text
+
+
+def _trips(count: int, summary: PlanSummary) -> str:
+    """A count of trips near some place, which is rough if their positions are estimates."""
+    return f"about {plan_text.about(count)}" if summary["estimated"] else f"{count:,}"
 
 
 def _left_out(found: PlanData) -> Iterator[str]:
@@ -136,13 +185,17 @@ def _left_out(found: PlanData) -> Iterator[str]:
     if not missed:
         yield "None of these pickups is left out."
         return
+    share = percent(missed / summary["trips"])
+    # The bar above has the share to expect, and two figures for one thing need a reason.
+    expected = percent(1 - shares(summary).planned)
+    on_new_trips = "" if expected == share else f", against {expected} expected on new trips"
     yield (
-        f"{missed:,} of these pickups ({percent(missed / summary['trips'])}) "
+        f"{_trips(missed, summary).capitalize()} of these pickups ({share}{on_new_trips}) "
         f"{'has' if missed == 1 else 'have'} no station within a walk."
     )
     if summary["unserved"]:
         gap = summary["unserved"][0]
-        name = f" is {_located(gap['name'])}, and" if _is_telling(gap["name"], found) else ""
+        name = f" is {_located(gap['name'], found)}, and" if gap["name"] else ""
         yield f"The largest gap{name} has about {plan_text.about(gap['trips'])} of them."
     if found.tables.districts and summary["stations"]:
         table = found.tables.districts.table
@@ -224,7 +277,7 @@ def _needs(found: PlanData) -> Iterator[str]:
     if summary["over_capacity"]:
         yield plan_text.overflow_line(summary["over_capacity"])
     if "bays" not in table and len(new):
-        yield "Their bays have not been counted."
+        yield "The bays, or spaces for waiting taxis, have not been counted."
     if "bays" in table:
         yield f"The bays rest on three guesses: {plan_text.bay_guesses(summary)}."
         yield from plan_text.bay_range(summary)

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from geodbscan._core.units import counted
+from geodbscan.demand.areas import ZONES
 from geodbscan.plans.summary import Period
 from geodbscan.report.text.plan_text import listed, shortened
 from geodbscan.trips.filters import DAYS, parse_days, parse_hours
@@ -17,6 +18,12 @@ def scope(summary: Any) -> str:
     period = summary["period"] if not summary["one_door"] else None
     when = f", {period_text(period)}" if period else ""
     return f"Based on {counted(summary['trips'], 'pickup')}{place}{when}."
+
+
+def estimate(summary: Any) -> str:
+    """Why the positions on a page are estimates, for trips that are known only by area."""
+    area = "zone" if summary["estimated"]["positions"] == ZONES else "area"
+    return f"The trips say only which {area} they began in, so every place on this page is rough."
 
 
 def period_text(period: Period) -> str:
