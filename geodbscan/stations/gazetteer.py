@@ -5,6 +5,7 @@ comes before a district, and either before a town, unless the other is much near
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -73,7 +74,7 @@ class Gazetteer:
             found.append(_nearest(named, rounded))
         if self.districts:
             found.append(_district_middles(self.districts).reindex(self.districts.locate(points)))
-        found.append(_nearest(self._named_stands(), rounded))
+        found.append(_nearest(self._named_stands, rounded))
 
         costs_m = [distance_m(rounded, Points.of(one)) + one["handicap_m"] for one in found]
         choice = np.nanargmin(costs_m, axis=0)
@@ -82,6 +83,7 @@ class Gazetteer:
         columns = best["kind"], best["name"], east_m, north_m, best["radius_m"]
         return list(map(Offset, *(column.tolist() for column in columns)))
 
+    @cached_property
     def _named_stands(self) -> pd.DataFrame:
         """The stands that a person gave a name, if that is short and no other stand has it."""
         names = pd.Series(self.stands.names, dtype=object)

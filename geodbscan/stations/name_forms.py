@@ -11,6 +11,7 @@ A place can have several such names, from the plainest to the most exact:
 import math
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from geodbscan._core.units import distance_text
@@ -46,6 +47,10 @@ _OFF_CENTRE = re.compile(rf"(?s)(?P<thing>.+), {_WAY} of centre")
 _PART_OF = re.compile(rf"(?s)(?P<thing>.+), (?P<part>(?:far |inner )?{_BEARING} part)")
 #: What follows a street in a name. See `compose_name`.
 _AFTER_STREET = re.compile(rf", (?:{_BEARING} side|between |near |by |{_WAY} of (?!centre$))")
+
+
+#: Thousands of stations have only a few distances between them.
+_distance = lru_cache(maxsize=1024)(distance_text)
 
 
 class Offset(NamedTuple):
@@ -88,30 +93,27 @@ def offset_names(offset: Offset, is_rough: bool) -> Iterator[str]:
         yield name if offset.kind == DISTRICT else name[0].upper() + name[1:]
 
 
-def distant_names(offset: Offset, is_rough: bool) -> list[str]:
-    """Those of a place's names that have a distance: first by a bearing, and then by two legs.
+def distant_names(offset: Offset, is_rough: bool) -> Iterator[str]:
+    """Those of a place's names that have a distance: first by a bearing, and then by two legs."""
+    for way in _ways(offset, _ROUGH_STEP_M if is_rough else _STEP_M):
+        is_district = offset.kind == DISTRICT
+        yield f"{offset.thing}, {way} of centre" if is_district else f"{way} of {offset.thing}"
 
-    A bearing covers more ground the farther it goes, while the legs say which square it is in.
-    """
-    step_m = _ROUGH_STEP_M if is_rough else _STEP_M
 
-    def leg(length_m: float, bearing: str) -> str:
-        return f"{distance_text(step_m * round(length_m / step_m))} {bearing}"
-
-    ways = []
-    apart_m = math.hypot(offset.east_m, offset.north_m)
-    if apart_m > step_m / 2:
-        ways.append(leg(apart_m, _bearing(offset)))
-    sides = [
-        (abs(offset.north_m), "north" if offset.north_m > 0 else "south"),
-        (abs(offset.east_m), "east" if offset.east_m > 0 else "west"),
-    ]
-    sides = [(length_m, bearing) for length_m, bearing in sides if length_m > step_m / 2]
-    due = "due " if len(sides) == 1 else ""
-    legs = " and ".join(leg(length_m, due + bearing) for length_m, bearing in sides)
-    ways.append(legs or f"within {distance_text(step_m)}")
-    form = "{thing}, {way} of centre" if offset.kind == DISTRICT else "{way} of {thing}"
-    return [form.format(thing=offset.thing, way=way) for way in ways]
+def _ways(offset: Offset, step_m: int) -> Iterator[str]:
+    """A bearing covers more ground the farther it goes, while two legs lead to one square."""
+    steps = round(math.hypot(offset.east_m, offset.north_m) / step_m)
+    if steps:
+        yield f"{_distance(steps * step_m)} {_bearing(offset)}"
+    north, east = round(offset.north_m / step_m), round(offset.east_m / step_m)
+    north_m, north_south = abs(north) * step_m, "north" if north > 0 else "south"
+    east_m, east_west = abs(east) * step_m, "east" if east > 0 else "west"
+    if north and east:
+        yield f"{_distance(north_m)} {north_south} and {_distance(east_m)} {east_west}"
+    elif north or east:
+        yield f"{_distance(north_m + east_m)} due {north_south if north else east_west}"
+    else:
+        yield f"within {_distance(step_m)}"
 
 
 def _bearing(offset: Offset) -> str:

@@ -78,7 +78,8 @@ def _hotspots(measured: Measured) -> tuple[pd.DataFrame, Any]:
             **hotspots.centres._asdict(),
         }
     )
-    table["name"] = place_names(hotspots.centres, evaluation.gazetteer, evaluation.table)
+    if len(table):  # An empty layer is saved with no columns, and opens with only those above.
+        table["name"] = place_names(hotspots.centres, evaluation.gazetteer, evaluation.table)
     return table, found.outlines.shapes
 
 
