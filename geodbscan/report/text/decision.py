@@ -186,17 +186,18 @@ def _left_out(found: PlanData) -> Iterator[str]:
         yield "None of these pickups is left out."
         return
     share = percent(missed / summary["trips"])
-    # The bar above has the share to expect, and two figures for one thing need a reason.
-    expected = percent(1 - shares(summary).planned)
-    on_new_trips = "" if expected == share else f", against {expected} expected on new trips"
     yield (
-        f"{_trips(missed, summary).capitalize()} of these pickups ({share}{on_new_trips}) "
+        f"{_trips(missed, summary).capitalize()} of these pickups ({share}) "
         f"{'has' if missed == 1 else 'have'} no station within a walk."
     )
+    # The bar above has the share to expect, and two figures for one thing need a reason.
+    expected = percent(1 - shares(summary).planned)
+    if expected != share:
+        yield f"On new trips, {expected} are expected to have none."
     if summary["unserved"]:
         gap = summary["unserved"][0]
         name = f" is {_located(gap['name'], found)}, and" if gap["name"] else ""
-        yield f"The largest gap{name} has about {plan_text.about(gap['trips'])} of them."
+        yield f"The largest gap{name} has about {plan_text.about(gap['trips'])} of these pickups."
     if found.tables.districts and summary["stations"]:
         table = found.tables.districts.table
         table = table[table["trips"] >= _LEAST_DISTRICT_SHARE * summary["trips"]]
