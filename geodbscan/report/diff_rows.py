@@ -10,6 +10,7 @@ from geodbscan.evaluation.overview import GAINED, LOST, MOST_STATIONS, Dots
 from geodbscan.plans.differences import Differences
 from geodbscan.plans.matching import positions
 from geodbscan.report import privacy, style
+from geodbscan.report.maps import framing
 from geodbscan.report.maps.service import DIFF_FATES
 from geodbscan.report.station_rows import cell_text
 

@@ -5,13 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from geodbscan._core.arrays import Floats, Ints, sum_by_key, weighted_quantile
+from geodbscan._core.arrays import Floats, Ints
 from geodbscan._core.sphere import (
     METRES_PER_DEGREE,
     Points,
-    cell_centres,
-    cell_ids,
-    distance_m,
     unwrap_lon,
 )
 

@@ -141,6 +141,7 @@ def _measure(
         namer=walks.namer(request.landmarks),
         kerbs=walks.kerbs,
         traffic=settings["traffic"],
+        today=prepared.today,
     )
     trips, stands_score = demand.demand, None
     if prepared.today.size:

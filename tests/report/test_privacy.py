@@ -9,6 +9,7 @@ import geodbscan
 from geodbscan._core.sphere import Points
 from geodbscan.evaluation import overview
 from geodbscan.report import privacy, style
+from geodbscan.report.maps import framing
 from tests.builders import FIXED, at, blobs, frame, map_contents, metres, town
 
 

@@ -11,6 +11,7 @@ from geodbscan.hotspots.sweep import SILHOUETTE_TRIPS
 from geodbscan.plans.results import TuningData
 from geodbscan.report import privacy, style
 from geodbscan.report.charts.figures import Chart, new_chart
+from geodbscan.report.maps import framing
 from geodbscan.report.maps.still.marks import Marks, add_marks
 from geodbscan.report.maps.still.scene import Scene
 from geodbscan.validation.other_methods import MethodComparison

@@ -5,7 +5,14 @@ from bisect import bisect
 import numpy as np
 
 from geodbscan._core.arrays import Floats, Ints, sum_by_key, weighted_quantile
-from geodbscan._core.sphere import METRES_PER_DEGREE, Points, cell_centres, cell_ids, distance_m, unwrap_lon
+from geodbscan._core.sphere import (
+    METRES_PER_DEGREE,
+    Points,
+    cell_centres,
+    cell_ids,
+    distance_m,
+    unwrap_lon,
+)
 from geodbscan.evaluation.overview import Dots
 from geodbscan.plans.results import PlanData
 from geodbscan.report import style

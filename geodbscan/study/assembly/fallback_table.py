@@ -1,6 +1,7 @@
 """The next-best places of a plan's new stations, each with its name, its kerb and a verdict."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -55,7 +56,9 @@ def fallback_table(
     )
     rows, places = table["row"].to_numpy(int), Points.of(table)
     table["station"] = chosen.stations.numbers[rows]
-    table["name"] = place_names(places, measured.measures.namer, None)
+    # These places are on real kerbs, however little is known of where the trips are.
+    of_kerbs = replace(measured.evaluation.gazetteer, is_rough=False)
+    table["name"] = place_names(places, of_kerbs, measured.evaluation.table)
     table = table.join(_kerbs(measured, places, np.array([kerb_m[row] for row in rows])))
 
     chosen_places = set(zip(*chosen.selection.new.points, strict=True))

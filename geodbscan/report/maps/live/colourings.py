@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 from geodbscan._core.sphere import Points
-from geodbscan._core.units import distance_text
 from geodbscan.evaluation.overview import FATES, LOST, MOST_STATIONS
 from geodbscan.plans.results import PlanData
 from geodbscan.report import style

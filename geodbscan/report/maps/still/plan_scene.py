@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from geodbscan._core.sphere import Points
-from geodbscan._core.units import counted, distance_text
+from geodbscan._core.units import counted
 from geodbscan.evaluation.overview import MOST_STATIONS
 from geodbscan.plans.results import PlanData
 from geodbscan.report import privacy, style
