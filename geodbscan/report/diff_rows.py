@@ -10,6 +10,7 @@ from geodbscan.evaluation.overview import GAINED, LOST, MOST_STATIONS, Dots
 from geodbscan.plans.differences import Differences
 from geodbscan.plans.matching import positions
 from geodbscan.report import privacy, style
+from geodbscan.report.maps import framing
 from geodbscan.report.maps.service import DIFF_FATES
 from geodbscan.report.station_rows import cell_text
 
@@ -44,7 +45,7 @@ def first_view(diff: Differences) -> style.View:
     walk_m = diff.summary["walk_m"]
     changed = diff.stations[diff.stations["change"] != "kept"]
     if not 0 < len(changed) <= FEW_CHANGES:
-        return style.first_view(diff.dots.points, diff.dots.trips, walk_m)
+        return framing.first_view(diff.dots.points, diff.dots.trips, walk_m)
     ends = join_points(positions(changed, "_before"), positions(changed, "_after"))
     return style.around(ends.take(~np.isnan(ends.lat)), _MARGIN_WALKS * walk_m)
 

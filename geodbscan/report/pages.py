@@ -13,7 +13,7 @@ from geodbscan.plans.summary import DiffSummary
 from geodbscan.report import diff_rows, privacy
 from geodbscan.report.charts import plan_charts
 from geodbscan.report.maps.basemap import Basemap
-from geodbscan.report.maps.framing import frame_plan
+from geodbscan.report.maps.framing import plan_view
 from geodbscan.report.maps.live.trying_changes import trial_data
 from geodbscan.report.maps.still.plan_scene import plan_still
 from geodbscan.report.station_rows import shown_stations
@@ -91,16 +91,15 @@ def plan_folium(found: PlanData, basemap: Basemap, color_by: str) -> "LiveMap":
 
 def plan_picture(found: PlanData) -> "Figure":
     """A plan's still map, as a matplotlib figure."""
-    from geodbscan.report.charts import figures
     from geodbscan.report.maps.still import picture
 
-    still = plan_still(found, shown_stations(found), frame_plan(found))
-    with figures.styled():
-        return picture.draw_still(still, found.summary["credits"])
+    still = plan_still(found, shown_stations(found), plan_view(found))
+    return picture.draw_still(still, found.summary["credits"])
 
 
 def sites_page(found: PlanData) -> str:
     """sites.html."""
+    from geodbscan.report.maps.still.site_scene import SITE_KEY
     from geodbscan.report.site_sheets import sheets
 
     shown, new = list(sheets(found)), int((~found.tables.stations["existing"]).sum())
@@ -108,6 +107,7 @@ def sites_page(found: PlanData) -> str:
         "sites.html",
         summary=found.summary,
         sheets=shown,
+        map_key=SITE_KEY,
         left_out=new - len(shown),
     )
 

@@ -46,7 +46,7 @@ MEASURED = {
     "pattern": "str",
     "trend": "str",
     "over_capacity": "float64",
-    **dict.fromkeys((*NAME_PARTS, "side", "side_from"), "str"),
+    **dict.fromkeys((*NAME_PARTS, "side", "side_from", "named_after"), "str"),
     #: Only in `Stations`: whether geodbscan made the name, and so may make it again.
     "has_made_name": "bool",
 }

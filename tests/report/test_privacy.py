@@ -9,6 +9,7 @@ import geodbscan
 from geodbscan._core.sphere import Points
 from geodbscan.evaluation import overview
 from geodbscan.report import privacy, style
+from geodbscan.report.maps import framing
 from tests.builders import FIXED, at, blobs, frame, map_contents, metres, town
 
 
@@ -157,7 +158,7 @@ def test_the_first_view_holds_a_compact_city_and_not_its_thin_outskirts():
     random = np.random.default_rng(0)
     xy = np.vstack([random.uniform(0, 3000, (9500, 2)), random.uniform(0, 30_000, (500, 2))])
     points = Points(*at(xy).T)
-    view = style.first_view(points, np.ones(len(xy), int), 100)
+    view = framing.first_view(points, np.ones(len(xy), int), 100)
     assert view.size_m == pytest.approx((3200, 3200), rel=0.03)
 
 

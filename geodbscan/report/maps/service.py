@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from geodbscan._core.units import distance_text
 from geodbscan.evaluation.overview import BOTH, GAINED, LOST, NEITHER
 from geodbscan.plans.results import PlanData
 from geodbscan.report import style
@@ -21,6 +22,11 @@ DIFF_FATES = {
     BOTH: Fate("Served by both", style.GREY),
     NEITHER: Fate("Served by neither", "#d5d8d6"),
 }
+
+
+def plan_question(plan: PlanData) -> str:
+    """The question that a plan's map answers, which heads its key."""
+    return f"Who has a station within a {distance_text(plan.summary['walk_m'])} walk?"
 
 
 def plan_fates(plan: PlanData) -> dict[int, Fate]:

@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from geodbscan._core.sphere import Points
-from geodbscan._core.units import distance_text
 from geodbscan.evaluation.overview import FATES, LOST, MOST_STATIONS
 from geodbscan.plans.results import PlanData
 from geodbscan.report import style
 from geodbscan.report.maps.live.dots import Colouring, KeyLine
-from geodbscan.report.maps.service import Fate, plan_fates
+from geodbscan.report.maps.service import Fate, plan_fates, plan_question
 from geodbscan.report.maps.zone_shapes import SHARE_KEY
 from geodbscan.report.station_rows import ShownStations
 
@@ -31,7 +30,7 @@ def by_fate(title: str, fates: Mapping[int, Fate], stressed: tuple[int, int]) ->
 def plan_colourings(plan: PlanData, shown: ShownStations) -> dict[str, Colouring]:
     """The colourings that a plan has the data for, by their names in `color_by`."""
     summary = plan.summary
-    question = f"Who has a station within a {distance_text(summary['walk_m'])} walk?"
+    question = plan_question(plan)
     density = "Where pickups are"
     if shown.zones:
         colourings = {
