@@ -7,6 +7,7 @@ from geodbscan.errors import InputError
 
 if TYPE_CHECKING:
     from geodbscan.api.diff import Diff, diff
+    from geodbscan.api.hotspots import Hotspots, find_hotspots
     from geodbscan.api.plan_object import Plan
     from geodbscan.api.plans import open_plan, plan
     from geodbscan.api.study import Study
@@ -18,12 +19,14 @@ __all__ = [
     "Comparison",
     "Diff",
     "GeoDBSCAN",
+    "Hotspots",
     "InputError",
     "Plan",
     "Study",
     "Tuning",
     "compare",
     "diff",
+    "find_hotspots",
     "open_plan",
     "plan",
     "read_trips",
@@ -32,6 +35,7 @@ __all__ = [
 
 _HOMES = {
     "api.diff": ("Diff", "diff"),
+    "api.hotspots": ("Hotspots", "find_hotspots"),
     "api.plan_object": ("Plan",),
     "api.plans": ("open_plan", "plan"),
     "api.study": ("Study",),

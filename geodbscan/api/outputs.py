@@ -15,7 +15,7 @@ from geodbscan.plans.checksums import CHECKSUMS
 from geodbscan.plans.differences import Differences
 from geodbscan.plans.exports import write_csv
 from geodbscan.plans.folder import Destination
-from geodbscan.plans.results import ComparisonData, PlanData, TuningData
+from geodbscan.plans.results import ComparisonData, HotspotData, PlanData, TuningData
 from geodbscan.plans.summary import Record
 from geodbscan.report import pages
 from geodbscan.report.maps.basemap import Basemap, choose_basemap
@@ -28,6 +28,18 @@ _FILES: dict[str, tuple[str, Collection[str], Collection[str]]] = {
         (*saving.SOMETIMES, "sites.html", DOWNLOAD_FILE, *settings_file.TABLE_FILES),
     ),
     "diff": ("diff.json", ("diff.html", "diff.csv"), ("diff-districts.csv",)),
+    "hotspots": (
+        "hotspots.json",
+        (
+            "hotspots.html",
+            "hotspots.geojson",
+            "hotspots.csv",
+            "part-time.csv",
+            "events.csv",
+            "venues.csv",
+        ),
+        (),
+    ),
     "tune": ("tune.json", ("tune.html", "sweep.csv"), ()),
     "compare": ("compare.json", ("compare.html", "compare.csv"), ()),
 }
@@ -55,13 +67,16 @@ def check_folder(command: str, folder: File, inputs: Collection[str], settings: 
     """Refuse before a run starts what saving it would refuse."""
     names = list(_FILES[command][1])
     if command == "plan":
-        names.append("station_hours.csv")
-    if settings.has_download:
-        names.append(DOWNLOAD_FILE)
+        names += _further_plan_files(settings)
+    destination(command, folder, inputs, settings["config"]).check(names)
+
+
+def _further_plan_files(settings: Settings) -> list[str]:
+    names = ["station_hours.csv", DOWNLOAD_FILE] if settings.has_download else ["station_hours.csv"]
     for keywords, files in _FILES_OF_OPTIONS:
         if any(map(settings.has, keywords)):
             names += files
-    destination(command, folder, inputs, settings["config"]).check(names)
+    return names
 
 
 def page_writer(render: Callable[[], str]) -> Callable[[Path], int]:
@@ -94,6 +109,12 @@ def diff_writers(found: Differences, basemap: Basemap) -> saving.Writers:
         "diff.html": page_writer(partial(pages.diff_page, found, basemap)),
         **{name: partial(write_csv, table) for name, table in tables.items()},
     }
+
+
+def hotspot_writers(found: HotspotData, basemap: Basemap) -> saving.Writers:
+    """The files of `hotspots`."""
+    page = page_writer(partial(pages.hotspot_page, found, basemap))
+    return {"hotspots.html": page, **saving.hotspot_table_writers(found)}
 
 
 def tuning_writers(found: TuningData, step: tuple[str, str] | None) -> saving.Writers:

@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
-import shapely
 
 from geodbscan._core.workers import Progress
 from geodbscan.api import outputs
 from geodbscan.api.nearest import nearest_stations
-from geodbscan.api.public import open_city, public, start_engine, warn
+from geodbscan.api.public import open_city, public, refuse_on_cluster, start_engine, warn
 from geodbscan.errors import InputError
 from geodbscan.inputs.sources import File, Source
 from geodbscan.options.combinations import refuse_contradictions
@@ -86,7 +85,7 @@ class Plan:
         saved with the plan. After a change to which stations there are, where, or to `existing`,
         `phase` or `max_bays`, its figures do not hold. `geodbscan.plan(base=plan)` measures them.
         """
-        table = _with_points(self._found.tables.stations)
+        table = exports.with_points(self._found.tables.stations)
         table.attrs[POSITIONS_KEY] = positions_note(table)
         table.attrs[HISTORY_KEY] = json.dumps(self._history())
         return table
@@ -114,7 +113,7 @@ class Plan:
     def candidates(self) -> Any:
         """A GeoDataFrame of the sites that were considered, or None if none were."""
         table = self._found.tables.candidates
-        return None if table is None else _with_points(table)
+        return None if table is None else exports.with_points(table)
 
     @cached_property
     def districts(self) -> Any:
@@ -126,7 +125,7 @@ class Plan:
     def closed(self) -> Any:
         """A GeoDataFrame, as in closed.csv, or None if no stand closes, moves or could close."""
         table = self._found.tables.closed
-        return None if table is None else _with_points(table)
+        return None if table is None else exports.with_points(table)
 
     @cached_property
     def zones(self) -> Any:
@@ -301,7 +300,7 @@ class Plan:
         """The plan, with the labels that `stations` has now. Any other change is an error."""
         tables = self._found.tables
         was_handed_out = "stations" in vars(self)
-        if not was_handed_out or self.stations.equals(_with_points(tables.stations)):
+        if not was_handed_out or self.stations.equals(exports.with_points(tables.stations)):
             return self._held
         table = relabelled(tables.stations, self.stations, self._found.summary)
         if table is None:
@@ -355,10 +354,6 @@ class Plan:
         return pages.plan_card(self._found)
 
 
-def _with_points(table: pd.DataFrame) -> Any:
-    return exports.with_shapes(table, shapely.points(table["lon"], table["lat"]))
-
-
 def resolve_with_base(values: Mapping[str, Any], of_study: Settings = NO_SETTINGS) -> Resolved:
     """Settle a call's options as `resolve` does, where `base` may also be a Plan."""
     base = values.get("base")
@@ -370,10 +365,8 @@ def resolve_with_base(values: Mapping[str, Any], of_study: Settings = NO_SETTING
 def made_plan(city: City, resolved: Resolved, *, clusters: bool = True) -> Plan:
     """Make the plan that some options ask for. With `clusters` off, it has no hotspots."""
     settings = resolved.settings
-    if clusters and city.engine.client is not None:
-        from geodbscan.distributed.cluster import refuse_local_options
-
-        refuse_local_options(settings["method"], settings["eps_m"])
+    if clusters:
+        refuse_on_cluster(city, settings)
     return _announced(make_plan(city, read_request(resolved, city.files), clusters=clusters))
 
 

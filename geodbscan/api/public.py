@@ -93,3 +93,11 @@ def start_engine(client: Any, n_jobs: int | None, progress: Progress | None) -> 
     from geodbscan.distributed.engine import cluster_engine
 
     return cluster_engine(client, workers)
+
+
+def refuse_on_cluster(city: City, settings: Settings) -> None:
+    """Raise an InputError if the city is on a cluster, and its clustering needs one process."""
+    if city.engine.client is not None:
+        from geodbscan.distributed.cluster import refuse_local_options
+
+        refuse_local_options(settings["method"], settings["eps_m"])

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from geodbscan._core.units import counted
 from geodbscan._core.workers import Progress
+from geodbscan.api.hotspots import Hotspots, found_hotspots
 from geodbscan.api.plan_object import Plan, made_plan, resolve_with_base
 from geodbscan.api.public import open_city, public
 from geodbscan.api.trips import table_of_trips
@@ -120,6 +121,22 @@ class Study:
         if stations is None:
             raise InputError("score needs a table of stations, or a plan.")
         return made_plan(self._city, self._resolve({**options, "base": stations}), clusters=False)
+
+    @public
+    def hotspots(self, **options: Unpack[StudyHotspotOptions]) -> Hotspots:
+        """As `geodbscan.find_hotspots`. It takes no account of stands or excluded areas.
+
+        Parameters
+        ----------
+        {options}
+
+        Returns
+        -------
+        Hotspots
+            Named after the study's streets, landmarks and districts.
+        """
+        own = self._settings.without(["existing", "osm_stands", "exclude"])
+        return found_hotspots(self._city, self._resolve(options, own))
 
     @public
     def tune(self, **options: Unpack[StudyHotspotOptions]) -> Tuning:

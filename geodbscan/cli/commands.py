@@ -14,6 +14,7 @@ from geodbscan.cli.process import prepare_exit, prepare_process
 from geodbscan.cli.terminal import running, say
 from geodbscan.options.declared import (
     ClusterOption,
+    FindHotspotsOptions,
     HotspotOptions,
     JobsOption,
     MapOptions,
@@ -128,6 +129,33 @@ def diff(
     summary: Any = result.summary
     say([diff_text.answer(summary), *diff_text.context(summary), *diff_text.basis(summary)])
     say([f"Open {os.path.join(out, 'diff.html')}"])
+
+
+@command(
+    app,
+    OutOption,
+    FindHotspotsOptions,
+    MapOptions,
+    ClusterOption,
+    examples="geodbscan hotspots pickups.csv --out reports/hotspots",
+)
+def hotspots(files: Annotated[list[str], _FILES], **options: Any) -> None:
+    """Find the hotspots, when each is busy, which are changing, and what was a one-off."""
+    with running() as progress:
+        from geodbscan.api.hotspots import found_hotspots
+        from geodbscan.api.public import open_city
+        from geodbscan.report import pages
+        from geodbscan.report.maps import basemap
+
+        source, resolved = _prepare("hotspots", files, options)
+        settings = resolved.settings
+        tiles, attribution, out = settings["tiles"], settings["attribution"], settings["out"]
+        basemap.choose_basemap(tiles, attribution)
+        with _cluster(settings) as client:
+            result = found_hotspots(open_city(source, settings, client, progress), resolved)
+        result.save(out, tiles=tiles, attribution=attribution)
+    say(pages.hotspot_lines(result._found))
+    _finish(result.summary, out, "hotspots.html")
 
 
 @command(app, OutOption, HotspotOptions, examples="geodbscan tune pickups.csv --out reports/tune")

@@ -12,7 +12,7 @@ from geodbscan.errors import Notice, notice
 from geodbscan.inputs.formats.file_kinds import kind_by_name
 
 #: The files in which geodbscan's commands list what they saved.
-_SUMMARY_FILES = ("summary.json", "tune.json", "compare.json", "diff.json")
+_SUMMARY_FILES = ("summary.json", "hotspots.json", "tune.json", "compare.json", "diff.json")
 #: A note is named as in README.md or license-data.txt. A longer name counts only if it ends in
 #: .txt, because license_plates.csv is data.
 _NOTE = re.compile(r"(?i)(readme|licen[sc]e|notes)(\.\w+|[-_ .].*\.txt)")

@@ -92,6 +92,14 @@ def wide_hotspots(
     )
 
 
+def new_on_falling_demand(stations: list[int], gone: list[int]) -> Words:
+    new = counted(len(stations), "new station")
+    finding = f"Demand is falling, against the city as a whole, at {new} ({_stations(stations)})."
+    if gone:
+        finding += f" At {_stations(gone)} it has all but gone."
+    return finding, "Find out why before building there, or plan from the later weeks with --from."
+
+
 def gain_far_from_stands(share: float, stations: list[int], distance_m: float) -> Words:
     return (
         f"{percent(share)} of the gain comes from {counted(len(stations), 'new station')} over "

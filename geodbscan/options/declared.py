@@ -248,7 +248,18 @@ class SitingOptions(TypedDict, total=False):
         "How hotspots are found.", "dbscan", inherited=True)]
 
 
-class CityOptions(TypedDict, total=False):
+class NamingOptions(TypedDict, total=False):
+    """What places are counted by and named after."""
+
+    districts: Annotated[Layer | None, Option("--districts", kinds.FILE, START,
+        "Polygons to count trips by, and to name places after.", inherited=True)]
+    district_column: Annotated[Column | None, Option("--district-column", kinds.COLUMN, NEEDS,
+        "The column with the districts' names. Default: found by name.", inherited=True)]
+    landmarks: Annotated[Layer | None, Option("--landmarks", kinds.FILE, KERBS,
+        "Named points to name places after. Default: those in the street file.", inherited=True)]
+
+
+class CityOptions(NamingOptions, total=False):
     """What is known of the city besides its trips."""
 
     existing: Annotated[Layer | None, Option("--existing", kinds.FILE, START,
@@ -256,12 +267,8 @@ class CityOptions(TypedDict, total=False):
     streets: Annotated[Layer | None, Option("--streets", kinds.STREETS, START,
         "Measure walks along these lines, or this .osm.pbf extract. With osm, the streets around "
         "the trips are downloaded from OpenStreetMap.", inherited=True)]
-    districts: Annotated[Layer | None, Option("--districts", kinds.FILE, START,
-        "Polygons to count trips by.", inherited=True)]
     exclude: Annotated[Layer | None, Option("--exclude", kinds.FILE, SITING,
         "Polygons that are closed to new stations.", inherited=True)]
-    district_column: Annotated[Column | None, Option("--district-column", kinds.COLUMN, NEEDS,
-        "The column with the districts' names. Default: found by name.", inherited=True)]
     setback_m: Annotated[Amount, Option("--setback", kinds.GAP, KERBS,
         "How far a new station keeps from the middle of a junction.", 15.0, inherited=True)]
     clearance: Annotated[str | Sequence[str] | Mapping[str, Amount] | None,
@@ -275,8 +282,6 @@ class CityOptions(TypedDict, total=False):
         "or else overpass-api.de.")]
     osm_stands: Annotated[bool, Option("--osm-stands", kinds.SWITCH, KERBS,
         "Take the taxi stands that the street file has mapped as existing.", False)]
-    landmarks: Annotated[Layer | None, Option("--landmarks", kinds.FILE, KERBS,
-        "Named points to name stations after. Default: those in the street file.", inherited=True)]
 
 
 class MeasureOptions(TypedDict, total=False):
@@ -311,12 +316,16 @@ class HotspotOptions(ScoreOptions, WalkOption, ClusteringOptions, total=False):
     """What `tune` and `compare` take."""
 
 
+class FindHotspotsOptions(HotspotOptions, NamingOptions, total=False):
+    """What `find_hotspots` takes."""
+
+
 class StudyOptions(CityOptions, ScoreOptions, WalkOption, total=False):
     """What a `Study` takes."""
 
 
 class StudyHotspotOptions(DemandOptions, WalkOption, ClusteringOptions, total=False):
-    """What `Study.tune` and `Study.compare` take."""
+    """What `Study.hotspots`, `Study.tune` and `Study.compare` take."""
 
 
 class StudyScoreOptions(CityOptions, MeasureOptions, DemandOptions, WalkOption, total=False):

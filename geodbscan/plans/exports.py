@@ -76,6 +76,11 @@ def with_shapes(table: pd.DataFrame, shapes: Any) -> Any:
     return geopandas.GeoDataFrame(table.copy(), geometry=list(shapes), crs="EPSG:4326")
 
 
+def with_points(table: pd.DataFrame) -> Any:
+    """A table with `lat` and `lon`, as a GeoDataFrame of points."""
+    return with_shapes(table, shapely.points(table["lon"], table["lat"]))
+
+
 def write_geojson(table: pd.DataFrame, shapes: Any, credits: Sequence[str], path: Path) -> None:
     """Write a GeoJSON file by RFC 7946, with a feature for each row.
 

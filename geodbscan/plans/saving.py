@@ -11,7 +11,7 @@ import shapely
 
 from geodbscan.plans import exports
 from geodbscan.plans.kml import write_kml
-from geodbscan.plans.results import PlanData, PlanTables
+from geodbscan.plans.results import HotspotData, PlanData, PlanTables, Shapes
 from geodbscan.plans.trips_file import write_trips
 
 #: Each file's name, and a function that writes it at a path.
@@ -81,6 +81,33 @@ def table_writers(found: PlanData) -> Writers:
         text = "".join(f"{credit}\n" for credit in credits)
         writers["credits.txt"] = lambda path: path.write_bytes(text.encode())
     return writers
+
+
+def hotspot_layers(found: HotspotData) -> tuple[Shapes, Shapes]:
+    """The hotspots and the part-time ones. The second have their `part` in place of a `pattern`."""
+    table, shapes = found.places
+    count = found.summary["hotspots"]
+    part_time = table[count:].drop(columns="pattern").reset_index(drop=True)
+    return Shapes(table[:count].drop(columns="part"), shapes[:count]), Shapes(
+        part_time, shapes[count:]
+    )
+
+
+def hotspot_table_writers(found: HotspotData) -> Writers:
+    """A writer for each table of `hotspots`."""
+    hotspots, part_time = hotspot_layers(found)
+    tables = {
+        "hotspots.csv": hotspots.table,
+        "part-time.csv": part_time.table,
+        "events.csv": found.events,
+        "venues.csv": found.venues,
+    }
+    finite = hotspots.table.replace(np.inf, np.nan)  # JSON has no infinity.
+    credits = found.summary["credits"]
+    return {
+        "hotspots.geojson": partial(exports.write_geojson, finite, hotspots.shapes, credits),
+        **{name: partial(exports.write_csv, table) for name, table in tables.items()},
+    }
 
 
 def _write_reach(tables: PlanTables, credits: list[str], path: Path) -> None:

@@ -8,6 +8,7 @@ from geodbscan._core.sphere import Points
 from geodbscan.demand.areas import ROUNDED, ZONES
 from geodbscan.errors import Notice, notice
 from geodbscan.hotspots.outlines import Hotspots
+from geodbscan.hotspots.trends import FALLING, GONE
 from geodbscan.plans.results import PlanTables
 from geodbscan.plans.summary import PlanSummary, Record
 from geodbscan.siting import screening
@@ -79,6 +80,7 @@ def plan_notices(summary: PlanSummary, tables: PlanTables) -> Iterator[Notice]:
     if is_by_hotspot:
         yield from _wide_hotspots(summary, tables)
     yield from _far_from_stands(tables)
+    yield from _on_falling_demand(tables.stations)
     yield from _left_out(summary)
     off_street = summary["off_street"]
     if off_street:
@@ -146,6 +148,16 @@ def _far_from_stands(tables: PlanTables) -> Iterator[Notice]:
             stations=far["station"].tolist(),
             distance_m=_FAR_FROM_STANDS_M,
         )
+
+
+def _on_falling_demand(stations: pd.DataFrame) -> Iterator[Notice]:
+    """New stations whose trips are shrinking against the city's, or have stopped."""
+    if "trend" not in stations:
+        return
+    shrinking = stations[~stations["existing"] & stations["trend"].isin((FALLING, GONE))]
+    if len(shrinking):
+        gone = shrinking["station"][shrinking["trend"] == GONE].tolist()
+        yield notice("new_on_falling_demand", stations=shrinking["station"].tolist(), gone=gone)
 
 
 def _left_out(summary: PlanSummary) -> Iterator[Notice]:

@@ -7,18 +7,21 @@ import numpy as np
 from geodbscan.evaluation.bays import queueing
 from geodbscan.evaluation.by_district import OUTSIDE
 from geodbscan.evaluation.time.privacy import LEAST_RECORDS
+from geodbscan.hotspots.part_time import PARTS
 from geodbscan.plans.differences import Differences
-from geodbscan.plans.results import ComparisonData, PlanData, TuningData
+from geodbscan.plans.results import ComparisonData, HotspotData, PlanData, TuningData
 from geodbscan.plans.summary import DiffSummary
 from geodbscan.report import diff_rows, privacy
 from geodbscan.report.charts import plan_charts
+from geodbscan.report.hotspot_rows import ShownHotspots, shown_hotspots
 from geodbscan.report.maps.basemap import Basemap
-from geodbscan.report.maps.framing import plan_view
+from geodbscan.report.maps.framing import hotspot_view, plan_view
 from geodbscan.report.maps.live.trying_changes import trial_data
+from geodbscan.report.maps.still.hotspot_scene import hotspot_still
 from geodbscan.report.maps.still.plan_scene import plan_still
 from geodbscan.report.station_rows import shown_stations
 from geodbscan.report.templates import render
-from geodbscan.report.text import decision
+from geodbscan.report.text import decision, hotspot_text
 from geodbscan.validation import holdout
 from geodbscan.walking.model import is_served
 
@@ -142,6 +145,58 @@ def diff_folium(found: Differences, basemap: Basemap) -> "LiveMap":
 def diff_card(summary: DiffSummary) -> str:
     """What a notebook shows for a diff."""
     return render("diff-card.html", summary=summary)
+
+
+def hotspot_page(found: HotspotData, basemap: Basemap) -> str:
+    """hotspots.html."""
+    from geodbscan.report.maps.live.hotspot_map import hotspot_map
+
+    shown = shown_hotspots(found)
+    map_html, map_script = hotspot_map(found, shown, basemap).page_parts()
+    return render(
+        "hotspots.html",
+        summary=found.summary,
+        findings=_findings(found, shown),
+        shown=shown,
+        map_html=map_html,
+        map_script=map_script,
+        week_parts=PARTS,
+        least_count=LEAST_RECORDS,
+    )
+
+
+def _findings(found: HotspotData, shown: ShownHotspots) -> list[tuple[str, str, str]]:
+    rows = shown.hotspots, shown.part_time, shown.events, shown.venues
+    return hotspot_text.findings(found.summary, *rows)
+
+
+def hotspot_lines(found: HotspotData) -> list[str]:
+    """What a terminal says of some hotspots: the sentences that their page leads with."""
+    findings = _findings(found, shown_hotspots(found))
+    return [hotspot_text.answer(found.summary), *(sentences for _, sentences, _ in findings)]
+
+
+def hotspot_card(found: HotspotData) -> str:
+    """What a notebook shows for some hotspots."""
+    findings = _findings(found, shown_hotspots(found))
+    return render("hotspot-card.html", summary=found.summary, findings=findings)
+
+
+def hotspot_folium(found: HotspotData, basemap: Basemap, color_by: str | None) -> "LiveMap":
+    """The live map of some hotspots, for a notebook."""
+    from geodbscan.report.maps.live.hotspot_map import hotspot_map
+
+    return hotspot_map(found, shown_hotspots(found), basemap, color_by)
+
+
+def hotspot_picture(found: HotspotData) -> "Figure":
+    """The still map of some hotspots, as a matplotlib figure."""
+    from geodbscan.report.charts import figures
+    from geodbscan.report.maps.still import picture
+
+    still = hotspot_still(found, shown_hotspots(found), hotspot_view(found))
+    with figures.styled():
+        return picture.draw_still(still, found.summary["credits"])
 
 
 def _images(figures: "list[Chart]", kind: str = "svg") -> list[tuple[str, str, str]]:

@@ -3,8 +3,10 @@
 A count that is withheld is given as 0. See `evaluation.time.privacy` for the rule.
 """
 
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,7 @@ from geodbscan.evaluation.time.privacy import (
     place_hour,
     time_counts,
 )
+from geodbscan.evaluation.time.timeline import Timeline
 from geodbscan.plans.results import PlanData
 from geodbscan.plans.summary import PlanSummary
 
@@ -46,21 +49,48 @@ class StationHours(NamedTuple):
 
 
 def station_hours(plan: PlanData) -> StationHours:
-    """Each station's trips by hour, as far as they may be shown.
-
-    All of a station's hours are withheld if it has few records, or if leaving out only the hour of
-    a habit would leave a gap that gives it away.
-    """
+    """Each station's trips by hour, as far as they may be shown."""
     places = len(plan.tables.stations) + 1  # Place 0 holds the unserved trips.
-    hours = time_counts(plan.timeline, place_hour, places, 24)
-    totals = time_counts(plan.timeline, lambda table: table["place"], places)
-    gap_tells = hours.shows_habit & (hours.records - hours.door_records >= _TELLING_GAP_RECORDS)
-    gap_tells[0] = False  # Unserved trips lie anywhere, so a gap in them points to no place.
-    may_show = (totals.records >= LEAST_PLACE_RECORDS) & ~gap_tells.any(axis=1)
-    trips = np.where(may_show[:, None], hours.shown, 0)
-    # A station whose trips have no hours may still show its days, if its total passes the rule.
-    is_shown = np.where(hours.trips.any(axis=1), trips.any(axis=1), may_show & totals.may_show)
+    trips, is_shown = place_times(plan.timeline, places, itemgetter("hour"), 24)
     return StationHours(trips[1:], is_shown[1:], trips[0])
+
+
+def place_times(
+    timeline: Timeline, places: int, slot_of: Callable[[pd.DataFrame], Any], slots: int
+) -> tuple[Ints, Flags]:
+    """Count each place's trips in some slots of time, as far as they may be shown.
+
+    All of a place's times are withheld if it has few records, or if leaving out only the slot of a
+    habit would leave a gap that gives it away.
+
+    Parameters
+    ----------
+    timeline, places
+        The trips, and how many places it numbers. Place 0 is for the trips that lie elsewhere.
+    slot_of, slots
+        Gives the slot of each row of the timeline, or -1 for none, and how many slots there are.
+
+    Returns
+    -------
+    trips : Ints
+        By place and slot.
+    is_shown : Flags
+        By place, whether a page may say anything about its times.
+    """
+
+    def place_and_slot(table: pd.DataFrame) -> Ints:
+        slot = slot_of(table)
+        return np.where(slot >= 0, table["place"] * slots + slot, -1)
+
+    counts = time_counts(timeline, place_and_slot, places, slots)
+    totals = time_counts(timeline, itemgetter("place"), places)
+    gap_tells = counts.shows_habit & (counts.records - counts.door_records >= _TELLING_GAP_RECORDS)
+    gap_tells[0] = False  # Those trips lie anywhere, so a gap in them points to no place.
+    may_show = (totals.records >= LEAST_PLACE_RECORDS) & ~gap_tells.any(axis=1)
+    trips = np.where(may_show[:, None], counts.shown, 0)
+    # A place whose trips have no hours may still show its days, if its total passes the rule.
+    is_shown = np.where(counts.trips.any(axis=1), trips.any(axis=1), may_show & totals.may_show)
+    return trips, is_shown
 
 
 def service_by_hour(plan: PlanData, times: StationHours) -> dict[str, list[int]] | None:

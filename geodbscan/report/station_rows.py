@@ -32,6 +32,8 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "days_active": ("Days active", "{:,}".format),
     "peak_hour": ("Peak hour", "{:02}:00".format),
     "open_hours": ("Part-time", str),
+    "pattern": ("Pattern", str),
+    "trend": ("Trend", str),
     "bays": ("Bays", "{:,}".format),
     "bays_needed": ("Bays needed", "{:,}".format),
     "over_capacity": ("No room, an hour", "{:,.1f}".format),
@@ -43,10 +45,12 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
 }
 #: Where the input is a sample, counts are the sample's and rates are the whole city's.
 _SAMPLE_LABELS = {"trips_served": "Sampled trips served", "trips_per_day": "All trips a day"}
-_TEXT_COLUMNS = ("name", "ref", "district", "existing", "open_hours")
+_TEXT_COLUMNS = ("name", "ref", "district", "existing", "open_hours", "pattern", "trend")
+#: These are withheld with a station's times.
+_OF_TIMES = ("peak_hour", "days_active", "open_hours", "pattern", "trend")
 #: Every screen shows the first of these, and a wide one the second too. Others show on request.
 _ALWAYS_SHOWN = ("name", "trips_served")
-_SHOWN_IF_WIDE = ("existing", "phase", "bays", "bays_needed", "open_hours")
+_SHOWN_IF_WIDE = ("existing", "phase", "bays", "bays_needed", "open_hours", "pattern", "trend")
 
 
 class Heading(NamedTuple):
@@ -113,7 +117,7 @@ def shown_stations(plan: PlanData) -> ShownStations:
     if "bays_needed" in table and table["bays_needed"].equals(table["bays"]):
         table = table.drop(columns="bays_needed")
     label = labels(plan.summary)
-    timed = [name for name in ("peak_hour", "days_active", "open_hours") if name in table]
+    timed = [name for name in _OF_TIMES if name in table]
     if "peak_hour" in table:  # It gives away one hour's count, so that count must be shown.
         peak = table["peak_hour"].fillna(0).to_numpy(int)
         table.loc[times.trips[np.arange(len(table)), peak] == 0, "peak_hour"] = None

@@ -13,7 +13,7 @@ from geodbscan._core import units
 from geodbscan.report import privacy, style
 from geodbscan.report.charts import plan_charts
 from geodbscan.report.maps import basemap
-from geodbscan.report.text import diff_text, for_readers, plan_text
+from geodbscan.report.text import diff_text, for_readers, hotspot_text, plan_text
 
 #: More rows than this, in a table that is not of stations, nobody reads on a page.
 MOST_ROWS = 400
@@ -63,8 +63,8 @@ def _environment() -> jinja2.Environment:
         tenth="{:.1f}".format,
     )
     templates.globals.update(
-        text=plan_text, diff_text=diff_text, reader=for_readers, privacy=privacy, script=script,
-        most_rows=MOST_ROWS, marks=style.MARKS, pinned=basemap.SCRIPTS,
-        chart_size=(plan_charts.WIDTH, plan_charts.HEIGHT),
+        text=plan_text, diff_text=diff_text, hotspot_text=hotspot_text, reader=for_readers,
+        privacy=privacy, script=script, most_rows=MOST_ROWS, marks=style.MARKS,
+        pinned=basemap.SCRIPTS, chart_size=(plan_charts.WIDTH, plan_charts.HEIGHT),
     )  # fmt: skip
     return templates

@@ -1,5 +1,6 @@
 """The stages of `hotspots`, which finds them and follows them through time, and places nothing."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import pandas as pd
 
 from geodbscan._core.arrays import Ints, tally
 from geodbscan._core.sphere import Points, join_points
+from geodbscan.demand.areas import ZONES
 from geodbscan.demand.model import Demand, RowResults
 from geodbscan.demand.surge_tables import event_table, venue_table
 from geodbscan.demand.surges import count_by_slot
@@ -23,6 +25,7 @@ from geodbscan.hotspots.outlines import outline_hotspots
 from geodbscan.hotspots.part_time import PERIOD_TEXTS, find_part_time
 from geodbscan.plans.results import HotspotData, Shapes
 from geodbscan.plans.summary import OSM_CREDIT, HotspotSummary
+from geodbscan.stations.gazetteer import Gazetteer, middle_of
 from geodbscan.stations.naming import place_names
 from geodbscan.study import choosing
 from geodbscan.study.assembly.summary import trips_record
@@ -47,6 +50,8 @@ class _Places(NamedTuple):
         The trips by place, from 1, and by time.
     clustering
         The hotspots of all the trips, counted in trips, or None where the places are areas.
+    names
+        The areas' own names.
     """
 
     centres: Points
@@ -55,6 +60,7 @@ class _Places(NamedTuple):
     demand: Demand
     timeline: Timeline
     clustering: FoundHotspots | None
+    names: Sequence[str] = ()
 
 
 def study_hotspots(city: City, request: PlanRequest) -> HotspotData:
@@ -66,12 +72,15 @@ def study_hotspots(city: City, request: PlanRequest) -> HotspotData:
     places = _areas(city, demand) if demand.areas else _hotspots(city, prepared, demand)
     demand = demand.in_trips()
 
-    districts = request.districts.polygons if request.districts else named_zones(demand.demand)
-    name = partial(place_names, namer=prepared.walks.namer(request.landmarks), districts=districts)
-    table = _table(city, places, name(places.centres))
+    name = partial(place_names, gazetteer=_gazetteer(prepared, demand))
+    no_places = pd.DataFrame({"name": [], "lat": [], "lon": []})
+    table = _table(city, places, name(places.centres, stations=no_places))
     events, venues = (
-        surges.assign(name=pd.array(name(Points.of(surges)), "str")) for surges in _surges(city)
+        surges.assign(name=pd.array(name(Points.of(surges), stations=table), "str"))
+        for surges in _surges(city)
     )
+    if demand.estimated and demand.estimated["positions"] == ZONES:  # A zone has a name of its own.
+        table["name"] = pd.array(places.names, "str")
     is_part_time = table["part"] != ""
     summary: HotspotSummary = {
         **trips_record(city, prepared, demand, places.clustering),
@@ -89,6 +98,17 @@ def study_hotspots(city: City, request: PlanRequest) -> HotspotData:
     dots = sum_dots(places.demand, settings["walk_m"], demand.sample.spots)
     shapes = Shapes(table, places.shapes)
     return HotspotData(summary, shapes, events, venues, places.timeline, dots, counts)
+
+
+def _gazetteer(prepared: Prepared, demand: CityDemand) -> Gazetteer:
+    request, sample = prepared.request, demand.sample.spots
+    return Gazetteer(
+        namer=prepared.walks.namer(request.landmarks),
+        districts=request.districts.polygons if request.districts else named_zones(demand.demand),
+        stands=prepared.today.places,
+        middle=middle_of(sample.points, sample.trips),
+        is_rough=demand.estimated is not None,
+    )
 
 
 def _hotspots(city: City, prepared: Prepared, demand: CityDemand) -> _Places:
@@ -126,7 +146,8 @@ def _areas(city: City, demand: CityDemand) -> _Places:
     numbers[order] = np.arange(1, len(order) + 1)
     timeline = count_by_time(spread.outcomes(), partial(_area_of, numbers), city.trips.counts)
     centres, shapes = areas.anchors.take(order), areas.shapes[order]
-    return _Places(centres, shapes, [""] * len(order), spread, timeline, None)
+    names = [areas.names[area] or areas.ids[area] for area in order]
+    return _Places(centres, shapes, [""] * len(order), spread, timeline, None, names)
 
 
 def _trips_by_area(areas: int, outcome: RowResults) -> Ints:

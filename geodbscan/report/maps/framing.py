@@ -14,7 +14,7 @@ from geodbscan._core.sphere import (
     unwrap_lon,
 )
 from geodbscan.evaluation.overview import Dots
-from geodbscan.plans.results import PlanData
+from geodbscan.plans.results import HotspotData, PlanData
 from geodbscan.report import style
 
 #: The busiest city is taken to be the busiest grid cell of about a city's width.
@@ -34,6 +34,11 @@ _SMALL_VIEW_WALKS = 6
 def plan_view(plan: PlanData) -> style.View:
     """The view of a plan's trips and its stations."""
     return view_of(plan.overview.dots, Points.of(plan.tables.stations), plan.summary["walk_m"])
+
+
+def hotspot_view(found: HotspotData) -> style.View:
+    """The view of some trips and their hotspots."""
+    return view_of(found.dots, Points.of(found.places.table), found.summary["walk_m"])
 
 
 def view_of(dots: Dots, places: Points, walk_m: float) -> style.View:

@@ -11,6 +11,7 @@ from geodbscan.report.maps.service import Fate, plan_fates, plan_question
 from geodbscan.report.maps.zone_shapes import SHARE_KEY
 from geodbscan.report.station_rows import ShownStations
 
+_DENSITY_TITLE = "Where pickups are"
 #: From few trips to many.
 _DENSITY = ["#fde9a9", "#f8b65c", "#e8743b", "#b93a54", "#6b1f68", "#1d1147"]
 #: What is not the subject of a colouring: the trips of no station, or of no hotspot.
@@ -27,15 +28,20 @@ def by_fate(title: str, fates: Mapping[int, Fate], stressed: tuple[int, int]) ->
     return Colouring("Who is served", title, key, "fate", colours, stressed)
 
 
+def by_density() -> Colouring:
+    """Trips by how many others are near."""
+    key = [KeyLine("From few to many", _DENSITY)]
+    return Colouring("Density", _DENSITY_TITLE, key, "trips", _DENSITY, is_of_stations=False)
+
+
 def plan_colourings(plan: PlanData, shown: ShownStations) -> dict[str, Colouring]:
     """The colourings that a plan has the data for, by their names in `color_by`."""
     summary = plan.summary
     question = plan_question(plan)
-    density = "Where pickups are"
     if shown.zones:
         colourings = {
             "served": Colouring("Who is served", question, _key(shown.zones.key)),
-            "density": Colouring("Density", density, _key(shown.zones.density_key)),
+            "density": Colouring("Density", _DENSITY_TITLE, _key(shown.zones.density_key)),
         }
     else:
         colourings = {"served": by_fate(question, plan_fates(plan), stressed=(LOST, LOST))}
@@ -44,10 +50,7 @@ def plan_colourings(plan: PlanData, shown: ShownStations) -> dict[str, Colouring
         if summary["hotspots"] is not None:
             colourings["hotspot"] = _by_hotspot(Points.of(plan.tables.hotspots[:MOST_STATIONS]))
             colourings["role"] = _by_role()
-        ramp = [KeyLine("From few to many", _DENSITY)]
-        colourings["density"] = Colouring(
-            "Density", density, ramp, "trips", _DENSITY, is_of_stations=False
-        )
+        colourings["density"] = by_density()
     if plan.tables.districts:
         title = "How much of each district is served"
         colourings["district"] = Colouring("District", title, _key(SHARE_KEY))

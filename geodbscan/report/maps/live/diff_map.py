@@ -47,7 +47,14 @@ def diff_map(diff: Differences, basemap: Basemap) -> LiveMap:
     note = f"Served is within {diff_text.walk_text(summary)}."
     return LiveMap(
         parts,
-        Panel(view, colourings, "served", note, credits_osm=bool(summary["credits"])),
+        Panel(
+            view,
+            colourings,
+            "served",
+            "Choose a station to see its trips.",
+            note,
+            credits_osm=bool(summary["credits"]),
+        ),
         basemap,
         diff_still(diff),
         "Map of the trips that gain and lose a station, and of the stations that changed",

@@ -3,14 +3,15 @@
 The scripts read these properties of a feature:
 
     kind        of a point: its mark among `style.MARKS`
+    radius      or, for a circle in place of a mark, its radius in pixels
     label       the text in its mark, when there is room. Earlier features get room first.
     label_zoom  the zoom from which it may have that label
-    callout     words to set beside a point, on a line, in place of a label
-    title, name, facts, more, hours, position, sheet
+    callout     lines of words to set beside a point, in place of a label
+    title, name, facts, more, hours, week, position, sheet
                 its details. `facts` and `more` are pairs of a label and a text.
     reach_m     the radius of the ring that shows when it is chosen
     reach       or the lines that show then, packed
-    fills       of a polygon: its colour in each of the map's colourings that gives it one
+    fills       of an area or a circle: its colour in each of the map's colourings that gives it one
 """
 
 import json

@@ -6,6 +6,7 @@ from typing import Any
 import folium
 from folium.template import Template
 
+from geodbscan.errors import InputError
 from geodbscan.report import style
 from geodbscan.report.maps.live.dots import Colouring
 from geodbscan.report.maps.live.plugin import Plugin
@@ -20,10 +21,15 @@ class Panel(Plugin, folium.LayerControl):
         What the map opens on.
     colourings, color_by
         The choices of colour by name, and the one to start with.
-    note
-        A sentence for the foot of the key.
+    hint, note
+        A sentence for where the details go while nothing is chosen, and one for the foot.
     credits_osm
         Whether the map rests on OpenStreetMap's streets.
+
+    Raises
+    ------
+    InputError
+        If `color_by` is none of the colourings.
     """
 
     # The view is set at once, so that a later `fit_bounds` has the last word. The layers are looked
@@ -48,12 +54,16 @@ class Panel(Plugin, folium.LayerControl):
         view: style.View,
         colourings: Mapping[str, Colouring],
         color_by: str,
+        hint: str,
         note: str,
         credits_osm: bool,
     ) -> None:
+        if not isinstance(color_by, str) or color_by not in colourings:
+            choices = ", ".join(map(repr, colourings))
+            raise InputError(f"For this map, color_by is one of {choices}, and not {color_by!r}.")
         super().__init__()
         self.view, self.colourings, self.color_by = view, colourings, color_by
-        self.note, self.credits_osm = note, credits_osm
+        self.hint, self.note, self.credits_osm = hint, note, credits_osm
 
     def contents(self) -> dict[str, Any]:
         colourings = {
@@ -69,6 +79,7 @@ class Panel(Plugin, folium.LayerControl):
         return {
             "colourings": colourings,
             "colourBy": self.color_by,
+            "hint": self.hint,
             "note": self.note,
             "creditsOsm": self.credits_osm,
         }

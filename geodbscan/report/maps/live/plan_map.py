@@ -1,5 +1,6 @@
 """The live map of a plan. All that it holds is rounded as the page's privacy rules ask."""
 
+import textwrap
 from collections.abc import Iterator, Mapping
 from string import ascii_uppercase
 from typing import Any
@@ -7,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from geodbscan._core.units import share_text
-from geodbscan.errors import InputError
 from geodbscan.evaluation.overview import BOTH, GAINED, LOST, MOST_STATIONS, NEITHER
 from geodbscan.plans.identity import plan_id
 from geodbscan.plans.results import PlanData
@@ -29,9 +29,10 @@ from geodbscan.report.station_rows import ShownStations, labels
 from geodbscan.report.text import plan_text
 
 #: A station's details show these columns first, and fold the others away.
-_MAIN_FACTS = ("trips_served", "phase", "bays", "bays_needed", "open_hours")
-#: A longer name would run across a phone's map.
-_LONGEST_CALLOUT = 36
+_MAIN_FACTS = ("trips_served", "phase", "bays", "bays_needed", "open_hours", "pattern", "trend")
+_HINT = "Choose a station to see its trips and its reach."
+#: A longer line would run across a phone's map.
+_CALLOUT_LETTERS = 24
 
 
 def plan_map(
@@ -62,9 +63,6 @@ def plan_map(
         If the plan cannot be coloured that way.
     """
     summary, view, colourings = plan.summary, plan_view(plan), plan_colourings(plan, shown)
-    if not isinstance(color_by, str) or color_by not in colourings:
-        choices = ", ".join(map(repr, colourings))
-        raise InputError(f"For this plan, color_by is one of {choices}, and not {color_by!r}.")
     parts = [*_areas(plan, shown, view), *_trips(plan, shown, view, colourings, bool(trial))]
     parts += _places(plan, shown, view)
     if trial:
@@ -74,7 +72,7 @@ def plan_map(
         note += " The trips are known only by area, so all of this is an estimate."
     return LiveMap(
         parts,
-        Panel(view, colourings, color_by, note, credits_osm=bool(summary["credits"])),
+        Panel(view, colourings, color_by, _HINT, note, credits_osm=bool(summary["credits"])),
         basemap,
         plan_still(plan, shown, view),
         "Map of the stations, and of who is served and who is left out",
@@ -196,7 +194,7 @@ def _gaps(plan: PlanData, view: style.View) -> Iterator[Feature]:
             (gap["lat"], gap["lon"]),
             kind="unserved",
             label=letter,
-            callout=_callout(gap["name"]),
+            callout=_callout(letter, gap["name"]),
             title=f"Gap {letter}",
             name=gap["name"],
             facts=[("Trips left out", f"about {plan_text.about(gap['trips'])}")],
@@ -204,10 +202,12 @@ def _gaps(plan: PlanData, view: style.View) -> Iterator[Feature]:
         )
 
 
-def _callout(name: str) -> str:
-    """A gap's name, without what follows its first comma if it is long."""
-    short = name if len(name) <= _LONGEST_CALLOUT else name.partition(", ")[0]
-    return plan_text.shortened(short, _LONGEST_CALLOUT) or "Gap"
+def _callout(letter: str, name: str) -> list[str]:
+    """The lines of words beside a gap."""
+    words = f"{letter} \u00b7 {name}" if name else f"Gap {letter}"
+    return textwrap.wrap(
+        words, _CALLOUT_LETTERS, max_lines=3, placeholder="\u2026", break_on_hyphens=False
+    )
 
 
 def _hotspots(plan: PlanData, view: style.View) -> FeatureLayer:

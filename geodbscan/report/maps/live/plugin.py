@@ -24,6 +24,7 @@ _SCRIPTS = (
     "map/key.js",
     "map/panel.js",
     "map/hours.js",
+    "map/week.js",
     "map/basemap.js",
     "trial/figures.js",
     "trial/files.js",
@@ -32,7 +33,7 @@ _SCRIPTS = (
     "trial/editing.js",
 )
 #: The functions of those scripts that make each plugin's object in the browser.
-_MAKERS = "basemap, dotCanvas, dotLayer, featureLayer, hourSlider, panel, trial"
+_MAKERS = "basemap, dotCanvas, dotLayer, featureLayer, hourSlider, panel, trial, weekPlayer"
 
 
 class Verbatim(Element):

@@ -2,7 +2,7 @@
 
 // Where the end of a line is tried, in pixels to either side of its place and below it.
 const LEADER_ACROSS = [14, 36, 60, 90, 125, 165], LEADER_DOWN = [0, -28, 28, -64, 64, -110, 110, -170, 170];
-const CALLOUT_HEIGHT_PX = 18;
+const CALLOUT_LINE_PX = 16;
 // A line this long is as bad as words that lie wholly on trips. One that slants counts for more.
 const COSTLY_LEADER_PX = 1500, SLANT_COST = 1.4;
 // The zoom buttons, in the map's top left corner, and the room for the scale and the credits.
@@ -10,13 +10,9 @@ const ZOOM_BUTTONS = { left: 0, top: 0, right: 50, bottom: 80 }, FOOT_PX = 30;
 
 const calloutPen = Object.assign(element("canvas", "").getContext("2d"), { font: "700 12.5px system-ui, sans-serif" });
 
-function calloutText({ properties }) {
-  return `${properties.label} \u00b7 ${properties.callout}`;
-}
-
 // The line and the words, to go inside a mark.
 function calloutElements(feature, { across, down }) {
-  const line = element("span", "plan-leader"), words = element("span", "plan-callout", calloutText(feature));
+  const line = element("span", "plan-leader"), words = element("span", "plan-callout", feature.properties.callout.join("\n"));
   line.style.width = `${Math.hypot(across, down) - DOT_PX / 2}px`;
   line.style.transform = `rotate(${Math.atan2(down, across)}rad) translateX(${DOT_PX / 2}px)`;
   words.style.transform = `translate(${across}px, ${down}px) translate(${across < 0 ? -100 : 0}%, -50%)`;
@@ -31,9 +27,9 @@ function boxesAlong({ x, y }, across, down) {
 
 // The place for a mark's words that covers fewest trips, on a short line that crosses no label.
 function bestCallout({ feature, at }, canvas, taken, labels, view) {
-  const width = calloutPen.measureText(calloutText(feature)).width + 10;
+  const lines = feature.properties.callout, width = Math.max(...lines.map((line) => calloutPen.measureText(line).width)) + 10;
   const choices = LEADER_ACROSS.flatMap((length) => [-1, 1].flatMap((side) => LEADER_DOWN.map((down) => {
-    const box = boxAround({ x: at.x + side * (length + width / 2), y: at.y + down }, width, CALLOUT_HEIGHT_PX);
+    const box = boxAround({ x: at.x + side * (length + width / 2), y: at.y + down }, width, lines.length * CALLOUT_LINE_PX);
     return { across: side * length, down, box, line: boxesAlong(at, side * length, down) };
   })));
   const isInView = ({ left, top, right, bottom }) => left > 0 && top > 0 && right < view.right && bottom < view.bottom - FOOT_PX;

@@ -10,7 +10,7 @@ function unpackFeature({ geometry, ...feature }) {
 const FeatureLayer = L.GeoJSON.extend({
   initialize(state) {
     L.GeoJSON.prototype.initialize.call(this, null, {
-      pointToLayer: (feature, place) => newMark(place),
+      pointToLayer: (feature, place) => (feature.properties.radius ? this.newCircle(feature, place) : newMark(place)),
       style: (feature) => this.styleOf(feature),
       onEachFeature: (feature, layer) => this.byId.set(feature.id, layer),
     });
@@ -51,6 +51,10 @@ const FeatureLayer = L.GeoJSON.extend({
     this.features = features;
   },
 
+  newCircle({ properties }, place) {
+    return L.circleMarker(place, { radius: properties.radius, pane: this.options.pane, className: "plan-circle" });
+  },
+
   styleOf({ style, properties }) {
     const fillColor = properties.fills?.[this.state.colouring];
     return fillColor ? { ...style, fillColor, fillOpacity: FILL_OPACITY } : style;
@@ -59,7 +63,8 @@ const FeatureLayer = L.GeoJSON.extend({
   followColouring() {
     if (this.colouring === this.state.colouring) return;
     this.colouring = this.state.colouring;
-    this.resetStyle();
+    // `resetStyle` would undo the radius that a circle has for the hour.
+    this.eachLayer((layer) => layer.setStyle?.(this.styleOf(layer.feature)));
   },
 
   showLand(isOn) {

@@ -51,7 +51,7 @@ function labelWidth(label) {
 // The marks of the layers that are on, in the order in which they get room, with their pixels.
 function listMarks({ map, featureLayers, allFeatureLayers, chosen }) {
   const marks = allFeatureLayers.filter((layer) => featureLayers.has(layer)).flatMap((layer) => (
-    layer.features.filter(({ geometry }) => geometry.type === "Point").map((feature) => {
+    layer.features.filter(({ geometry, properties }) => geometry.type === "Point" && !properties.radius).map((feature) => {
       const marker = layer.byId.get(feature.id), at = map.latLngToContainerPoint(marker.getLatLng());
       const look = layer.marks[feature.properties.kind] ?? { is_round: true };
       return { feature, marker, at, look, box: boxAround(at, DOT_PX), label: "", isChosen: feature.id === chosen };

@@ -77,7 +77,7 @@ function panel(map, payload, [south, west, north, east], listLayers) {
     Object.assign(state, { colouring: data.colourBy, colourings: data.colourings });
     if (data.creditsOsm) map.attributionControl.addAttribution(OSM_CREDIT);
     addKey(state, frame.querySelector(".map-key"));
-    addDetails(state, side);
+    addDetails(state, side, data.hint);
     if (Object.keys(data.colourings).length > 1) state.choices.append(colourChoices(state, data.colourings));
     state.choices.append(layerChoices(map, listLayers()));
     side.append(views, state.choices, element("p", "plan-note", data.note));
