@@ -11,7 +11,8 @@ _HEAD = """\
 
 <!-- `make docs` writes this page from geodbscan/options/declared.py. -->
 
-`geodbscan plan` takes all of these. `tune` and `compare` take `--out` and those marked †. `diff`
+`geodbscan plan` takes all of these. `tune` and `compare` take `--out` and those marked †.
+`hotspots` takes those too, with the districts, the landmarks, the map and `--scheduler`. `diff`
 takes `--out` and those for the map and for computing. A plan's folder passes on those marked * when
 it is given as `--base`. `--help` lists the dozen that most people need, and
 `--help-all` lists them all.

@@ -37,6 +37,7 @@ _FILES: dict[str, tuple[str, Collection[str], Collection[str]]] = {
             "part-time.csv",
             "events.csv",
             "venues.csv",
+            CHECKSUMS,
         ),
         (),
     ),

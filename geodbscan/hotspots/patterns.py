@@ -3,7 +3,7 @@
 Each pattern has some hours of the week. A place's trips an hour in those are set against its trips
 an hour in the other waking hours, since nearly everywhere is quiet at 4 in the morning. A pattern
 fits if it is clearly busier, by more than chance would make it. Of those that fit, the one with the
-most trips above the others' rate is chosen. If none fits, the place is busy all day.
+most trips an hour is chosen. If none fits, the place is busy all day.
 """
 
 from typing import Any
@@ -18,6 +18,8 @@ _WEEKDAYS, _WEEKEND, _EVERY_DAY = range(5), range(5, 7), range(7)
 _LEAST_RATIO = 1.5
 #: And they hold this share of the place's trips above the others' rate.
 _LEAST_EXTRA_SHARE = 0.1
+#: A place has two peaks, and not only its higher one, if that is under this many times the lower.
+_TWO_PEAKS = 1.6
 #: Several patterns are tried on hundreds of places, so one must be this many errors above.
 _LEAST_ERRORS = 3.5
 #: With fewer records, no pattern could stand out, so "all day" would say nothing.
@@ -69,14 +71,17 @@ def name_patterns(trips: Floats, records: Ints, hours: Floats) -> Any:
     """
     # In these units a count varies as a Poisson count does.
     counts = trips * (records / np.maximum(trips.sum(axis=1), 1e-9))[:, None]
-    extra = np.column_stack([_extra_records(counts, hours, parts) for _, parts in _FORMS])
-    fits = extra.max(axis=1) >= _LEAST_EXTRA_SHARE * records
-    names = np.array([name for name, _ in _FORMS], object)[extra.argmax(axis=1)]
+    rates = np.column_stack([_rate_if_fitting(counts, hours, parts) for _, parts in _FORMS])
+    fits = rates.any(axis=1)
+    names = np.array([name for name, _ in _FORMS], object)[rates.argmax(axis=1)]
     return np.where(records < LEAST_RECORDS, "", np.where(fits, names, ALL_DAY))
 
 
-def _extra_records(counts: Floats, hours: Floats, parts: list[Flags]) -> Floats:
-    """Each place's records in these hours above the other hours' rate, or 0 if they do not fit."""
+def _rate_if_fitting(counts: Floats, hours: Floats, parts: list[Flags]) -> Floats:
+    """Each place's records an hour in these hours, or 0 if they do not stand out from the others.
+
+    Two peaks count as `_TWO_PEAKS` times the lower.
+    """
     others = _WAKING & ~np.any(parts, axis=0)
     if not all(hours[part].sum() for part in (others, *parts)):
         return np.zeros(len(counts))
@@ -89,4 +94,6 @@ def _extra_records(counts: Floats, hours: Floats, parts: list[Flags]) -> Floats:
         error = np.sqrt((inside + outside) * length)
         fits &= (inside >= _LEAST_RATIO * length * outside) & (above >= _LEAST_ERRORS * error)
         extra += above
-    return np.asarray(extra * fits)
+    fits &= extra >= _LEAST_EXTRA_SHARE * counts.sum(axis=1)
+    lowest = np.min([counts @ part / hours[part].sum() for part in parts], axis=0)
+    return np.asarray(fits * lowest * (_TWO_PEAKS if len(parts) > 1 else 1))

@@ -8,8 +8,8 @@ change no level. The level in the last third of the days is set against that in 
 
 The difference is judged by Student's t. Its variance is Poisson's, times how much more the place's
 days vary about their third's level, times (1 + r) / (1 - r) for their correlation r from one day to
-the next. The limit is Bonferroni's, so that with no true trend anywhere, any is found in one input
-out of twenty. The range of each change is as wide as that limit.
+the next. The limit is Bonferroni's, so that with no true trend anywhere, any is found in only one
+input of ten or twenty. The range of each change is as wide as that limit.
 """
 
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from geodbscan._core.arrays import Floats, Ints, Times
+from geodbscan._core.arrays import Flags, Floats, Times
 from geodbscan.trips.filters import weekdays
 
 RISING, FALLING, NEW, GONE, STEADY = TRENDS = "rising", "falling", "new", "gone", "steady"
@@ -106,8 +106,13 @@ def measure_trends(
     # A day tells nothing if the place has no trips on that weekday, or in that third.
     days_told = sum((due > 0).sum(axis=1) for _, due in residuals)
     freedom = np.maximum(days_told * (1 - 7 / len(dates)) - 2, 1)
+    gaps = np.hstack([gaps for gaps, _ in residuals])
+    r = _correlation(gaps, is_told)
+    dispersion = np.maximum((gaps**2).sum(axis=1) / freedom * (1 + r) / (1 - r), 1)
+    records = (before + after) / dispersion
+    # Days that resemble their neighbours say less about the variance too.
+    freedom = np.maximum(freedom * (1 - r**2) / (1 + r**2), 1)
     limit = -stdtrit(freedom, _CHANCE / 2 / max(tested, _LEAST_TESTED))
-    records = (before + after) / _dispersion(np.hstack([gaps for gaps, _ in residuals]), freedom)
     low_share, high_share = _wilson(after / (before + after).clip(1e-9), records.clip(1e-9), limit)
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = after / before * due_before / due_after
@@ -138,12 +143,17 @@ def _residuals(counts: Floats, expected: Floats) -> tuple[Floats, Floats]:
     return (counts - due) / np.sqrt(due.clip(1e-9)), due
 
 
-def _dispersion(gaps: Floats, freedom: Floats | Ints) -> Floats:
-    """By place, how many times a Poisson count's variance the sum of many days has."""
-    squares = (gaps**2).sum(axis=1)
-    correlation = (gaps[:, 1:] * gaps[:, :-1]).sum(axis=1) / squares.clip(1e-9)
-    correlation = correlation.clip(0, _MOST_CORRELATION)
-    return np.asarray(np.maximum(squares / freedom * (1 + correlation) / (1 - correlation), 1))
+def _correlation(gaps: Floats, is_told: Flags) -> Floats:
+    """By place, the correlation of one day's gap with the next day's.
+
+    A few weeks measure it badly, and the places where it comes out low would show false trends. So
+    none is taken to have less than the usual place.
+    """
+    own = (gaps[:, 1:] * gaps[:, :-1]).sum(axis=1) / (gaps**2).sum(axis=1).clip(1e-9)
+    own = np.maximum(own, np.median(own[is_told]) if is_told.any() else 0)
+    # Gaps from a mean of n days have about (1 + 3 r) / n less than their true correlation.
+    days_a_third = gaps.shape[1] / 2
+    return np.asarray((own + (1 + 3 * own) / days_a_third).clip(0, _MOST_CORRELATION))
 
 
 def _wilson(share: Floats, records: Floats, errors: Floats) -> tuple[Floats, Floats]:

@@ -87,7 +87,11 @@ def hotspot_layers(found: HotspotData) -> tuple[Shapes, Shapes]:
     """The hotspots and the part-time ones. The second have their `part` in place of a `pattern`."""
     table, shapes = found.places
     count = found.summary["hotspots"]
-    part_time = table[count:].drop(columns="pattern").reset_index(drop=True)
+    part_time = (
+        table[count:]
+        .drop(columns=["pattern", "stands_out"], errors="ignore")
+        .reset_index(drop=True)
+    )
     return Shapes(table[:count].drop(columns="part"), shapes[:count]), Shapes(
         part_time, shapes[count:]
     )

@@ -245,6 +245,8 @@ class DiffSummary(TypedDict):
 class HotspotSummary(Record):
     """hotspots.json. A key is None where the trips' times cannot tell."""
 
+    #: Where parameters were searched for: how many hotspots are no denser than chance could make.
+    by_chance: int | None
     #: How many hotspots exist in only one part of the week, and how many venues there are.
     part_time: int | None
     venues: int | None

@@ -1,6 +1,5 @@
 """The stages of `hotspots`, which finds them and follows them through time, and places nothing."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -50,8 +49,8 @@ class _Places(NamedTuple):
         The trips by place, from 1, and by time.
     clustering
         The hotspots of all the trips, counted in trips, or None where the places are areas.
-    names
-        The areas' own names.
+    columns
+        More columns for their table, some in place of the usual ones.
     """
 
     centres: Points
@@ -60,7 +59,7 @@ class _Places(NamedTuple):
     demand: Demand
     timeline: Timeline
     clustering: FoundHotspots | None
-    names: Sequence[str] = ()
+    columns: dict[str, Any]
 
 
 def study_hotspots(city: City, request: PlanRequest) -> HotspotData:
@@ -79,14 +78,13 @@ def study_hotspots(city: City, request: PlanRequest) -> HotspotData:
         surges.assign(name=pd.array(name(Points.of(surges), stations=table), "str"))
         for surges in _surges(city)
     )
-    if demand.estimated and demand.estimated["positions"] == ZONES:  # A zone has a name of its own.
-        table["name"] = pd.array(places.names, "str")
     is_part_time = table["part"] != ""
     summary: HotspotSummary = {
         **trips_record(city, prepared, demand, places.clustering),
         "hotspots": int((~is_part_time).sum()),
         "events": len(events) if city.events else None,
         "venues": len(venues) if city.events else None,
+        "by_chance": int((~table["stands_out"]).sum()) if "stands_out" in table else None,
         "part_time": int(is_part_time.sum()) if counts.hours_seen and not demand.areas else None,
         "weeks": trends.count_weeks(outlook.dates_of(counts)),
         "patterns": _tally(table["pattern"][~is_part_time])
@@ -122,13 +120,17 @@ def _hotspots(city: City, prepared: Prepared, demand: CityDemand) -> _Places:
     centres = join_points(found.hotspots.centres, part_time.centres)
     cell_m = choosing.outline_cell_m(found.setting)
     shapes = outline_hotspots(part_time.demand, centres, cell_m, city.workers).shapes
-    in_trips, found = choosing.in_trips(
-        demand, found._replace(demand=part_time.demand), prepared.request
-    )
+    columns = {}
+    # Parameters that were searched for can find clumps in any scatter, which a plan passes over.
+    screening = choosing.screening_for(city, prepared.request, usual)
+    if screening:
+        stands_out = np.isfinite(screening.test.radius_m(found.hotspots.centres))
+        columns["stands_out"] = np.append(stands_out, np.ones(len(part_time.parts), bool))
+    labelled = found._replace(demand=part_time.demand)
+    in_trips, found = choosing.in_trips(demand, labelled, prepared.request)
     timeline = count_by_time(in_trips.demand.outcomes(), _hotspot_of, city.trips.counts)
-    return _Places(
-        centres, shapes, [""] * count + part_time.parts, in_trips.demand, timeline, found
-    )
+    parts = [""] * count + part_time.parts
+    return _Places(centres, shapes, parts, in_trips.demand, timeline, found, columns)
 
 
 def _hotspot_of(outcome: RowResults) -> Ints:
@@ -146,8 +148,12 @@ def _areas(city: City, demand: CityDemand) -> _Places:
     numbers[order] = np.arange(1, len(order) + 1)
     timeline = count_by_time(spread.outcomes(), partial(_area_of, numbers), city.trips.counts)
     centres, shapes = areas.anchors.take(order), areas.shapes[order]
-    names = [areas.names[area] or areas.ids[area] for area in order]
-    return _Places(centres, shapes, [""] * len(order), spread, timeline, None, names)
+    columns = {}
+    if areas.kind == ZONES:
+        zones = pd.DataFrame({"zone": areas.ids, "name": areas.names}, dtype="str").iloc[order]
+        names = zones["name"].where(zones["name"] != "", zones["zone"])
+        columns = {"name": names.array, "zone": zones["zone"].array}
+    return _Places(centres, shapes, [""] * len(order), spread, timeline, None, columns)
 
 
 def _trips_by_area(areas: int, outcome: RowResults) -> Ints:
@@ -178,7 +184,9 @@ def _table(city: City, places: _Places, names: list[str]) -> pd.DataFrame:
     if outlook.has_trends(counts):
         measured = outlook.place_trends(timeline, count, counts).round(3)
         table[["trend", "change", "change_low", "change_high"]] = measured
-    return table.astype(dict.fromkeys(("name", "part", "pattern", "trend"), "str"))
+    return table.astype(dict.fromkeys(("name", "part", "pattern", "trend"), "str")).assign(
+        **places.columns
+    )
 
 
 def _surges(city: City) -> tuple[pd.DataFrame, pd.DataFrame]:

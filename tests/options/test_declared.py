@@ -32,9 +32,9 @@ FLAGS = [
 ]
 
 
-@pytest.mark.parametrize("name", ["plan", "tune", "compare"])
+@pytest.mark.parametrize("name", ["plan", "find_hotspots", "tune", "compare"])
 def test_the_command_and_python_offer_the_same_options(name):
-    command = typer.main.get_command(app).commands[name]
+    command = typer.main.get_command(app).commands[name.removeprefix("find_")]
     function = getattr(geodbscan, name)
     keywords = inspect.signature(function).parameters
     assert {p.name for p in command.params} - {"help_all"} - ONLY_IN_A_TERMINAL == set(

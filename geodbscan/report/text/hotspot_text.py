@@ -46,6 +46,8 @@ def answer(summary: HotspotSummary) -> str:
         return f"The pickups come from {counted(count, noun(summary))}."
     if not count:
         return "These pickups have no hotspot."
+    if summary["by_chance"] == count:
+        return "These pickups have only such clumps as chance would give."
     share = percent(1 - outliers / summary["trips"])
     return (
         f"{counted(count, 'hotspot')} {'holds' if count == 1 else 'hold'} {share} of the pickups."
@@ -63,14 +65,18 @@ def _is(count: int) -> str:
 
 
 def where(summary: HotspotSummary, hotspots: Rows) -> Iterator[str]:
-    """The busiest place."""
+    """The busiest place, and how many could be chance."""
     if hotspots:
         first = hotspots[0]
         yield (
             f"{'The busiest' if len(hotspots) > 1 else 'It'} is {_located(first, summary)}, with "
             f"{counted(first['trips'], 'pickup')}."
         )
-    if len(hotspots) > 20:
+    by_chance = summary["by_chance"]
+    if by_chance:
+        they = "It is" if len(hotspots) == 1 else f"{by_chance:,} of them {_is(by_chance)}"
+        yield f"{they} no denser than chance could make {'it' if by_chance == 1 else 'them'}."
+    elif len(hotspots) > 20:
         share = sum(row["trips"] for row in hotspots[:10]) / summary["trips"]
         yield f"The ten busiest hold {percent(share)} of all pickups."
 

@@ -5,7 +5,7 @@ const LEAST_ROWS_TO_SEARCH = 16;
 
 // Text, or the numbers in a cell, such as a position's two. Null for a cell with nothing to sort by.
 function sortKey(cell, isText) {
-  const text = (cell.firstElementChild?.getAttribute("aria-label") ?? cell.firstChild?.textContent ?? "").trim();
+  const text = (cell.firstElementChild?.dateTime ?? cell.firstElementChild?.getAttribute("aria-label") ?? cell.firstChild?.textContent ?? "").trim();
   if (isText) return text || null;
   const numbers = text.replace(/,(?=\d)/g, "").match(/-?\d+(\.\d+)?/g);
   return numbers?.map((digits) => Number(digits) * (text.endsWith(" km") ? 1000 : 1)) ?? null;

@@ -30,6 +30,7 @@ from geodbscan.trips.filters import DAYS
 
 #: In pixels: the radius of the busiest hotspot's circle, and the least of any.
 _MOST_RADIUS, _LEAST_RADIUS = 16, 2.5
+_RINGS = " An empty one is a hotspot at some hours only."
 _CIRCLE = {"color": "#fff", "weight": 1, "fillColor": UNKNOWN, "fillOpacity": 0.8}
 _PART_TIME_CIRCLE = {"color": style.INK, "weight": 1.2, "fillColor": "#fff", "fillOpacity": 0.7}
 _OUTLINE = {"color": style.INK, "weight": 1, "opacity": 0.7, "fillOpacity": 0}
@@ -78,7 +79,7 @@ def hotspot_map(
         colourings,
         usual_choice(choices) if color_by is None else color_by,
         hint=f"Choose a circle to see that {noun}.",
-        note="A circle's area shows its pickups.",
+        note=f"A circle's area shows its pickups.{_RINGS if shown.part_time else ''}",
         credits_osm=bool(summary["credits"]),
     )
     still = hotspot_still(found, shown, view)
@@ -115,6 +116,7 @@ def _details(row: Mapping[str, Any], noun: str) -> dict[str, Any]:
         ("Only", hotspot_text.part_text(row["part"]))
         if row["part"]
         else ("Pattern", row["pattern"]),
+        ("Beyond chance", "" if row.get("stands_out", True) else "no"),
         ("Trend", row["trend"]),
         ("Change", row["change_text"]),
         ("Its range", row["range_text"]),
@@ -210,5 +212,5 @@ def _week_data(week: Week, has_dates: bool) -> dict[str, Any]:
         "labels": labels,
         "rates": rates,
         "hasRates": has_dates,
-        "mostRadius": 1.5 * _MOST_RADIUS,
+        "mostRadius": 2 * _MOST_RADIUS,
     }

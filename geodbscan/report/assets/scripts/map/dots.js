@@ -64,7 +64,8 @@ const DotCanvas = L.Layer.extend({
       }
       return -1;
     }
-    const isStressed = stressed ? (i) => values[i] >= stressed[0] && values[i] <= stressed[1] : () => false;
+    // In a single hour, a dot's strength says how busy it is.
+    const isStressed = stressed && !this.factorOf ? (i) => values[i] >= stressed[0] && values[i] <= stressed[1] : () => false;
     return { colourOf, isStressed, ramp: isDensity && palette };
   },
 
