@@ -89,7 +89,7 @@ class Hotspots:
         tiles, attribution
             The basemap, as a provider's name, a URL template or "none", and a URL's credit.
         color_by
-            "hotspot", "pattern", "trend" or "density". By default it is by any pattern.
+            "hotspot", "pattern", "trend" or "density". The default suits the trips.
 
         Returns
         -------

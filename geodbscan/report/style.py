@@ -54,6 +54,7 @@ MARKS = {
     "closed": MarkStyle("Stand that closes", PLUM, "#fff", is_round=False, sign="\u00d7"),
     "left": MarkStyle("Stand moves from here", "#fff", PLUM, is_round=False, sign="\u2192"),
     "unserved": MarkStyle("Largest gaps", "#fff", DARK_ORANGE),
+    "hotspot": MarkStyle("The busiest, by number", INK, "#fff"),
     "event": MarkStyle("Event", PLUM, "#fff", is_round=False),
     "venue": MarkStyle("Venue", "#fff", PLUM, is_round=False),
     "added": MarkStyle("Station added", DARK_BLUE, "#fff", sign="+"),

@@ -8,7 +8,7 @@ from geodbscan.hotspots import patterns, trends
 from geodbscan.report import style
 
 #: For the outliers, and for a hotspot with no pattern or trend to show.
-OUTLIERS, UNKNOWN = "#c3c9cf", "#8a949e"
+OUTLIERS, UNKNOWN = "#c3c9cf", "#9aa4ae"
 _PATTERNS = {
     "morning": "#E69F00",
     "daytime": "#009E73",
@@ -16,12 +16,12 @@ _PATTERNS = {
     "morning and evening": "#D55E00",
     "nightlife": "#4b2991",
     "weekend": "#CC79A7",
-    patterns.ALL_DAY: "#56606b",
+    patterns.ALL_DAY: style.INK,
 }
 _TRENDS = {
     trends.NEW: style.DARK_BLUE,
     trends.RISING: "#3b9be0",
-    trends.STEADY: "#56606b",
+    trends.STEADY: "#48525d",
     trends.FALLING: "#f0863c",
     trends.GONE: style.DARK_ORANGE,
 }
@@ -60,8 +60,11 @@ def hotspot_colours(rows: Sequence[dict[str, Any]], noun: str) -> dict[str, Colo
 
 
 def usual_choice(choices: dict[str, Colours]) -> str:
-    """The colouring that a map opens with."""
-    return "pattern" if "pattern" in choices else "hotspot"
+    """The colouring that a map opens with: the first of these that tells any hotspots apart."""
+    telling = (
+        name for name in ("pattern", "trend") if name in choices and len(choices[name].key) > 1
+    )
+    return next(telling, "hotspot")
 
 
 def _by_word(label: str, title: str, words: list[str], colours: dict[str, str]) -> Colours:

@@ -53,7 +53,7 @@ def hotspot_map(
     found, shown, basemap
         The hotspots, what a page may show of them, and the tiles to draw them over.
     color_by
-        The colouring to open with. With None it is by pattern, or else by hotspot.
+        The colouring to open with. With None it is the `usual_choice`.
 
     Returns
     -------

@@ -23,9 +23,8 @@ def hotspot_still(found: HotspotData, shown: ShownHotspots, view: style.View) ->
     noun = hotspot_text.noun(found.summary)
     choices = hotspot_colours(shown.hotspots, noun)
     colours = choices[usual_choice(choices)]
-    busiest = style.MarkStyle(f"The busiest {noun}s", style.INK, "#fff")
     groups = [
-        (noun, _marks(busiest, "", shown.hotspots[:_NUMBERED_HOTSPOTS])),
+        (noun, _marks(style.MARKS["hotspot"], "", shown.hotspots[:_NUMBERED_HOTSPOTS])),
         ("event", _marks(style.MARKS["event"], "E", shown.events[:_MARKED_SURGES])),
         ("venue", _marks(style.MARKS["venue"], "V", shown.venues[:_MARKED_SURGES])),
     ]
