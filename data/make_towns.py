@@ -20,8 +20,8 @@ def main() -> None:
         (
             countries[town["countrycode"]],
             town["name"],
-            round(town["latitude"], 2),
-            round(town["longitude"], 2),
+            round(town["latitude"], 3),
+            round(town["longitude"], 3),
             round(town["population"] / 1000),
         )
         for town in geonames.get_cities().values()

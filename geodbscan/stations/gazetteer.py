@@ -29,7 +29,7 @@ from geodbscan.stations.name_forms import DISTRICT, LANDMARK, STAND, TOWN, Offse
 from geodbscan.walking.names import PlaceNamer
 
 #: How much farther off than it is each kind of thing counts. Stands' names are often long, and a
-#: listed town's middle is known only to about 600 m.
+#: listed town's middle is only a matter of convention.
 _HANDICAP_M = {LANDMARK: 0, DISTRICT: 300, STAND: 800, TOWN: 1800}
 #: Offsets are measured from positions that are rounded as a page's are, to about 10 m, so that a
 #: name tells nothing that the page does not.
