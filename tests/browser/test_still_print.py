@@ -17,7 +17,7 @@ def pages_of(page):
 
 def test_with_150_stations_no_text_covers_another(browser, tmp_path):
     random = np.random.default_rng(0)
-    trips = frame(np.vstack([random.normal(0, sd_m, (4000, 2)) for sd_m in (1500, 6000)]))
+    trips = frame(np.vstack([random.normal(0, sd_m, (4000, 2)) for sd_m in (1200, 2400)]))
     geodbscan.plan(trips, stations=150).save(tmp_path, tiles="none")
     page = Visit(browser, tmp_path / "report.html", fail=".").page
     page.emulate_media(media="print")

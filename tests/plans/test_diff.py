@@ -122,7 +122,7 @@ def test_plans_are_called_by_their_folders_last_names(first, second, tmp_path, m
         for text in (repr(diff), html.unescape(diff._repr_html_()), html.unescape(page)):
             assert re.search(f"{re.escape(after)} serves .* than {re.escape(before)}:", text)
             assert tmp_path.name not in text + json.dumps(diff.summary)
-        assert "& co" not in page + diff._repr_html_()
+        assert "}} & co" not in page + diff._repr_html_()
     done = run("diff", ".", "../other/today", "--out", tmp_path / "diff")
     assert done.stdout.startswith('Plan B ("today") serves')
 

@@ -69,7 +69,7 @@ def test_every_closing_stand_and_listed_gap_is_on_a_map(spread_plan, tmp_path):
 
 def test_the_key_has_a_title_and_only_what_is_on_the_map(spread_plan, tmp_path):
     markup = still_html(spread_plan, tmp_path)
-    assert "Who has a stand within a 300 m walk?" in markup
+    assert "Who has a station within a 300 m walk?" in markup
     for meaning in ("Served today", "Added by this plan", "Still left out", "Stand that closes"):
         assert meaning in markup
     assert "Lost by this plan" not in markup
