@@ -87,5 +87,5 @@ def test_it_fits_a_phone_and_prints(browser, path):
     pages = PdfReader(io.BytesIO(page.pdf(prefer_css_page_size=True))).pages
     text = " ".join(" ".join(one.extract_text().split()) for one in pages)
     assert len(pages) <= 5
-    assert all(words in text for words in ("When each hotspot is busy", "Venues", "E1"))
+    assert all(words in text for words in ("The hotspots", "Its week", "Venues", "E1"))
     assert "Play" not in text
