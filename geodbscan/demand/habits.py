@@ -72,11 +72,26 @@ def measure_habits(
     """
     hour_sums, day_sums = zip(*rows.each(partial(_sums, weights, place_of), _STEP), strict=True)
     day_keys, day_records = sum_parts(day_sums)
-    place = day_keys >> _DAY_BITS
-    active_days = np.bincount(place, minlength=places)
-    records_per_day = tally(place, day_records, places) / np.maximum(active_days, 1)
-
     by_hour = tally(*sum_parts(hour_sums), places * 24).reshape(places, 24)
+    return judge_habits(by_hour, day_keys >> _DAY_BITS, day_records)
+
+
+def judge_habits(by_hour: Ints, place_of_day: Ints, day_records: Ints) -> Habits:
+    """Judge some places by their counts.
+
+    Parameters
+    ----------
+    by_hour
+        The records by place and hour of the day.
+    place_of_day, day_records
+        For each pair of a place and a date on which it has records: the place, and how many.
+
+    Returns
+    -------
+    Habits
+    """
+    active_days = np.bincount(place_of_day, minlength=len(by_hour))
+    records_per_day = tally(place_of_day, day_records, len(by_hour)) / np.maximum(active_days, 1)
     timed_records = by_hour.sum(axis=1)
     # Both counts take each pair in both orders.
     pairs = np.maximum(timed_records * (timed_records - 1), 1)

@@ -16,6 +16,7 @@ from geodbscan.demand.named_periods import NamedPeriod, parse_periods
 from geodbscan.evaluation.time.privacy import (
     LEAST_PLACE_RECORDS,
     TimeCounts,
+    could_be_one_household,
     place_hour,
     time_counts,
 )
@@ -60,8 +61,8 @@ def place_times(
 ) -> tuple[Ints, Flags]:
     """Count each place's trips in some slots of time, as far as they may be shown.
 
-    All of a place's times are withheld if it has few records, or if leaving out only the slot of a
-    habit would leave a gap that gives it away.
+    All of a place's times are withheld if it could be one household, or if leaving out only the
+    slot of a habit would leave a gap that gives it away.
 
     Parameters
     ----------
@@ -86,7 +87,7 @@ def place_times(
     totals = time_counts(timeline, itemgetter("place"), places)
     gap_tells = counts.shows_habit & (counts.records - counts.door_records >= _TELLING_GAP_RECORDS)
     gap_tells[0] = False  # Those trips lie anywhere, so a gap in them points to no place.
-    may_show = (totals.records >= LEAST_PLACE_RECORDS) & ~gap_tells.any(axis=1)
+    may_show = ~could_be_one_household(timeline, places) & ~gap_tells.any(axis=1)
     trips = np.where(may_show[:, None], counts.shown, 0)
     # A place whose trips have no hours may still show its days, if its total passes the rule.
     is_shown = np.where(counts.trips.any(axis=1), trips.any(axis=1), may_show & totals.may_show)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from geodbscan._core.arrays import Flags, Ints, largest_by_group, sum_by_key, tally
+from geodbscan.demand.habits import judge_habits
 from geodbscan.evaluation.time.timeline import Timeline
 
 #: A count must hold this many records besides those of its busiest door. The same number from one
@@ -84,6 +85,20 @@ def time_counts(
     keys, by_door = sum_by_key(group_and_door, at_doors["records"].to_numpy())
     door_records = largest_by_group(keys >> 32, by_door, groups)
     return TimeCounts(*(sums[1:].reshape(shape) for sums in (trips, records, door_records)))
+
+
+def could_be_one_household(timeline: Timeline, places: int) -> Flags:
+    """Which of so many places could be one household that was not found as a door.
+
+    Such a place has few records, or else a trip or two a day at the same times. GPS may scatter
+    those too widely for a door.
+    """
+    table = timeline.counts
+    by_hour = tally(place_hour(table) + 1, table["records"].to_numpy(), places * 24 + 1)[1:]
+    by_day = table.groupby(["place", "date"], as_index=False)["records"].sum()
+    habits = judge_habits(by_hour.reshape(places, 24), *by_day[["place", "records"]].to_numpy().T)
+    is_thin = tally(table["place"], table["records"], places) < LEAST_PLACE_RECORDS
+    return np.asarray(is_thin | (habits.keeps_hours & (habits.records_per_day > 0)))
 
 
 def place_hour(table: pd.DataFrame) -> Ints:
