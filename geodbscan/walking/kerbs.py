@@ -147,6 +147,12 @@ class Kerbs:
         step = self.under(sites)
         return np.where(step >= 0, self.free_m(step).max(axis=1), np.nan)
 
+    def stretches(self, sites: Points) -> Ints:
+        """A number for the free stretch that `room_m` measures at each site, or -1 for none."""
+        step = self.under(sites)
+        side = self.free_m(step).argmax(axis=1)
+        return np.where(step >= 0, 2 * self.start[step, side] + side, -1)
+
     def under(self, stations: Points) -> Ints:
         """The step that each station stands on, or -1 for one that is on no free kerb."""
         return self.nearest(stations, STEP_M)

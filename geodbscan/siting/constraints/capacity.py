@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from geodbscan._core.arrays import Floats
+from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import NO_POINTS, Points, distance_m, join_points
 from geodbscan.evaluation.bays.capacity import (
     StationCells,
@@ -85,6 +85,7 @@ class CapacityConstraint(Constraint):
             new = slice(space.stands, None)
             kerb_m = space.rules.kerbs.room_m(space.sites.points.take(new))
             bays[new] = np.minimum(self.sizing.limits(bays[new]), kerb_m // BAY_M)
+        self._rank_m = bays * BAY_M
         #: The taxis an hour that each station can take, and the cells in its reach once known.
         self._room = self.sizing.room(np.append(bays, space.fixed_bays))
         self._reach: dict[int, StationCells] = {}
@@ -139,6 +140,7 @@ class CapacityConstraint(Constraint):
         sites, walking = self._space.sites.points, self._space.rules.walking
         apart_m = distance_m(sites, self._points.take(np.array([full])))
         near = np.flatnonzero(search.free & (apart_m < _SECOND_WITHIN_WALKS * walking.walk_m))
+        near = near[self._have_own_kerb(near, search.chosen)]
         cells = self._pairs([full]).cell
         cells = cells[left_over[cells] > 0]
         overflowing = self._taxis._replace(points=self._taxis.points.take(cells))
@@ -149,6 +151,21 @@ class CapacityConstraint(Constraint):
             return None
         near = near[could_take >= _NEARLY_AS_MUCH * could_take.max()]
         return int(near[np.argmax(search.gains()[near])])
+
+    def _have_own_kerb(self, sites: Ints, chosen: list[int]) -> Flags:
+        """Which sites' bays would need none of the kerb that an open station's may take."""
+        kerbs, points = self._space.rules.kerbs, self._space.sites.points
+        is_clear = np.ones(len(sites), bool)
+        if not kerbs:
+            return is_clear
+        places = points.take(sites)
+        stretch, stretch_m = kerbs.stretches(places), kerbs.room_m(places)
+        new = np.array([site for site in chosen if site >= self._space.stands], int)
+        for station, taken in zip(new, kerbs.stretches(points.take(new)), strict=True):
+            both_m = self._rank_m[sites] + self._rank_m[station]
+            apart_m = distance_m(places, points.take(np.array([station])))
+            is_clear &= (stretch != taken) | ((both_m <= stretch_m) & (apart_m >= both_m / 2))
+        return is_clear
 
     def _swap_in(
         self, search: Search, site: int, full: int, hours: list[int], overflow: float
