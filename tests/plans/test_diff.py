@@ -114,7 +114,7 @@ def test_plans_are_called_by_their_folders_last_names(first, second, tmp_path, m
     for a, b, before, after in (
         (".", "../{{ 7*7 }} & co/", 'plan "today"', 'Plan "{{ 7*7 }} & co"'),
         (opened, "../other/today", 'plan A ("today")', 'Plan B ("today")'),
-        (opened, opened.edit(drop=[1]), 'plan "today"', "Plan B"),
+        (opened, opened.edit(drop=[1]), 'plan A ("today")', "Plan B"),
     ):
         diff = geodbscan.diff(a, b)
         diff.save(tmp_path / "diff")

@@ -20,9 +20,9 @@ def walk_text(summary: DiffSummary | Rescoring) -> str:
 def names(summary: DiffSummary) -> tuple[str, str]:
     """What a sentence calls the plan before and the plan after: by folder, or else by letter."""
     first, second = (_shown(summary["names"][side] or "") for side in ("before", "after"))
-    if first and first == second:
-        return f'plan A ("{first}")', f'plan B ("{second}")'
-    return f'plan "{first}"' if first else "plan A", f'plan "{second}"' if second else "plan B"
+    if first and second and first != second:
+        return f'plan "{first}"', f'plan "{second}"'
+    return "plan A" + f' ("{first}")' * bool(first), "plan B" + f' ("{second}")' * bool(second)
 
 
 def _shown(name: str) -> str:

@@ -4,6 +4,7 @@ The scripts read these properties of a feature:
 
     kind        of a point: its mark among `style.MARKS`
     radius      or, for a circle in place of a mark, its radius in pixels
+    noun        what to call a circle, in counting those out of view
     label       the text in its mark, when there is room. Earlier features get room first.
     label_zoom  the zoom from which it may have that label
     callout     lines of words to set beside a point, in place of a label
@@ -29,6 +30,8 @@ from geodbscan.report.maps.live.plugin import Plugin
 Feature: TypeAlias = dict[str, Any]
 #: From this zoom on, a stand that stays as it is may show its number.
 CLOSE_ZOOM = 15
+#: Outlines have no fill of their own, so one that a user gives them needs an opacity too.
+_CHOSEN_FILL_OPACITY = 0.7
 
 
 def mark_style(feature: Feature) -> dict[str, Any]:
@@ -44,6 +47,7 @@ class FeatureLayer(Plugin, folium.GeoJson):
 
     As in any `folium.GeoJson`, `data` has the features and `style_function` gives each its style.
     A point's `fillColor` is that of its mark, and its `color` that of the mark's edge and label.
+    What a user's function leaves out stays as it was.
 
     Parameters
     ----------
@@ -65,17 +69,26 @@ class FeatureLayer(Plugin, folium.GeoJson):
         level: str = "over",
     ) -> None:
         super().__init__({"type": "FeatureCollection", "features": features}, name=name, show=show)
-        self.style_function, self.level = style_function, level
+        self.style_function = self._own_style = style_function
+        self.level = level
+
+    def _styled(self, feature: Feature) -> Feature:
+        """The feature with its `style`. A user's fill takes the place of every colouring's."""
+        chosen = self.style_function(feature)
+        is_filled = self.style_function is not self._own_style and "fillColor" in chosen
+        properties = feature["properties"] | ({"fills": {}} if is_filled else {})
+        shows_fill = {"fill": True, "fillOpacity": _CHOSEN_FILL_OPACITY} if is_filled else {}
+        style = self._own_style(feature) | shows_fill | chosen
+        return {**feature, "properties": properties, "style": style}
 
     def contents(self) -> dict[str, Any]:
         features = [
             {
-                **feature,
+                **self._styled(feature),
                 "geometry": {
                     "type": feature["geometry"]["type"],
                     "coordinates": packed_coordinates(feature["geometry"]["coordinates"]),
                 },
-                "style": self.style_function(feature),
             }
             for feature in self.data["features"]
         ]

@@ -7,6 +7,7 @@ from typing import Any
 import folium
 from folium.map import Layer
 
+from geodbscan.errors import InputError
 from geodbscan.report import templates
 from geodbscan.report.maps.basemap import SCRIPTS, Basemap
 from geodbscan.report.maps.live.dots import DotCanvas
@@ -77,6 +78,8 @@ class LiveMap(folium.Map):
 
     def remove(self, name: str) -> None:
         """Take the layer of this name off the map."""
+        if name not in self.layers:
+            raise InputError(f"The map has no layer {name!r}. It has {', '.join(self.layers)}.")
         key = self.layers[name].get_name()
         del self._children[key]
         # A map that has been shown before still has the layer's script.

@@ -48,21 +48,28 @@ const DotCanvas = L.Layer.extend({
     return { "plan:paint": this.draw };
   },
 
-  // How to colour the dots now. A layer with a colour of its own lies over the others.
+  // A function that gives the layer that draws a dot, if any. One with a colour of its own comes first.
+  layerFinder() {
+    const layers = [...this.state.dotLayers].sort((a, b) => Boolean(b.colour) - Boolean(a.colour)).map((layer) => ({
+      cells: this.columns[layer.column],
+      bits: sum(layer.values.map((value) => 1 << value)),
+      colour: layer.colour ? packColour(layer.colour) : null,
+    }));
+    return (i) => {
+      for (const layer of layers) if (layer.bits & (1 << layer.cells[i])) return layer;
+      return null;
+    };
+  },
+
+  // How to colour the dots now.
   look() {
     const { column, colours, stressed } = this.colourings[this.state.colouring] ?? Object.values(this.colourings)[0];
     if (!column) return { colourOf: () => -1 };
     const palette = colours.map(packColour), isDensity = column === "trips", values = this.columns[column];
-    const layers = [...this.state.dotLayers].sort((a, b) => Boolean(b.colour) - Boolean(a.colour)).map((layer) => ({
-      cells: this.columns[layer.column],
-      bits: sum(layer.values.map((value) => 1 << value)),
-      colour: layer.colour && packColour(layer.colour),
-    }));
+    const layerOf = this.layerFinder();
     function colourOf(i) {
-      for (const { cells, bits, colour } of layers) {
-        if (bits & (1 << cells[i])) return colour ?? (isDensity ? 0 : palette[values[i]] ?? palette.at(-1));
-      }
-      return -1;
+      const layer = layerOf(i);
+      return layer ? layer.colour ?? (isDensity ? 0 : palette[values[i]] ?? palette.at(-1)) : -1;
     }
     // In a single hour, a dot's strength says how busy it is.
     const isStressed = stressed && !this.factorOf ? (i) => values[i] >= stressed[0] && values[i] <= stressed[1] : () => false;
@@ -108,11 +115,11 @@ const DotCanvas = L.Layer.extend({
     return tried && ink / 255 / tried;
   },
 
-  // The trips whose value in a column lies between two, inclusive.
-  tripsWith(column, [low, high]) {
+  // The trips whose value in a column lies between two, inclusive, among the dots that count.
+  tripsWith(column, [low, high], counts = () => true) {
     const cells = this.columns[column], { count, trips } = this.dots;
     let total = 0;
-    for (let i = 0; i < count; i++) if (cells[i] >= low && cells[i] <= high) total += trips[i];
+    for (let i = 0; i < count; i++) if (cells[i] >= low && cells[i] <= high && counts(i)) total += trips[i];
     return total;
   },
 });

@@ -12,13 +12,12 @@ function swatch(colours) {
   return patch;
 }
 
-// A line is left out if no trip has its colour, or if its layer is off or has a colour of its own.
+// A line counts the trips that are drawn in its colour, and is left out if there are none.
 function colourRows({ canvas, dotLayers }, { column, key }) {
-  const layers = [...dotLayers], plain = layers.filter(({ colour }) => !colour);
-  const isDrawn = ([low, high]) => plain.some((layer) => layer.column !== column || layer.values.some((value) => value >= low && value <= high));
+  const layers = [...dotLayers], layerOf = canvas?.layerFinder();
   const rows = key.map(({ label, colours, values }) => {
     if (!values) return keyRow(swatch(colours), label, null);
-    const trips = canvas && isDrawn(values) && canvas.tripsWith(column, values);
+    const trips = canvas?.tripsWith(column, values, (i) => layerOf(i)?.colour === null);
     return trips && keyRow(swatch(colours), label, trips);
   });
   const ownRows = layers.filter(({ colour }) => colour && canvas && column && column !== "trips").map((layer) => {

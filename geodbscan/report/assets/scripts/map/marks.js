@@ -107,5 +107,4 @@ function arrangeMarks(state) {
     marker.setZIndexOffset(isChosen ? 3000 : label ? 2000 : look.is_round ? 1000 : 0);
   }
   state.marks = inView.filter(({ isHidden }) => !isHidden);
-  state.beyondView = all.filter((mark) => !overlap(mark.box, view) && mark.feature.properties.station);
 }

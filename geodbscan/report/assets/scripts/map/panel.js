@@ -18,15 +18,21 @@ function keepSized(map, bounds) {
   }).observe(map.getContainer());
 }
 
-// Buttons that lead to the stations out of sight, and back to the first view.
+// The stations or hotspots of the layers that are on.
+function mainPlaces({ featureLayers }) {
+  const features = [...featureLayers].flatMap((layer) => layer.features);
+  return features.filter(({ geometry, properties }) => geometry.type === "Point" && (properties.station || properties.radius));
+}
+
+// Buttons that lead to the stations or hotspots out of sight, and back to the first view.
 function viewButtons(state, bounds) {
   const { map } = state, first = { centre: map.getCenter(), zoom: map.getZoom() };
-  const stations = () => [...state.marks, ...state.beyondView].filter(({ feature }) => feature.properties.station);
-  const showAll = button("", () => showBounds(map, L.latLngBounds(stations().map(({ marker }) => marker.getLatLng())).extend(bounds), 20));
+  const showAll = button("", () => showBounds(map, L.latLngBounds(mainPlaces(state).map(placeOf)).extend(bounds), 20));
   const back = button("First view", () => showBounds(map, bounds));
   map.on("plan:arrange", () => {
-    const beyond = state.beyondView.length;
-    Object.assign(showAll, { hidden: !beyond, textContent: `Show ${counted(beyond, "station")} out of view` });
+    const view = map.getBounds(), beyond = mainPlaces(state).filter((feature) => !view.contains(placeOf(feature)));
+    const noun = beyond[0]?.properties.noun ?? "station";
+    Object.assign(showAll, { hidden: !beyond.length, textContent: `Show ${counted(beyond.length, noun)} out of view` });
     back.hidden = map.getZoom() === first.zoom && map.latLngToContainerPoint(first.centre).distanceTo(map.getSize().divideBy(2)) < 3;
   });
   return element("div", "plan-views", showAll, back);

@@ -14,9 +14,8 @@ class MapState {
   // The id of the feature whose details show.
   chosen = null;
   canvas = null;
-  // The marks that can be seen, and the stations that are out of view. See marks.js.
+  // The marks that can be seen. See marks.js.
   marks = [];
-  beyondView = [];
   // The layers that are switched on.
   dotLayers = new Set();
   featureLayers = new Set();

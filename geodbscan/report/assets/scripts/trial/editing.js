@@ -97,9 +97,15 @@ class Editor {
     if (!slot) return [];
     const remove = () => {
       this.steps.add({ slot });
-      this.state.map.getContainer().focus({ preventScroll: true });
+      this.turnToMap();
     };
     return [button("Move", () => this.askPlace(slot)), button("Remove", remove)];
+  }
+
+  // On a phone a station's buttons lie under the map, and the words on what happens lie above it.
+  turnToMap() {
+    this.state.map.getContainer().focus({ preventScroll: true });
+    this.page.bar.scrollIntoView({ block: "nearest" });
   }
 
   // The next click on the map places the station in this slot.
@@ -110,7 +116,7 @@ class Editor {
       this.steps.add(placing(slot, place));
     };
     container.classList.add("plan-placing");
-    container.focus();
+    this.turnToMap();
     page.cancel.hidden = false;
     page.status.textContent = PLACING_HINT;
     state.arrange();
