@@ -15,6 +15,7 @@ from geodbscan.inputs.sources import Source
 from geodbscan.options.declared import (
     HotspotOptions,
     Layer,
+    StudyFindOptions,
     StudyHotspotOptions,
     StudyOptions,
     StudyPlanOptions,
@@ -123,7 +124,7 @@ class Study:
         return made_plan(self._city, self._resolve({**options, "base": stations}), clusters=False)
 
     @public
-    def hotspots(self, **options: Unpack[StudyHotspotOptions]) -> Hotspots:
+    def hotspots(self, **options: Unpack[StudyFindOptions]) -> Hotspots:
         """As `geodbscan.find_hotspots`. It takes no account of stands or excluded areas.
 
         Parameters

@@ -1,6 +1,7 @@
 """Say where and when events and venues surge, from the rows that they take up."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ _USUAL_TAIL_SHARE = 0.1
 _MOST_USUAL_HOURS = 12
 #: A night belongs to the day before until this hour.
 _DAY_STARTS = pd.Timedelta(hours=4)
-_HOUR = pd.Timedelta(hours=1)
+_HOUR, _DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
 _PLACE_TYPES = {"lat": "float64", "lon": "float64"}
 _TRIP_TYPES = {"trips": "int64", "usual_trips": "int64"}
 _TIME = "datetime64[s]"
@@ -40,14 +41,15 @@ def event_table(rows: Parts[Rows], events: Surges | None) -> pd.DataFrame:
     DataFrame
         A row for each, with the most extra trips first: `lat` and `lon`, the `start` of its first
         hour and the `end` of its last, its `trips` between those, and the `usual_trips` there then.
+        A trip with a date and no hour counts as lasting all of that day.
     """
     described = []
     for _, trips in _by_surge(rows, events):
-        day_extra = trips.groupby(_day_of(trips))["extra"].transform("sum")
+        day_extra = trips.groupby("day")["extra"].transform("sum")
         main = trips[day_extra >= _MAIN_DAY_SHARE * day_extra.max()]
-        first, last = _middle_span(main["hour"], main["extra"], _TAIL_SHARE)
-        during = trips[trips["hour"].between(first, last)]
-        described.append({**_place_and_trips(during), "start": first, "end": last + _HOUR})
+        start, end = _middle_span(main["start"], main["end"], main["extra"], _TAIL_SHARE)
+        during = trips[trips["start"].between(start, end, inclusive="left")]
+        described.append({**_place_and_trips(during), "start": start, "end": end})
     return _ranked(described, EVENT_TYPES)
 
 
@@ -63,45 +65,56 @@ def venue_table(rows: Parts[Rows], venues: Surges | None) -> pd.DataFrame:
     """
     described = []
     for _, trips in _by_surge(rows, venues):
-        day = _day_of(trips)
-        first, last = _middle_span(trips["hour"] - day, trips["extra"], _USUAL_TAIL_SHARE)
-        hours = f"{first // _HOUR % 24:02}:00-{(last // _HOUR + 1) % 24:02}:00"
-        if last - first >= _MOST_USUAL_HOURS * _HOUR:
+        day = trips["day"]
+        start, end = _middle_span(
+            trips["start"] - day, trips["end"] - day, trips["extra"], _USUAL_TAIL_SHARE
+        )
+        hours = f"{start // _HOUR % 24:02}:00-{end // _HOUR % 24:02}:00"
+        if end - start > _MOST_USUAL_HOURS * _HOUR:
             hours = ""
         days = {"days": day.nunique(), "first": day.min(), "last": day.max(), "hours": hours}
         described.append({**_place_and_trips(trips), **days})
     return _ranked(described, VENUE_TYPES)
 
 
-def _day_of(trips: pd.DataFrame) -> pd.Series:
-    return (trips["hour"] - _DAY_STARTS).dt.normalize()
-
-
 def _sums(surges: Surges, rows: Rows) -> pd.DataFrame:
     """One part's trips by key, hour and small cell. They are whole, so parts add up exactly."""
     found, key = surges.find(rows)
-    hour = rows.time[found].astype("datetime64[h]").astype(_TIME)
-    cell = cell_ids(rows.points.take(found), _CELL_M)
-    table = pd.DataFrame({"key": key, "hour": hour, "cell": cell, "trips": rows.weight[found]})
-    return table.astype({"trips": "int64"}).groupby(["key", "hour", "cell"]).sum()
+    groups = {
+        "key": key,
+        "start": rows.time[found].astype("datetime64[h]").astype(_TIME),
+        "has_hour": rows.hour[found] >= 0,
+        "cell": cell_ids(rows.points.take(found), _CELL_M),
+    }
+    table = pd.DataFrame({**groups, "trips": rows.weight[found].astype(np.int64)})
+    return table.groupby(list(groups)).sum()
 
 
 def _by_surge(rows: Parts[Rows], surges: Surges | None) -> list[tuple[int, pd.DataFrame]]:
-    """For each surge, its `trips` and the `extra` ones among them, by `hour` and small `cell`."""
+    """For each surge, its `trips` and the `extra` ones among them, by small `cell` and by hour.
+
+    Each hour has its `start`, its `end` and the `day` that it belongs to.
+    """
     if surges is None or not surges.size:
         return []
     parts = pd.concat(rows.each(partial(_sums, surges), STEP))
     table = parts.groupby(parts.index.names).sum().reset_index()
+    start, has_hour = table["start"], table["has_hour"]
+    table["end"] = (start + _HOUR).where(has_hour, start + _DAY)
+    table["day"] = (start - _DAY_STARTS).where(has_hour, start).dt.normalize()
     key: Ints = table["key"].to_numpy()
     table["extra"] = table["trips"] * (1 - surges.usual_share[key]).clip(0)
     return [pair for pair in table.groupby(surges.surge[key]) if pair[1]["extra"].any()]
 
 
-def _middle_span(times: pd.Series, weights: pd.Series, tail_share: float) -> pd.Series:
-    """The first and the last of some times, once a share of the weight is cut from each end."""
-    order = np.argsort(times.to_numpy(), kind="stable")
+def _middle_span(
+    starts: pd.Series, ends: pd.Series, weights: pd.Series, tail_share: float
+) -> tuple[Any, Any]:
+    """The start and the end of some hours, once a share of the weight is cut from each end."""
+    order = np.argsort(starts.to_numpy(), kind="stable")
     shares = weights.iloc[order].cumsum() / weights.sum()
-    return times.iloc[order[np.searchsorted(shares, [tail_share, 1 - tail_share])]]
+    first, last = order[np.searchsorted(shares, [tail_share, 1 - tail_share])]
+    return starts.iloc[first], ends.iloc[last]
 
 
 def _place_and_trips(trips: pd.DataFrame) -> dict[str, float]:

@@ -16,6 +16,7 @@ from geodbscan._core.sphere import chord_within
 from geodbscan.demand.surges import (
     DAY_SLOTS,
     TOUCHING_M,
+    Calendar,
     Places,
     SlotCounts,
     Surges,
@@ -42,9 +43,10 @@ class _Venue(NamedTuple):
 
 def find_venues(counted: SlotCounts) -> Surges:
     """The venues in some counts, each as one numbered surge that takes up all its busy slots."""
-    found = [venue for places in counted.busy_places() for venue in _venues(places)]
+    calendar = counted.calendar
+    found = [venue for places in counted.busy_places() for venue in _venues(places, calendar)]
     if not found:
-        return Surges(0, counted.calendar)
+        return Surges(0, calendar)
     found.sort(key=lambda venue: (-venue.excess, venue.cell))
     middles = np.array([venue.cell for venue in found])
     vectors = counted.tree.data[middles]
@@ -53,10 +55,10 @@ def find_venues(counted: SlotCounts) -> Surges:
         if is_kept[index]:
             is_kept[[other for other in near if other > index]] = False
     slots = [found[index].slots for index in np.flatnonzero(is_kept)]
-    return Surges(len(slots), counted.calendar, *counted.usual_shares(middles[is_kept], slots))
+    return Surges(len(slots), calendar, *counted.usual_shares(middles[is_kept], slots))
 
 
-def _venues(places: Places) -> Iterator[_Venue]:
+def _venues(places: Places, calendar: Calendar) -> Iterator[_Venue]:
     """Those of some places that surge again and again."""
     day_of_slot = np.maximum(np.arange(places.counts.shape[1]) - _FIRST_SLOT, 0) // DAY_SLOTS
     first_slots = np.flatnonzero(np.diff(day_of_slot, prepend=-1))
@@ -66,11 +68,16 @@ def _venues(places: Places) -> Iterator[_Venue]:
     )
     surges = is_beyond_chance(records, usual, slots)
     extra = np.add.reduceat(places.counts - places.expected, first_slots, axis=1)
+    # A day that the input leaves out, or has only the end of a night of, is not a quiet one.
+    covered_slots = np.add.reduceat(calendar.covered.ravel(), first_slots, dtype=int)
+    covered_days = np.flatnonzero(2 * covered_slots >= covered_slots.max())
     for place in np.flatnonzero(surges.sum(axis=1) >= _LEAST_SPELLS):
         days = np.flatnonzero(surges[place])
-        spells = 1 + (np.diff(days) > _QUIET_DAYS).sum()
+        among_covered = np.searchsorted(covered_days, days)
+        if 1 + (np.diff(among_covered) > _QUIET_DAYS).sum() < _LEAST_SPELLS:
+            continue
         excess = (records - usual)[place, days]
-        between = np.median(extra[place, days[0] : days[-1] + 1])
-        if spells >= _LEAST_SPELLS and between <= _MOST_BETWEEN * np.median(excess):
+        between = extra[place, covered_days[among_covered[0] : among_covered[-1] + 1]]
+        if np.median(between) <= _MOST_BETWEEN * np.median(excess):
             own_slots = np.flatnonzero(places.is_high[place] & surges[place, day_of_slot])
             yield _Venue(places.middles[place], own_slots, excess.sum())

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import betainc, gammainc
 
-from geodbscan._core.arrays import Floats, weighted_quantile
+from geodbscan._core.arrays import Flags, Floats, weighted_quantile
 from geodbscan._core.compiled import kernel
 from geodbscan._core.sphere import EARTH_RADIUS_M, Points, chord_to_m, local_axes
 from geodbscan._core.workers import ONE_THREAD
@@ -84,6 +84,28 @@ class SignificanceTest:
         Floats
             The disc's radius for each centre, or infinity if it stands out in none.
         """
+        over_ring, over_quiet, over_even = self._chances(centres)
+        chance = np.maximum(np.minimum(over_ring, over_quiet), over_even)
+        return self._smallest_m(chance < self._allowed_chance * leniency)
+
+    def are_peaks(self, centres: Points) -> Flags:
+        """Which centres, given from the busiest down, stand out from their own surroundings.
+
+        It is not enough to lie in a busy district, or to have a busier centre in the disc.
+        """
+        over_ring, _, over_even = self._chances(centres)
+        radius_m = self._smallest_m(np.maximum(over_ring, over_even) < self._allowed_chance)
+        vectors, is_peak = centres.vectors(), np.isfinite(radius_m)
+        peaks = np.flatnonzero(is_peak)
+        in_disc = KDTree(vectors).query_ball_point(vectors[peaks], radius_m[peaks] / EARTH_RADIUS_M)
+        is_peak[peaks] = [min(near) == peak for peak, near in zip(peaks, in_disc, strict=True)]
+        return np.asarray(is_peak)
+
+    def _smallest_m(self, stands_out: Flags) -> Floats:
+        return np.asarray(np.where(stands_out, self._radii_m[_DISC], np.inf).min(axis=1))
+
+    def _chances(self, centres: Points) -> tuple[Floats, Floats, Floats]:
+        """By centre and disc: the chance of its trips, given its ring, quiet parts and the town."""
         trips = np.zeros((centres.size, len(_RADII), _SECTORS))
         _count_around(self._tree, local_axes(centres), self._radii_m / EARTH_RADIUS_M, trips)
         within = trips.cumsum(axis=1)
@@ -97,11 +119,7 @@ class SignificanceTest:
         over_ring = betainc(disc, ring + 1, 1 / (1 + ring_area))
         over_ring[disc * ring_area <= ring * _LEAST_CONTRAST] = 1
         # The Poisson chances of so many in a quiet part of town, and in an even town.
-        over_quiet = gammainc(disc, self._quiet_trips)
-        over_even = gammainc(disc, self._even_trips)
-        chance = np.maximum(np.minimum(over_ring, over_quiet), over_even)
-        stands_out = chance < self._allowed_chance * leniency
-        return np.asarray(np.where(stands_out, self._radii_m[_DISC], np.inf).min(axis=1))
+        return over_ring, gammainc(disc, self._quiet_trips), gammainc(disc, self._even_trips)
 
 
 def _densities(sample: Spots, walk_m: float) -> tuple[float, float]:

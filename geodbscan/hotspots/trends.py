@@ -10,12 +10,15 @@ The difference is judged by Student's t. Its variance is Poisson's, times how mu
 days vary about their third's level, times (1 + r) / (1 - r) for their correlation r from one day to
 the next. The limit is Bonferroni's, so that with no true trend anywhere, any is found in only one
 input of ten or twenty. The range of each change is as wide as that limit.
+
+Two things are kept from passing for the place's usual variation. A burst of a few days is put back
+to its usual level. And where it plainly opens or closes within a third, that third has two levels.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import stdtrit, xlogy
 
 from geodbscan._core.arrays import Flags, Floats, Times
 from geodbscan.trips.filters import weekdays
@@ -34,15 +37,21 @@ _LEAST_RATIO = 1.2
 _ABSENT_SHARE = 0.12
 #: A higher correlation is that of a step within a third, and not of chance.
 _MOST_CORRELATION = 0.6
+#: A level that has changed so many times over is not called steady, however unsure that is.
+_MOST_STEADY_RATIO = 1.5
+#: A lasting level holds for this many days. Fewer, with so many times its trips, are a burst.
+_LASTING_DAYS, _BURST_TIMES = 7, 3
+#: A plain step changes the level so many times over, and takes this share off the days' variance.
+_STEP_TIMES, _STEP_SHARE = 2.5, 0.5
 
 
 class Trends(NamedTuple):
-    """Each place's trend, which is "" where it has too few records. The rest is then NaN.
+    """Each place's trend, and the size of its change, which is NaN where it has too few records.
 
     Attributes
     ----------
     trend
-        One of `TRENDS`.
+        One of `TRENDS`. It is "" with too few records, or for a large change that may be chance.
     change, low, high
         As 0.25 for a level that has risen by a quarter, and the ends of its range. They are
         infinite where the early level could be 0.
@@ -95,20 +104,26 @@ def measure_trends(
     -------
     Trends
     """
-    counts = trips / trips_per_record[:, None]
+    counts = _without_bursts(trips / trips_per_record[:, None], dates)
     expected = expected_trips(counts, city, dates)
     early, late = thirds(len(dates))
     before, after = (counts[:, days].sum(axis=1) for days in (early, late))
     due_before, due_after = (expected[:, days].sum(axis=1).clip(1e-9) for days in (early, late))
-    residuals = [_residuals(counts[:, days], expected[:, days]) for days in (early, late)]
+    grows = after * due_before > before * due_after
+    residuals = [
+        _residuals(counts[:, early], expected[:, early], grows),
+        # Read from the last day back, the late third's own step goes the other way.
+        _residuals(counts[:, late][:, ::-1], expected[:, late][:, ::-1], ~grows),
+    ]
     is_told = before + after >= _LEAST_RECORDS
 
     # A day tells nothing if the place has no trips on that weekday, or in that third.
     days_told = sum((due > 0).sum(axis=1) for _, due in residuals)
     freedom = np.maximum(days_told * (1 - 7 / len(dates)) - 2, 1)
     gaps = np.hstack([gaps for gaps, _ in residuals])
-    r = _correlation(gaps, is_told)
-    dispersion = np.maximum((gaps**2).sum(axis=1) / freedom * (1 + r) / (1 - r), 1)
+    daily = (gaps**2).sum(axis=1) / freedom
+    r = _correlation(gaps, 1 - 1 / np.maximum(daily, 1), is_told)
+    dispersion = np.maximum(daily * (1 + r) / (1 - r), 1)
     records = (before + after) / dispersion
     # Days that resemble their neighbours say less about the variance too.
     freedom = np.maximum(freedom * (1 - r**2) / (1 + r**2), 1)
@@ -128,29 +143,60 @@ def measure_trends(
     )
     is_new = rises & (first_level < _ABSENT_SHARE * after / due_after)
     is_gone = falls & (last_level < _ABSENT_SHARE * before / due_before)
+    is_steady = (ratio < _MOST_STEADY_RATIO) & (ratio > 1 / _MOST_STEADY_RATIO)
     trend = np.select(
-        [~is_told, is_new, is_gone, rises, falls], ["", NEW, GONE, RISING, FALLING], STEADY
+        [~is_told, is_new, is_gone, rises, falls, is_steady],
+        ["", NEW, GONE, RISING, FALLING, STEADY],
+        "",
     )
     return Trends(
         trend.astype(object), *np.where(is_told, np.array([ratio, low, high]) - 1, np.nan)
     )
 
 
-def _residuals(counts: Floats, expected: Floats) -> tuple[Floats, Floats]:
-    """Each day's gap from its place's level on these days, in Poisson errors, and what was due."""
-    level = counts.sum(axis=1, keepdims=True) / expected.sum(axis=1, keepdims=True).clip(1e-9)
-    due = level * expected
-    return (counts - due) / np.sqrt(due.clip(1e-9)), due
+def _without_bursts(counts: Floats, dates: Times) -> Floats:
+    """Counts by place and date, with each day of a short burst at the median of its weekday."""
+    lasting = np.sort(counts, axis=1)[:, -min(_LASTING_DAYS, len(dates)), None]
+    usual, weekday = np.empty_like(counts), weekdays(dates)
+    for day in np.unique(weekday):
+        usual[:, weekday == day] = np.median(counts[:, weekday == day], axis=1, keepdims=True)
+    is_burst = counts > _BURST_TIMES * np.maximum(np.maximum(lasting, usual), 1)
+    return np.where(is_burst, usual, counts)
 
 
-def _correlation(gaps: Floats, is_told: Flags) -> Floats:
+def _residuals(counts: Floats, expected: Floats, may_step_up: Flags) -> tuple[Floats, Floats]:
+    """Each day's gap from its place's level on these days, in Poisson errors, and what was due.
+
+    A place has two levels if it has a plain step. That must be up where it `may_step_up` and down
+    elsewhere, so that the step is part of its change, and not the end of a long event.
+    """
+    first_counts, first_due = counts.cumsum(axis=1), expected.cumsum(axis=1)
+    rest_counts, rest_due = first_counts[:, -1:] - first_counts, first_due[:, -1:] - first_due
+    first, rest = first_counts / first_due.clip(1e-9), rest_counts / rest_due.clip(1e-9)
+    # The likeliest day for a step, by Poisson's likelihood.
+    step = (xlogy(first_counts, first) + xlogy(rest_counts, rest)).argmax(axis=1, keepdims=True)
+    before, after = (np.take_along_axis(level, step, axis=1) for level in (first, rest))
+    stepped = np.where(np.arange(counts.shape[1]) <= step, before, after) * expected
+    level = first[:, -1:] * expected
+    stepped_gaps, gaps = ((counts - due) / np.sqrt(due.clip(1e-9)) for due in (stepped, level))
+    is_large = np.where(
+        may_step_up[:, None], after > _STEP_TIMES * before, before > _STEP_TIMES * after
+    )
+    left, whole = ((one**2).sum(axis=1, keepdims=True) for one in (stepped_gaps, gaps))
+    is_plain = is_large & (left <= (1 - _STEP_SHARE) * whole)
+    return np.where(is_plain, stepped_gaps, gaps), np.where(is_plain, stepped, level)
+
+
+def _correlation(gaps: Floats, beyond_poisson: Floats, is_told: Flags) -> Floats:
     """By place, the correlation of one day's gap with the next day's.
 
-    A few weeks measure it badly, and the places where it comes out low would show false trends. So
-    none is taken to have less than the usual place.
+    Only the share of a place's variance that is `beyond_poisson` can last from day to day. A few
+    weeks measure it badly, and the places where it comes out low would show false trends. So in
+    none is that share taken to last less than in all of them together.
     """
     own = (gaps[:, 1:] * gaps[:, :-1]).sum(axis=1) / (gaps**2).sum(axis=1).clip(1e-9)
-    own = np.maximum(own, np.median(own[is_told]) if is_told.any() else 0)
+    lasting = own[is_told].sum() / max(beyond_poisson[is_told].sum(), 1)
+    own = np.maximum(own, lasting * beyond_poisson)
     # Gaps from a mean of n days have about (1 + 3 r) / n less than their true correlation.
     days_a_third = gaps.shape[1] / 2
     return np.asarray((own + (1 + 3 * own) / days_a_third).clip(0, _MOST_CORRELATION))

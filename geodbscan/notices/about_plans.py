@@ -97,7 +97,7 @@ def new_on_falling_demand(stations: list[int], gone: list[int]) -> Words:
     finding = f"Demand is falling, against the city as a whole, at {new} ({_stations(stations)})."
     if gone:
         finding += f" At {_stations(gone)} it has all but gone."
-    return finding, "Find out why before building there, or plan from the later weeks with --from."
+    return finding, "Find out why before building there, or give --from to plan on later weeks."
 
 
 def gain_far_from_stands(share: float, stations: list[int], distance_m: float) -> Words:

@@ -244,6 +244,11 @@ class SitingOptions(TypedDict, total=False):
     holdout: Annotated[bool, Option("--no-holdout", kinds.SWITCH, SITING,
         "With --no-holdout, the plan is not made again from the earlier days and scored on the "
         "later ones.", True)]
+
+
+class MethodOption(TypedDict, total=False):
+    """The kind of clustering, for the calls that do not try each."""
+
     method: Annotated[str, Option("--method", kinds.choice("dbscan", "hdbscan"), HOTSPOTS,
         "How hotspots are found.", "dbscan", inherited=True)]
 
@@ -316,7 +321,7 @@ class HotspotOptions(ScoreOptions, WalkOption, ClusteringOptions, total=False):
     """What `tune` and `compare` take."""
 
 
-class FindHotspotsOptions(HotspotOptions, NamingOptions, total=False):
+class FindHotspotsOptions(HotspotOptions, MethodOption, NamingOptions, total=False):
     """What `find_hotspots` takes."""
 
 
@@ -325,15 +330,19 @@ class StudyOptions(CityOptions, ScoreOptions, WalkOption, total=False):
 
 
 class StudyHotspotOptions(DemandOptions, WalkOption, ClusteringOptions, total=False):
-    """What `Study.hotspots`, `Study.tune` and `Study.compare` take."""
+    """What `Study.tune` and `Study.compare` take."""
+
+
+class StudyFindOptions(StudyHotspotOptions, MethodOption, total=False):
+    """What `Study.hotspots` takes."""
 
 
 class StudyScoreOptions(CityOptions, MeasureOptions, DemandOptions, WalkOption, total=False):
     """What `Study.score` takes."""
 
 
-class StudyPlanOptions(SitingOptions, StudyScoreOptions, EditOptions, ClusteringOptions,
-                       total=False):
+class StudyPlanOptions(SitingOptions, StudyScoreOptions, EditOptions, MethodOption,
+                       ClusteringOptions, total=False):
     """What `Study.plan` takes."""
 
 

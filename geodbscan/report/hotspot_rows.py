@@ -55,7 +55,7 @@ class ShownHotspots(NamedTuple):
         A row of the table for each, as far as a page has room. Each also has its `week` as an image
         and its `chart` as an SVG path. Those, its `pattern` and its `trend` are "" if withheld.
     events, venues
-        The rows of their tables, each with its `number`.
+        The rows of their tables, each with its `number`. An event has its ends as text too.
     week
         None if the trips have no hours.
     withheld
@@ -88,11 +88,13 @@ def shown_hotspots(found: HotspotData) -> ShownHotspots:
         row |= hotspot_text.change_texts(row)
     # Where one door has most of the trips, even their dates would tell of it.
     most_surges = 0 if found.summary["one_door"] else MOST_STATIONS
-    has_times = bool(found.counts.hours_seen) or bool(len(found.counts.by_date))
+    has_hours = bool(found.counts.hours_seen)
+    has_times = has_hours or bool(len(found.counts.by_date))
+    events = _rounded(found.events[:most_surges])
     return ShownHotspots(
         hotspots=[row for row in rows if not row["part"]],
         part_time=[row for row in rows if row["part"] and may_show[row["hotspot"]]],
-        events=_rounded(found.events[:most_surges]),
+        events=[row | hotspot_text.event_ends(row, has_hours) for row in events],
         venues=_rounded(found.venues[:most_surges]),
         week=week,
         withheld=int((~may_show[1:]).sum()) if has_times else 0,

@@ -121,10 +121,10 @@ def _hotspots(city: City, prepared: Prepared, demand: CityDemand) -> _Places:
     cell_m = choosing.outline_cell_m(found.setting)
     shapes = outline_hotspots(part_time.demand, centres, cell_m, city.workers).shapes
     columns = {}
-    # Parameters that were searched for can find clumps in any scatter, which a plan passes over.
+    # Parameters that were searched for can find clumps in any scatter.
     screening = choosing.screening_for(city, prepared.request, usual)
     if screening:
-        stands_out = np.isfinite(screening.test.radius_m(found.hotspots.centres))
+        stands_out = screening.test.are_peaks(found.hotspots.centres)
         columns["stands_out"] = np.append(stands_out, np.ones(len(part_time.parts), bool))
     labelled = found._replace(demand=part_time.demand)
     in_trips, found = choosing.in_trips(demand, labelled, prepared.request)

@@ -108,8 +108,50 @@ def test_steady_places_whose_days_vary_widely_seldom_show_a_trend(correlation):
             noise[:, day] += correlation * noise[:, day - 1]
         counts = random.poisson(random.uniform(2, 100, (300, 1)) * np.exp(noise)).astype(float)
         told = trends.measure_trends(counts, np.ones(300), counts.sum(axis=0), dates, 300)
-        false_alarms += (told.trend != "steady").any()
+        false_alarms += np.isin(told.trend, ["rising", "falling", "new", "gone"]).any()
     assert false_alarms <= 4
+
+
+def test_a_late_opening_or_closing_is_a_trend_and_a_festival_is_none():
+    day = np.arange(84)
+    courses = [
+        ("gone", 25 * (day < 70)),
+        ("new", 60 * (day >= 77)),
+        ("rising", 25 + 50 * (day >= 70)),
+        ("steady", 10 + 300 * ((day >= 5) & (day < 9))),
+        ("", 300 * ((day >= 75) & (day < 79))),
+        ("", 10 + 300 * ((day >= 56) & (day < 66))),
+    ]
+    counts = np.random.default_rng(0).poisson([rates for _, rates in courses]).astype(float)
+    dates, city = np.datetime64("2016-04-04") + day, np.full(84, 9000.0)
+    told = trends.measure_trends(counts, np.ones(len(counts)), city, dates, len(counts))
+    assert told.trend.tolist() == [trend for trend, _ in courses]
+    assert abs(told.change[3]) < 0.2
+
+
+def test_dates_without_hours_get_no_hours(trips, tmp_path):
+    dated = trips.assign(time=trips["time"].dt.strftime("%Y-%m-%d"))
+    found = geodbscan.find_hotspots(dated, eps_m=30, min_samples=250)
+    event, venue = row_at(found.events, FESTIVAL), row_at(found.venues, STADIUM)
+    assert [event["start"], event["end"]] == pd.to_datetime(["2016-05-07", "2016-05-08"]).tolist()
+    assert (venue["hours"], venue["last"]) == ("", MONDAY + pd.Timedelta(days=MATCH_DAYS[-1]))
+    assert (
+        re.findall(r">([^<]*2016[^<]*)</time>", page_of(found, tmp_path))[:2]
+        == ["Sat 7 May 2016"] * 2
+    )
+
+
+def test_days_that_are_filtered_out_make_no_venue_of_a_place_that_closes():
+    rates = {(1, 0): 4 * waking(HOURS) * (WEEK < 4), (1000, 0): 4 * waking(HOURS)}
+    found = geodbscan.find_hotspots(trips_at(rates, background=8), days="sat,sun", **DENSE)
+    assert len(found.venues) == 0
+
+
+def test_hdbscan_finds_the_same_trends(trips):
+    found = geodbscan.find_hotspots(trips, method="hdbscan", min_samples=250)
+    assert found.summary["method"] == "hdbscan"
+    for place, (trend, _) in COURSES.items():
+        assert found.hotspots["trend"][metres(found.hotspots, at(place)).argmin()] == trend
 
 
 def test_each_pattern_is_named():
@@ -216,10 +258,18 @@ def test_an_even_scatter_has_no_hotspot_to_speak_of(tmp_path):
     assert "These pickups have no hotspot." in page_of(tiny, tmp_path / "b")
 
 
-def test_the_page_says_nothing_of_when_one_household_travels(trips, tmp_path):
+def test_in_a_town_that_is_busiest_in_its_middle_only_a_real_place_stands_out():
+    town = np.random.default_rng(0).normal(0, 1500, (12_000, 2))
+    found = geodbscan.find_hotspots(frame(np.vstack([town, blobs((900, 0, 80))]))).hotspots
+    assert len(found) > 20
+    assert metres(found[found["stands_out"]], at((900, 0))).round(-2).tolist() == [[0]]
+
+
+@pytest.mark.parametrize("gps_m", [2, 15, 25])
+def test_the_page_says_nothing_of_when_one_household_travels(trips, tmp_path, gps_m):
     days = pd.bdate_range(MONDAY, periods=45)
-    home = frame(blobs((4200, 4200, 45), spread_m=2), time=days + pd.Timedelta("7h"))
-    found = geodbscan.find_hotspots(pd.concat([trips, home]), eps_m=10, min_samples=30)
+    home = frame(blobs((4200, 4200, 45), spread_m=gps_m), time=days + pd.Timedelta("7h"))
+    found = geodbscan.find_hotspots(pd.concat([trips, home]), eps_m=60, min_samples=30)
     row = row_at(found.hotspots, (4200, 4200))
     assert row["pattern"] == "morning"
     page = page_of(found, tmp_path)
@@ -228,7 +278,7 @@ def test_the_page_says_nothing_of_when_one_household_travels(trips, tmp_path):
     packed = map_contents(page)
     assert not any(packed["weekPlayer"]["rates"][row["hotspot"]])
     feature = packed["Hotspots"]["features"][row["hotspot"] - 1]["properties"]
-    assert (feature["facts"], feature["week"]) == ([["Pickups", "45"]], "")
+    assert (feature["facts"], feature["week"]) == ([["Pickups", str(row["trips"])]], "")
     assert feature["fills"]["pattern"] == feature["fills"]["trend"]
     assert not re.search(r"40\.7\d{4}", re.sub(r'base64,[^"]*|"[\w+/=]{99,}"', "", page))
 

@@ -70,7 +70,7 @@ def usual_choice(choices: dict[str, Colours]) -> str:
 def _by_word(label: str, title: str, words: list[str], colours: dict[str, str]) -> Colours:
     counts, colours = Counter(words), colours | {"": UNKNOWN}
     key = [
-        (colour, f"{word.capitalize() or 'Too few trips to say'} ({counts[word]:,})")
+        (colour, f"{word.capitalize() or 'Not known'} ({counts[word]:,})")
         for word, colour in colours.items()
         if counts[word]
     ]

@@ -75,7 +75,8 @@ def where(summary: HotspotSummary, hotspots: Rows) -> Iterator[str]:
     by_chance = summary["by_chance"]
     if by_chance:
         they = "It is" if len(hotspots) == 1 else f"{by_chance:,} of them {_is(by_chance)}"
-        yield f"{they} no denser than chance could make {'it' if by_chance == 1 else 'them'}."
+        their = "its" if by_chance == 1 else "their"
+        yield f"{they} no denser than {their} surroundings, except by chance."
     elif len(hotspots) > 20:
         share = sum(row["trips"] for row in hotspots[:10]) / summary["trips"]
         yield f"The ten busiest hold {percent(share)} of all pickups."
@@ -88,9 +89,11 @@ def when(summary: HotspotSummary, hotspots: Rows, part_time: Rows) -> Iterator[s
         return
     counts = Counter(row["pattern"] for row in hotspots if row["pattern"])
     if counts:
-        (pattern, most), *others = counts.most_common(_MOST_PATTERNS_NAMED)
+        (pattern, most), *others = named = counts.most_common(_MOST_PATTERNS_NAMED)
         said = [f"{counted(most, noun(summary))} {_is(most)} busy {_WHEN[pattern]}"]
-        yield f"{listed(said + [f'{count:,} {_WHEN[name]}' for name, count in others])}."
+        said += [f"{count:,} {_WHEN[name]}" for name, count in others]
+        rest = counts.total() - sum(count for _, count in named)
+        yield f"{listed(said + [f'{rest:,} at other times'] * (rest > 0))}."
     elif hotspots:
         yield f"No {noun(summary)} has enough trips to say when it is busy."
     if part_time:
@@ -122,6 +125,9 @@ def changing(summary: HotspotSummary, hotspots: Rows) -> Iterator[str]:
     """How many places have each trend, and the largest change."""
     if summary["trends"] is None:
         yield why_no_trends(summary)
+        return
+    if not any(row["trend"] for row in hotspots):
+        yield f"No {noun(summary)} has enough trips to show a trend."
         return
     changed = changed_rows(hotspots)
     if not changed:
@@ -179,9 +185,14 @@ def days_text(first: pd.Timestamp, last: pd.Timestamp) -> str:
     return period_text({"first": f"{first:%Y-%m-%d}", "last": f"{last:%Y-%m-%d}"})
 
 
-def hour_text(time: pd.Timestamp) -> str:
-    """As in "Thu 8 May 2014, 13:00"."""
-    return f"{time:%a} {time.day} {time:%b %Y, %H:%M}"
+def event_ends(event: Mapping[str, Any], has_hours: bool) -> dict[str, str]:
+    """An event's `start_text` and `end_text`, as in "Thu 8 May 2014, 13:00" or without the hour."""
+
+    def text(time: pd.Timestamp) -> str:
+        return f"{time:%a} {time.day} {time:%b %Y}" + f", {time:%H:%M}" * has_hours
+
+    last = event["end"] if has_hours else event["end"] - pd.Timedelta(days=1)
+    return {"start_text": text(event["start"]), "end_text": text(last)}
 
 
 def event_days(event: Mapping[str, Any]) -> str:

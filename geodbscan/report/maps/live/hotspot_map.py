@@ -78,7 +78,7 @@ def hotspot_map(
         view,
         colourings,
         usual_choice(choices) if color_by is None else color_by,
-        hint=f"Choose a circle to see that {noun}.",
+        hint=f"Choose a circle to see that {noun}." if shown.hotspots else "",
         note=f"A circle's area shows its pickups.{_RINGS if shown.part_time else ''}",
         credits_osm=bool(summary["credits"]),
     )
@@ -123,6 +123,7 @@ def _details(row: Mapping[str, Any], noun: str) -> dict[str, Any]:
     ]
     return {
         "hotspot": row["hotspot"],
+        "noun": noun,
         "trips": row["trips"],
         "title": f"{'Part-time hotspot' if row['part'] else noun.title()} {row['hotspot']}",
         "name": row["name"],
@@ -179,13 +180,10 @@ def _surge(kind: str, row: dict[str, Any], view: style.View, facts: list[Any]) -
 
 
 def _events(shown: ShownHotspots, view: style.View) -> list[Feature]:
-    def hours(row: dict[str, Any]) -> list[tuple[str, str]]:
-        return [
-            ("From", hotspot_text.hour_text(row["start"])),
-            ("To", hotspot_text.hour_text(row["end"])),
-        ]
-
-    return [_surge("event", row, view, hours(row)) for row in shown.events]
+    return [
+        _surge("event", row, view, [("From", row["start_text"]), ("To", row["end_text"])])
+        for row in shown.events
+    ]
 
 
 def _venues(shown: ShownHotspots, view: style.View) -> list[Feature]:
