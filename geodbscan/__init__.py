@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from geodbscan.api.study import Study
     from geodbscan.api.trips import read_trips
     from geodbscan.api.tuning import Comparison, Tuning, compare, tune
-    from geodbscan.hotspots.dbscan.estimator import GeoDBSCAN
+    from geodbscan.hotspots.dbscan.estimator import GeoDBSCAN, SpaceTimeDBSCAN
 
 __all__ = [
     "Comparison",
@@ -20,6 +20,7 @@ __all__ = [
     "GeoDBSCAN",
     "InputError",
     "Plan",
+    "SpaceTimeDBSCAN",
     "Study",
     "Tuning",
     "compare",
@@ -37,7 +38,7 @@ _HOMES = {
     "api.study": ("Study",),
     "api.tuning": ("Comparison", "Tuning", "compare", "tune"),
     "api.trips": ("read_trips",),
-    "hotspots.dbscan.estimator": ("GeoDBSCAN",),
+    "hotspots.dbscan.estimator": ("GeoDBSCAN", "SpaceTimeDBSCAN"),
 }
 
 

@@ -3,7 +3,7 @@
 Left to itself, the compiler does not vectorise loops as short as a leaf of the ball tree. A row
 from `load` has `LANES` numbers. It takes `+`, `-` and `*`, with another row or a plain number on
 the right. Doubles round just as plain ones do; in single precision a product may be fused with a
-sum. `<=` and `==` give *bits*: an integer whose bit k answers for lane k.
+sum. `<=`, `>=` and `==` give *bits*: an integer whose bit k answers for lane k.
 
 The code is LLVM's portable vector code, so it runs on any processor. It works in kernels only.
 
@@ -238,4 +238,5 @@ _define_operator(operator.add, "add")
 _define_operator(operator.sub, "sub")
 _define_operator(operator.mul, "mul")
 _define_operator(operator.le, "<=", compares=True)
+_define_operator(operator.ge, ">=", compares=True)
 _define_operator(operator.eq, "==", compares=True)

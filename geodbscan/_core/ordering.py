@@ -62,6 +62,12 @@ def _frame_around(south: float, north: float, west: float, east: float) -> _Fram
     return _Frame(float(south), float(west), float(steps), float(steps * shrink))
 
 
+def refuse_too_many(count: int) -> None:
+    """Raise InputError if so many points could not be numbered."""
+    if count > MAX_POINTS:
+        raise InputError(f"One process takes up to {MAX_POINTS:,} points. Use a Dask cluster.")
+
+
 def z_order(points: Points, workers: Workers, room: Floats | None = None) -> ZOrder:
     """Sort points by their key on the curve, then by latitude, then by longitude.
 
@@ -84,8 +90,7 @@ def z_order(points: Points, workers: Workers, room: Floats | None = None) -> ZOr
         If there are over `MAX_POINTS`.
     """
     count = points.size
-    if count > MAX_POINTS:
-        raise InputError(f"One process takes up to {MAX_POINTS:,} points. Use a Dask cluster.")
+    refuse_too_many(count)
     lat, lon, key_room = (np.empty(count) for _ in range(3)) if room is None else room
     keys = key_room.view(np.int64)
     rows = np.empty(count, np.int32)

@@ -102,8 +102,13 @@ def vector_sums(points: Points, weights: Ints, group: Ints, groups: int) -> Ints
     Ints
         Of shape (groups, 6): the high halves of x, y and z, and then the low halves.
     """
+    return sum_vectors(points.vectors(), weights, group, groups)
+
+
+def sum_vectors(vectors: Floats, weights: Ints, group: Ints, groups: int) -> Ints:
+    """`vector_sums` of positions that are unit vectors already, of shape (n, 3)."""
     sums = np.zeros((groups, 6), np.int64)
-    _add_halves(points.vectors(), weights.astype(np.int64), group.astype(np.int64), sums)
+    _add_halves(vectors, weights.astype(np.int64), group.astype(np.int64), sums)
     return sums
 
 
@@ -117,7 +122,7 @@ def _add_halves(vectors: Floats, weights: Ints, group: Ints, sums: Ints) -> None
             sums[group[i], axis + 3] += (whole & ((1 << _HALF_BITS) - 1)) * weights[i]
 
 
-def centroids(sums: Ints) -> Points:
+def centroids(sums: Ints | Floats) -> Points:
     """Each group's mean position, from its row of `vector_sums`. Rounded to about 0.1 mm."""
     lat, lon = from_vectors(sums[:, :3] * _HALF_SCALE + sums[:, 3:])
     return Points(lat.round(9), lon.round(9))

@@ -1,1 +1,1 @@
-"""Exact haversine DBSCAN on a ball tree, and its scikit-learn estimator."""
+"""Exact haversine DBSCAN on a ball tree, with or without time, and its scikit-learn estimators."""

@@ -30,7 +30,20 @@ from geodbscan._core.lanes import (
 )
 from geodbscan._core.workers import Workers
 from geodbscan.hotspots.dbscan.leaves import Leaf, load_leaf, roughly_within, within
-from geodbscan.hotspots.dbscan.tree import MAX_DEPTH, PAD, BallTree, to_centre_squared
+from geodbscan.hotspots.dbscan.time_limit import (
+    TimeLimit,
+    leaf_in_time_of_node,
+    leaf_in_time_of_point,
+    node_width,
+    nodes_in_time,
+)
+from geodbscan.hotspots.dbscan.tree import (
+    MAX_DEPTH,
+    PAD,
+    BallTree,
+    position,
+    to_centre_squared,
+)
 
 
 class _Scratch(NamedTuple):
@@ -61,13 +74,15 @@ class _Scratch(NamedTuple):
     spare: Ints
 
 
-def find_cores(tree: BallTree, reach: float, needed: int, workers: Workers) -> Ints:
+def find_cores(
+    tree: BallTree, reach: float, limit: TimeLimit | None, needed: int, workers: Workers
+) -> Ints:
     """Find the core points.
 
     Parameters
     ----------
-    reach
-        eps, as a chord.
+    reach, limit
+        eps as a chord, and the limit in time if there is one.
     needed
         The weight that a core has within `reach`, counting its own.
 
@@ -93,7 +108,7 @@ def find_cores(tree: BallTree, reach: float, needed: int, workers: Workers) -> I
                 short=np.empty(LANES, np.int64),
                 spare=np.empty(LANES, np.int64),
             )
-            done = _mark_cores(tree, top, reach, needed, scratch, cores)
+            done = _mark_cores(tree, top, reach, limit, needed, scratch, cores)
             room *= 2
 
     workers.map(mark, tree.branches.tolist())
@@ -102,7 +117,13 @@ def find_cores(tree: BallTree, reach: float, needed: int, workers: Workers) -> I
 
 @kernel
 def _mark_cores(
-    tree: BallTree, top: int, reach: float, needed: int, scratch: _Scratch, cores: Ints
+    tree: BallTree,
+    top: int,
+    reach: float,
+    limit: TimeLimit | None,
+    needed: int,
+    scratch: _Scratch,
+    cores: Ints,
 ) -> bool:
     """Fill in `cores` under the node `top`. Returns False if `scratch.lists` is too short."""
     after, lists, pending = tree.after, scratch.lists, scratch.pending
@@ -115,7 +136,7 @@ def _mark_cores(
         if end + len(after) >= len(lists):
             return False
         missing, undecided, filled = _narrow(
-            tree, node, reach, pending[depth, 3], scratch, begin, end
+            tree, node, reach, limit, pending[depth, 3], scratch, begin, end
         )
         if missing <= 0:
             for below in range(node, as_int64(after[node])):
@@ -126,9 +147,9 @@ def _mark_cores(
         elif after[node] == node + 1:
             points = load_leaf(tree, node)
             leaves, unsettled = _count_balls(
-                tree, points, reach, missing, undecided, scratch, end, filled
+                tree, points, reach, limit, missing, undecided, scratch, end, filled
             )
-            cores[node] = _count_points(tree, points, reach, unsettled, scratch, leaves)
+            cores[node] = _count_points(tree, points, reach, limit, unsettled, scratch, leaves)
         else:
             for child in (as_int64(after[node + 1]), node + 1):
                 pending[depth, 0], pending[depth, 1] = child, end
@@ -139,7 +160,14 @@ def _mark_cores(
 
 @inlined
 def _narrow(
-    tree: BallTree, query: int, reach: float, missing: int, scratch: _Scratch, begin: int, end: int
+    tree: BallTree,
+    query: int,
+    reach: float,
+    limit: TimeLimit | None,
+    missing: int,
+    scratch: _Scratch,
+    begin: int,
+    end: int,
 ) -> tuple[int, int, int]:
     """Test the nodes in lists[begin:end] against the node `query`, opening those wider than it.
 
@@ -149,6 +177,7 @@ def _narrow(
     """
     ball, after, lists, queue = tree.ball, tree.after, scratch.lists, scratch.queue
     x, y, z, radius = ball[query, 0], ball[query, 1], ball[query, 2], ball[query, 3]
+    width = node_width(ball, limit, query)
     for slot in range(end - begin):
         queue[slot] = lists[np.uint32(begin + slot)]
     head, tail = 0, end - begin
@@ -162,10 +191,12 @@ def _narrow(
         head += 1
         apart = to_centre_squared(ball, node, x, y, z)
         slack = radius + PAD + ball[node, 3]
-        inside = apart <= (reach - slack) * abs(reach - slack)
-        crossed = (apart <= (reach + slack) * (reach + slack)) ^ inside
+        all_in_time, any_in_time = nodes_in_time(limit, query, node)
+        inside = (apart <= (reach - slack) * abs(reach - slack)) & all_in_time
+        touched = (apart <= (reach + slack) * (reach + slack)) & any_in_time
+        crossed = touched ^ inside
         has_children = after[node] != node + 1
-        opened = crossed & has_children & (ball[node, 3] > radius)
+        opened = crossed & has_children & (node_width(ball, limit, node) > width)
         listed = crossed ^ opened
         missing -= tree.total[node] * inside
         undecided += tree.total[node] * listed
@@ -182,6 +213,7 @@ def _count_balls(
     tree: BallTree,
     points: Leaf,
     reach: float,
+    limit: TimeLimit | None,
     missing: int,
     undecided: int,
     scratch: _Scratch,
@@ -206,6 +238,9 @@ def _count_balls(
             inside, touched = roughly_within(
                 points, ball[node, 0], ball[node, 1], ball[node, 2], reach - radius, reach + radius
             )
+            all_in_time, any_in_time = leaf_in_time_of_node(limit, points.first, node)
+            inside &= all_in_time
+            touched &= any_in_time
             crossed = touched & ~inside & points.lanes
             if after[node] != node + 1 and crossed:
                 node = np.uint32(node + 1)
@@ -222,7 +257,13 @@ def _count_balls(
 
 @inlined
 def _count_points(
-    tree: BallTree, points: Leaf, reach: float, unsettled: int, scratch: _Scratch, leaves: int
+    tree: BallTree,
+    points: Leaf,
+    reach: float,
+    limit: TimeLimit | None,
+    unsettled: int,
+    scratch: _Scratch,
+    leaves: int,
 ) -> int:
     """Count the listed leaves point by point, until each point is settled. Returns the cores."""
     short, spare = scratch.short, scratch.spare
@@ -236,7 +277,9 @@ def _count_points(
         while todo:
             lane = first_lane(todo)
             todo &= todo - 1
-            near = within(tree, other, other.lanes, points.first + lane, reach)
+            point = points.first + lane
+            in_time = other.lanes & leaf_in_time_of_point(limit, other.first, point)
+            near = within(tree, other, in_time, position(tree, point), reach)
             if each_weighs_one:
                 weight = count_lanes(near)
             else:

@@ -15,9 +15,10 @@ from geodbscan._core.compiled import as_int64, kernel
 from geodbscan._core.sphere import Points, chord_within
 from geodbscan._core.workers import Workers
 from geodbscan.demand.spots import Clusters, Spots
-from geodbscan.hotspots.dbscan.borders import attach_borders
+from geodbscan.hotspots.dbscan.borders import TreeClusters, attach_borders
 from geodbscan.hotspots.dbscan.cores import find_cores
 from geodbscan.hotspots.dbscan.links import link_cores
+from geodbscan.hotspots.dbscan.time_limit import TimeLimit
 from geodbscan.hotspots.dbscan.tree import BallTree, build_tree
 
 
@@ -57,18 +58,31 @@ def dbscan_spots(eps_m: float, min_samples: int, spots: Spots, workers: Workers)
     return clusters
 
 
-def cluster_tree(tree: BallTree, eps_m: float, min_samples: int, workers: Workers) -> Clusters:
+def cluster_tree(
+    tree: BallTree, eps_m: float, min_samples: int, workers: Workers, limit: TimeLimit | None = None
+) -> Clusters:
     """`dbscan` of a tree's points. The tree is not changed, so it can serve many settings."""
+    return by_row(label_tree(tree, eps_m, min_samples, workers, limit), workers)
+
+
+def label_tree(
+    tree: BallTree, eps_m: float, min_samples: int, workers: Workers, limit: TimeLimit | None = None
+) -> TreeClusters:
+    """Run the three stages. With a `limit`, neighbours must also be within it in time."""
     reach = chord_within(eps_m)
     needed = min(min_samples, int(tree.total[0]) + 1)  # So that it fits in 64 bits.
-    cores = find_cores(tree, reach, needed, workers)
-    labels = link_cores(tree, cores, reach, workers)
-    attach_borders(tree, cores, reach, labels, workers)
-    by_row = Clusters(np.empty_like(labels), np.empty(len(labels), dtype=bool))
-    workers.map(
-        lambda top: _restore_order(tree, top, cores, labels, *by_row), tree.branches.tolist()
-    )
-    return by_row
+    cores = find_cores(tree, reach, limit, needed, workers)
+    clusters = TreeClusters(tree, reach, cores, link_cores(tree, cores, reach, limit, workers))
+    attach_borders(clusters, limit, workers)
+    return clusters
+
+
+def by_row(clusters: TreeClusters, workers: Workers) -> Clusters:
+    """A tree's labels and cores, in the order of the rows that it was built from."""
+    tree, _, cores, labels = clusters
+    rows = Clusters(np.empty_like(labels), np.empty(len(labels), dtype=bool))
+    workers.map(lambda top: _restore_order(tree, top, cores, labels, *rows), tree.branches.tolist())
+    return rows
 
 
 @kernel

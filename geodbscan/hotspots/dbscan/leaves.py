@@ -10,11 +10,9 @@ through such a set by taking `first_lane(bits)` and then clearing it with `bits 
 
 from typing import NamedTuple
 
-import numpy as np
-
 from geodbscan._core.compiled import as_int64, inlined
 from geodbscan._core.lanes import Lanes, first_lane, first_lanes, load, single
-from geodbscan.hotspots.dbscan.tree import PAD, BallTree, squared
+from geodbscan.hotspots.dbscan.tree import PAD, BallTree, Vector, squared
 
 #: Single precision moves a chord by at most 4 * 2**-24 of its length plus the leaf's radius. The
 #: band is four times that: 0.05 mm for a limit of 30 m and a radius of 20 m.
@@ -88,23 +86,22 @@ def roughly_within(
 
 
 @inlined
-def within(tree: BallTree, leaf: Leaf, among: int, point: int, reach: float) -> int:
-    """Exactly which of a leaf's points are near one point of the tree.
+def within(tree: BallTree, leaf: Leaf, among: int, of: Vector, reach: float) -> int:
+    """Exactly which of a leaf's points are near a position.
 
     Parameters
     ----------
     among
         The bits of the leaf's points to test.
-    point, reach
-        The index of the point in the tree, and the longest chord that counts as near.
+    of, reach
+        The position, and the longest chord that counts as near.
 
     Returns
     -------
     int
         The bits of those in `among` that are near.
     """
-    i = np.uint32(point)
-    x, y, z = tree.x[i], tree.y[i], tree.z[i]
+    x, y, z = of
     near, maybe = roughly_within(leaf, x, y, z, reach, reach)
     unsure = (near ^ maybe) & among
     while unsure:

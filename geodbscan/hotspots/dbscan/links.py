@@ -19,7 +19,21 @@ from geodbscan._core.compiled import as_int64, inlined, kernel
 from geodbscan._core.lanes import first_lane, first_lanes, load, store
 from geodbscan._core.workers import Workers
 from geodbscan.hotspots.dbscan.leaves import load_leaf, roughly_within, within
-from geodbscan.hotspots.dbscan.tree import MAX_DEPTH, PAD, BallTree, branch_nodes, to_centre_squared
+from geodbscan.hotspots.dbscan.time_limit import (
+    TimeLimit,
+    leaf_in_time_of_node,
+    leaf_in_time_of_point,
+    node_width,
+    nodes_in_time,
+)
+from geodbscan.hotspots.dbscan.tree import (
+    MAX_DEPTH,
+    PAD,
+    BallTree,
+    branch_nodes,
+    position,
+    to_centre_squared,
+)
 
 
 class _Forest(NamedTuple):
@@ -40,15 +54,17 @@ class _Forest(NamedTuple):
     united: Flags
 
 
-def link_cores(tree: BallTree, cores: Ints, reach: float, workers: Workers) -> Ints:
+def link_cores(
+    tree: BallTree, cores: Ints, reach: float, limit: TimeLimit | None, workers: Workers
+) -> Ints:
     """Group the cores into clusters: those that a chain of cores joins, with no step over eps.
 
     Parameters
     ----------
     cores
         As `find_cores` returns them.
-    reach
-        eps, as a chord.
+    reach, limit
+        eps as a chord, and the limit in time if there is one.
 
     Returns
     -------
@@ -63,7 +79,7 @@ def link_cores(tree: BallTree, cores: Ints, reach: float, workers: Workers) -> I
     def link(children_first: Ints) -> None:
         """Make every link inside each of these nodes."""
         pending = np.empty((2 * MAX_DEPTH, 2), np.int64)
-        _link_within(tree, children_first, cores, reach, forest, pending)
+        _link_within(tree, children_first, cores, reach, limit, forest, pending)
 
     # Inside a branch, links touch that branch's points only, so threads need no locks.
     workers.map(lambda top: link(branch_nodes(tree, top)), tree.branches.tolist())
@@ -92,31 +108,40 @@ def _unite(parent: Ints, a: int, b: int) -> None:
 
 @kernel
 def _link_within(
-    tree: BallTree, nodes: Ints, cores: Ints, reach: float, forest: _Forest, pending: Ints
+    tree: BallTree,
+    nodes: Ints,
+    cores: Ints,
+    reach: float,
+    limit: TimeLimit | None,
+    forest: _Forest,
+    pending: Ints,
 ) -> None:
     """Make every link inside each of the nodes, which come children first."""
     parent, member, united = forest
     for node in nodes:
         if tree.after[node] == node + 1:
             member[node] = tree.start[node] + first_lane(cores[node]) if cores[node] else -1
-            united[node] = _link_in_leaf(tree, node, cores[node], reach, parent) <= 1
+            united[node] = _link_in_leaf(tree, node, cores[node], reach, limit, parent) <= 1
             continue
         a, b = node + 1, as_int64(tree.after[node + 1])
         member[node] = member[b] if member[a] < 0 else member[a]
         united[node] = united[a] & united[b]
         if member[a] >= 0 and member[b] >= 0:
-            _link_across(tree, a, b, cores, reach, forest, pending)
+            _link_across(tree, a, b, cores, reach, limit, forest, pending)
             united[node] &= _root(parent, as_int64(member[a])) == _root(parent, as_int64(member[b]))
 
 
 @inlined
-def _link_in_leaf(tree: BallTree, node: int, unlinked: int, reach: float, parent: Ints) -> int:
+def _link_in_leaf(
+    tree: BallTree, node: int, unlinked: int, reach: float, limit: TimeLimit | None, parent: Ints
+) -> int:
     """Start the sets of one leaf's cores, the bits `unlinked`, and return how many there are."""
     first = as_int64(tree.start[node])
     store(parent, first, first_lanes(tree.stop[node] - first), -1)
     if not unlinked:
         return 0
-    if 2 * (tree.ball[node, 3] + PAD) <= reach:  # The whole leaf is no wider than eps.
+    all_in_time, _ = nodes_in_time(limit, node, node)
+    if all_in_time and 2 * (tree.ball[node, 3] + PAD) <= reach:  # The leaf is no wider than eps.
         store(parent, first, unlinked, first + first_lane(unlinked))
         return 1
     leaf = load_leaf(tree, node)
@@ -126,7 +151,9 @@ def _link_in_leaf(tree: BallTree, node: int, unlinked: int, reach: float, parent
         unlinked ^= members
         frontier = members
         while frontier and unlinked:
-            near = within(tree, leaf, unlinked, first + first_lane(frontier), reach)
+            point = first + first_lane(frontier)
+            in_time = unlinked & leaf_in_time_of_point(limit, first, point)
+            near = within(tree, leaf, in_time, position(tree, point), reach)
             frontier = (frontier & (frontier - 1)) | near
             members |= near
             unlinked ^= near
@@ -142,6 +169,7 @@ def _link_across(
     right: int,
     cores: Ints,
     reach: float,
+    limit: TimeLimit | None,
     forest: _Forest,
     pending: Ints,
 ) -> None:
@@ -155,21 +183,23 @@ def _link_across(
         a, b = pending[depth, 0], pending[depth, 1]
         apart = math.sqrt(to_centre_squared(ball, a, ball[b, 0], ball[b, 1], ball[b, 2]))
         slack = ball[a, 3] + ball[b, 3] + PAD
-        if (member[a] < 0) | (member[b] < 0) | (apart - slack > reach):
+        all_in_time, any_in_time = nodes_in_time(limit, a, b)
+        if (member[a] < 0) | (member[b] < 0) | (apart - slack > reach) | (not any_in_time):
             continue
         both_united = united[a] & united[b]
         if both_united:
             root_a, root_b = _root(parent, as_int64(member[a])), _root(parent, as_int64(member[b]))
             if root_a == root_b:
                 continue
-            if apart + slack <= reach:
+            if all_in_time and apart + slack <= reach:
                 _unite(parent, root_a, root_b)
                 continue
         # Make `a` the node to open: the wider one, unless that is a leaf.
-        if after[a] == a + 1 or (after[b] != b + 1 and ball[b, 3] > ball[a, 3]):
+        is_b_wider = node_width(ball, limit, b) > node_width(ball, limit, a)
+        if after[a] == a + 1 or (after[b] != b + 1 and is_b_wider):
             a, b = b, a
         if after[a] == a + 1:
-            _link_leaves(tree, a, b, cores, reach, parent, both_united)
+            _link_leaves(tree, a, b, cores, reach, limit, parent, both_united)
             continue
         # The nearer child goes first: one link there may settle all the rest.
         near, far = a + 1, as_int64(after[a + 1])
@@ -183,7 +213,14 @@ def _link_across(
 
 @inlined
 def _link_leaves(
-    tree: BallTree, a: int, b: int, cores: Ints, reach: float, parent: Ints, one_is_enough: bool
+    tree: BallTree,
+    a: int,
+    b: int,
+    cores: Ints,
+    reach: float,
+    limit: TimeLimit | None,
+    parent: Ints,
+    one_is_enough: bool,
 ) -> None:
     """Join each core of one leaf to the cores of another that are within its reach.
 
@@ -191,12 +228,14 @@ def _link_leaves(
     """
     leaf_a, leaf_b = load_leaf(tree, a), load_leaf(tree, b)
     _, todo = roughly_within(leaf_a, leaf_b.x, leaf_b.y, leaf_b.z, 0.0, reach + leaf_b.radius)
-    todo &= cores[a]
+    _, any_in_time = leaf_in_time_of_node(limit, leaf_a.first, b)
+    todo &= cores[a] & any_in_time
     parents_b = load(parent, leaf_b.first, cores[b])
     while todo:
         i = leaf_a.first + first_lane(todo)
         todo &= todo - 1
-        near = within(tree, leaf_b, cores[b], i, reach)
+        in_time = cores[b] & leaf_in_time_of_point(limit, leaf_b.first, i)
+        near = within(tree, leaf_b, in_time, position(tree, i), reach)
         while near:
             j = leaf_b.first + first_lane(near)
             # Clear j, and the cores that share its parent, since this link joins them too.

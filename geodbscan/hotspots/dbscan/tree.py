@@ -16,14 +16,15 @@ them are the *trunk*.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from geodbscan._core.arrays import Floats, Ints
 from geodbscan._core.compiled import as_int64, inlined, kernel
 from geodbscan._core.lanes import LANES, Lanes, add_up, first_lanes, greatest, least, load, where
-from geodbscan._core.ordering import z_order
+from geodbscan._core.ordering import ZOrder, z_order
 from geodbscan._core.sphere import Points
 from geodbscan._core.unit_vectors import degrees_to_vectors
 from geodbscan._core.workers import Workers
@@ -44,6 +45,8 @@ _LARGE_BRANCH_POINTS = 1 << 18
 #: A subtree of up to this many nodes has its ball fitted to all its leaves. Larger ones are too few
 #: to repay that.
 _FITTED_NODES = 1 << 10
+
+Vector: TypeAlias = tuple[float, float, float]
 
 
 class BallTree(NamedTuple):
@@ -87,7 +90,12 @@ class BallTree(NamedTuple):
     has_weightless: bool
 
 
-def build_tree(points: Points, weights: Ints | None, workers: Workers) -> BallTree:
+def build_tree(
+    points: Points,
+    weights: Ints | None,
+    workers: Workers,
+    sort: Callable[[Points, Workers, Floats], ZOrder] = z_order,
+) -> BallTree:
     """Build the ball tree of some points.
 
     Parameters
@@ -96,6 +104,8 @@ def build_tree(points: Points, weights: Ints | None, workers: Workers) -> BallTr
         At least one. They may repeat.
     weights
         Whole numbers, none negative. With None each point weighs 1.
+    sort
+        Gives the points their order and their keys, which decide the nodes.
 
     Returns
     -------
@@ -104,7 +114,7 @@ def build_tree(points: Points, weights: Ints | None, workers: Workers) -> BallTr
     """
     # One block is soon large enough for numpy to ask for huge pages, which spares most page faults.
     columns = np.empty((4, points.size))
-    (lat, lon), keys, row = z_order(points, workers, columns[:3])
+    (lat, lon), keys, row = sort(points, workers, columns[:3])
     start, stop, after = _lay_out_nodes(keys)
     branches, trunk = _cut_branches(start, stop, after)
     # The sorted degrees and the keys are not needed again, so the tree takes over their memory.
@@ -171,6 +181,13 @@ def _cut_branches(start: Ints, stop: Ints, after: Ints) -> tuple[Ints, Ints]:
 def squared(dx: float, dy: float, dz: float) -> float:
     """The squared length of a vector."""
     return dx * dx + dy * dy + dz * dz
+
+
+@inlined
+def position(tree: BallTree, point: int) -> Vector:
+    """The unit vector of one of the tree's points."""
+    i = np.uint32(point)
+    return tree.x[i], tree.y[i], tree.z[i]
 
 
 @inlined

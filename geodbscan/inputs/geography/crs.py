@@ -57,12 +57,17 @@ def to_degrees(raw: Points, crs: Any) -> Points:
     Points
         A position of 0,0 stays so, because it marks a missing GPS fix in any system.
     """
-    if isinstance(crs, CustomSystem):
-        y, x = crs.convert(raw)
-    else:
-        x, y = _transformer(crs).transform(raw.lon, raw.lat)
+    y, x = transformed(raw, crs)
     missing = (raw.lat == 0) & (raw.lon == 0)
     return Points(np.where(missing, 0.0, y), np.where(missing, 0.0, x))
+
+
+def transformed(raw: Points, crs: Any) -> Points:
+    """As `to_degrees`, but 0,0 is a position like any other."""
+    if isinstance(crs, CustomSystem):
+        return crs.convert(raw)
+    lon, lat = _transformer(crs).transform(raw.lon, raw.lat)
+    return Points(lat, lon)
 
 
 @lru_cache(maxsize=16)
