@@ -42,6 +42,7 @@ from geodbscan.hotspots.dbscan.tree import (
     PAD,
     BallTree,
     position,
+    squared,
     to_centre_squared,
 )
 
@@ -149,7 +150,9 @@ def _mark_cores(
             leaves, unsettled = _count_balls(
                 tree, points, reach, limit, missing, undecided, scratch, end, filled
             )
-            cores[node] = _count_points(tree, points, reach, limit, unsettled, scratch, leaves)
+            cores[node] = _count_points(
+                tree, node, points, reach, limit, unsettled, scratch, leaves
+            )
         else:
             for child in (as_int64(after[node + 1]), node + 1):
                 pending[depth, 0], pending[depth, 1] = child, end
@@ -258,6 +261,7 @@ def _count_balls(
 @inlined
 def _count_points(
     tree: BallTree,
+    query: int,
     points: Leaf,
     reach: float,
     limit: TimeLimit | None,
@@ -274,12 +278,20 @@ def _count_points(
         other = load_leaf(tree, as_int64(scratch.queue[slot]))
         total = tree.total[scratch.queue[slot]]
         each_weighs_one = (total == count_lanes(other.lanes)) & (not tree.has_weightless)
+        # In a wide neighbourhood, most leaves on its edge are cut by only one of the two limits.
+        all_in_time, _ = nodes_in_time(limit, query, as_int64(scratch.queue[slot]))
+        room = reach - points.radius - other.radius - PAD
+        apart = squared(points.x - other.x, points.y - other.y, points.z - other.z)
+        all_in_reach = (not all_in_time) and apart <= room * abs(room)
         while todo:
             lane = first_lane(todo)
             todo &= todo - 1
             point = points.first + lane
-            in_time = other.lanes & leaf_in_time_of_point(limit, other.first, point)
-            near = within(tree, other, in_time, position(tree, point), reach)
+            near = other.lanes
+            if not all_in_time:
+                near &= leaf_in_time_of_point(limit, other.first, point)
+            if not all_in_reach:
+                near = within(tree, other, near, position(tree, point), reach)
             if each_weighs_one:
                 weight = count_lanes(near)
             else:
