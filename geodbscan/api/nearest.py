@@ -8,6 +8,7 @@ import pandas as pd
 
 from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError
+from geodbscan.inputs.arrow_streams import from_arrow_stream
 from geodbscan.inputs.geography.places import read_places
 from geodbscan.stations.table import Stations, numbers_of
 from geodbscan.walking.model import Walking, is_served
@@ -15,6 +16,7 @@ from geodbscan.walking.model import Walking, is_served
 
 def nearest_stations(given: Any, stations: Stations, walking: Walking) -> pd.DataFrame:
     """The table that `Plan.nearest` returns."""
+    given = from_arrow_stream(given, "points")
     given = given.to_frame() if hasattr(given, "crs") and isinstance(given, pd.Series) else given
     is_layer = isinstance(given, pd.DataFrame | str | os.PathLike)
     points = read_places(given).points if is_layer else _pairs(given)

@@ -156,7 +156,17 @@ def is_table(value: Any) -> bool:
     return hasattr(value, "iloc") and hasattr(value, "columns")
 
 
+def _in_pandas(value: Any, flag: str) -> Any:
+    """Another library's table as a DataFrame, and any other value as it is."""
+    if isinstance(value, str | os.PathLike | list):  # The command line needs no pandas for these.
+        return value
+    from geodbscan.inputs.arrow_streams import from_arrow_stream
+
+    return from_arrow_stream(value, flag)
+
+
 def _file(value: Any, flag: str) -> Any:
+    value = _in_pandas(value, flag)
     if is_table(value):
         return value.copy(deep=False)  # A later change to the caller's table must not show.
     if not isinstance(value, str | os.PathLike) or not os.fspath(value):
@@ -191,6 +201,7 @@ def _several(value: Any) -> list[Any]:
 
 
 def _trips(value: Any, flag: str) -> Any:
+    value = _in_pandas(value, "the trips")
     if is_table(value):
         return _file(value, flag)
     if not all(isinstance(file, str | os.PathLike) for file in _several(value)):

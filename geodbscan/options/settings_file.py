@@ -154,8 +154,12 @@ def _write_settings(values: dict[str, Any], path: Path) -> None:
 
 
 def _write_table(table: Any, path: Path) -> None:
-    loose = [name for name, dtype in table.dtypes.items() if dtype.name == "object"]
-    table.astype(dict.fromkeys(loose, "str")).rename(columns=str).to_parquet(path, index=False)
+    from geodbscan.inputs.formats.typed_tables import objects_as_text
+
+    table = table.rename(columns=str)
+    for name in table.columns:
+        table[name] = objects_as_text(table[name])
+    table.to_parquet(path, index=False)
 
 
 def read_table(path: Path) -> Any:

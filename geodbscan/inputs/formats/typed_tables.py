@@ -252,9 +252,15 @@ def _to_arrow(series: pd.Series) -> pa.Array:
         import shapely
 
         return pa.array(shapely.to_wkb(np.asarray(series.array)), pa.binary())
-    if series.dtype == object:  # It may mix numbers, text, times and shapely points.
-        series = series.astype("str")
-    return one_array(pa.array(series, from_pandas=True))
+    return one_array(pa.array(objects_as_text(series), from_pandas=True))
+
+
+def objects_as_text(series: pd.Series) -> pd.Series:
+    """A column of Python's objects, or of Arrow's lists or records, as text. Any other as it is."""
+    if isinstance(series.dtype, pd.ArrowDtype) and pa.types.is_nested(series.dtype.pyarrow_dtype):
+        series = pd.Series(pa.array(series).to_pylist(), series.index, object)
+    # Objects may mix numbers, text, times and shapely points.
+    return series.astype("str") if series.dtype == object else series
 
 
 def open_frame(frame: pd.DataFrame) -> FrameTable:
