@@ -67,6 +67,15 @@ def test_eps_is_inclusive_and_a_point_counts_itself():
     assert GeoDBSCAN(100, 3).fit_predict(pair).tolist() == [-1, -1]
 
 
+@pytest.mark.parametrize("origin", ORIGINS)
+def test_piles_at_the_limit_are_neighbours_just_as_single_points_are(origin):
+    for beyond_m in np.arange(0, 40) * 1e-9:
+        pair = at([(0, 0), (0, 100 + beyond_m)], origin)
+        singles = GeoDBSCAN(100, 2, near_zero=True).fit(pair)
+        piles = GeoDBSCAN(100, 400, near_zero=True).fit(np.repeat(pair, 200, axis=0))
+        assert len(piles.core_sample_indices_) == 200 * len(singles.core_sample_indices_)
+
+
 def test_row_order_and_threads_change_nothing_even_with_tied_borders():
     sides = [(0, x) for x in (-9e-4, -8e-4, -7e-4, -4e-4, 0, 4e-4, 7e-4, 8e-4, 9e-4)]
     points = np.vstack([sides, at(town(2, 40_000)).round(4)])

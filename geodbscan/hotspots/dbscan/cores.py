@@ -193,7 +193,10 @@ def _narrow(
         node = queue[np.uint32(head)]
         head += 1
         apart = to_centre_squared(ball, node, x, y, z)
-        slack = radius + PAD + ball[node, 3]
+        # Two balls of radius 0 are tested just as their points would be, so they need no padding.
+        # With it, two piles that are exactly eps apart would be counted point by point.
+        radii = radius + ball[node, 3]
+        slack = radii + PAD * (radii > 0)
         all_in_time, any_in_time = nodes_in_time(limit, query, node)
         inside = (apart <= (reach - slack) * abs(reach - slack)) & all_in_time
         touched = (apart <= (reach + slack) * (reach + slack)) & any_in_time
