@@ -25,8 +25,8 @@ def plan(
     """Find the hotspots in some trips, place stations, and measure whom they serve.
 
     Distances are metres, or text such as "0.5km". Wherever an option takes a file, it also takes
-    a DataFrame or a GeoDataFrame, and `base` takes a Plan. To make several plans from the same
-    trips, use a `Study`, which reads them once.
+    a table of pandas, geopandas, polars, DuckDB or Arrow, and `base` takes a Plan. To make several
+    plans from the same trips, use a `Study`, which reads them once.
 
     Parameters
     ----------

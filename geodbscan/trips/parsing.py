@@ -12,7 +12,7 @@ from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError, Notice
 from geodbscan.inputs import cells
-from geodbscan.inputs.formats.typed_tables import FrameTable
+from geodbscan.inputs.formats.typed_tables import FrameTable, nested_as_objects
 from geodbscan.inputs.geography.crs import to_degrees
 from geodbscan.inputs.sources import reading as reading_file
 from geodbscan.inputs.table import Batch, PendingBatch, Span, Table
@@ -315,7 +315,7 @@ def _extra_columns(job: ReadJob, batch: Batch) -> dict[str, Any]:
             if name in batch.frame:  # Otherwise pandas has made this column the index.
                 kept[name] = batch.frame[name].array
         elif batch.frame is not None:
-            kept[name] = batch.frame.iloc[:, column].array
+            kept[name] = nested_as_objects(batch.frame.iloc[:, column]).array
         elif cells.is_text(batch.columns[column]):
             kept[name] = pd.array(batch.columns[column], dtype="str")
         else:

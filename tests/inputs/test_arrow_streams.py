@@ -128,8 +128,16 @@ def test_columns_of_any_type_are_read_and_saved(tmp_path):
     nested = pl.from_pandas(STANDS).with_columns(
         tags=pl.concat_list("name"), about=pl.struct("name")
     )
-    plan = geodbscan.plan(trips, time="time", existing=stands, landmarks=nested, **FIXED)
+    plan = geodbscan.plan(
+        trips,
+        time="time",
+        keep=["list", "struct", "day", "wait"],
+        existing=stands,
+        landmarks=nested,
+        **FIXED,
+    )
     plan.save(tmp_path, tiles="none")
+    assert geodbscan.open_plan(tmp_path).trips["wait"][0] == pd.Timedelta(minutes=5)
     expected = geodbscan.plan(TRIPS, existing=STANDS, landmarks=STANDS, **FIXED)
     for found in (plan, geodbscan.plan(config=tmp_path / "settings.toml")):
         assert_frame_equal(found.stations[list(expected.stations)], expected.stations)

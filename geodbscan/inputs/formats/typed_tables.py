@@ -255,10 +255,16 @@ def _to_arrow(series: pd.Series) -> pa.Array:
     return one_array(pa.array(objects_as_text(series), from_pandas=True))
 
 
+def nested_as_objects(series: pd.Series) -> pd.Series:
+    """A column of Arrow's lists or records as Python's, since pandas cannot save those types."""
+    if isinstance(series.dtype, pd.ArrowDtype) and pa.types.is_nested(series.dtype.pyarrow_dtype):
+        return pd.Series(pa.array(series).to_pylist(), series.index, object)
+    return series
+
+
 def objects_as_text(series: pd.Series) -> pd.Series:
     """A column of Python's objects, or of Arrow's lists or records, as text. Any other as it is."""
-    if isinstance(series.dtype, pd.ArrowDtype) and pa.types.is_nested(series.dtype.pyarrow_dtype):
-        series = pd.Series(pa.array(series).to_pylist(), series.index, object)
+    series = nested_as_objects(series)
     # Objects may mix numbers, text, times and shapely points.
     return series.astype("str") if series.dtype == object else series
 
