@@ -2,11 +2,12 @@
 
 import sys
 
-from benchmarks import clustering, commands, covering, large, traces
+from benchmarks import clustering, commands, covering, large, space_time, traces
 from benchmarks.common import DATA, MISSES
 
 USUAL = [
     clustering.peers, clustering.easy, clustering.reference, clustering.scaling, clustering.cliffs,
+    clustering.after_fit, space_time.space_time, space_time.space_time_cliffs,
     commands.start_up, commands.reading, commands.planning, commands.methods, commands.spopt,
     commands.report, covering.covering,
 ]  # fmt: skip

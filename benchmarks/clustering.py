@@ -21,17 +21,22 @@ from geodbscan._core.sphere import EARTH_RADIUS_M, Plane, Points
 
 MILLION = 1_000_000
 _MEMORY = """
-import sys, numpy as np, geodbscan
+import json, sys, numpy as np, geodbscan
 def kilobytes(name):
     return int(next(l for l in open("/proc/self/status") if l.startswith(name)).split()[1])
 points = np.load(sys.argv[1])
-model = geodbscan.GeoDBSCAN(float(sys.argv[2]), int(sys.argv[3]))
+model = getattr(geodbscan, sys.argv[2])(*map(json.loads, sys.argv[3:]))
 model.fit(points[:50_000])
 open("/proc/self/clear_refs", "w").write("5")
 before = kilobytes("VmRSS")
 model.fit(points)
 print((kilobytes("VmHWM") - before) * 1024 / len(points))
 """
+
+
+def fit_bytes(estimator: str, file: Path, *setting: float) -> float:
+    """The extra bytes a row at the peak of a fit to a saved array, in a new process on Linux."""
+    return float(python("-c", _MEMORY, file, estimator, *setting))
 
 
 def _large(size: int) -> Floats:
@@ -156,6 +161,21 @@ def reference() -> None:
         show(f"whole plan command, {eps_m} m, 100", theirs / whole, f"{whole:.1f} s", least=5)
 
 
+def after_fit() -> None:
+    """Time for `predict` and `cluster_centers_`, over that for the fit, on the day."""
+    points = degrees(DAY)
+    fit, model = _fit(points, 30, 100)
+    seconds, labels = timed(partial(model.predict, points), 5)
+    check("predict repeats the labels", np.array_equal(labels, model.labels_))
+    show("predict, the fitted rows", seconds / fit, f"{seconds:.3f} s, fit {fit:.3f} s", most=2)
+    seconds, _ = timed(partial(model.predict, points[:1]), 5)
+    show("predict, one row", seconds / fit, f"{seconds * 1000:.2f} ms", most=0.1)
+    seconds = min(
+        timed(partial(getattr, model.fit(points), "cluster_centers_"), 1)[0] for _ in range(5)
+    )
+    show("cluster_centers_, on first use", seconds / fit, f"{seconds:.3f} s", most=2)
+
+
 def scaling() -> None:
     """Time for ten times the points, and extra bytes a point (on Linux)."""
     points = _large(10 * MILLION)
@@ -169,7 +189,7 @@ def scaling() -> None:
             (10, 50_000, 2400),
         ):
             np.save(file := Path(folder, "points.npy"), points[: size * MILLION])
-            used = float(python("-c", _MEMORY, file, eps_m, min_samples))
+            used = fit_bytes("GeoDBSCAN", file, eps_m, min_samples)
             show(f"bytes a point, {size} million, {eps_m} m", used, most=64)
 
 
@@ -189,6 +209,7 @@ def cliffs() -> None:
     usual, _ = _fit(ordinary, 30, 240)
     for name, points, eps_m, min_samples, hotspots in (
         ("all identical", placed(0 * disc), 30, 240, 1),
+        ("two piles exactly 30 m apart", placed(30 * second), 30, 750_000, 1),
         ("a disc 30 m across", placed(15 * disc), 30, 240, 1),
         ("a disc of radius 30 m", placed(30 * disc), 30, 240, 1),
         ("two discs 30.01 m apart", placed(15 * disc + 60.01 * second), 30, 240, 2),
