@@ -42,7 +42,7 @@ def read_trips(
     --------
     >>> trips = geodbscan.read_trips("data/synthetic-pickups.csv.gz")
     >>> len(trips), int(trips["rejected"].notna().sum())
-    (30660, 420)
+    (44039, 420)
     """
     settings = resolve({FILES: source, **options}).settings
     city = open_city(trip_source(settings), settings, None, progress)
