@@ -5,7 +5,7 @@ DEMO_OUT ?= reports/demo
 BIN := .venv/bin
 DEMO := plan data/synthetic-pickups.csv.gz --existing data/synthetic-stands.csv --stations 20 \
 	--streets data/synthetic-streets.geojson --districts data/synthetic-districts.geojson \
-	--landmarks data/synthetic-landmarks.csv --dwell 4min --sample-share 1 --stand-share 0.5 --tiles none
+	--landmarks data/synthetic-landmarks.csv --dwell 4min --sample-share 0.25 --stand-share 0.5 --tiles none
 
 .PHONY: demo test lint bench docs
 

@@ -13,8 +13,13 @@ from tests.test_docs import guide_steps
 
 FOLDER, REPORTS = Path(__file__).with_name("pictures"), Path("reports")
 _WINDOW = {"width": 1100, "height": 820}
+_MARGIN_PX = 8
 #: Where the guide moves a station to.
 _MOVED_TO = 38.5086, -40.0058
+_FIND_HOTSPOTS = (
+    "geodbscan hotspots data/synthetic-pickups.csv.gz --landmarks data/synthetic-landmarks.csv "
+    "--districts data/synthetic-districts.geojson --out reports/hotspots --tiles none"
+)
 
 
 def _save(name: str, screenshot: bytes) -> None:
@@ -22,25 +27,29 @@ def _save(name: str, screenshot: bytes) -> None:
     picture.quantize(255, Image.Quantize.FASTOCTREE).save(FOLDER / f"{name}.png", optimize=True)
 
 
-def _down_to(page: Any, selector: str) -> bytes:
-    """The page from its top to the foot of one part."""
-    box = page.locator(selector).bounding_box()
-    clip = {"x": 0, "y": 0, "width": _WINDOW["width"], "height": box["y"] + box["height"] + 12}
+def _down_to(page: Any, last: str, first: str = "html") -> bytes:
+    """The page from the top of one part to the foot of another, which are given as selectors."""
+    page.evaluate("window.scrollTo(0, 0)")  # A part's box is measured from the window's corner.
+    top = max(page.locator(first).bounding_box()["y"] - _MARGIN_PX, 0)
+    box = page.locator(last).bounding_box()
+    foot = box["y"] + box["height"] + _MARGIN_PX
+    clip = {"x": 0, "y": top, "width": _WINDOW["width"], "height": foot - top}
     return bytes(page.screenshot(full_page=True, clip=clip))
 
 
 def _try_change(page: Any) -> None:
-    for station, action in ((23, "Remove"), (5, "Move")):
+    page.click("#trial-edit")
+    for station, action in ((23, "Remove"), (6, "Move")):
         page.locator("#stations").get_by_role("button", name=str(station), exact=True).click()
-        page.locator(".plan-popup").last.get_by_text(action, exact=True).click()
+        page.locator(".plan-details").get_by_text(action, exact=True).click()
     page.evaluate("place => void map_plan.setView(place, 15, { animate: false })", _MOVED_TO)
     page.wait_for_timeout(500)
     page.mouse.click(*pixel(page, *_MOVED_TO))
-    page.evaluate("document.querySelector('.trial').scrollIntoView()")
 
 
 def main() -> None:
-    for words, _ in guide_steps():
+    commands = [words for words, _ in guide_steps()]
+    for words in [*commands, _FIND_HOTSPOTS.split()]:
         subprocess.run([sys.executable, "-m", *words], check=True, capture_output=True)
     FOLDER.mkdir(exist_ok=True)
     with chromium() as browser:
@@ -48,11 +57,13 @@ def main() -> None:
         _save("report", _down_to(page, ".map"))
         _save("guide-report", _down_to(page, "header"))
         _try_change(page)
-        _save("guide-change", page.screenshot())
+        _save("guide-change", _down_to(page, "#trial-result", first="#trial-bar"))
         page = Visit(browser, REPORTS / "diff" / "diff.html", viewport=_WINDOW).drawn()
         _save("guide-diff", _down_to(page, ".map"))
         page = Visit(browser, REPORTS / "changed" / "sites.html", viewport=_WINDOW).page
         _save("guide-sheet", page.locator(".sheet").first.screenshot())
+        page = Visit(browser, REPORTS / "hotspots" / "hotspots.html", viewport=_WINDOW).drawn()
+        _save("hotspots", _down_to(page, ".map"))
 
 
 if __name__ == "__main__":
