@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from geodbscan.api.study import Study
     from geodbscan.api.trips import read_trips
     from geodbscan.api.tuning import Comparison, Tuning, compare, tune
-    from geodbscan.hotspots.dbscan.estimator import GeoDBSCAN
+    from geodbscan.hotspots.dbscan.estimator import GeoDBSCAN, SpaceTimeDBSCAN
 
 __all__ = [
     "Comparison",
@@ -22,6 +22,7 @@ __all__ = [
     "Hotspots",
     "InputError",
     "Plan",
+    "SpaceTimeDBSCAN",
     "Study",
     "Tuning",
     "compare",
@@ -41,7 +42,7 @@ _HOMES = {
     "api.study": ("Study",),
     "api.tuning": ("Comparison", "Tuning", "compare", "tune"),
     "api.trips": ("read_trips",),
-    "hotspots.dbscan.estimator": ("GeoDBSCAN",),
+    "hotspots.dbscan.estimator": ("GeoDBSCAN", "SpaceTimeDBSCAN"),
 }
 
 
