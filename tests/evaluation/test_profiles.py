@@ -20,7 +20,7 @@ def test_demand_agrees_with_the_trips_table():
     assert (
         stations["days_active"].tolist() == time.date.groupby(served["station"]).nunique().tolist()
     )
-    np.testing.assert_allclose(stations["trips_per_day"], stations["trips_served"] / 14, atol=1e-3)
+    np.testing.assert_allclose(stations["trips_per_day"], stations["trips_served"] / 84, atol=1e-3)
     assert "bays" not in stations
 
 

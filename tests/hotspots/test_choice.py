@@ -107,9 +107,9 @@ def test_every_command_copes_with_next_to_no_trips(tmp_path, xy):
 
 
 def test_compare_scores_every_method_on_all_trips(tmp_path):
-    assert (
-        run("compare", SAMPLE, "--eps", 40, "--min-samples", 120, "--out", tmp_path).exit_code == 0
-    )
+    # With both parameters DBSCAN counts the events. Siting is sure to win only if it does too.
+    options = "--eps", 40, "--min-samples", 120, "--count-events"
+    assert run("compare", SAMPLE, *options, "--out", tmp_path).exit_code == 0
     table = pd.read_csv(tmp_path / "compare.csv", index_col="method")
     plan = geodbscan.plan(SAMPLE, eps_m=40, min_samples=120)
     assert table.loc["DBSCAN", "access"] == pytest.approx(plan.summary["access"])
