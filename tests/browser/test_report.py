@@ -226,13 +226,16 @@ def test_the_hour_control_shows_that_hours_demand(browser, plan, report):
     marks = visible_marks(page)
     page.get_by_text("Hour by hour").evaluate("heading => heading.click()")
     kept, drawn = plan.trips[plan.trips["rejected"].isna()], {}
-    for hour in (3, 8, 23):
+    # At 8, one station alone has too few trips to show. The total would give them away.
+    for hour, withheld in ((3, 0), (8, 2), (23, 0)):
         page.locator("input[type=range]").evaluate(
             f"slider => {{ slider.value = {hour}; slider.oninput(); }}"
         )
         assert visible_marks(page) == marks
         served = kept.loc[kept["time"].dt.hour == hour, "served"]
-        assert f"{len(served):,} trips, {served.mean():.1%} served" in page.inner_text(".plan-hour")
+        trips = len(served) - withheld
+        share = (served.sum() - withheld) / trips
+        assert f"{trips:,} trips, {share:.1%} served" in page.inner_text(".plan-hour")
     switch(page, "Density")
     for hour in (3, 8):
         page.locator("input[type=range]").fill(str(hour))
