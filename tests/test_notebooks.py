@@ -8,7 +8,15 @@ EXPECTED = {
     "1-where-should-new-stands-go": ["swapped", "3 stations can", "by Opera House", "image/png"],
     "2-what-does-an-objection-cost": ["fewer trips than plan A", "1 moved", "replaced"],
     "3-which-eps-finds-useful-hotspots": ["Agreement on core trips: 1.0", "much wider"],
-    "4-what-kinds-of-station-are-there": ["commuter", "nightlife", "airport", "image/png"],
+    "4-how-do-hotspots-change-through-time": [
+        "nightlife",
+        "rising",
+        "2026-04-17",
+        "By Arena",
+        "weekend nights",
+        "image/png",
+    ],
+    "5-where-do-pickups-cluster-at-night": ["clusters hold", "image/png", "folium-map"],
 }
 
 
