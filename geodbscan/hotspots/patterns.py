@@ -19,7 +19,7 @@ _LEAST_RATIO = 1.5
 #: And they hold this share of the place's trips above the others' rate.
 _LEAST_EXTRA_SHARE = 0.1
 #: A place has two peaks, and not only its higher one, if that is under this many times the lower.
-_TWO_PEAKS = 1.6
+_TWO_PEAKS = 2.5
 #: Several patterns are tried on hundreds of places, so one must be this many errors above.
 _LEAST_ERRORS = 3.5
 #: With fewer records, no pattern could stand out, so "all day" would say nothing.
@@ -34,8 +34,10 @@ def week_hours(days: range, first_hour: int, end_hour: int) -> Flags:
 
 _WAKING = week_hours(_EVERY_DAY, 7, 23)
 _MORNING, _EVENING = week_hours(_WEEKDAYS, 6, 10), week_hours(_WEEKDAYS, 16, 20)
-#: Each pattern, with the sets of hours that must all be busy. Some have several forms.
+#: Each pattern, with the sets of hours that must all be busy. Some have several forms. Of two
+#: that fit equally well, the first is chosen.
 _FORMS = [
+    ("morning and evening", [_MORNING, _EVENING]),
     ("morning", [_MORNING]),
     ("morning", [week_hours(_EVERY_DAY, 5, 11)]),
     ("daytime", [week_hours(_WEEKDAYS, 9, 17)]),
@@ -43,7 +45,6 @@ _FORMS = [
     ("evening", [_EVENING]),
     ("evening", [week_hours(_WEEKDAYS, 16, 23)]),
     ("evening", [week_hours(_EVERY_DAY, 16, 23)]),
-    ("morning and evening", [_MORNING, _EVENING]),
     ("nightlife", [week_hours(_EVERY_DAY, 22, 28)]),
     ("nightlife", [week_hours(range(3, 6), 21, 28)]),
     ("nightlife", [week_hours(range(4, 6), 22, 28)]),
@@ -80,7 +81,7 @@ def name_patterns(trips: Floats, records: Ints, hours: Floats) -> Any:
 def _rate_if_fitting(counts: Floats, hours: Floats, parts: list[Flags]) -> Floats:
     """Each place's records an hour in these hours, or 0 if they do not stand out from the others.
 
-    Two peaks count as `_TWO_PEAKS` times the lower.
+    Two peaks count as the higher, up to `_TWO_PEAKS` times the lower.
     """
     others = _WAKING & ~np.any(parts, axis=0)
     if not all(hours[part].sum() for part in (others, *parts)):
@@ -95,5 +96,5 @@ def _rate_if_fitting(counts: Floats, hours: Floats, parts: list[Flags]) -> Float
         fits &= (inside >= _LEAST_RATIO * length * outside) & (above >= _LEAST_ERRORS * error)
         extra += above
     fits &= extra >= _LEAST_EXTRA_SHARE * counts.sum(axis=1)
-    lowest = np.min([counts @ part / hours[part].sum() for part in parts], axis=0)
-    return np.asarray(fits * lowest * (_TWO_PEAKS if len(parts) > 1 else 1))
+    rates = np.array([counts @ part / hours[part].sum() for part in parts])
+    return np.asarray(fits * np.minimum(rates.max(axis=0), _TWO_PEAKS * rates.min(axis=0)))

@@ -73,6 +73,16 @@ def test_its_layers_are_found_restyled_and_removed(browser, plan, tmp_path):
     assert visit.errors == []
 
 
+def test_a_layer_in_a_colour_of_its_own_leaves_the_colourings_key(browser, plan, tmp_path):
+    live = plan.map(tiles="none", color_by="station")
+    live.layers["Unserved trips"].color = "black"
+    counts = key_counts(visit_of(browser, live, tmp_path).drawn())
+    assert "Left out" not in counts
+    assert counts["Unserved trips"] == plan.summary["trips"] - plan.summary["served"]
+    with pytest.raises(geodbscan.InputError, match=r"no layer 'Gaps'.*Largest gaps"):
+        live.remove("Gaps")
+
+
 def test_its_layers_work_on_a_map_of_the_users_own(browser, plan, tmp_path):
     ours, theirs = plan.map(tiles="none"), folium.Map([38.5, -40.0], zoom_start=13, tiles=None)
     for part in (ours.canvas, ours.layers["Unserved trips"], ours.layers["Stations"]):

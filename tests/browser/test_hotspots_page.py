@@ -80,6 +80,23 @@ def test_the_week_plays_and_a_morning_hotspot_comes_and_goes(browser, trips, pat
     assert page.inner_text(".plan-hour") == "All hours"
 
 
+def test_a_users_fill_wins_and_hotspots_out_of_view_are_counted(browser, found, tmp_path):
+    live = found.map(tiles="none", color_by="trend")
+    live.layers["Hotspots"].style_function = lambda _: {"fillColor": "red"}
+    live.save(tmp_path / "map.html")
+    page = Visit(browser, tmp_path / "map.html").drawn()
+    looks = page.eval_on_selector_all(
+        ".plan-circle",
+        "all => all.map((one) => one.getAttribute('fill') + one.getAttribute('stroke'))",
+    )
+    assert looks == ["red#fff"] * 8
+    page.evaluate(
+        f"void {live.get_name()}.setView({at((0, 0))[0].tolist()}, 17, {{animate: false}})"
+    )
+    page.get_by_role("button", name="Show 7 hotspots out of view").click()
+    page.wait_for_selector("text=out of view", state="hidden")
+
+
 def test_it_fits_a_phone_and_prints(browser, path):
     page = Visit(browser, path, viewport={"width": 360, "height": 700}).drawn()
     assert page.evaluate("document.documentElement.scrollWidth") == 360

@@ -201,6 +201,15 @@ def test_a_finger_drags_only_the_station_that_it_chose(browser, plan, report):
     assert "Station 1 moved" in page.inner_text("#trial-result")
 
 
+def test_on_a_phone_the_bar_is_in_sight_while_a_station_is_placed(browser, plan, report):
+    phone = {"viewport": {"width": 390, "height": 700}, "has_touch": True, "is_mobile": True}
+    page = editing(Visit(browser, report, **phone))
+    page.touchscreen.tap(*centre(page, *plan.stations.loc[0, ["lat", "lon"]]))
+    page.wait_for_timeout(600)
+    page.get_by_role("button", name="Move", exact=True).tap()
+    assert 0 <= page.locator("#trial-cancel").bounding_box()["y"] < 700
+
+
 def test_the_saved_table_keeps_stands_as_they_are_and_text_as_text(browser, tmp_path):
     names = ['=1+1, "x"', "Côte"]
     stands = frame([(0, 0), (900, 0)], name=names, ref=["007", "-2"], fixed=["yes", ""])

@@ -8,7 +8,7 @@ import pytest
 
 import geodbscan
 from geodbscan.siting.fallback_verdicts import BETTER, NO_BETTER, UNSURE, HowSited, verdict
-from tests.builders import CASES, FIXED, at, blobs, frame
+from tests.builders import CASES, FIXED, REAL, at, blobs, frame, metres, real_data
 from tests.walking.test_kerbs import town_file
 
 SEARCHED = HowSited("access", is_chosen=True, is_searched=True, allowed_for=[], kerb_m=20)
@@ -100,6 +100,25 @@ def test_a_sheet_says_when_its_kerb_is_too_short(tmp_path):
     assert needed > plan.stations["bays"][0]
     assert f"too short.</b> The station needs {5 * needed} m for {needed} bays" in page
     assert "A kerb that is too short" in page
+
+
+@real_data
+def test_a_second_station_does_not_take_the_first_ones_kerb():
+    stations = geodbscan.plan(
+        REAL / "nyc-2015-12-01.csv.gz",
+        streets=REAL / "midtown.osm.pbf",
+        area="-74.005,40.738,-73.97,40.758",
+        stations=25,
+        holdout=False,
+        dwell_s=240,
+        stand_share=0.5,
+        sample_share=1,
+    ).stations
+    apart_m = metres(stations, stations) + 999 * np.eye(25)
+    assert apart_m.min() < 100, "some station should overflow, and get a second"
+    kerb, length_m = stations["street"] + stations["side"], stations["kerb_m"].to_numpy()
+    is_same_kerb = np.equal.outer(kerb.to_numpy(), kerb.to_numpy())
+    assert (apart_m >= np.add.outer(length_m, length_m) / 2)[is_same_kerb].all()
 
 
 def test_a_plan_from_an_earlier_version_maps_every_place_and_claims_no_reason(tmp_path):

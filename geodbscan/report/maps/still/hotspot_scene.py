@@ -23,19 +23,27 @@ def hotspot_still(found: HotspotData, shown: ShownHotspots, view: style.View) ->
     noun = hotspot_text.noun(found.summary)
     choices = hotspot_colours(shown.hotspots, noun)
     colours = choices[usual_choice(choices)]
-    groups = [
-        (noun, _marks(style.MARKS["hotspot"], "", shown.hotspots[:_NUMBERED_HOTSPOTS])),
-        ("event", _marks(style.MARKS["event"], "E", shown.events[:_MARKED_SURGES])),
-        ("venue", _marks(style.MARKS["venue"], "V", shown.venues[:_MARKED_SURGES])),
+    look, numbered = style.MARKS["hotspot"], shown.hotspots[:_NUMBERED_HOTSPOTS]
+    surges = {
+        "event": _marks(style.MARKS["event"], "E", shown.events[:_MARKED_SURGES]),
+        "venue": _marks(style.MARKS["venue"], "V", shown.venues[:_MARKED_SURGES]),
+    }
+    # A number covers its hotspot, so it takes any colour that has a meaning.
+    fills = colours.of_rows if colours.key else [look.fill] * len(numbered)
+    numbers = [
+        _marks(look._replace(fill=fill), "", [row])
+        for row, fill in zip(numbered, fills, strict=False)
     ]
-    main = fitted_scene(view)
-    insets = frame_insets(main, groups, found.summary["walk_m"])
+    main, walk_m = fitted_scene(view), found.summary["walk_m"]
+    insets = frame_insets(main, [(noun, _marks(look, "", numbered)), *surges.items()], walk_m)
     placed: list[Placed] = []
     for scene in (main, *(inset.scene for inset in insets)):
         _add_hotspots(scene, found, colours)
         scene.add_scale()
-        placed += add_marks(scene, [marks for _, marks in groups])
-    mark_entries, notes = marks_key(placed)
+        placed += add_marks(scene, [*numbers, *surges.values()])
+    mark_entries, notes = marks_key(
+        mark._replace(look=look) if mark.look.meaning == look.meaning else mark for mark in placed
+    )
     key = colours.key if found.summary["estimated"] else [*colours.key, (OUTLIERS, "Outliers")]
     entries = [colour_entry(meaning, colour) for colour, meaning in key]
     return Still(main, insets, colours.title, (entries, mark_entries), notes)
