@@ -260,8 +260,9 @@ def test_an_even_scatter_has_no_hotspot_to_speak_of(tmp_path):
 
 def test_in_a_town_that_is_busiest_in_its_middle_only_a_real_place_stands_out():
     town = np.random.default_rng(0).normal(0, 1500, (12_000, 2))
-    found = geodbscan.find_hotspots(frame(np.vstack([town, blobs((900, 0, 80))]))).hotspots
-    assert len(found) > 20
+    result = geodbscan.find_hotspots(frame(np.vstack([town, blobs((900, 0, 80))])))
+    found = result.hotspots
+    assert f"Of {len(found)} hotspots, only 1 stands out." in repr(result)
     assert metres(found[found["stands_out"]], at((900, 0))).round(-2).tolist() == [[0]]
 
 

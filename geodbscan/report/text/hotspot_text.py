@@ -46,8 +46,11 @@ def answer(summary: HotspotSummary) -> str:
         return f"The pickups come from {counted(count, noun(summary))}."
     if not count:
         return "These pickups have no hotspot."
-    if summary["by_chance"] == count:
+    real = count - (summary["by_chance"] or 0)
+    if not real:
         return "These pickups have only such clumps as chance would give."
+    if 2 * real < count:
+        return f"Of {count:,} hotspots, only {real:,} {'stands' if real == 1 else 'stand'} out."
     share = percent(1 - outliers / summary["trips"])
     return (
         f"{counted(count, 'hotspot')} {'holds' if count == 1 else 'hold'} {share} of the pickups."
@@ -74,7 +77,9 @@ def where(summary: HotspotSummary, hotspots: Rows) -> Iterator[str]:
         )
     by_chance = summary["by_chance"]
     if by_chance:
-        they = "It is" if len(hotspots) == 1 else f"{by_chance:,} of them {_is(by_chance)}"
+        they = (
+            "It is" if len(hotspots) == 1 else f"{counted(by_chance, 'hotspot')} {_is(by_chance)}"
+        )
         their = "its" if by_chance == 1 else "their"
         yield f"{they} no denser than {their} surroundings, except by chance."
     elif len(hotspots) > 20:
