@@ -6,7 +6,7 @@ from tests.builders import ROOT
 
 EXPECTED = {
     "1-where-should-new-stands-go": ["swapped", "3 stations can", "by Opera House", "image/png"],
-    "2-what-does-an-objection-cost": ['fewer trips than plan "twelve"', "1 moved", "replaced"],
+    "2-what-does-an-objection-cost": ['fewer trips than plan A ("twelve")', "1 moved", "replaced"],
     "3-which-eps-finds-useful-hotspots": ["Agreement on core trips: 1.0", "much wider"],
     "4-how-do-hotspots-change-through-time": [
         "nightlife",

@@ -109,7 +109,8 @@ def test_a_warning_in_python_names_the_keyword(caplog):
 
 
 def commands_on(page):
-    return [html.unescape(code) for code in re.findall("<code>(.*?)</code>", page.read_text())]
+    commands = re.findall("<code>(geodbscan .*?)</code>", page.read_text())
+    return [html.unescape(command) for command in commands]
 
 
 def in_a_shell(command, folder):

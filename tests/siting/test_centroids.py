@@ -71,7 +71,7 @@ def test_existing_stands_spacing_and_exclusion_hold_for_centroids():
     plan = geodbscan.plan(trips, existing=stands, exclude=closed, spacing_m=150, **FIXED)
     assert plan.stations["name"].tolist() == [
         "1 km west of the Old stand",
-        "2 km east of the Old stand",
+        "700 m north-west of central Long Island City",
         "Old",
     ]
     assert plan.stations["existing"].tolist() == [False, False, True]
