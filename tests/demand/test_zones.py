@@ -97,7 +97,8 @@ def test_a_plan_repeats_in_any_order_opens_and_draws_no_dots(tmp_path):
     assert other.summary == plan.summary
     page, data = page_and_data(plan, tmp_path / "a")
     assert "positions within each zone are estimated" in page
-    assert ("dotCanvas" in data, len(data["Zones"]["features"])) == (False, 3)
+    assert not {"Served trips", "Unserved trips", "Outliers"} & set(data)
+    assert len(data["Zones"]["features"]) == 3
     opened = geodbscan.open_plan(tmp_path / "a")
     opened.save(tmp_path / "b")
     for name in ("stations.csv", "zones.geojson", "station_hours.csv", "spread.parquet"):
