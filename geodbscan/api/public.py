@@ -11,7 +11,7 @@ from geodbscan._core.workers import Progress, Workers, thread_count
 from geodbscan.errors import InputError
 from geodbscan.options.declared import options_of
 from geodbscan.options.settings import Settings
-from geodbscan.options.spelling import spelled
+from geodbscan.options.spelling import spelled, with_keywords
 from geodbscan.study.city import City
 from geodbscan.study.engine import Engine
 from geodbscan.study.source import TripSource
@@ -64,7 +64,7 @@ def _with_options(function: Callable[..., Any]) -> inspect.Signature:
         for name, option in options.items()
     ]
     helps = (
-        textwrap.fill(spelled(option.help), 92, subsequent_indent="    ")
+        textwrap.fill(with_keywords(option.help), 92, subsequent_indent="    ")
         for option in options.values()
     )
     listed = "\n".join(f"{name}\n    {text}" for name, text in zip(options, helps, strict=True))

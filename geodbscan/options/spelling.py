@@ -20,7 +20,12 @@ _MENTION = re.compile(rf"(?<![\w/.-])(--[a-z]+(?:-[a-z]+)*)(?![\w-])(?: ({_VALUE
 
 def spelled(message: str) -> str:
     """The message for whoever is calling: `--stations 2` is `stations=2` in Python."""
-    return message if in_terminal.get() else _MENTION.sub(_as_keyword, message)
+    return message if in_terminal.get() else with_keywords(message)
+
+
+def with_keywords(text: str) -> str:
+    """The text with each flag as Python's keyword, whoever is calling."""
+    return _MENTION.sub(_as_keyword, text)
 
 
 def _as_keyword(mention: re.Match[str]) -> str:
