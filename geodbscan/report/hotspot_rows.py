@@ -112,7 +112,7 @@ def _rounded(table: pd.DataFrame) -> list[dict[str, Any]]:
 def _week(found: HotspotData) -> tuple[Week | None, Any]:
     """The week, and by place, from 0 for the outliers, whether a page may speak of its times."""
     counts, places = found.counts, len(found.places.table) + 1
-    has_dates = 2 * counts.by_date.sum() >= counts.trips
+    has_dates = outlook.has_dates(counts)
     hours = counts.covered.by_week_hour.reshape(7, 24) if has_dates else np.ones((1, 24))
     usual_trips = found.places.table["trips"].median() if places > 1 else 0
     records_an_hour = usual_trips / counts.trips_per_record / max(int(np.count_nonzero(hours)), 1)

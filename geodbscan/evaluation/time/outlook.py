@@ -23,10 +23,14 @@ def has_patterns(counts: TripCounts) -> bool:
     return len(counts.hours_seen) >= LEAST_HOURS_SEEN and 2 * counts.trips_with_hour >= counts.trips
 
 
+def has_dates(counts: TripCounts) -> bool:
+    """Whether half of the trips or more have a believable date."""
+    return bool(2 * counts.by_date.sum() >= counts.trips)
+
+
 def has_trends(counts: TripCounts) -> bool:
     """Whether most of the trips have dates, over enough weeks."""
-    has_dates = 2 * counts.by_date.sum() >= counts.trips
-    return bool(has_dates and trends.count_weeks(dates_of(counts)) >= trends.LEAST_WEEKS)
+    return has_dates(counts) and trends.count_weeks(dates_of(counts)) >= trends.LEAST_WEEKS
 
 
 def dates_of(counts: TripCounts) -> Times:
