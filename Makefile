@@ -7,7 +7,10 @@ DEMO := plan data/synthetic-pickups.csv.gz --existing data/synthetic-stands.csv 
 	--streets data/synthetic-streets.geojson --districts data/synthetic-districts.geojson \
 	--landmarks data/synthetic-landmarks.csv --dwell 4min --sample-share 0.25 --stand-share 0.5 --tiles none
 
-.PHONY: demo test lint bench docs
+.PHONY: app demo test lint bench docs
+
+app: .venv/.has-core
+	$(BIN)/geodbscan app
 
 demo: .venv/.has-core
 	$(BIN)/geodbscan $(DEMO) --out $(DEMO_OUT)

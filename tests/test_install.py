@@ -1,6 +1,5 @@
 import gzip
 import os
-import runpy
 import subprocess
 import sys
 import zipfile
@@ -32,7 +31,8 @@ def test_a_wheel_plans_from_elsewhere_with_nowhere_to_cache(tmp_path):
 
 
 def test_the_sample_is_what_its_generator_makes(tmp_path):
-    runpy.run_path(str(ROOT / "data" / "generate.py"))["write"](tmp_path)
+    subprocess.run([sys.executable, ROOT / "data" / "generate.py", tmp_path], check=True)
+    assert len(list(tmp_path.iterdir())) == 5
     for made in tmp_path.iterdir():
         read = gzip.decompress if made.suffix == ".gz" else bytes
         assert read(made.read_bytes()) == read(SAMPLE.with_name(made.name).read_bytes())

@@ -1,19 +1,18 @@
 """What is planted in the synthetic city, against what `hotspots` finds with no options."""
 
 import re
-import runpy
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import geodbscan
+from geodbscan import sample_city
 from geodbscan._core.sphere import Points
 from tests.builders import ROOT, SAMPLE
 
-GENERATOR = runpy.run_path(str(ROOT / "data" / "generate.py"))
-PLACES = GENERATOR["PLACES"]
-LON, LAT = GENERATOR["degrees"]([place.xy_m for place in PLACES.values()]).T
+PLACES = sample_city.PLACES
+LON, LAT = sample_city.degrees([place.xy_m for place in PLACES.values()]).T
 #: A door beside a place can pull the centre of its hotspot some way towards it.
 NEAR_M = 40
 
@@ -25,8 +24,8 @@ def found():
 
 def by_place(table):
     """The table, with the name of the planted place at each row as its index, or "elsewhere"."""
-    planted = GENERATOR["CITY"].to_xy(Points(LAT, LON))
-    rows = GENERATOR["CITY"].to_xy(Points.of(table))
+    planted = sample_city.CITY.to_xy(Points(LAT, LON))
+    rows = sample_city.CITY.to_xy(Points.of(table))
     distances_m = np.linalg.norm(rows[:, None] - planted, axis=2)
     names = np.array(list(PLACES))[distances_m.argmin(axis=1)]
     return table.set_index(np.where(distances_m.min(axis=1) < NEAR_M, names, "elsewhere"))

@@ -21,7 +21,7 @@ from geodbscan.options.declared import OPTIONS, EditOptions, ScoreOptions
 from geodbscan.options.settings import FILES, NO_SETTINGS, READ, Settings
 from geodbscan.options.settings_file import OWN_STATIONS, with_own_trips
 from geodbscan.plans import exports
-from geodbscan.plans.history import HISTORY_KEY, History, history_of
+from geodbscan.plans.history import HISTORY_KEY, history_of
 from geodbscan.plans.opening import relabelled
 from geodbscan.plans.summary import FORMAT
 from geodbscan.plans.trips_file import TripColumns, trips_frame
@@ -29,7 +29,6 @@ from geodbscan.report import pages
 from geodbscan.report.maps.basemap import choose_basemap
 from geodbscan.report.text import plan_text
 from geodbscan.stations.station_files import POSITIONS_KEY, positions_note
-from geodbscan.stations.table import Stations
 from geodbscan.study.city import City
 from geodbscan.study.planning import HeldPlan, make_plan, measure_again, walks_of
 from geodbscan.study.request import edits_of, read_request
@@ -41,7 +40,7 @@ from geodbscan.study.source import (
     saved_source,
     trip_source,
 )
-from geodbscan.study.start import Start
+from geodbscan.study.start import Start, start_from
 from geodbscan.trips.already_cleaned import kept_with_trips
 
 if TYPE_CHECKING:
@@ -85,9 +84,11 @@ class Plan:
         saved with the plan. After a change to which stations there are, where, or to `existing`,
         `phase` or `max_bays`, its figures do not hold. `geodbscan.plan(base=plan)` measures them.
         """
-        table = exports.with_points(self._found.tables.stations)
+        tables = self._found.tables
+        table = exports.with_points(tables.stations)
         table.attrs[POSITIONS_KEY] = positions_note(table)
-        table.attrs[HISTORY_KEY] = json.dumps(self._history())
+        history = history_of(self._found.summary, tables.stations, tables.closed)
+        table.attrs[HISTORY_KEY] = json.dumps(history)
         return table
 
     @cached_property
@@ -312,19 +313,12 @@ class Plan:
             self._held, data=replace(self._found, tables=replace(tables, stations=table))
         )
 
-    def _history(self) -> History:
-        tables = self._found.tables
-        return history_of(self._found.summary, tables.stations, tables.closed)
-
     def _earlier(self) -> EarlierPlan:
         return EarlierPlan(self._held.settings, self._found.summary)
 
     def _start(self) -> Start:
         """This plan's stations as they are now, for another plan to start from."""
-        history = self._history()
-        table = self._current().data.tables.stations
-        stations = Stations.of(table, history["lineage"]["last_station"], history["made_labels"])
-        return Start.from_plan(stations, history)
+        return start_from(self._found, self._current().data.tables.stations)
 
     def _as_base(self, settings: Settings) -> Resolved:
         """The settings of a plan that has this one's stations, and measures them as it does."""

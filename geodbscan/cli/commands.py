@@ -11,7 +11,7 @@ import typer
 import geodbscan
 from geodbscan.cli.parsing import command, given
 from geodbscan.cli.process import prepare_exit, prepare_process
-from geodbscan.cli.terminal import running, say
+from geodbscan.cli.terminal import faults_as_messages, running, say
 from geodbscan.options.declared import (
     ClusterOption,
     FindHotspotsOptions,
@@ -58,6 +58,31 @@ _FILES = typer.Argument(
     help="Pickups: CSV, Parquet, Excel or GIS files, or folders.",
     show_default=False,
 )
+
+
+@app.command("app")
+def start_app(
+    files: Annotated[list[str] | None, _FILES] = None,
+    workspace: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder for scenarios and dropped files.")
+    ] = Path("~/geodbscan-workspace"),
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65535, help="The port, or 0 for any free one.")
+    ] = 0,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print the address.")
+    ] = False,
+) -> None:
+    """Work in the browser, from a dropped file to a report. The data stays on this computer."""
+
+    def announce(address: str, folder: Path) -> None:
+        say([f"Open {address}", f"Your work is kept in {folder}", "Press Ctrl-C to stop."])
+        sys.stdout.flush()
+
+    with faults_as_messages():
+        from geodbscan.app.server.launching import serve
+
+        serve(files or [], workspace, port, opens_browser=not no_browser, announce=announce)
 
 
 @command(

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import typer
 
 from geodbscan.errors import InputError
-from geodbscan.options.spelling import in_terminal
+from geodbscan.options.spelling import keeps_flags
 
 
 def say(lines: Iterable[str], *, err: bool = False) -> None:
@@ -42,13 +42,19 @@ def _progress_bar() -> Iterator[Callable[[str, float], None]]:
 
 @contextmanager
 def running() -> Iterator[Callable[[str, float], None]]:
-    """Give a progress callback, and turn a fault in the input into one message and status 2."""
+    """Give a progress callback, within `faults_as_messages`."""
+    with faults_as_messages(), _progress_bar() as progress:
+        yield progress
+
+
+@contextmanager
+def faults_as_messages() -> Iterator[None]:
+    """Print warnings, and turn a fault in the input into one message and status 2."""
     notes = _Notes()
     logging.getLogger("geodbscan").addHandler(notes)
-    speaking = in_terminal.set(True)
+    speaking = keeps_flags.set(True)
     try:
-        with _progress_bar() as progress:
-            yield progress
+        yield
     except (InputError, MemoryError) as fault:
         no_room = "This run needs more memory than is free. Pass fewer files, or use --scheduler."
         say([f"Error: {fault if isinstance(fault, InputError) else no_room}"], err=True)
@@ -57,5 +63,5 @@ def running() -> Iterator[Callable[[str, float], None]]:
         say(["Stopped."], err=True)
         raise typer.Exit(130) from None
     finally:
-        in_terminal.reset(speaking)
+        keeps_flags.reset(speaking)
         logging.getLogger("geodbscan").removeHandler(notes)

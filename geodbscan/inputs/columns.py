@@ -223,7 +223,7 @@ def _no_position(names: Sequence[str], wanted: WantedColumns, file: str) -> Inpu
             f"{file} has no latitude and longitude by name, and a bare list of numbers does not "
             "say which is which. Save it as GeoJSON, or as a table with columns lat and lon."
         )
-    if len(_COORDINATE.findall(" ".join(names))) >= 2:
+    if is_row_of_data(names):
         return InputError(
             f"{file} has no header that names its columns. A row of it reads: {listed(names)}. "
             f"{wanted.advice_without_header}"
@@ -237,6 +237,11 @@ def _no_position(names: Sequence[str], wanted: WantedColumns, file: str) -> Inpu
         f"Found no latitude and longitude columns for pickups in {file}. "
         f"{_its_columns(names)} {wanted.advice}"
     )
+
+
+def is_row_of_data(names: Sequence[str]) -> bool:
+    """Whether what was taken for a header has coordinates in it, so that the table has none."""
+    return len(_COORDINATE.findall(" ".join(names))) >= 2
 
 
 def names_a_zone(name: str) -> bool:

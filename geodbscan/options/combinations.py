@@ -13,6 +13,9 @@ from geodbscan.options.settings import Settings
 #: Any of these asks for the stations to be sited by search, and not put at hotspots.
 SEARCH_OPTIONS = ("stations", "cover", "close", "relocate")
 _DISTRICT_NEEDS = ("district_stations", "district_share", "priority")
+#: These apply only to a search, and these only to a station in each hotspot.
+FOR_SEARCH_ONLY = ("goal", "candidates", "effort", *_DISTRICT_NEEDS)
+FOR_HOTSPOTS_ONLY = ("min_served", "site")
 
 
 class _Clash(NamedTuple):
@@ -50,7 +53,7 @@ _CLASHES = (
         "--cover is a served share, so its goal is served. Leave out --goal.",
     ),
     _Clash(
-        ("min_served", "site"),
+        FOR_HOTSPOTS_ONLY,
         (*SEARCH_OPTIONS, "base"),
         "--min-served and --site are for a station in each hotspot. "
         "Leave them out with --stations, --cover or --base.",
@@ -69,7 +72,7 @@ _CLASHES = (
 )
 _DEPENDENCES = (
     _Dependence(
-        ("goal=served", "candidates", "effort", *_DISTRICT_NEEDS),
+        tuple("goal=served" if name == "goal" else name for name in FOR_SEARCH_ONLY),
         SEARCH_OPTIONS,
         "{flag} needs --stations or --cover. Add one of them.",
     ),

@@ -1,16 +1,19 @@
-"""Commands that a page or the terminal shows, which run as they are in any shell."""
+"""Commands to show, which run as they are in any shell, and the same in Python."""
 
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 from geodbscan._core.downloaded import OSM
 from geodbscan.options import kinds, settings_file
-from geodbscan.options.declared import OPTIONS
+from geodbscan.options.declared import OPTIONS, MapOptions, options_of
 from geodbscan.options.settings import FILES, OFF, UNRECORDED, Settings
 
 _REPEAT_OUT, _NEXT_OUT = "repeated-plan", "next-plan"
 _INPUT_FOLDER = "the folder of the input files"
+#: In Python these are given to `save`.
+_OF_SAVING = list(options_of(MapOptions))
 
 
 def repeat_commands(settings: Settings, are_traces: bool) -> list[tuple[str, str]]:
@@ -19,9 +22,38 @@ def repeat_commands(settings: Settings, are_traces: bool) -> list[tuple[str, str
     For traces they name no file or value either, as those may be vehicles' ids.
     """
     from_file = f"geodbscan plan --config {settings_file.NAME} --out {_REPEAT_OUT}"
-    in_full = None if are_traces else _command(settings, _REPEAT_OUT, None)
+    in_full = None if are_traces else _command(settings.without(["config"]), _REPEAT_OUT, None)
     commands = [(_INPUT_FOLDER, in_full)] if in_full else []
     return [*commands, ("the plan's folder", from_file)]
+
+
+def command_from(folder: Path, settings: Settings, plan: Path) -> str | None:
+    """The command that repeats the plan which is saved in `plan`, to be run in `folder`.
+
+    It gives the plan's `settings` in full if it can. None if shells would take even the name of
+    the settings file differently.
+    """
+    from_file = Settings({"config": plan / settings_file.NAME})
+    return _command(settings, _REPEAT_OUT, folder) or _command(from_file, _REPEAT_OUT, folder)
+
+
+def python_from(folder: Path, settings: Settings) -> str:
+    """The Python that makes a plan with these settings, to be run in `folder`."""
+
+    def literal(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(literal, value))
+        return _file_word(value, folder) if isinstance(value, Path) else value
+
+    names = [name for name in OPTIONS if name in settings.given and name not in _OF_SAVING]
+    arguments = [repr(literal(settings[FILES]))] if settings.has(FILES) else []
+    arguments += [f"{name}={literal(settings.given[name])!r}" for name in names]
+    saving = [f", {name}={settings[name]!r}" for name in _OF_SAVING if settings.has(name)]
+    return (
+        "import geodbscan\n\nplan = geodbscan.plan(\n"
+        + "".join(f"    {argument},\n" for argument in arguments)
+        + f")\nplan.save({_REPEAT_OUT!r}{''.join(saving)})"
+    )
 
 
 def next_step(
@@ -44,7 +76,7 @@ def _command(settings: Settings, out: str, folder: Path | None) -> str | None:
     None can for tables and downloads, for inputs in several folders that must not be named, or
     for words that shells would take differently.
     """
-    settings = settings.without(UNRECORDED)
+    settings = settings.without(set(UNRECORDED) - {"config"})
     if settings.has_download or any(map(kinds.is_table, settings.given.values())):
         return None
     trip_files = settings[FILES] or []  # A base plan may bring the trips.

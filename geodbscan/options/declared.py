@@ -1,9 +1,9 @@
 """Every option, declared once.
 
 A declaration gives the Python keyword and its type, the flag, the kind of value with its unit and
-check, the help and the default. The command line, the Python signatures, the settings file and the
-record in the summary are all made from these. Options are shown in the order of `GROUPS`, and then
-in the order written here.
+check, the label, the help and the default. The command line, the Python signatures, the app's
+forms, the settings file and the record in the summary are all made from these. Options are shown in
+the order of `GROUPS`, and then in the order written here.
 """
 
 import os
@@ -73,11 +73,12 @@ COMMON = (
 
 
 class Option(NamedTuple):
-    """One option's flag, kind of value, heading in --help, help and default."""
+    """One option's flag, kind of value, heading in --help, label in the app, help and default."""
 
     flag: str
     kind: kinds.Kind
     group: str
+    label: str
     help: str
     default: Any = None
     #: Whether a plan's folder passes it on when it is given as --base.
@@ -98,71 +99,78 @@ class Option(NamedTuple):
 class JobsOption(TypedDict, total=False):
     """What every command takes."""
 
-    n_jobs: Annotated[int | None, Option("--jobs", kinds.THREADS, COMPUTING,
+    n_jobs: Annotated[int | None, Option("--jobs", kinds.THREADS, COMPUTING, "Threads",
         "Threads to use. Default: every core.")]
 
 
 class ReadOptions(JobsOption, total=False):
     """How trips are read and chosen."""
 
-    lat: Annotated[Column | None, Option("--lat", kinds.COLUMN, READING,
+    lat: Annotated[Column | None, Option("--lat", kinds.COLUMN, READING, "Latitude column",
         "The column of latitude or y: a name, or a position from 1. Default: found by name.")]
-    lon: Annotated[Column | None, Option("--lon", kinds.COLUMN, READING,
+    lon: Annotated[Column | None, Option("--lon", kinds.COLUMN, READING, "Longitude column",
         "The column of longitude or x.")]
-    time: Annotated[Column | None, Option("--time", kinds.COLUMN, READING,
+    time: Annotated[Column | None, Option("--time", kinds.COLUMN, READING, "Time column",
         "The column of pickup times, or two as DATE,TIME.")]
-    weight: Annotated[Column | None, Option("--weight", kinds.COLUMN, READING,
+    weight: Annotated[Column | None, Option("--weight", kinds.COLUMN, READING, "Column of counts",
         "The column that says how many trips a row stands for.")]
-    crs: Annotated[Any, Option("--crs", kinds.CRS, READING,
+    crs: Annotated[Any, Option("--crs", kinds.CRS, READING, "Coordinate system",
         "The coordinate system of projected x and y, such as EPSG:2263.")]
-    encoding: Annotated[str | None, Option("--encoding", kinds.ENCODING, READING,
+    encoding: Annotated[str | None, Option("--encoding", kinds.ENCODING, READING, "Text encoding",
         "The encoding of text files that are not Unicode, such as gbk. Default: cp1252.")]
     date_format: Annotated[str | None, Option("--date-format", kinds.DATE_FORMAT, READING,
+        "Order of dates",
         "day-first, month-first, year-first, or a format such as %d/%m/%Y %H:%M.")]
-    timezone: Annotated[str | None, Option("--timezone", kinds.TIMEZONE, READING,
+    timezone: Annotated[str | None, Option("--timezone", kinds.TIMEZONE, READING, "Time zone",
         "The zone to show epoch and UTC times in, such as Europe/Lisbon.")]
     keep: Annotated[Column | Sequence[Column] | None, Option("--keep", kinds.COLUMNS, READING,
+        "Columns to keep",
         "Carry this column into the table of trips.")]
-    zones: Annotated[Layer | None, Option("--zones", kinds.FILE, AREAS,
+    zones: Annotated[Layer | None, Option("--zones", kinds.FILE, AREAS, "Zones",
         "The polygons of the zones, for trips that have a zone or its centre and no position.",
         inherited=True)]
-    zone: Annotated[Column | None, Option("--zone", kinds.COLUMN, AREAS,
+    zone: Annotated[Column | None, Option("--zone", kinds.COLUMN, AREAS, "Zone column",
         "The trips' column of pickup zones. Default: found by its name and values.")]
-    zone_id: Annotated[Column | None, Option("--zone-id", kinds.COLUMN, AREAS,
+    zone_id: Annotated[Column | None, Option("--zone-id", kinds.COLUMN, AREAS, "Zones' id column",
         "The polygons' column that has the same values.", inherited=True)]
     occupied: Annotated[Column | None, Option("--occupied", kinds.STATE_COLUMN, AREAS,
+        "Column for a taken cab",
         "Find the pickups in GPS pings, by the column that says when the cab is taken.")]
     vacant: Annotated[Column | None, Option("--vacant", kinds.STATE_COLUMN, AREAS,
-        "The same, by a column that says when the cab is free.")]
-    vehicle: Annotated[Column | None, Option("--vehicle", kinds.COLUMN, AREAS,
+        "Column for a free cab",
+        "Find the pickups in GPS pings, by the column that says when the cab is free.")]
+    vehicle: Annotated[Column | None, Option("--vehicle", kinds.COLUMN, AREAS, "Vehicle column",
         "The column that says whose ping a row is. Default: found by name, or a file a vehicle.")]
     all_pickups: Annotated[bool, Option("--all-pickups", kinds.SWITCH, AREAS,
+        "Every row is a pickup",
         "Take every row as a pickup, even if the rows look like GPS pings.", False)]
     where: Annotated[str | Sequence[str] | Mapping[str, Any] | None,
-        Option("--where", kinds.WHERE, FILTERS, "Keep the rows with this value in this column.")]
-    hours: Annotated[str | None, Option("--hours", kinds.HOURS, FILTERS,
+        Option("--where", kinds.WHERE, FILTERS,
+        "Only rows where", "Keep the rows with this value in this column.")]
+    hours: Annotated[str | None, Option("--hours", kinds.HOURS, FILTERS, "Hours",
         "Keep these hours. 22-4 is from 22:00 up to 04:00.")]
-    days: Annotated[str | None, Option("--days", kinds.DAYS, FILTERS,
+    days: Annotated[str | None, Option("--days", kinds.DAYS, FILTERS, "Days",
         "Keep these days of the week, such as mon-fri or sat,sun.")]
-    start: Annotated[str | date | None, Option("--from", kinds.MOMENT, FILTERS,
+    start: Annotated[str | date | None, Option("--from", kinds.MOMENT, FILTERS, "First day",
         "The first day to keep, such as 2016-01-04.")]
-    end: Annotated[str | date | None, Option("--to", kinds.MOMENT, FILTERS,
+    end: Annotated[str | date | None, Option("--to", kinds.MOMENT, FILTERS, "Last day",
         "The last day to keep.")]
-    area: Annotated[Layer | Sequence[float] | None, Option("--area", kinds.AREA, FILTERS,
+    area: Annotated[Layer | Sequence[float] | None, Option("--area", kinds.AREA, FILTERS, "Area",
         "Keep the trips in these polygons, or in a box given as west,south,east,north.")]
 
 
 class DemandOptions(TypedDict, total=False):
     """How rows become demand."""
 
-    like: Annotated[Layer | None, Option("--like", kinds.FILE, AREAS,
+    like: Annotated[Layer | None, Option("--like", kinds.FILE, AREAS, "Exact trips to follow",
         "Spread each zone's trips as the exact ones in this file lie. Default: evenly.",
         inherited=True)]
     exact_positions: Annotated[bool, Option("--exact-positions", kinds.SWITCH, AREAS,
+        "Positions are exact",
         "Take repeated or round positions as real places, and not as areas.", False,
         inherited=True)]
     sample_share: Annotated[Amount | Mapping[str, Amount] | None,
-        Option("--sample-share", kinds.SHARES, BAYS,
+        Option("--sample-share", kinds.SHARES, BAYS, "Share of all trips in the files",
         "The share of all trips that the input holds. As FILE=SHARE, it weights each file.",
         inherited=True)]
 
@@ -170,26 +178,33 @@ class DemandOptions(TypedDict, total=False):
 class WalkOption(TypedDict, total=False):
     """What counts as served."""
 
-    walk_m: Annotated[Amount, Option("--walk", kinds.WALK, START,
+    walk_m: Annotated[Amount, Option("--walk", kinds.WALK, START, "Longest walk",
         "The longest walk that counts as served.", 300.0, inherited=True)]
 
 
 class ClusteringOptions(TypedDict, total=False):
     """How hotspots are found, and which trips count in choosing stations."""
 
-    eps_m: Annotated[Amount, Option("--eps", kinds.EPS, HOTSPOTS,
-        "DBSCAN's radius, or auto to search for it, or knee.", "auto", inherited=True)]
+    eps_m: Annotated[Amount, Option("--eps", kinds.EPS, HOTSPOTS, "Hotspot radius (eps)",
+        "How close trips must be to count as neighbours, or auto, or knee.", "auto",
+        inherited=True)]
     min_samples: Annotated[int | None, Option("--min-samples", kinds.whole(1), HOTSPOTS,
-        "The trips that a core trip has within eps. Default: searched.", inherited=True)]
+        "Trips needed (min_samples)",
+        "The trips within that radius that make a hotspot's core. Default: searched.",
+        inherited=True)]
     max_stations: Annotated[int | None, Option("--max-stations", kinds.whole(1), HOTSPOTS,
+        "Most stations",
         "The most stations to give hotspots, if the parameters are searched.", 100, inherited=True)]
     max_repeats: Annotated[int | None, Option("--max-repeats", kinds.whole(1), HOTSPOTS,
+        "Most trips at one position",
         "Count one exact coordinate at most this often when finding hotspots and siting.",
         inherited=True)]
     count_routines: Annotated[bool, Option("--count-routines", kinds.SWITCH, HOTSPOTS,
+        "Count routines in full",
         "Count all the trips of a routine, which is one customer's door, when finding hotspots "
         "and siting. Otherwise each counts as one trip.", False, inherited=True)]
     count_events: Annotated[bool, Option("--count-events", kinds.SWITCH, HOTSPOTS,
+        "Count events in full",
         "Count all the trips of a one-off event when finding hotspots and siting. Otherwise only "
         "the place's usual trips count.", False, inherited=True)]
 
@@ -198,10 +213,11 @@ class EditOptions(TypedDict, total=False):
     """Changes by hand."""
 
     drop: Annotated[int | Sequence[int] | None, Option("--drop", kinds.STATION_NUMBERS, CHANGING,
+        "Remove",
         "Take the station with this number out of the plan.")]
-    move: Annotated[Mapping[int, Position] | None, Option("--move", kinds.MOVES, CHANGING,
+    move: Annotated[Mapping[int, Position] | None, Option("--move", kinds.MOVES, CHANGING, "Move",
         "Move a station to this latitude and longitude. It keeps its number.")]
-    add: Annotated[Sequence[Position] | None, Option("--add", kinds.POSITIONS, CHANGING,
+    add: Annotated[Sequence[Position] | None, Option("--add", kinds.POSITIONS, CHANGING, "Add",
         "Add a station at this latitude and longitude. It takes the next unused number.")]
 
 
@@ -209,39 +225,48 @@ class SitingOptions(TypedDict, total=False):
     """Which stations a plan has."""
 
     stations: Annotated[int | Sequence[int] | str | None, Option("--stations", kinds.COUNTS, START,
+        "New stations",
         "Site this many new stations where they do most good, or in phases such as 15,25,40. "
         "Default: one for each hotspot.")]
-    base: Annotated[Any, Option("--base", kinds.PLAN, CHANGING,
+    base: Annotated[Any, Option("--base", kinds.PLAN, CHANGING, "Earlier plan",
         "Start from a plan, from the stations that its report saved, or from any table of "
         "stations. With no change and no --stations, it is only scored.")]
-    cover: Annotated[Amount | None, Option("--cover", kinds.SHARE, SITING,
+    cover: Annotated[Amount | None, Option("--cover", kinds.SHARE, SITING, "Share to serve",
         "Site as few stations as serve this share of the trips, such as 80%.")]
-    goal: Annotated[str | None, Option("--goal", kinds.choice("access", "served"), SITING,
-        "What --stations makes largest. Default: access.")]
+    goal: Annotated[str | None, Option("--goal", kinds.choice("access", "served"), SITING, "Aim",
+        "Make walks short (access), or serve the most trips (served). Default: access.")]
     effort: Annotated[str, Option("--effort", kinds.choice("normal", "high"), SITING,
-        "How long --stations searches. High takes about a minute.", "normal")]
-    candidates: Annotated[Layer | None, Option("--candidates", kinds.FILE, SITING,
+        "Search effort",
+        "How long to search for sites. High takes about a minute.", "normal")]
+    candidates: Annotated[Layer | None, Option("--candidates", kinds.FILE, SITING, "Allowed sites",
         "Points or polygons to choose among. Default: real pickups.")]
     spacing_m: Annotated[Amount, Option("--spacing", kinds.GAP, SITING,
+        "Least gap between stations",
         "The least distance from a new station to any other.", 0.0, inherited=True)]
-    close: Annotated[int | None, Option("--close", kinds.whole(0), NEEDS,
+    close: Annotated[int | None, Option("--close", kinds.whole(0), NEEDS, "Stands to close",
         "Close this many existing stands, where that loses least. A fixed column protects one.")]
     relocate: Annotated[int | None, Option("--relocate", kinds.whole(0), NEEDS,
+        "Stands that may move",
         "Close up to this many existing stands, and open as many in better places.")]
     district_stations: Annotated[int | str | None,
         Option("--district-stations", kinds.number_or_column("N", kinds.whole(0)), NEEDS,
+        "Least stations in a district",
         "The fewest stations in each district: a number, or a column of the districts file.")]
     district_share: Annotated[Amount | None,
         Option("--district-share", kinds.number_or_column("SHARE", kinds.SHARE), NEEDS,
+        "Least share served in a district",
         "The least share of each district's trips to serve: such as 20%, or a column.")]
     priority: Annotated[Column | None, Option("--priority", kinds.COLUMN, NEEDS,
+        "Districts' priority column",
         "The column of the districts file by which each district's trips are weighted.")]
     site: Annotated[str, Option("--site", kinds.choice("centroid", "pickup"), SITING,
+        "Place in a hotspot",
         "Where a hotspot's station stands: at its centroid, or the pickup nearest to that.",
         "centroid")]
     min_served: Annotated[int, Option("--min-served", kinds.whole(0), SITING,
+        "Least trips for a station",
         "Drop hotspots' stations, weakest first, until each serves this many trips.", 0)]
-    holdout: Annotated[bool, Option("--no-holdout", kinds.SWITCH, SITING,
+    holdout: Annotated[bool, Option("--no-holdout", kinds.SWITCH, SITING, "Test on the later days",
         "With --no-holdout, the plan is not made again from the earlier days and scored on the "
         "later ones.", True)]
 
@@ -250,42 +275,47 @@ class MethodOption(TypedDict, total=False):
     """The kind of clustering, for the calls that do not try each."""
 
     method: Annotated[str, Option("--method", kinds.choice("dbscan", "hdbscan"), HOTSPOTS,
+        "Clustering method",
         "How hotspots are found.", "dbscan", inherited=True)]
 
 
 class NamingOptions(TypedDict, total=False):
     """What places are counted by and named after."""
 
-    districts: Annotated[Layer | None, Option("--districts", kinds.FILE, START,
+    districts: Annotated[Layer | None, Option("--districts", kinds.FILE, START, "Districts",
         "Polygons to count trips by, and to name places after.", inherited=True)]
     district_column: Annotated[Column | None, Option("--district-column", kinds.COLUMN, NEEDS,
+        "Districts' name column",
         "The column with the districts' names. Default: found by name.", inherited=True)]
-    landmarks: Annotated[Layer | None, Option("--landmarks", kinds.FILE, KERBS,
+    landmarks: Annotated[Layer | None, Option("--landmarks", kinds.FILE, KERBS, "Landmarks",
         "Named points to name places after. Default: those in the street file.", inherited=True)]
 
 
 class CityOptions(NamingOptions, total=False):
     """What is known of the city besides its trips."""
 
-    existing: Annotated[Layer | None, Option("--existing", kinds.FILE, START,
+    existing: Annotated[Layer | None, Option("--existing", kinds.FILE, START, "Today's stands",
         "Stands that stay.")]
-    streets: Annotated[Layer | None, Option("--streets", kinds.STREETS, START,
+    streets: Annotated[Layer | None, Option("--streets", kinds.STREETS, START, "Streets",
         "Measure walks along these lines, or this .osm.pbf extract. With osm, the streets around "
         "the trips are downloaded from OpenStreetMap.", inherited=True)]
-    exclude: Annotated[Layer | None, Option("--exclude", kinds.FILE, SITING,
+    exclude: Annotated[Layer | None, Option("--exclude", kinds.FILE, SITING, "Areas to keep clear",
         "Polygons that are closed to new stations.", inherited=True)]
-    setback_m: Annotated[Amount, Option("--setback", kinds.GAP, KERBS,
+    setback_m: Annotated[Amount, Option("--setback", kinds.GAP, KERBS, "Gap from a junction",
         "How far a new station keeps from the middle of a junction.", 15.0, inherited=True)]
     clearance: Annotated[str | Sequence[str] | Mapping[str, Amount] | None,
-        Option("--clearance", kinds.CLEARANCES, KERBS,
-        "How far it keeps from a crossing (10m), signals (20m), bus-stop (15m) or hydrant (5m).",
+        Option("--clearance", kinds.CLEARANCES, KERBS, "Gaps from street features",
+        "How far a new station keeps from a crossing (10m), signals (20m), bus-stop (15m) or "
+        "hydrant (5m).",
         inherited=True)]
     traffic: Annotated[str | None, Option("--traffic", kinds.choice("left", "right"), KERBS,
+        "Side of traffic",
         "The side that traffic keeps to. Default: that of the towns around.", inherited=True)]
-    overpass_url: Annotated[str | None, Option("--overpass-url", kinds.URL, KERBS,
+    overpass_url: Annotated[str | None, Option("--overpass-url", kinds.URL, KERBS, "Street server",
         "The Overpass server to download streets from. Default: the environment's OVERPASS_URL, "
         "or else overpass-api.de.")]
     osm_stands: Annotated[bool, Option("--osm-stands", kinds.SWITCH, KERBS,
+        "Use the street file's stands",
         "Take the taxi stands that the street file has mapped as existing.", False)]
 
 
@@ -293,14 +323,16 @@ class MeasureOptions(TypedDict, total=False):
     """What else stations are measured by."""
 
     period: Annotated[str | Sequence[str] | Mapping[str, str] | None,
-        Option("--period", kinds.PERIODS, NEEDS,
+        Option("--period", kinds.PERIODS, NEEDS, "Periods that count equally",
         "A part of the week, such as night=0-5. Each counts equally in siting, unless it ends in a "
         "weight such as x2.", inherited=True)]
-    dwell_s: Annotated[Amount | None, Option("--dwell", kinds.DURATION, BAYS,
+    dwell_s: Annotated[Amount | None, Option("--dwell", kinds.DURATION, BAYS, "A taxi's wait",
         "Size each station for taxis that wait this long, such as 5min.", inherited=True)]
     stand_share: Annotated[Amount | None, Option("--stand-share", kinds.SHARE, BAYS,
+        "Riders who would use a stand",
         "The share of riders who would use a stand.", inherited=True)]
     max_bays: Annotated[int | None, Option("--max-bays", kinds.whole(1), BAYS,
+        "Most bays at a station",
         "The most bays at a station. A bays column gives a stand or candidate its own.",
         inherited=True)]
 
@@ -308,7 +340,7 @@ class MeasureOptions(TypedDict, total=False):
 class ConfigOption(TypedDict, total=False):
     """A file of options."""
 
-    config: Annotated[File | None, Option("--config", kinds.FILE, CHANGING,
+    config: Annotated[File | None, Option("--config", kinds.FILE, CHANGING, "Settings file",
         "Take inputs and options from a settings.toml. Those given beside it win.")]
 
 
@@ -353,22 +385,25 @@ class PlanOptions(StudyPlanOptions, ConfigOption, ReadOptions, total=False):
 class MapOptions(TypedDict, total=False):
     """What a page's map takes. In Python these belong to `save` and `map`."""
 
-    tiles: Annotated[str | None, Option("--tiles", kinds.text("TILES"), MAP,
+    tiles: Annotated[str | None, Option("--tiles", kinds.text("TILES"), MAP, "Basemap",
         "The basemap: a provider's name, a URL template, or none.", "openfreemap")]
     attribution: Annotated[str | None, Option("--attribution", kinds.text("TEXT"), MAP,
+        "Basemap's credit",
         "The credit for a --tiles URL.")]
 
 
 class OutOption(TypedDict):
     """In Python this is the folder that `save` takes."""
 
-    out: Annotated[str, Option("--out", kinds.text("DIR"), START, "The folder to write to.")]
+    out: Annotated[str, Option("--out", kinds.text("DIR"), START,
+        "Scenario's name", "The folder to write to.")]
 
 
 class ClusterOption(TypedDict, total=False):
     """In Python this is `client`."""
 
     scheduler: Annotated[str | None, Option("--scheduler", kinds.text("ADDRESS"), COMPUTING,
+        "Dask cluster",
         "Run on the Dask cluster at this address, or on a new one if it is local.")]
 # fmt: on
 

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from geodbscan._core import units
 from geodbscan._core.downloaded import DOWNLOAD_FILE, OSM, Downloaded
 from geodbscan.errors import InputError
+from geodbscan.options.reach import within_reach
 
 #: No one walks farther, and wider catchments would hold most of a city's trips each.
 MAX_WALK_M = 50_000
@@ -40,6 +41,9 @@ class Kind(NamedTuple):
     repeatable: bool = False
     #: Whether any text could be meant, as with a column's name. Then "none" switches nothing off.
     is_free_text: bool = False
+    #: For a form: the unit of a bare number, and the words to choose from.
+    unit: str = ""
+    choices: tuple[str, ...] = ()
 
 
 def _with_unit(unit: str) -> Callable[[Any], list[str]]:
@@ -53,7 +57,7 @@ def whole(least: int) -> Kind:
 
 def choice(*names: str) -> Kind:
     """One of these words."""
-    return Kind("|".join(names), lambda value, flag: units.one_of(value, flag, *names))
+    return Kind("|".join(names), lambda v, flag: units.one_of(v, flag, *names), choices=names)
 
 
 def text(value_name: str) -> Kind:
@@ -171,7 +175,7 @@ def _file(value: Any, flag: str) -> Any:
         return value.copy(deep=False)  # A later change to the caller's table must not show.
     if not isinstance(value, str | os.PathLike) or not os.fspath(value):
         raise InputError(f"{flag} needs a file's path or a DataFrame, not {value!r}.")
-    return Path(os.path.abspath(os.path.expanduser(value)))
+    return within_reach(Path(os.path.abspath(os.path.expanduser(value))))
 
 
 def _streets(value: Any, flag: str) -> Any:
@@ -370,9 +374,11 @@ def _timezone(value: Any, flag: str) -> str:
     return known[str(value).lower()]
 
 
-WALK = Kind("DISTANCE", _walk, _with_unit("m"))
-EPS = Kind("DISTANCE", _eps, _with_unit("m"))
-GAP = Kind("DISTANCE", lambda v, flag: units.metres(v, flag, allow_zero=True), _with_unit("m"))
+WALK = Kind("DISTANCE", _walk, _with_unit("m"), unit="m")
+EPS = Kind("DISTANCE", _eps, _with_unit("m"), unit="m")
+GAP = Kind(
+    "DISTANCE", lambda v, flag: units.metres(v, flag, allow_zero=True), _with_unit("m"), unit="m"
+)
 DURATION = Kind("TIME", units.seconds, _with_unit("s"))
 SHARE = Kind("SHARE", units.share)
 SHARES = Kind("[FILE=]SHARE", _shares, _share_words, True)
@@ -401,5 +407,5 @@ WHERE = Kind("COLUMN=VALUE", _where, lambda v: [f"{c}={one}" for c in v for one 
 AREA = Kind("AREA", _area)
 CRS = Kind("CODE", _crs)
 ENCODING = Kind("NAME", _encoding)
-DATE_FORMAT = Kind("FORMAT", _date_format)
+DATE_FORMAT = Kind("FORMAT", _date_format, choices=("day-first", "month-first", "year-first"))
 TIMEZONE = Kind("ZONE", _timezone)

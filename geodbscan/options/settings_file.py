@@ -1,6 +1,7 @@
 """settings.toml, which repeats a plan."""
 
 import difflib
+import io
 import os
 import tomllib
 from collections.abc import Callable
@@ -156,12 +157,19 @@ def _write_settings(values: dict[str, Any], path: Path) -> None:
 
 
 def _write_table(table: Any, path: Path) -> None:
+    path.write_bytes(table_bytes(table))
+
+
+def table_bytes(table: Any) -> bytes:
+    """The contents of the file that `read_table` reads."""
     from geodbscan.inputs.formats.typed_tables import objects_as_text
 
     table = table.rename(columns=str)
     for name in table.columns:
         table[name] = objects_as_text(table[name])
-    table.to_parquet(path, index=False)
+    file = io.BytesIO()
+    table.to_parquet(file, index=False)
+    return file.getvalue()
 
 
 def read_table(path: Path) -> Any:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,10 +76,8 @@ def shown_hotspots(found: HotspotData) -> ShownHotspots:
     table = found.places.table[:MOST_STATIONS]
     week, may_show = _week(found)
     charts = _charts(found, len(table)) if found.summary["trends"] is not None else None
-    rows = _rounded(table)
-    colours = style.distinct_colours(Points.of(table))
+    rows = _plain_rows(table)
     for index, row in enumerate(rows):
-        row |= {"week": "", "chart": "", "colour": style.DISTINCT_COLOURS[colours[index]]}
         if not may_show[index + 1]:
             row |= {"pattern": "", "trend": ""}
         elif week:
@@ -99,6 +98,22 @@ def shown_hotspots(found: HotspotData) -> ShownHotspots:
         week=week,
         withheld=int((~may_show[1:]).sum()) if has_times else 0,
     )
+
+
+def untimed_hotspots(table: pd.DataFrame) -> ShownHotspots:
+    """Hotspots of which only the `hotspot`, `lat`, `lon` and `trips` are known so far."""
+    blanks = dict.fromkeys(("name", "part", "pattern", "trend", "change_text", "range_text"), "")
+    return ShownHotspots(_plain_rows(table[:MOST_STATIONS].assign(**blanks)), [], [], [], None, 0)
+
+
+def _plain_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Rows with no pictures yet. Part-time hotspots come last, and have no colour of their own."""
+    indices = style.distinct_colours(Points.of(table[table["part"] == ""]))
+    colours = [style.DISTINCT_COLOURS[index] for index in indices]
+    return [
+        row | {"week": "", "chart": "", "colour": colour}
+        for row, colour in zip_longest(_rounded(table), colours)
+    ]
 
 
 def _rounded(table: pd.DataFrame) -> list[dict[str, Any]]:

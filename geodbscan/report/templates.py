@@ -28,7 +28,7 @@ def script(*names: str) -> str:
 
 
 def render(name: str, **values: Any) -> str:
-    return _environment().get_template(name).render(**values)
+    return environment().get_template(name).render(**values)
 
 
 def _or_blank(show: Any) -> Any:
@@ -43,7 +43,8 @@ def _compiled_templates() -> jinja2.BytecodeCache | None:
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def environment() -> jinja2.Environment:
+    """The templates of the pages, with the filters and the words that they use."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("geodbscan.report", "assets"),
         bytecode_cache=_compiled_templates(),

@@ -64,10 +64,8 @@ class _Places(NamedTuple):
 
 def study_hotspots(city: City, request: PlanRequest) -> HotspotData:
     """Find the hotspots that a plan with these options would, and describe each through time."""
-    # The demand keeps each spot's trips by part of the week, and has no later days to set apart.
-    settings = request.settings.with_values(period=PERIOD_TEXTS, holdout=False)
-    demand, counts = city.demand(settings), city.trips.counts
-    prepared = prepare(request, city.walks(settings), demand, counts)
+    prepared, demand = load_for_hotspots(city, request)
+    counts = city.trips.counts
     places = _areas(city, demand) if demand.areas else _hotspots(city, prepared, demand)
     demand = demand.in_trips()
 
@@ -93,9 +91,17 @@ def study_hotspots(city: City, request: PlanRequest) -> HotspotData:
         "trends": _tally(table["trend"][~is_part_time]) if outlook.has_trends(counts) else None,
         "credits": [OSM_CREDIT] if prepared.walks.is_osm else [],
     }
-    dots = sum_dots(places.demand, settings["walk_m"], demand.sample.spots)
+    dots = sum_dots(places.demand, request.settings["walk_m"], demand.sample.spots)
     shapes = Shapes(table, places.shapes)
     return HotspotData(summary, shapes, events, venues, places.timeline, dots, counts)
+
+
+def load_for_hotspots(city: City, request: PlanRequest) -> tuple[Prepared, CityDemand]:
+    """Read and clean the trips unless that is done, and check the request against them."""
+    # The demand keeps each spot's trips by part of the week, and has no later days to set apart.
+    settings = request.settings.with_values(period=PERIOD_TEXTS, holdout=False)
+    demand = city.demand(settings)
+    return prepare(request, city.walks(settings), demand, city.trips.counts), demand
 
 
 def _gazetteer(prepared: Prepared, demand: CityDemand) -> Gazetteer:

@@ -12,6 +12,7 @@ from geodbscan.inputs.sources import existing_file, list_files
 from geodbscan.options import kinds, settings_file
 from geodbscan.options.combinations import layered, refuse_contradictions
 from geodbscan.options.declared import HOTSPOTS, OPTIONS
+from geodbscan.options.reach import within_reach
 from geodbscan.options.settings import (
     BASE_FOLDER,
     FILES,
@@ -218,7 +219,8 @@ def _format_1_files(folder: Path, file_names: Mapping[str, Any]) -> Settings:
         "base": folder / settings_file.OWN_STATIONS,
     }
     for name, file_name in file_names.items():
-        places = [place / Path(file_name).name for place in (folder, folder.parent, Path.cwd())]
+        homes = folder, folder.parent, Path.cwd()
+        places = [within_reach(home / Path(file_name).name) for home in homes]
         path = next(filter(Path.exists, places), places[0])
         if name != "districts" or path.exists():
             files[name] = path

@@ -14,8 +14,9 @@ from geodbscan.errors import InputError, Notice
 from geodbscan.inputs.geography.layers import Layer
 from geodbscan.options import settings_file
 from geodbscan.options.settings import BASE_CHECKSUM, BASE_FOLDER, Settings
-from geodbscan.plans.history import History, history_behind, saved_history
+from geodbscan.plans.history import HISTORY_KEY, History, history_behind, history_of, saved_history
 from geodbscan.plans.opening import read_summary, station_file
+from geodbscan.plans.results import PlanData
 from geodbscan.stations import edited_tables, today
 from geodbscan.stations.station_files import StationFile, read_stands, read_stations
 from geodbscan.stations.table import NO_STATIONS, Stations
@@ -63,12 +64,27 @@ class Start(NamedTuple):
         stands = today.corrected(stands, stations)
         return cls(Stations(stations.table, last_number), stands, history, history["goal"])
 
+    def as_table(self) -> pd.DataFrame:
+        """The stations with their history, as a table that can be edited and given as a base."""
+        table = self.stations.table.drop(columns=["hotspot", "moved_m", "has_made_name"])
+        table.attrs = {HISTORY_KEY: json.dumps(self.history)}
+        return table
+
     def with_stands(self, stands: Stations) -> "Start":
         """Add those of some existing stands that it does not have, and has not closed."""
         missing = today.not_among(stands, self.stations.joined(self.today))
         return self._replace(
             stations=self.stations.joined(missing), today=self.today.joined(missing)
         )
+
+
+def start_from(plan: PlanData, labelled: pd.DataFrame | None = None) -> Start:
+    """A plan's stations, for another to start from. `labelled` is its table with new labels."""
+    tables = plan.tables
+    history = history_of(plan.summary, tables.stations, tables.closed)
+    table = tables.stations if labelled is None else labelled
+    stations = Stations.of(table, history["lineage"]["last_station"], history["made_labels"])
+    return Start.from_plan(stations, history)
 
 
 def read_start(settings: Settings, files: Memory) -> Start:

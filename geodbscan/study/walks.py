@@ -106,6 +106,15 @@ def _trips_by_cell(spots: Spots) -> tuple[Ints, Ints]:
     return sum_by_key(cell_ids(spots.points, _CELL_M), spots.trips)
 
 
+def download_streets(settings: Settings, extent: Extent, workers: Workers) -> Downloaded:
+    """Download the streets around the trips. The arguments are as for `street_walks`."""
+    url = settings["overpass_url"] or kinds.URL.check(
+        os.environ.get("OVERPASS_URL") or overpass.PUBLIC_URL, "OVERPASS_URL"
+    )
+    boxes = area_around(extent.busy_cells, _DOWNLOAD_MARGIN_M + 2 * settings["walk_m"])
+    return overpass.download(boxes, url, workers.doing)
+
+
 def street_walks(settings: Settings, extent: Extent, workers: Workers) -> Walks:
     """Read the streets around the trips, downloading them first if --streets is osm.
 
@@ -124,11 +133,7 @@ def street_walks(settings: Settings, extent: Extent, workers: Workers) -> Walks:
     """
     streets, walk_m = settings["streets"], settings["walk_m"]
     if isinstance(streets, str):
-        url = settings["overpass_url"] or kinds.URL.check(
-            os.environ.get("OVERPASS_URL") or overpass.PUBLIC_URL, "OVERPASS_URL"
-        )
-        boxes = area_around(extent.busy_cells, _DOWNLOAD_MARGIN_M + 2 * walk_m)
-        streets = overpass.download(boxes, url, workers.doing)
+        streets = download_streets(settings, extent, workers)
     lines = read_lines(streets, extent.cells, _MARGIN_M + 2 * walk_m)
     network = build_network(lines)
     clearances_m = CLEARANCES_M | (settings["clearance"] or {})

@@ -52,13 +52,14 @@ class Visit:
         self.requests, self.errors = [], []
         self._fail, self._hang, self._held = fail, hang, []
         self.context = browser.new_context(**{"viewport": {"width": 1280, "height": 900}} | context)
-        self.context.route(re.compile("^https?:"), self._answer)
+        self.context.route(re.compile(r"^https?:(?!//127\.0\.0\.1:)"), self._answer)
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.add_init_script(_NAME_THE_MAP)
         if before:
             self.page.add_init_script(before)
-        self.page.goto(Path(path).resolve().as_uri(), wait_until="domcontentloaded")
+        address = path if str(path).startswith("http://") else Path(path).resolve().as_uri()
+        self.page.goto(address, wait_until="domcontentloaded")
 
     def _answer(self, route):
         url = route.request.url
@@ -128,7 +129,7 @@ def pixel(page, lat, lon):
 
 def faults_of_access(page):
     """What axe-core finds against WCAG 2.2 at level AA."""
-    page.add_script_tag(path=MODULES / "axe-core" / "axe.min.js")
+    page.evaluate((MODULES / "axe-core" / "axe.min.js").read_text() + "; null")
     tags = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
     found = page.evaluate("async tags => (await axe.run({ runOnly: tags })).violations", tags)
     return [(fault["id"], fault["nodes"][0]["html"][:200]) for fault in found]

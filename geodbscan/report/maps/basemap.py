@@ -40,8 +40,9 @@ SCRIPTS = {
 }
 _OSM = '<a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a>'
 #: It needs no key, and no Referer, which a page opened from disk does not send.
+TILE_SERVER = "https://tiles.openfreemap.org"
 _OPENFREEMAP = {
-    "style": "https://tiles.openfreemap.org/styles/positron",
+    "style": f"{TILE_SERVER}/styles/positron",
     "scripts": [SCRIPTS["maplibre"], SCRIPTS["maplibre_leaflet"]],
     "attribution": '<a href="https://openfreemap.org">OpenFreeMap</a> '
     f'<a href="https://www.openmaptiles.org/">© OpenMapTiles</a> Data from {_OSM}',

@@ -24,9 +24,9 @@ DIFF_FATES = {
 }
 
 
-def plan_question(plan: PlanData) -> str:
+def plan_question(walk_m: float) -> str:
     """The question that a plan's map answers, which heads its key."""
-    return f"Who has a station within a {distance_text(plan.summary['walk_m'])} walk?"
+    return f"Who has a station within a {distance_text(walk_m)} walk?"
 
 
 def plan_fates(plan: PlanData) -> dict[int, Fate]:
@@ -36,7 +36,11 @@ def plan_fates(plan: PlanData) -> dict[int, Fate]:
     """
     trips, today = plan.overview.dots.trips_by_fate, plan.summary["today"]
     # A plan that version 0.2.0 or earlier saved does not say which trips its stands serve.
-    knows_today = today is not None and today["served"] == trips[BOTH] + trips[LOST]
+    return served_fates(today is not None and today["served"] == trips[BOTH] + trips[LOST])
+
+
+def served_fates(knows_today: bool) -> dict[int, Fate]:
+    """The same, given whether it is known which trips today's stands serve."""
     return {
         BOTH: Fate("Served today", style.GREY),
         GAINED: Fate("Added by this plan" if knows_today else "Served by this plan", style.BLUE),

@@ -13,15 +13,21 @@ function letPageScrollPast(container) {
   if (matchMedia("(pointer: coarse)").matches) window[container.id].dragging.disable();
 }
 
-async function runWhenLeafletLoads(script, stylesheet) {
+// Gives whether Leaflet could be loaded.
+async function loadLeaflet(script, stylesheet) {
   try {
     await Promise.all([
       fetched("script", { integrity: script.integrity, src: script.url }),
       fetched("link", { integrity: stylesheet.integrity, rel: "stylesheet", href: stylesheet.url }),
     ]);
+    return true;
   } catch {
-    return; // The still map stays.
+    return false;
   }
+}
+
+async function runWhenLeafletLoads(script, stylesheet) {
+  if (!(await loadLeaflet(script, stylesheet))) return; // The still map stays.
   document.body.append(element("script", "", document.getElementById("map-script").textContent));
   letPageScrollPast(document.querySelector(".folium-map"));
 }

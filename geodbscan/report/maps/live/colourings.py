@@ -37,7 +37,7 @@ def by_density() -> Colouring:
 def plan_colourings(plan: PlanData, shown: ShownStations) -> dict[str, Colouring]:
     """The colourings that a plan has the data for, by their names in `color_by`."""
     summary = plan.summary
-    question = plan_question(plan)
+    question = plan_question(summary["walk_m"])
     if shown.zones:
         colourings = {
             "served": Colouring("Who is served", question, _key(shown.zones.key)),

@@ -15,7 +15,7 @@ from geodbscan.report.maps.live.dots import Colouring, DotCanvas, DotLayer, KeyL
 from geodbscan.report.maps.live.features import Feature, FeatureLayer
 from geodbscan.report.maps.live.panel import Panel
 from geodbscan.report.maps.live.plugin import Plugin
-from geodbscan.report.maps.live.webmap import LiveMap
+from geodbscan.report.maps.live.webmap import LiveMap, MapParts
 from geodbscan.report.maps.service import DIFF_FATES
 from geodbscan.report.maps.still.diff_scene import diff_still
 from geodbscan.report.maps.zone_shapes import SHARE_COLOURS
@@ -28,6 +28,17 @@ _LARGE_LOSS, _LOSS, _, _GAIN, _LARGE_GAIN = SHARE_COLOURS
 
 def diff_map(diff: Differences, basemap: Basemap) -> LiveMap:
     """Build the map of who gains and who loses, over some tiles."""
+    return LiveMap(
+        diff_parts(diff),
+        basemap,
+        diff_still(diff),
+        "Map of the trips that gain and lose a station, and of the stations that changed",
+        subject=f"{diff.summary} {diff_rows.shown_stations(diff)}",
+    )
+
+
+def diff_parts(diff: Differences) -> MapParts:
+    """The layers and the panel of `diff_map`."""
     view, summary = diff_rows.first_view(diff), diff.summary
     colourings = {"served": by_fate("Who gains and who loses", DIFF_FATES, (LOST, GAINED))}
     parts: list[Plugin] = []
@@ -45,21 +56,8 @@ def diff_map(diff: Differences, basemap: Basemap) -> LiveMap:
         ]
     parts.append(FeatureLayer("Stations", list(_stations(diff, view))))
     note = f"Served is within {diff_text.walk_text(summary)}."
-    return LiveMap(
-        parts,
-        Panel(
-            view,
-            colourings,
-            "served",
-            "Choose a station to see its trips.",
-            note,
-            credits_osm=bool(summary["credits"]),
-        ),
-        basemap,
-        diff_still(diff),
-        "Map of the trips that gain and lose a station, and of the stations that changed",
-        subject=f"{summary} {diff_rows.shown_stations(diff)}",
-    )
+    hint = "Choose a station to see its trips."
+    return MapParts(parts, Panel(view, colourings, "served", hint, note, bool(summary["credits"])))
 
 
 def _stations(diff: Differences, view: style.View) -> Iterator[Feature]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from geodbscan.evaluation.overview import Dots
 from geodbscan.plans.results import HotspotData
 from geodbscan.report import style
 from geodbscan.report.hotspot_rows import ShownHotspots, Week
@@ -23,7 +24,7 @@ from geodbscan.report.maps.live.dots import Colouring, DotCanvas, DotLayer, KeyL
 from geodbscan.report.maps.live.features import Feature, FeatureLayer
 from geodbscan.report.maps.live.panel import Panel
 from geodbscan.report.maps.live.plugin import Plugin
-from geodbscan.report.maps.live.webmap import LiveMap, Part
+from geodbscan.report.maps.live.webmap import LiveMap, MapParts, Part
 from geodbscan.report.maps.still.hotspot_scene import hotspot_still
 from geodbscan.report.text import hotspot_text
 from geodbscan.trips.filters import DAYS
@@ -59,33 +60,53 @@ def hotspot_map(
     -------
     LiveMap
     """
+    parts, noun = hotspot_parts(found, shown, color_by), hotspot_text.noun(found.summary)
+    still = hotspot_still(found, shown, parts.panel.view)
+    subject = f"{found.summary} {shown.hotspots}"
+    return LiveMap(parts, basemap, still, f"Map of the {noun}s", subject)
+
+
+def hotspot_parts(found: HotspotData, shown: ShownHotspots, color_by: str | None) -> MapParts:
+    """The layers and the panel of `hotspot_map`."""
     summary, view = found.summary, framing.hotspot_view(found)
     noun, are_areas = hotspot_text.noun(summary), bool(summary["estimated"])
-    choices = hotspot_colours(shown.hotspots, noun)
-    colourings = {name: _colouring(colours, are_areas) for name, colours in choices.items()}
-    parts: list[Plugin] = []
+    dots = None
     if not are_areas:  # Positions that were made up are never drawn.
-        colourings["density"] = by_density()
-        parts += _trips(found, colourings, view)
-    parts.append(_outlines(found, shown, view))
-    parts += _circles(shown, choices, view, noun)
+        is_full_time = found.dots.hotspot <= (summary["hotspots"] or 0)
+        dots = found.dots._replace(role=found.dots.role * is_full_time)
+    trips, circles, panel = trips_and_circles(shown, dots, view, noun, color_by)
+    panel.credits_osm = bool(summary["credits"])
+    parts = [*trips, _outlines(found, shown, view), *circles]
     for name, marks in (("Events", _events(shown, view)), ("Venues", _venues(shown, view))):
         if marks:
             parts.append(FeatureLayer(name, marks, show=False))
     if shown.week:
         parts.append(Part("weekPlayer", _week_data(shown.week, summary["period"] is not None)))
+    return MapParts(parts, panel)
+
+
+def trips_and_circles(
+    shown: ShownHotspots, dots: Dots | None, view: style.View, noun: str, color_by: str | None
+) -> tuple[list[Plugin], list[Plugin], Panel]:
+    """What every map of hotspots has: the layers of any trips, those of circles, and a panel."""
+    choices = hotspot_colours(shown.hotspots, noun)
+    colourings = {name: _colouring(colours, dots is None) for name, colours in choices.items()}
+    trips: list[Plugin] = []
+    if dots:
+        colourings["density"] = by_density()
+        trips = [
+            DotCanvas(dots, ["role", "hotspot"], colourings, float(view.centre.lon[0])),
+            DotLayer("Trips in hotspots", "role", (1, 2)),
+            DotLayer("Outliers", "role", (0,)),
+        ]
     panel = Panel(
         view,
         colourings,
         usual_choice(choices) if color_by is None else color_by,
         hint=f"Choose a circle to see that {noun}." if shown.hotspots else "",
         note=f"A circle's area shows its pickups.{_RINGS if shown.part_time else ''}",
-        credits_osm=bool(summary["credits"]),
     )
-    still = hotspot_still(found, shown, view)
-    return LiveMap(
-        parts, panel, basemap, still, f"Map of the {noun}s", f"{summary} {shown.hotspots}"
-    )
+    return trips, list(_circles(shown, choices, view, noun)), panel
 
 
 def _colouring(colours: Colours, are_areas: bool) -> Colouring:
@@ -98,16 +119,6 @@ def _colouring(colours: Colours, are_areas: bool) -> Colouring:
     return Colouring(
         colours.label, colours.title, key, "hotspot", palette, (1, len(colours.of_rows))
     )
-
-
-def _trips(found: HotspotData, colourings: dict[str, Colouring], view: style.View) -> list[Plugin]:
-    dots = found.dots
-    dots = dots._replace(role=dots.role * (dots.hotspot <= (found.summary["hotspots"] or 0)))
-    return [
-        DotCanvas(dots, ["role", "hotspot"], colourings, float(view.centre.lon[0])),
-        DotLayer("Trips in hotspots", "role", (1, 2)),
-        DotLayer("Outliers", "role", (0,)),
-    ]
 
 
 def _details(row: Mapping[str, Any], noun: str) -> dict[str, Any]:

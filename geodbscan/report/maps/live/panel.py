@@ -56,7 +56,7 @@ class Panel(Plugin, folium.LayerControl):
         color_by: str,
         hint: str,
         note: str,
-        credits_osm: bool,
+        credits_osm: bool = False,
     ) -> None:
         if not isinstance(color_by, str) or color_by not in colourings:
             choices = ", ".join(map(repr, colourings))

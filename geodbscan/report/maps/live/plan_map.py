@@ -22,7 +22,7 @@ from geodbscan.report.maps.live.features import Feature, FeatureLayer
 from geodbscan.report.maps.live.packing import packed_coordinates
 from geodbscan.report.maps.live.panel import Panel
 from geodbscan.report.maps.live.plugin import Plugin
-from geodbscan.report.maps.live.webmap import LiveMap, Part
+from geodbscan.report.maps.live.webmap import LiveMap, MapParts, Part
 from geodbscan.report.maps.still.plan_scene import plan_still
 from geodbscan.report.maps.zone_shapes import ShownZones, share_colour
 from geodbscan.report.station_rows import ShownStations, labels
@@ -30,7 +30,7 @@ from geodbscan.report.text import plan_text
 
 #: A station's details show these columns first, and fold the others away.
 _MAIN_FACTS = ("trips_served", "phase", "bays", "bays_needed", "open_hours", "pattern", "trend")
-_HINT = "Choose a station to see its trips and its reach."
+STATION_HINT = "Choose a station to see its trips and its reach."
 #: A longer line would run across a phone's map.
 _CALLOUT_LETTERS = 24
 
@@ -62,6 +62,23 @@ def plan_map(
     InputError
         If the plan cannot be coloured that way.
     """
+    summary, parts = plan.summary, plan_parts(plan, shown, color_by, trial)
+    return LiveMap(
+        parts,
+        basemap,
+        plan_still(plan, shown, parts.panel.view),
+        "Map of the stations, and of who is served and who is left out",
+        subject=f"{plan_id(summary, plan.tables.stations)} {summary}",
+    )
+
+
+def plan_parts(
+    plan: PlanData,
+    shown: ShownStations,
+    color_by: str = "served",
+    trial: dict[str, Any] | None = None,
+) -> MapParts:
+    """The layers and the panel of `plan_map`."""
     summary, view, colourings = plan.summary, plan_view(plan), plan_colourings(plan, shown)
     parts = [*_areas(plan, shown, view), *_trips(plan, shown, view, colourings, bool(trial))]
     parts += _places(plan, shown, view)
@@ -70,14 +87,16 @@ def plan_map(
     note = f"Walks are measured by {summary['distance']}."
     if shown.zones:
         note += " The trips are known only by area, so all of this is an estimate."
-    return LiveMap(
-        parts,
-        Panel(view, colourings, color_by, _HINT, note, credits_osm=bool(summary["credits"])),
-        basemap,
-        plan_still(plan, shown, view),
-        "Map of the stations, and of who is served and who is left out",
-        subject=f"{plan_id(summary, plan.tables.stations)} {summary}",
-    )
+    credits_osm = bool(summary["credits"])
+    return MapParts(parts, Panel(view, colourings, color_by, STATION_HINT, note, credits_osm))
+
+
+def served_layers() -> list[Plugin]:
+    """The layers of the trips that have a station, and of those that have none."""
+    return [
+        DotLayer("Served trips", "fate", (BOTH, GAINED)),
+        DotLayer("Unserved trips", "fate", (NEITHER, LOST)),
+    ]
 
 
 def _areas(plan: PlanData, shown: ShownStations, view: style.View) -> Iterator[Plugin]:
@@ -104,8 +123,7 @@ def _trips(
     is_clustered = plan.summary["hotspots"] is not None
     columns = ["fate", "station", "role", "hotspot"] if is_clustered else ["fate", "station"]
     yield DotCanvas(dots, columns, colourings, middle_lon)
-    yield DotLayer("Served trips", "fate", (BOTH, GAINED))
-    yield DotLayer("Unserved trips", "fate", (NEITHER, LOST))
+    yield from served_layers()
     if is_clustered:
         yield DotLayer("Outliers", "role", (0,), color=style.INK, show=False)
         yield _hotspots(plan, view)
@@ -131,19 +149,12 @@ def _stations(plan: PlanData, shown: ShownStations, view: style.View) -> list[Fe
     with_sheet = set(tables.sites.table["station"]) if tables.sites else set()
 
     def feature(station: dict[str, Any]) -> Feature:
-        number, slot, is_stand = station["number"], station["slot"], station["existing"]
+        number, slot = station["number"], station["slot"]
         facts = [fact for fact in station["facts"] if fact[1] and fact[0] not in said_above]
-        return features.point(
-            f"station-{slot}",
+        return station_mark(
+            station,
             view,
-            (station["lat"], station["lon"]),
-            station=number,
-            slot=slot,
-            trips=station["trips"],
-            kind="existing" if is_stand else "new",
-            label=str(number),
-            label_zoom=features.CLOSE_ZOOM if is_stand and is_a_change else 0,
-            title=f"Station {number}, an existing stand" if is_stand else f"Station {number}",
+            is_a_change,
             name=station["name"],
             facts=[fact for fact in facts if fact[0] in main_labels],
             more=[fact for fact in facts if fact[0] not in main_labels],
@@ -154,6 +165,29 @@ def _stations(plan: PlanData, shown: ShownStations, view: style.View) -> list[Fe
 
     in_order = sorted(shown.stations, key=lambda station: (station["existing"], -station["trips"]))
     return list(map(feature, in_order))
+
+
+def station_mark(
+    station: Mapping[str, Any], view: style.View, is_a_change: bool, **details: Any
+) -> Feature:
+    """The feature of one of `ShownStations.stations`.
+
+    In a plan that `is_a_change`, the stands show their numbers only from close by.
+    """
+    number, slot, is_stand = station["number"], station["slot"], station["existing"]
+    return features.point(
+        f"station-{slot}",
+        view,
+        (station["lat"], station["lon"]),
+        station=number,
+        slot=slot,
+        trips=station["trips"],
+        kind="existing" if is_stand else "new",
+        label=str(number),
+        label_zoom=features.CLOSE_ZOOM if is_stand and is_a_change else 0,
+        title=f"Station {number}, an existing stand" if is_stand else f"Station {number}",
+        **details,
+    )
 
 
 def _reach(plan: PlanData, row: int, view: style.View) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from geodbscan.report import templates
 from geodbscan.report.maps.live.packing import packed
 
 #: The scripts of every map, in assets/scripts. Their functions share one scope.
-_SCRIPTS = (
+MAP_SCRIPTS = (
     "elements.js",
     "map/packing.js",
     "map/state.js",
@@ -26,12 +26,11 @@ _SCRIPTS = (
     "map/hours.js",
     "map/week.js",
     "map/basemap.js",
-    "trial/figures.js",
-    "trial/files.js",
-    "trial/changes.js",
-    "trial/status.js",
-    "trial/editing.js",
 )
+#: Those with which a page's reader tries a change.
+_TRIAL_SCRIPTS = [
+    f"trial/{name}.js" for name in ("figures", "files", "changes", "status", "editing")
+]
 #: The functions of those scripts that make each plugin's object in the browser.
 _MAKERS = "basemap, dotCanvas, dotLayer, featureLayer, hourSlider, panel, trial, weekPlayer"
 
@@ -49,7 +48,7 @@ class Verbatim(Element):
 
 @cache
 def _library() -> str:
-    code = templates.script(*_SCRIPTS)
+    code = templates.script(*MAP_SCRIPTS, *_TRIAL_SCRIPTS)
     return f"window.geodbscan ??= (() => {{\n{code}\nreturn {{ {_MAKERS} }};\n}})();"
 
 

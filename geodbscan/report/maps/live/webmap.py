@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import folium
 from folium.map import Layer
@@ -30,15 +30,36 @@ class Part(Plugin):
         return self.data
 
 
+class MapParts(NamedTuple):
+    """What a live map shows.
+
+    Attributes
+    ----------
+    parts
+        Its layers from the lowest up, and any other plugins.
+    panel
+        Its key and first view.
+    """
+
+    parts: Sequence[Plugin]
+    panel: Panel
+
+    def as_data(self) -> dict[str, Any]:
+        """The same for `replaceParts` in replacing.js, which draws it on a map that is open."""
+        parts = [
+            {"maker": part.maker, "data": part.contents(), "show": getattr(part, "show", False)}
+            for part in self.parts
+        ]
+        return {"parts": parts, "panel": self.panel.contents(), "view": list(self.panel.view)}
+
+
 class LiveMap(folium.Map):
     """A folium map with a panel beside it, and a still map that stands in until it has loaded.
 
     Parameters
     ----------
-    parts
-        Its layers from the lowest up, and any other plugins.
-    panel, basemap
-        Its key and first view, and the tiles under it.
+    shown, basemap
+        Its layers and its panel, and the tiles under them.
     still, description
         The still map, and what both show in a few words, for a screen reader.
     subject
@@ -49,14 +70,9 @@ class LiveMap(folium.Map):
     default_css = [link for link in folium.Map.default_css if link[0] != _UNPINNED_STYLE]  # noqa: RUF012
 
     def __init__(
-        self,
-        parts: Sequence[Plugin],
-        panel: Panel,
-        basemap: Basemap,
-        still: Still,
-        description: str,
-        subject: str,
+        self, shown: MapParts, basemap: Basemap, still: Still, description: str, subject: str
     ) -> None:
+        parts, panel = shown
         lat, lon = panel.view.centre
         super().__init__([round(lat[0], 4), round(lon[0], 4)], tiles=None, zoom_snap=0.05)
         self.still, self.description = still, description

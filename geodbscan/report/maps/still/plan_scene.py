@@ -45,7 +45,7 @@ def plan_still(found: PlanData, shown: ShownStations, view: style.View) -> Still
     return Still(
         main,
         insets,
-        title=plan_question(found),
+        title=plan_question(walk_m),
         key=(_colour_entries(found, shown.zones), mark_entries),
         notes=[f"Walks are measured by {found.summary['distance']}.", *notes],
     )

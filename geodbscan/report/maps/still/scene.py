@@ -8,7 +8,7 @@ import shapely
 from markupsafe import Markup
 
 from geodbscan._core.arrays import Flags, Floats, Ints
-from geodbscan._core.sphere import Points
+from geodbscan._core.sphere import METRES_PER_DEGREE, Points
 from geodbscan._core.units import distance_text
 from geodbscan.report import style
 from geodbscan.report.maps.still import dot_image
@@ -54,6 +54,14 @@ class Scene:
         """Where positions are on the map, with a row for each."""
         east, north = self.view.to_metres(points).T / self.unit_m
         return np.column_stack([east + self.width / 2, self.height / 2 - north])
+
+    @property
+    def box(self) -> style.View:
+        """All that the scene covers, which is more than its view."""
+        (lat,), (lon,) = self.view.centre
+        up = self.height / 2 * self.unit_m / METRES_PER_DEGREE
+        across = self.width / 2 * self.unit_m / METRES_PER_DEGREE / style.lon_scale(lat)
+        return style.View(lat - up, lon - across, lat + up, lon + across)
 
     def holds(self, xy: Floats, margin: float = 0) -> Flags:
         """Which of these are on the map, and at least a margin from its edge."""

@@ -14,7 +14,7 @@ async function addTiles(map, { url, style, scripts, attribution, maxNativeZoom }
   // MapLibre throws without WebGL. The pickups trace the streets, so the map can do without it.
   if (!style || !element("canvas", "").getContext("webgl2")) return;
   await (vectorScripts ??= scripts.reduce((before, script) => before.then(() => loadScript(script)), Promise.resolve()));
-  L.maplibreGL({ style, attributionControl: { customAttribution: attribution } }).addTo(map);
+  return L.maplibreGL({ style, attributionControl: { customAttribution: attribution } }).addTo(map);
 }
 
 // The tiles wait until the plan has been drawn, since they are slow and it does not need them.

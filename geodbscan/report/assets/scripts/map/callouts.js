@@ -40,9 +40,9 @@ function bestCallout({ feature, at }, canvas, taken, labels, view) {
 }
 
 // One whose words fit nowhere shows its label. The others wait until the map is closer, or elsewhere.
-function placeCallouts(canvas, marks, most, others, view) {
+function placeCallouts(canvas, marks, most, others, view, covered) {
   const named = marks.filter(({ box }) => overlap(box, view)).slice(0, most);
-  const taken = [ZOOM_BUTTONS, ...[...others, ...named].map(({ box }) => box)];
+  const taken = [ZOOM_BUTTONS, covered ?? ZOOM_BUTTONS, ...[...others, ...named].map(({ box }) => box)];
   const labels = others.filter(({ label }) => label).map(({ box }) => box);
   for (const mark of marks) mark.isHidden = !named.includes(mark);
   for (const mark of named) {

@@ -39,16 +39,16 @@ function detailParts(state, feature, hasSheets) {
   ].filter(Boolean);
 }
 
-function addDetails(state, side, hint) {
+function addDetails(state, side) {
   const details = side.appendChild(element("div", "plan-details")), hasSheets = Boolean(document.getElementById("map-script"));
   details.ariaLive = "polite";
   let shown = [];
   state.map.on("plan:arrange", () => {
-    const feature = state.find(state.chosen)?.feature, now = [feature, state.hour, state.actionsFor];
+    const feature = state.find(state.chosen)?.feature, now = [feature, state.hour, state.actionsFor, state.hint];
     // Building them again would fold "More figures", and take the focus from a button.
     if (shown.length && now.every((value, i) => value === shown[i])) return;
     shown = now;
-    details.replaceChildren(...(feature ? detailParts(state, feature, hasSheets) : [element("p", "plan-hint", hint)]));
+    details.replaceChildren(...(feature ? detailParts(state, feature, hasSheets) : [element("p", "plan-hint", state.hint)]));
     side.scrollTop = 0;
   });
   // On a phone they may lie below the screen's edge.

@@ -16,7 +16,6 @@ const FeatureLayer = L.GeoJSON.extend({
     });
     Object.assign(this, { state, features: [], byId: new Map(), land: L.geoJSON() });
     state.allFeatureLayers.push(this);
-    state.map.on("plan:paint", () => this.followColouring());
     // An area hears of a click before the map does, which then chooses it if no mark is near.
     this.on("click", ({ propagatedFrom, originalEvent }) => (originalEvent.area = propagatedFrom.feature));
     this.on("add remove", ({ type }) => this.switched(type === "add"));
@@ -87,7 +86,6 @@ function placeOf({ geometry }) {
 
 function featureLayer(map, payload) {
   const state = stateOf(map), layer = new FeatureLayer(state);
-  if (state.allFeatureLayers.length === 1) enableChoosing(state);
   state.load(payload, (data) => layer.setData(data));
   return layer;
 }

@@ -42,6 +42,11 @@ function addHourSlider(state, data) {
   state.map.on("plan:paint", describe);
   describe();
   state.choices.after(folded);
+  state.cleanUps.push(() => {
+    state.map.off("plan:paint", describe);
+    state.hour = null;
+    folded.remove();
+  });
 }
 
 function hourSlider(map, payload) {

@@ -95,7 +95,7 @@ function arrangeMarks(state) {
   giveLabels(plain, map.getZoom(), isQuiet ? 0 : Math.max(10, (size.x * size.y) / AREA_A_LABEL));
   // Words beside a gap could cover the reach of the chosen station.
   const mostCallouts = isQuiet || state.isChanged || state.find(state.chosen) ? 0 : size.x < 500 ? 2 : 3;
-  placeCallouts(state.canvas, all.filter(hasCallout), mostCallouts, plain, view);
+  placeCallouts(state.canvas, all.filter(hasCallout), mostCallouts, plain, view, state.covered());
   const small = smallLook(plain, map.getZoom(), isQuiet);
   for (const { feature, marker, look, label, isChosen, isHidden, callout } of all) {
     const mark = dressMark(marker.getElement(), look, feature.style, label, callout ? undefined : small);

@@ -2,18 +2,28 @@
 
 const OSM_CREDIT = 'Streets © <a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a> contributors';
 
-function showBounds(map, bounds, padding = 0) {
-  map.fitBounds(bounds, { animate: false, maxZoom: 17, padding: [padding, padding] });
+function showBounds({ map, covered }, bounds, padding = 0) {
+  const box = covered(), right = box ? map.getSize().x - box.left : 0;
+  map.fitBounds(bounds, { animate: false, maxZoom: 17, paddingTopLeft: [padding, padding], paddingBottomRight: [padding + right, padding] });
+}
+
+// Show the first view, and note where that is, so that a button can lead back to it.
+function showFirstView(state) {
+  const { map } = state;
+  state.first = { centre: null };
+  showBounds(state, state.bounds);
+  state.first = { centre: map.getCenter(), zoom: map.getZoom() };
 }
 
 // The map follows its frame's size. One that starts in a hidden tab gets its view when it is shown.
-function keepSized(map, bounds) {
+function keepSized(state) {
+  const { map } = state;
   let hasView = map.invalidateSize().getSize().x > 0;
-  showBounds(map, bounds);
+  showFirstView(state);
   new ResizeObserver(([{ contentRect }]) => {
     if (!contentRect.width) return;
     map.invalidateSize({ animate: false });
-    if (!hasView) showBounds(map, bounds);
+    if (!hasView) showFirstView(state);
     hasView = true;
   }).observe(map.getContainer());
 }
@@ -25,15 +35,16 @@ function mainPlaces({ featureLayers }) {
 }
 
 // Buttons that lead to the stations or hotspots out of sight, and back to the first view.
-function viewButtons(state, bounds) {
-  const { map } = state, first = { centre: map.getCenter(), zoom: map.getZoom() };
-  const showAll = button("", () => showBounds(map, L.latLngBounds(mainPlaces(state).map(placeOf)).extend(bounds), 20));
-  const back = button("First view", () => showBounds(map, bounds));
+function viewButtons(state) {
+  const { map } = state;
+  const showAll = button("", () => showBounds(state, L.latLngBounds(mainPlaces(state).map(placeOf)).extend(state.bounds), 20));
+  const back = button("First view", () => showFirstView(state));
   map.on("plan:arrange", () => {
     const view = map.getBounds(), beyond = mainPlaces(state).filter((feature) => !view.contains(placeOf(feature)));
     const noun = beyond[0]?.properties.noun ?? "station";
     Object.assign(showAll, { hidden: !beyond.length, textContent: `Show ${counted(beyond.length, noun)} out of view` });
-    back.hidden = map.getZoom() === first.zoom && map.latLngToContainerPoint(first.centre).distanceTo(map.getSize().divideBy(2)) < 3;
+    const { centre, zoom } = state.first;
+    back.hidden = !centre || (map.getZoom() === zoom && map.latLngToContainerPoint(centre).distanceTo(map.getSize().divideBy(2)) < 3);
   });
   return element("div", "plan-views", showAll, back);
 }
@@ -55,8 +66,9 @@ function chooseColouring(state, colouring) {
   }
 }
 
-function layerChoices(map, [baseLayers, overlays]) {
-  const control = L.control.layers(baseLayers, overlays, { collapsed: false }).addTo(map);
+function layerChoices(state, [baseLayers, overlays]) {
+  const control = L.control.layers(baseLayers, overlays, { collapsed: false }).addTo(state.map);
+  state.cleanUps.push(() => control.remove());
   return element("fieldset", "", element("legend", "", "Layers"), control.getContainer());
 }
 
@@ -68,26 +80,38 @@ function followTables(state, frame) {
   });
 }
 
-// `listLayers` gives the map's base layers and overlays, by name.
+// Make the parts of the panel that stay, whatever the map shows.
+function startPanel(state, frame) {
+  const { map } = state, side = frame.querySelector(".map-side");
+  frame.classList.add("is-live");
+  map.setMaxZoom(19).attributionControl.setPrefix('<a href="https://leafletjs.com">Leaflet</a>');
+  keepSized(state);
+  L.control.scale({ imperial: false }).addTo(map);
+  addKey(state, frame.querySelector(".map-key"));
+  addDetails(state, side);
+  state.choices = element("details", "plan-choices", element("summary", "", "Colours and layers"));
+  side.append(viewButtons(state), state.choices, element("p", "plan-note"));
+}
+
+// Fill it for these colourings and layers. `layers` has the base layers and the overlays, by name.
+function fillPanel(state, data, layers) {
+  const { map, choices } = state;
+  Object.assign(state, { colouring: data.colourBy, colourings: data.colourings, hint: data.hint });
+  map.attributionControl.removeAttribution(OSM_CREDIT);
+  if (data.creditsOsm) map.attributionControl.addAttribution(OSM_CREDIT);
+  const colours = Object.keys(data.colourings).length > 1 ? [colourChoices(state, data.colourings)] : [];
+  choices.replaceChildren(choices.firstChild, ...colours, layerChoices(state, layers));
+  choices.parentElement.lastChild.textContent = data.note;
+}
+
+// `listLayers` gives the `layers` for `fillPanel`.
 function panel(map, payload, [south, west, north, east], listLayers) {
-  const state = stateOf(map), frame = map.getContainer().closest(".map"), bounds = [[south, west], [north, east]];
+  const state = stateOf(map), frame = map.getContainer().closest(".map");
   // Without Leaflet's stylesheet the map would fall apart, so the still one stays.
   if (!frame || getComputedStyle(map.getPane("mapPane")).position !== "absolute") return null;
-  frame.classList.add("is-live");
-  keepSized(map.setMaxZoom(19), bounds);
-  map.attributionControl.setPrefix('<a href="https://leafletjs.com">Leaflet</a>');
-  L.control.scale({ imperial: false }).addTo(map);
-  const side = frame.querySelector(".map-side"), views = viewButtons(state, bounds);
-  state.choices = element("details", "plan-choices", element("summary", "", "Colours and layers"));
-  state.load(payload, (data) => {
-    Object.assign(state, { colouring: data.colourBy, colourings: data.colourings });
-    if (data.creditsOsm) map.attributionControl.addAttribution(OSM_CREDIT);
-    addKey(state, frame.querySelector(".map-key"));
-    addDetails(state, side, data.hint);
-    if (Object.keys(data.colourings).length > 1) state.choices.append(colourChoices(state, data.colourings));
-    state.choices.append(layerChoices(map, listLayers()));
-    side.append(views, state.choices, element("p", "plan-note", data.note));
-  });
+  state.load(payload, (data) => fillPanel(state, data, listLayers()));
+  state.bounds = [[south, west], [north, east]];
+  startPanel(state, frame);
   state.whenLoaded(() => {
     followTables(state, frame);
     map.getContainer().classList.add("plan-drawn");

@@ -7,13 +7,17 @@ class MapState {
   // The name of what the colours mean, and the hour that is shown, or null for all day.
   colouring = null;
   hour = null;
-  // What the panel knows of each colouring.
+  // What the panel knows of each colouring, its words for when nothing is chosen, and its first view.
   colourings = {};
+  hint = "";
+  bounds = null;
   // Whether a reader has changed the stations, so that the plan's gaps may no longer hold.
   isChanged = false;
   // The id of the feature whose details show.
   chosen = null;
   canvas = null;
+  // Gives the box, in the map's pixels, of anything that lies over its right side.
+  covered = () => null;
   // The marks that can be seen. See marks.js.
   marks = [];
   // The layers that are switched on.
@@ -24,12 +28,15 @@ class MapState {
   // While stations are being changed: gives a feature's buttons, and takes a click on the map.
   actionsFor = null;
   takeClick = null;
+  // What must be undone when the map is given other parts. See replacing.js.
+  cleanUps = [];
   #loads = [];
   #waiting = 0;
 
   constructor(map) {
     this.map = map;
     map.on("moveend resize", () => this.redraw());
+    enableChoosing(this);
   }
 
   // Give a plugin its data. Nothing is drawn until all the map's plugins have theirs.
@@ -40,7 +47,7 @@ class MapState {
       this.#waiting -= 1;
       this.redraw();
     });
-    this.#loads.push(loaded);
+    this.#loads = this.#waiting > 1 ? [...this.#loads, loaded] : [loaded];
   }
 
   // Call a function once every plugin that the page's script makes has its data.
@@ -68,6 +75,7 @@ class MapState {
 
   redraw() {
     if (this.#waiting || !this.map.getSize().x) return;
+    for (const layer of this.allFeatureLayers) layer.followColouring();
     this.map.fire("plan:paint");
     this.arrange();
   }

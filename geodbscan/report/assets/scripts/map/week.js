@@ -36,11 +36,15 @@ function addWeekPlayer(state, data) {
   const play = button("Play", () => (timer ? stop() : start())), all = button("All hours", () => stop(go(-1)));
   let timer = null;
 
+  function describe(step) {
+    slider.ariaValueText = text.textContent = stepText(data, step);
+    all.hidden = step === null;
+  }
+
   function go(value) {
     const step = value < 0 ? null : value;
     slider.value = value;
-    slider.ariaValueText = text.textContent = stepText(data, step);
-    all.hidden = step === null;
+    describe(step);
     showStep(state, data, step);
   }
 
@@ -57,9 +61,11 @@ function addWeekPlayer(state, data) {
   }
 
   slider.oninput = () => stop(go(Number(slider.value)));
-  go(-1);
+  describe(null);
   // It comes first, so that details which open do not move it from under the pointer.
-  state.choices.parentElement.prepend(element("div", "plan-choices plan-player", element("label", "", text, slider), play, all));
+  const player = element("div", "plan-choices plan-player", element("label", "", text, slider), play, all);
+  state.choices.parentElement.prepend(player);
+  state.cleanUps.push(stop, () => player.remove());
 }
 
 function weekPlayer(map, payload) {

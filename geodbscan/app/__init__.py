@@ -1,0 +1,1 @@
+"""The app in the browser: a shell over the study. Start reading at `server/routes.py`."""
