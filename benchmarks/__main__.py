@@ -2,19 +2,17 @@
 
 import sys
 
-from benchmarks import clustering, commands, covering, large, space_time, traces
+from benchmarks import app, clustering, commands, covering, large, space_time, traces
 from benchmarks.common import DATA, MISSES
 
 USUAL = [
     clustering.peers, clustering.easy, clustering.reference, clustering.scaling, clustering.cliffs,
     clustering.after_fit, space_time.space_time, space_time.space_time_cliffs,
     commands.start_up, commands.reading, commands.planning, commands.methods, commands.spopt,
-    commands.report, covering.covering,
+    commands.report, covering.covering, app.app,
 ]  # fmt: skip
-BY_NAME = {
-    run.__name__: run
-    for run in (*USUAL, large.hundred_million, large.cluster, traces.pings, covering.covering_high)
-}
+SLOW = [large.hundred_million, large.cluster, traces.pings, covering.covering_high, app.app_large]
+BY_NAME = {run.__name__: run for run in (*USUAL, *SLOW)}
 
 if __name__ == "__main__":
     if not DATA.is_dir() or set(sys.argv[1:]) - set(BY_NAME):

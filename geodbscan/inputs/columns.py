@@ -239,6 +239,11 @@ def _no_position(names: Sequence[str], wanted: WantedColumns, file: str) -> Inpu
     )
 
 
+def is_coordinate(cell: str) -> bool:
+    """Whether a cell has a number with enough decimals to be a coordinate."""
+    return bool(_COORDINATE.search(cell))
+
+
 def is_row_of_data(names: Sequence[str]) -> bool:
     """Whether what was taken for a header has coordinates in it, so that the table has none."""
     return len(_COORDINATE.findall(" ".join(names))) >= 2

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import shapely
 
-from geodbscan.inputs.columns import Column, WantedColumns, is_row_of_data
+from geodbscan.inputs.columns import Column, WantedColumns, is_coordinate, is_row_of_data
 from geodbscan.inputs.sources import list_files, open_tables, reading
 
 _ROWS, _MOST_COLUMNS, _MOST_LETTERS = 8, 100, 40
@@ -34,21 +34,22 @@ def preview_of(file: Path, encoding: str | None) -> Preview:
     InputError
         If it is no table at all.
     """
-    table = open_tables(list_files(list_files(file).files[0]), WantedColumns(), encoding)[0]
+    listing = list_files(list_files(file).files[0])
+    table = open_tables(listing, WantedColumns(), encoding)[0]
+    has_header = not is_row_of_data(table.names)
+    if not has_header:  # Given any two columns of numbers, the reader takes the first row as data.
+        first, *others = (place for place, cell in enumerate(table.names, 1) if is_coordinate(cell))
+        table = open_tables(listing, WantedColumns(first, [first, *others][-1]), encoding)[0]
     names = table.names[:_MOST_COLUMNS]
     with reading(table.name):
-        first = next(table.batches(range(len(names))), None) if names else None
-        cells = first.load().columns if first else {}
-    has_header = not is_row_of_data(names)
+        batch = next(table.batches(range(len(names))), None) if names else None
+        cells = batch.load().columns if batch else {}
     columns = []
     for index, name in enumerate(names):
         shown = [_text(cell) for cell in cells[index][:_ROWS].to_pylist()] if cells else []
-        if not has_header:
-            columns.append(PreviewColumn(f"column {index + 1}", index + 1, [_text(name), *shown]))
-        elif name and names.count(name) == 1:
-            columns.append(PreviewColumn(name, name, shown))
-        else:
-            columns.append(PreviewColumn(name or f"column {index + 1}", index + 1, shown))
+        is_known_by_name = has_header and name and names.count(name) == 1
+        heading = name or f"column {index + 1}"
+        columns.append(PreviewColumn(heading, name if is_known_by_name else index + 1, shown))
     return Preview(table.name, columns)
 
 

@@ -155,7 +155,8 @@ class ReadOptions(JobsOption, total=False):
         "The first day to keep, such as 2016-01-04.")]
     end: Annotated[str | date | None, Option("--to", kinds.MOMENT, FILTERS, "Last day",
         "The last day to keep.")]
-    area: Annotated[Layer | Sequence[float] | None, Option("--area", kinds.AREA, FILTERS, "Area",
+    area: Annotated[Layer | Sequence[float] | None, Option("--area", kinds.AREA, FILTERS,
+        "Only this area",
         "Keep the trips in these polygons, or in a box given as west,south,east,north.")]
 
 
@@ -295,7 +296,7 @@ class CityOptions(NamingOptions, total=False):
     """What is known of the city besides its trips."""
 
     existing: Annotated[Layer | None, Option("--existing", kinds.FILE, START, "Today's stands",
-        "Stands that stay.")]
+        "The stands that there are now. They stay, and new stations are added to them.")]
     streets: Annotated[Layer | None, Option("--streets", kinds.STREETS, START, "Streets",
         "Measure walks along these lines, or this .osm.pbf extract. With osm, the streets around "
         "the trips are downloaded from OpenStreetMap.", inherited=True)]

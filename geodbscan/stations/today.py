@@ -45,6 +45,12 @@ def corrected(today: Stations, table: Stations) -> Stations:
     return today.take(~is_no_stand).joined(newly_marked)
 
 
+def with_built(stations: Stations, stands: Stations) -> Stations:
+    """The same stations, with each that is where one of these stands is marked as existing."""
+    apart_m = StraightLine(LEAST_MOVE_M).finder(stands.points)(stations.points).walk_m
+    return stations.changed(existing=stations.existing | (apart_m <= LEAST_MOVE_M))
+
+
 def not_among(stands: Stations, known: Stations) -> Stations:
     """Those of some stands that match none of the `known` stations by place or ref, unnumbered."""
     apart_m = StraightLine(LEAST_MOVE_M).finder(known.points)(stands.points).walk_m

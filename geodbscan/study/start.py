@@ -71,11 +71,14 @@ class Start(NamedTuple):
         return table
 
     def with_stands(self, stands: Stations) -> "Start":
-        """Add those of some existing stands that it does not have, and has not closed."""
-        missing = today.not_among(stands, self.stations.joined(self.today))
-        return self._replace(
-            stations=self.stations.joined(missing), today=self.today.joined(missing)
-        )
+        """Add those of some existing stands that it does not have, and has not closed.
+
+        A new station at the very place of one of them has been built since, and is a stand now.
+        """
+        stations = today.with_built(self.stations, today.not_among(stands, self.today))
+        known = self.today.joined(stations.take(stations.existing & ~self.stations.existing))
+        missing = today.not_among(stands, stations.joined(known))
+        return self._replace(stations=stations.joined(missing), today=known.joined(missing))
 
 
 def start_from(plan: PlanData, labelled: pd.DataFrame | None = None) -> Start:

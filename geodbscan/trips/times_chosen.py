@@ -37,7 +37,8 @@ def trips_by_time(trips: Trips) -> TripsByTime:
         days, counts = sum_parts([part[name][1] for part in parts])
         dates[name] = pd.Series(counts, days)
     by_hour, by_day = pd.DataFrame(hours), pd.DataFrame(dates).fillna(0).sort_index()
-    believed = believable_days(by_day["all"] / trips.counts.trips_per_record)
+    trips_per_record = trips.counts.trips_per_record if trips.counts.trips else 1
+    believed = believable_days(by_day["all"] / trips_per_record)
     span = np.arange(believed[0], believed[-1] + 1) if len(believed) else believed
     by_date = by_day.reindex(span, fill_value=0).set_axis(span.astype("datetime64[D]"))
     by_weekday = by_date.groupby(weekdays(by_date.index.to_numpy())).sum()

@@ -52,6 +52,7 @@ class AppVisit(Visit):
 
     def press(self, name, role="button"):
         self.page.get_by_role(role, name=name, exact=True).first.click()
+        self.page.wait_for_timeout(100)  # A dialog tells of its closing only at the next frame.
         return self.settled()
 
     def go(self, step):

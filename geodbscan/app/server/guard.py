@@ -81,7 +81,7 @@ class Guard:
         if self._single_use_token and _is_same(in_address, self._single_use_token):
             self._single_use_token = ""
             return None
-        in_header = headers.get("authorization", "").removeprefix("token ")
+        in_header = headers.get("authorization", "").partition(" ")[2]
         given = in_address, in_header, request.cookies.get(self._cookie, "")
         return None if any(_is_same(one, self._token) for one in given) else _NO_TOKEN
 

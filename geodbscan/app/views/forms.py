@@ -27,6 +27,12 @@ _STOPS = {
     "min_samples": [*range(2, 10), *(10**power * stop for power in range(4) for stop in _DECADE)],
 }
 
+#: The parts of the declared help that tell how to type what the page has a control for.
+_FOR_TERMINAL = re.compile(
+    r" With osm,.*| Default: [^.]*\.|: a name, or a position from 1|, or two as DATE,TIME"
+    r"|, or auto, or knee|^day-first.*"
+)
+
 
 class Field(NamedTuple):
     """One option as the panel shows it.
@@ -61,10 +67,17 @@ class Form:
         has_default = option.default is not None and option.kind is not kinds.SWITCH
         default = option.kind.words(option.default)[0] if has_default else ""
         help_text = option.help + (" Put ; between several." if option.kind.repeatable else "")
-        # The page has a button for the download, where the command has a keyword.
-        help_text = with_labels(re.sub(r" With osm,.*", "", help_text))
+        help_text = with_labels(_FOR_TERMINAL.sub("", help_text))
         placeholder = default.removesuffix(option.kind.unit)
-        return Field(name, option, _control(name), value, help_text, placeholder)
+        return Field(name, option, self._control(name), value, help_text, placeholder)
+
+    def _control(self, name: str) -> str:
+        kind = OPTIONS[name].kind
+        if name in FILE_OPTIONS:
+            return "file"
+        if name in COLUMN_OPTIONS and self.preview:
+            return "column"
+        return "switch" if kind is kinds.SWITCH else "choice" if kind.choices else "text"
 
     def stops(self, name: str, value: float | None) -> tuple[list[int], int]:
         """The values of an option's slider, and the place of the one nearest to this value."""
@@ -101,12 +114,3 @@ def file_name(stored: str) -> str:
     """What the panel calls a file that a draft names."""
     name = Path(stored).name
     return "Kept with the plan" if name.startswith("given-") else name
-
-
-def _control(name: str) -> str:
-    kind = OPTIONS[name].kind
-    if name in FILE_OPTIONS:
-        return "file"
-    if name in COLUMN_OPTIONS:
-        return "column"
-    return "switch" if kind is kinds.SWITCH else "choice" if kind.choices else "text"

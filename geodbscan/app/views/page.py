@@ -126,10 +126,12 @@ def _panel(
         column_options=forms.COLUMN_OPTIONS,
         plain_words=partial(problems.in_app_words, workspace=desk.workspace),
         workspace=desk.workspace.folder,
+        taken_names=scenarios.scenario_names(desk.workspace),
     )
     return {
         "html": html.encode(errors="replace").decode(),
         "step": asked.step,
+        "hasTrips": bool(draft.trips),
         "undo": undo,
         "redo": redo,
     }

@@ -13,7 +13,7 @@ from geodbscan.app.work.uploads import TRIPS
 from geodbscan.app.work.workspace import Workspace
 from geodbscan.errors import InputError
 from geodbscan.inputs.formats.gis import split_layer
-from geodbscan.notices import WordedNotice, full_text
+from geodbscan.notices import WordedNotice
 from geodbscan.options.spelling import mentioned, with_labels
 
 log = logging.getLogger(__name__)
@@ -22,6 +22,10 @@ _ADVICE = {
     r"Name one after a colon, as in .*": "Choose one.",
     r", name another server with --overpass-url, or give --streets": ", or drop",
     r",? or use --scheduler": "",
+    r"Give the columns' positions from 1, as --lat N --lon N": "Choose --lat and --lon",
+    r"(?i)\b(?:give|name) (?=(?:both )?--)": "set ",
+    r"pass that name to": "choose it as",
+    r"There are no usable rows: [\d,]+ filtered": "The filters leave no trips",
 }
 
 
@@ -51,7 +55,7 @@ def in_app_words(text: str, workspace: Workspace) -> str:
         text = re.sub(advice, in_app, text)
     for folder in (workspace.own / "not-here", workspace.inputs, workspace.folder):
         text = text.replace(f"{folder}{os.sep}", "")
-    return with_labels(text)
+    return with_labels(re.sub(r"(^|\. )set ", r"\1Set ", text))
 
 
 def problem_of(fault: Exception, draft: Draft, workspace: Workspace) -> Problem:
@@ -74,7 +78,7 @@ def problem_of(fault: Exception, draft: Draft, workspace: Workspace) -> Problem:
 
 def warnings_of(notices: Iterable[WordedNotice], workspace: Workspace) -> list[Problem]:
     """Warnings with their advice, each with the fields that the advice names."""
-    texts = map(full_text, notices)
+    texts = (f"{notice['finding']} {notice['advice']}".strip() for notice in notices)
     return [Problem(in_app_words(text, workspace), _offered(mentioned(text))) for text in texts]
 
 

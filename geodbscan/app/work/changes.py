@@ -4,7 +4,10 @@ Each change is a message from the page, checked by msgspec, that knows how to ma
 single stations are in `station_changes.py`.
 """
 
+import filecmp
+import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,7 +18,7 @@ from geodbscan._core.downloaded import DOWNLOAD_FILE
 from geodbscan.app.work import jobs, scenarios
 from geodbscan.app.work.desk import Desk
 from geodbscan.app.work.draft import FILE_OPTIONS, SITING_OPTIONS, TYPED_OPTIONS, Draft
-from geodbscan.app.work.resiting import resited
+from geodbscan.app.work.resiting import resited, without_stands
 from geodbscan.app.work.uploads import TRIPS, by_role
 from geodbscan.app.work.workspace import UNSAFE_CHARACTERS, Workspace
 from geodbscan.errors import InputError
@@ -104,13 +107,24 @@ def bring(desk: Desk, files: list[Path], role: str | None = None) -> None:
         trips = tuple(map(workspace.stored, roles.pop(TRIPS, [])))
         if trips and role == TRIPS:
             draft = draft.but(trips=tuple(dict.fromkeys([*draft.trips, *trips])), changed=())
-        elif trips and set(trips) != set(draft.trips):
+        elif trips and not _are_same_files(workspace, trips, draft.trips):
             draft = (Draft() if draft.trips else draft).but(trips=trips, changed=())
         for option, (file,) in roles.items():
             draft = with_file(desk, draft, option, workspace.stored(file))
         return draft
 
     desk.history.change(f"adding {files[0].name}", changed)
+
+
+def _are_same_files(workspace: Workspace, some: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether two lists name the same files or copies of them, so that the plan in hand holds."""
+
+    def is_same(one: Path, other: Path) -> bool:
+        are_files = one.is_file() and other.is_file()
+        return one == other or (are_files and filecmp.cmp(one, other, shallow=False))
+
+    paths = (sorted(map(workspace.path, files), key=os.path.basename) for files in (some, others))
+    return len(some) == len(others) and all(map(is_same, *paths))
 
 
 def _with_lost_files_found(
@@ -136,11 +150,28 @@ def with_file(desk: Desk, draft: Draft, option: str, stored: str | None) -> Draf
     if draft.files.get(option) == stored:
         return draft
     if option == "existing" and option in draft.files:  # The base has the stands of the old file.
-        draft = draft.with_file("base", None)
-    if option == "zones" and stored and draft.method == "hotspots":
-        draft = draft.with_options({"stations": _STATIONS_FOR_ZONES})
+        draft = without_stands(desk, draft)
     draft = draft.with_file(option, stored)
+    if option == "zones" and draft.method == "hotspots" and _are_by_zone(desk, draft):
+        draft = draft.with_options({"stations": _STATIONS_FOR_ZONES})
     return resited(desk, draft) if option in SITING_OPTIONS else draft
+
+
+def _are_by_zone(desk: Desk, draft: Draft) -> bool:
+    try:
+        return bool(draft.trips and desk.analysis.city(draft).trips.zones)
+    except InputError:  # The view that follows will show it.
+        return False
+
+
+class UseZonesAsDistricts(Change):
+    """Polygons that are named for zones may be meant as either."""
+
+    def make(self, desk: Desk) -> None:
+        desk.history.change(
+            "using the zones as districts",
+            lambda draft: draft.with_file("districts", draft.files.get("zones")),
+        )
 
 
 class RemoveFile(Change):
@@ -232,10 +263,17 @@ class ChooseMethod(Change):
 
 
 class KeepScenario(Change):
+    """Keep the plan that the page showed. `replaces` allows a scenario's name."""
+
     name: str
+    plan_id: str | None = None
+    replaces: bool = False
 
     def make(self, desk: Desk) -> None:
-        scenarios.keep(desk, self.name)
+        draft = desk.history.current
+        if self.plan_id not in (None, draft.plan_id):
+            raise InputError("The plan was changed in another window. Look at it, and try again.")
+        scenarios.keep(desk, draft, self.name.strip(), replaces=self.replaces)
 
 
 class OpenScenario(Change):

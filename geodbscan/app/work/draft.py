@@ -1,5 +1,6 @@
 """The plan being worked on, as the files and options that would make it."""
 
+import hashlib
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -100,3 +101,8 @@ class Draft(msgspec.Struct, frozen=True):
     def key(self) -> bytes:
         """Equal for equal drafts."""
         return msgspec.json.encode(self, order="sorted")
+
+    @property
+    def plan_id(self) -> str:
+        """Equal for drafts that ask for the same plan, so that a page can say which it showed."""
+        return hashlib.sha256(self.in_force().key).hexdigest()

@@ -1,6 +1,5 @@
 """Go between stations that are sited, and stations that stay as the user left them."""
 
-import hashlib
 import json
 
 import pandas as pd
@@ -12,7 +11,7 @@ from geodbscan.plans.history import HISTORY_KEY
 
 def layout_of(draft: Draft) -> str:
     """A name that stays the same for as long as the stations' numbers mean the same."""
-    return draft.layout if draft.is_by_hand else hashlib.sha256(draft.in_force().key).hexdigest()
+    return draft.layout if draft.is_by_hand else draft.plan_id
 
 
 def by_hand(desk: Desk, draft: Draft, stations: pd.DataFrame) -> Draft:
@@ -25,6 +24,17 @@ def by_hand(desk: Desk, draft: Draft, stations: pd.DataFrame) -> Draft:
         .with_file("base", desk.workspace.store_table("base", stations))
         .but(sites_the_rest=False, layout=layout_of(draft))
     )
+
+
+def without_stands(desk: Desk, draft: Draft) -> Draft:
+    """The draft whose base, if it has one, keeps its new stations and knows of no stands."""
+    if "base" not in draft.files:
+        return draft
+    base = desk.analysis.table(draft, "base")
+    history = json.loads(base.attrs[HISTORY_KEY]) | {"today": []}
+    base = base[~base["existing"]]
+    base.attrs = {HISTORY_KEY: json.dumps(history)}
+    return draft.with_file("base", desk.workspace.store_table("base", base))
 
 
 def resited(desk: Desk, draft: Draft) -> Draft:

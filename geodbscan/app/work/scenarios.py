@@ -59,6 +59,11 @@ def list_scenarios(workspace: Workspace) -> list[Scenario]:
     return scenarios
 
 
+def scenario_names(workspace: Workspace) -> list[str]:
+    """The names of the scenarios, without the cost of reading them."""
+    return [record.parent.name for record in workspace.folder.glob(f"*/{_RECORD}")]
+
+
 def _is_plain_name(name: str) -> bool:
     return name.isprintable() and name not in ("", "..") and Path(name).name == name
 
@@ -73,10 +78,12 @@ def folder_of(workspace: Workspace, name: str) -> Path:
     return folder
 
 
-def keep(desk: Desk, name: str) -> None:
-    """Save the current draft's plan as a new scenario."""
-    name, draft = name.strip(), desk.history.current
-    _refuse_unfit_name(desk.workspace, name)
+def keep(desk: Desk, draft: Draft, name: str, *, replaces: bool) -> None:
+    """Save a draft's plan as a new scenario, or in the place of one if it `replaces` that."""
+    if replaces:
+        folder_of(desk.workspace, name)
+    else:
+        _refuse_unfit_name(desk.workspace, name)
     if not draft.trips:
         raise InputError("There is no plan to keep yet. Start with a file of pickups.")
     plan = Plan(desk.analysis.plan(draft))

@@ -20,11 +20,11 @@ _SPARE_BYTES = 5 * 10**6
 _MOST_NAME_BYTES = 150
 #: These go with a shapefile, and are read through its .shp.
 _SHAPEFILE_PARTS = (".dbf", ".shx", ".prj", ".cpg", ".qix", ".sbn", ".sbx", ".qmd")
-#: By option, the words that give a file that role, where its name ends with one of them.
+#: By option, the words that give a file that role, where its name has one of them.
 _ROLE_WORDS = {
-    "existing": "stands|ranks",
-    "districts": "districts|wards|boroughs|neighbou?rhoods",
-    "streets": "streets|roads",
+    "existing": "stands ranks",
+    "districts": "districts wards boroughs neighbourhoods neighborhoods",
+    "streets": "streets roads",
     "landmarks": "landmarks",
 }
 
@@ -96,5 +96,6 @@ def _role_by_name(file: Path) -> str:
         return "zones"
     if file.is_dir() or re.search("trips|pickups|rides", stem):
         return TRIPS
-    roles = (role for role, words in _ROLE_WORDS.items() if re.search(rf"({words})[\W\d_]*$", stem))
+    words = re.findall(r"[^\W\d_]+", stem)
+    roles = (role for role, telling in _ROLE_WORDS.items() if set(telling.split()) & set(words))
     return next(roles, TRIPS)

@@ -108,7 +108,7 @@ def unclear_layer(titles: list[str], file: str) -> InputError:
     if not titles:
         return InputError("it has no layer with shapes.")
     return InputError(
-        f"it has {len(titles)} layers that could be meant ({listed(titles)}). "
+        f"{file} has {len(titles)} layers that could be meant ({listed(titles)}). "
         f"Name one after a colon, as in {file}:{titles[0]}."
     )
 

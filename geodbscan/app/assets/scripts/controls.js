@@ -13,17 +13,9 @@ function setOptions(values, source) {
   change({ do: "SetOptions", values }, source);
 }
 
-function confirmed(text) {
-  const dialog = document.getElementById("question");
-  dialog.querySelector("p").textContent = text;
-  dialog.returnValue = "";
-  dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
-}
-
 async function postChange(control) {
   const { change: message, confirm, then } = control.dataset;
-  if (control.ariaDisabled === "true" || (confirm && !(await confirmed(confirm)))) return;
+  if (control.ariaDisabled === "true" || (confirm && !(await answerTo(confirm, { Delete: "yes" })))) return;
   placing.end();
   if ((await change(JSON.parse(message), control)) && then) ask({ step: then });
 }
@@ -66,6 +58,14 @@ function dragAcross(chart, start) {
   };
 }
 
+async function keep(form, event) {
+  event.preventDefault();
+  const name = form.elements.name.value.trim(), replaces = JSON.parse(form.dataset.taken).includes(name);
+  if (replaces && !(await answerTo(`There is a scenario called ${name}. Put this plan in its place?`, { Replace: "yes" }))) return;
+  wantedFocus = "kept";
+  if (!(await change({ do: "KeepScenario", name, plan_id: form.dataset.planId, replaces }, form))) wantedFocus = null;
+}
+
 async function copyCode(control) {
   const code = control.nextElementSibling;
   getSelection().selectAllChildren(code);
@@ -103,10 +103,7 @@ const ACTIONS = {
   focusin: { "[data-slides]": () => (gesture = crypto.randomUUID()) },
   pointerdown: { "[data-slides]": () => (gesture = crypto.randomUUID()), "[data-chart]": dragAcross },
   submit: {
-    "#keep": (form, event) => {
-      event.preventDefault();
-      change({ do: "KeepScenario", name: form.elements.name.value }, form);
-    },
+    "#keep": keep,
   },
 };
 

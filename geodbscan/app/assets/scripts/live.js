@@ -117,7 +117,8 @@ class LiveStage extends Stage {
   showCorners(corners) {
     const { map } = this, look = { pane: paneOf(map, "over"), interactive: false, className: "kept-clear" };
     const places = corners.map(([lat, lon]) => [lat, lon + 360 * Math.round((map.getCenter().lng - lon) / 360)]);
-    this.corners.clearLayers().addLayer(L.polygon(places, look));
+    this.corners.clearLayers();
+    if (places.length) this.corners.addLayer(L.polygon(places, look));
     for (const place of places) this.corners.addLayer(L.circleMarker(place, { ...look, radius: 4 }));
   }
 }

@@ -53,6 +53,17 @@ function stop() {
   status.stopped();
 }
 
+// Ask in a dialog. `choices` has each button's answer by its words. Resolves to "" for Cancel.
+function answerTo(question, choices) {
+  const dialog = document.getElementById("question");
+  const buttons = Object.entries({ Cancel: "", ...choices }).map(([words, value]) => Object.assign(element("button", value === "yes" ? "danger" : "", words), { value }));
+  dialog.querySelector("p").textContent = question;
+  dialog.querySelector(".buttons").replaceChildren(...buttons);
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
+}
+
 function clearRefusal() {
   document.getElementById("refusal")?.remove();
 }
@@ -74,8 +85,10 @@ function placeRefusal() {
 }
 
 let shownStep = null, shownProblem = "";
+// The id of what is to take the place of a control that has the focus.
+let wantedFocus = null;
 
-function showPanel({ html, step, undo, redo, isEmpty, hasProblem }) {
+function showPanel({ html, step, undo, redo, isEmpty, hasProblem, hasTrips }) {
   const hasRefusal = refusal?.note.isConnected && step === shownStep;
   if (step !== shownStep) clearRefusal();
   showHtml(html, step !== shownStep);
@@ -87,6 +100,9 @@ function showPanel({ html, step, undo, redo, isEmpty, hasProblem }) {
     const control = document.getElementById(id);
     Object.assign(control, { ariaDisabled: String(action === null), title: action ? `${control.textContent} ${action}` : "" });
   }
+  if (wantedFocus && document.activeElement === document.body) (document.getElementById(wantedFocus) ?? document.querySelector("nav [aria-current]")).focus();
+  wantedFocus = null;
+  document.body.dataset.hasTrips = hasTrips;
   if (isEmpty || hasProblem) stage.outdate(isEmpty);
   const problem = document.getElementById("problem");
   if (problem && problem.textContent !== shownProblem) problem.scrollIntoView({ block: "nearest" });

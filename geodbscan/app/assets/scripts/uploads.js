@@ -48,6 +48,14 @@ function markDropTarget(target) {
   target?.classList.add("is-drop-target");
 }
 
+// With a plan in hand, a wrong guess at a file's role would put that plan away.
+async function dropped(files, slot) {
+  if (slot || document.body.dataset.hasTrips !== "true") return bring(files, slot?.dataset.role, slot);
+  const roles = { "Pickups for a new plan": "new", "More pickups": "trips", "Today's stands": "existing", Districts: "districts", Streets: "streets", Zones: "zones", Landmarks: "landmarks" };
+  const role = await answerTo(`What is in ${files.length > 1 ? `these ${files.length} files` : files[0].name}?`, roles);
+  if (role) bring(files, role === "new" ? null : role);
+}
+
 const slotUnder = ({ target }) => target.closest?.("[data-role]");
 const hasFiles = ({ dataTransfer }) => dataTransfer?.types.includes("Files");
 
@@ -61,5 +69,5 @@ document.addEventListener("drop", (event) => {
   if (!hasFiles(event)) return;
   event.preventDefault();
   markDropTarget(null);
-  bring([...event.dataTransfer.files], slotUnder(event)?.dataset.role, slotUnder(event));
+  dropped([...event.dataTransfer.files], slotUnder(event));
 });
