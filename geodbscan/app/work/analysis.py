@@ -59,7 +59,12 @@ class Analysis:
     def ask(self, stage: Callable[[City, PlanRequest], Result], draft: Draft) -> Result:
         """Run a stage of the study with a draft's options."""
         city = self.city(draft)
-        return stage(city, read_request(resolve({}, self._settings(draft)), city.files))
+        self.refuse_lost(draft.files.values())
+
+        def read() -> PlanRequest:
+            return read_request(resolve({}, self._settings(draft)), city.files)
+
+        return stage(city, self.recall("request", draft, read))
 
     def known(self, kind: str, draft: Draft) -> Any:
         """The answer of this kind for a draft, or None if it is not remembered."""
