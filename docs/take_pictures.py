@@ -4,10 +4,12 @@ import io
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from PIL import Image
 
+from tests.browser.app_visit import AppVisit, RunningApp
 from tests.browser.visit import Visit, chromium, pixel
 from tests.test_docs import guide_steps
 
@@ -47,6 +49,14 @@ def _try_change(page: Any) -> None:
     page.mouse.click(*pixel(page, *_MOVED_TO))
 
 
+def _app(browser: Any) -> bytes:
+    with TemporaryDirectory() as workspace, RunningApp(workspace) as app:
+        visit = AppVisit(browser, app, viewport={"width": 1400, "height": 820})
+        visit.press("Try the sample city")
+        visit.go("plan")
+        return bytes(visit.type("stations", "20").screenshot())
+
+
 def main() -> None:
     commands = [words for words, _ in guide_steps()]
     for words in [*commands, _FIND_HOTSPOTS.split()]:
@@ -64,6 +74,7 @@ def main() -> None:
         _save("guide-sheet", page.locator(".sheet").first.screenshot())
         page = Visit(browser, REPORTS / "hotspots" / "hotspots.html", viewport=_WINDOW).drawn()
         _save("hotspots", _down_to(page, ".map"))
+        _save("app", _app(browser))
 
 
 if __name__ == "__main__":

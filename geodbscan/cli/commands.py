@@ -110,7 +110,7 @@ def plan(files: Annotated[list[str] | None, _FILES] = None, **options: Any) -> N
         from geodbscan.api.plan_object import made_plan
         from geodbscan.api.public import open_city
         from geodbscan.report.maps import basemap
-        from geodbscan.report.text import plan_text
+        from geodbscan.report.text import plan_text, review_text
 
         source, resolved = _prepare("plan", files, options)
         settings = resolved.settings
@@ -121,6 +121,8 @@ def plan(files: Annotated[list[str] | None, _FILES] = None, **options: Any) -> N
             result.save(out, tiles=tiles, attribution=attribution)
     summary: Any = result.summary
     say(plan_text.in_brief(summary))
+    if summary["review"]:
+        say([review_text.verdicts_line(summary["review"])])
     _finish(summary, out, "report.html")
 
 

@@ -33,6 +33,29 @@ def _by_site(catchments: Catchments, points: Points) -> Iterator[tuple[int, Ints
             yield sites.start + row, point[pairs], walk_m[pairs].astype(float)
 
 
+def station_offers(
+    sample: Spots, walking: Walking, stations: Points, goal: str
+) -> tuple[Spots, list[tuple[Ints, Floats]]]:
+    """What each station is worth to each trip within its reach.
+
+    Returns
+    -------
+    sample : Spots
+        The sample, thinned if it would make too many pairs to hold.
+    offers : list
+        By station: the rows of that sample which it reaches, and its `goal_value` to each.
+    """
+    catchments = walking.catchments(stations, walking.walk_m)
+    pairs = catchments.most_pairs(sample.points)
+    if pairs > _MOST_PAIRS:
+        positions = max(sample.points.size * _MOST_PAIRS // pairs, _LEAST_POSITIONS)
+        sample, _ = evenly_thinned(sample, positions)
+    offers: list[tuple[Ints, Floats]] = [(np.empty(0, np.int32), np.empty(0))] * stations.size
+    for site, reached, walk_m in _by_site(catchments, sample.points):
+        offers[site] = reached, goal_value(goal, walk_m, walking.walk_m)
+    return sample, offers
+
+
 def opening_order(
     sample: Spots, walking: Walking, stations: Points, turns: Floats, goal: str
 ) -> Ints:
@@ -55,14 +78,7 @@ def opening_order(
     -------
     The stations' rows, in the order of opening. A tie goes to the earlier row.
     """
-    catchments = walking.catchments(stations, walking.walk_m)
-    pairs = catchments.most_pairs(sample.points)
-    if pairs > _MOST_PAIRS:
-        positions = max(sample.points.size * _MOST_PAIRS // pairs, _LEAST_POSITIONS)
-        sample, _ = evenly_thinned(sample, positions)
-    offers: list[tuple[Ints, Floats]] = [(np.empty(0, np.int32), np.empty(0))] * stations.size
-    for site, reached, walk_m in _by_site(catchments, sample.points):
-        offers[site] = reached, goal_value(goal, walk_m, walking.walk_m)
+    sample, offers = station_offers(sample, walking, stations, goal)
     trips, best = sample.trips.astype(np.int64), np.zeros(sample.points.size)
     order = []
     queue = [(float(turns[site]), -np.inf, site) for site in range(stations.size)]

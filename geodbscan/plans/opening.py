@@ -25,7 +25,14 @@ from geodbscan.plans.checksums import changed_files
 from geodbscan.plans.results import SITE_COLUMNS, PlanTables, Shapes
 from geodbscan.plans.summary import FORMAT, PlanSummary
 from geodbscan.stations.station_files import read_stations
-from geodbscan.stations.table import OWN_PREFIX, PLACE_LABELS, SAME_PLACE_M, TYPES, own_columns
+from geodbscan.stations.table import (
+    HOURS,
+    OWN_PREFIX,
+    PLACE_LABELS,
+    SAME_PLACE_M,
+    TYPES,
+    own_columns,
+)
 
 _CSV, _GEOJSON = "stations.csv", "stations.geojson"
 _COLUMNS = {
@@ -146,7 +153,7 @@ def relabelled(measured: pd.DataFrame, edited: Layer, summary: PlanSummary) -> p
     -------
     DataFrame or None
         None if the plan's figures would not hold: the copy has other stations, or has them in
-        other places, or has changed `existing`, `phase` or `max_bays`.
+        other places, or has changed `existing`, `phase`, `max_bays` or a stand's `hours`.
     """
     file = read_stations(edited, made_labels=())
     copy = file.stations.take(np.argsort(file.stations.numbers)).table
@@ -160,6 +167,9 @@ def relabelled(measured: pd.DataFrame, edited: Layer, summary: PlanSummary) -> p
         .astype("Float64")
         .equals(measured.reindex(columns=settled).astype("Float64"))
     ):
+        return None
+    hours = (one.reindex(columns=[HOURS]).fillna("").astype(str) for one in (copy, measured))
+    if summary["review"] and not pd.DataFrame.equals(*hours):
         return None
     table = measured.drop(columns=own_columns(measured)).assign(name=copy["name"])
     for name in ("ref", "fixed"):

@@ -9,6 +9,7 @@ from geodbscan.evaluation.bays.sizing import BaysUnderGuess
 from geodbscan.evaluation.by_period import PeriodFigures
 from geodbscan.evaluation.closures import Today
 from geodbscan.evaluation.evaluate import Stands
+from geodbscan.evaluation.review.verdicts import Review
 from geodbscan.evaluation.scoring import Figures
 from geodbscan.evaluation.unserved import Unserved
 from geodbscan.notices import WordedNotice
@@ -138,6 +139,7 @@ class PlanSummary(Record):
     largest_hotspots: Rival | None
     today: Today | None
     existing: Stands | None
+    review: Review | None
     straight_line: Figures | None
     baseline: Figures
     hotspots_without_station: dict[str, int]

@@ -19,6 +19,7 @@ from geodbscan.report.maps.framing import hotspot_view, plan_view
 from geodbscan.report.maps.live.trying_changes import trial_data
 from geodbscan.report.maps.still.hotspot_scene import hotspot_still
 from geodbscan.report.maps.still.plan_scene import plan_still
+from geodbscan.report.stand_rows import shown_stands
 from geodbscan.report.station_rows import shown_stations
 from geodbscan.report.templates import render
 from geodbscan.report.text import decision, hotspot_text
@@ -67,6 +68,7 @@ def plan_page(found: PlanData, basemap: Basemap, commands: list[tuple[str, str]]
         charts=plan_charts.plan_charts(found),
         shown=shown,
         closed=shown.closed,
+        stands=shown_stands(found, shown.times),
         outside=OUTSIDE,
         busiest=_busiest(found),
         least_count=LEAST_RECORDS,

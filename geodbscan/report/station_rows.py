@@ -24,6 +24,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "ref": ("Ref", str),
     "district": ("District", str),
     "existing": ("Kind", lambda existing: "existing" if existing else "new"),
+    "verdict": ("Verdict", str),
     "phase": ("Phase", str),
     "build_order": ("Build order", str),
     "trips_served": ("Trips served", "{:,}".format),
@@ -45,7 +46,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
 }
 #: Where the input is a sample, counts are the sample's and rates are the whole city's.
 _SAMPLE_LABELS = {"trips_served": "Sampled trips served", "trips_per_day": "All trips a day"}
-_TEXT_COLUMNS = ("name", "ref", "district", "existing", "open_hours", "pattern", "trend")
+_TEXT_COLUMNS = ("name", "ref", "district", "existing", "verdict", "open_hours", "pattern", "trend")
 #: These are withheld with a station's times.
 _OF_TIMES = ("peak_hour", "days_active", "open_hours", "pattern", "trend")
 #: Every screen shows the first of these, and a wide one the second too. Others show on request.
@@ -112,6 +113,8 @@ def shown_stations(plan: PlanData) -> ShownStations:
     table = plan.tables.stations[:MOST_STATIONS].astype(object)
     if plan.summary["days"] == 1:
         table = table.drop(columns=["trips_per_day", "days_active"], errors="ignore")
+    if plan.summary["review"] is None:  # In an older plan it can only be a user's own column.
+        table = table.drop(columns="verdict", errors="ignore")
     if plan.summary["estimated"]:
         table = table.drop(columns="top_spot_share")
     if "bays_needed" in table and table["bays_needed"].equals(table["bays"]):

@@ -15,7 +15,7 @@ from geodbscan.inputs.geography.layers import Layer, layer_name
 from geodbscan.inputs.geography.places import PlaceTable, read_place_table, whole_numbers
 from geodbscan.inputs.vocabulary import plain
 from geodbscan.stations.naming import are_made
-from geodbscan.stations.table import SAME_PLACE_M, Stations, users_columns
+from geodbscan.stations.table import HOURS, SAME_PLACE_M, Stations, users_columns
 
 #: The key in a DataFrame's `attrs` under which `plan.stations` notes where each station stood.
 POSITIONS_KEY = "geodbscan_positions"
@@ -25,6 +25,8 @@ PAGE_COLUMNS = ["plan_id", "plan_folder"]
 _PLAN_ID = "plan-[a-z]{12}"
 #: These columns are read whatever their case or spacing.
 _READ_COLUMNS = ("station", "existing", "fixed", "phase")
+#: What people call the column of a stand's hours, and that of its bays, without case or spacing.
+_HOURS_NAME, _OF_BAYS = "(open(ing)?|operati(ng|onal))?hours(ofoperation)?", ("bays", "maxbays")
 #: Up to nine digits, since trips.parquet holds a station's number in 32 bits.
 _NUMBER = r"0*[1-9][0-9]{0,8}(?:[.,]0*)?"
 #: Fewer steps than this in an order of building often all fall by chance.
@@ -87,9 +89,7 @@ def read_stations(
     StationFile
     """
     file = read_place_table(layer, encoding)
-    others = file.others.rename(columns=_as_known)
-    if page_ids(others) is not None:
-        others = others.drop(columns=PAGE_COLUMNS, errors="ignore")
+    others = _other_columns(file)
     numbers = _numbers(others.get("station"), file.lines)
     points, conflicts = _positions(layer, file, numbers)
     stations = Stations.at(
@@ -135,14 +135,22 @@ def _goal(table: pd.DataFrame) -> str:
 
 
 def read_stands(layer: Layer, encoding: str | None = None) -> tuple[Stations, list[Notice]]:
-    """The stands that --existing names, and any warnings. A plan's own table keeps its numbers."""
+    """The stands that --existing names, with the file's own columns, and any warnings.
+
+    A plan's own table keeps its numbers.
+    """
     file = read_place_table(layer, encoding)
-    fixed = _flags(file.others.rename(columns=plain), "fixed", file.lines)
+    others = _other_columns(file)
+    fixed = _flags(others, "fixed", file.lines)
     places, numbers = file.places, _numbers(None, file.lines)
     if {"station", "existing"} <= set(file.others):
         numbers = _numbers(file.others["station"], file.lines)
         places = places._replace(points=_positions(layer, file, numbers)[0])
-    return Stations.at(places, station=numbers, existing=True, fixed=fixed), file.warnings
+    stands = Stations.at(places, station=numbers, existing=True, fixed=fixed)
+    # The ids and the bays are in the table already, under the plan's names for them.
+    is_read = [plain(name) in _OF_BAYS or (others[name] == places.refs).all() for name in others]
+    users = users_columns(others.loc[:, ~np.array(is_read, bool)], None)
+    return Stations(stands.table.join(users), stands.last_number), file.warnings
 
 
 def positions_note(table: pd.DataFrame) -> str:
@@ -150,8 +158,16 @@ def positions_note(table: pd.DataFrame) -> str:
     return json.dumps([table[name].tolist() for name in ("station", "lat", "lon")])
 
 
-def _as_known(name: str) -> str:
-    return plain(name) if plain(name) in _READ_COLUMNS else name
+def _other_columns(file: PlaceTable) -> pd.DataFrame:
+    """With the first column for each thing that is read under its usual name, and no page's."""
+    others = file.others
+    for name in file.others:
+        known = HOURS if re.fullmatch(_HOURS_NAME, plain(name)) else plain(name)
+        if known in (*_READ_COLUMNS, HOURS) and known not in others:
+            others = others.rename(columns={name: known})
+    if page_ids(others) is None:
+        return others
+    return others.drop(columns=PAGE_COLUMNS, errors="ignore")
 
 
 def _whole_or_blank(table: pd.DataFrame, name: str) -> Floats:

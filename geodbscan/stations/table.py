@@ -24,6 +24,15 @@ IDENTITY = {
 }
 #: What a planner or the search has settled about a station. Tables show these where any has one.
 PLANNED = {"phase": "Int64", "max_bays": "Int64", "fixed": "bool"}
+#: The verdict on a stand. A plan has all of these, or none.
+REVIEW = {
+    "verdict": "str",
+    "reason": "str",
+    "busy_hours": "str",
+    "trips_lost_with_closures": "Int64",
+}
+#: The one of a user's own columns that is read: when a stand is open, as it was written.
+HOURS = "hours"
 #: What siting and evaluating find out. These are worked out afresh whenever a table is read.
 MEASURED = {
     "hotspot": "Int64",
@@ -46,6 +55,7 @@ MEASURED = {
     "pattern": "str",
     "trend": "str",
     "over_capacity": "float64",
+    **REVIEW,
     **dict.fromkeys((*NAME_PARTS, "side", "side_from", "named_after"), "str"),
     #: Only in `Stations`: whether geodbscan made the name, and so may make it again.
     "has_made_name": "bool",
@@ -208,6 +218,8 @@ def users_columns(table: pd.DataFrame, made_labels: Collection[str] | None) -> p
         clashing = ["district"] if "other_cross_street" in table else list(PLACE_LABELS)
     else:
         clashing = [name for name in PLACE_LABELS if name not in made_labels]
+    if not set(REVIEW) <= set(table):  # So a `reason` is a note, such as one in an older plan.
+        clashing += REVIEW
     renamed = {name: OWN_PREFIX + name for name in clashing if OWN_PREFIX + name not in table}
     table = table.rename(columns=renamed)
     return table[own_columns(table)]

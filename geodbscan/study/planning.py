@@ -14,6 +14,7 @@ from geodbscan.siting.site import site
 from geodbscan.study import choosing
 from geodbscan.study.assembly.lineage import trace_lineage
 from geodbscan.study.assembly.parts import Chosen, Measured
+from geodbscan.study.assembly.review import review_of
 from geodbscan.study.assembly.summary import summarise
 from geodbscan.study.assembly.tables import plan_tables
 from geodbscan.study.city import City
@@ -154,6 +155,7 @@ def _measure(
             evaluation.demand, walks.walking, prepared.today, stands_score, stations
         )
     measured = Measured(demand, hotspots, measures, evaluation, today)
+    measured = measured._replace(review=review_of(city, prepared, stations, measured))
     tables = plan_tables(prepared, chosen, measured)
     summary = summarise(city, prepared, chosen, measured, tables)
     data = PlanData(

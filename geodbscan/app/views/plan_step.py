@@ -20,6 +20,7 @@ from geodbscan.report.maps.framing import plan_view
 from geodbscan.report.maps.live.plan_map import plan_parts
 from geodbscan.report.maps.live.sketch_maps import plan_sketch_parts
 from geodbscan.report.maps.still.plan_scene import plan_still
+from geodbscan.report.stand_rows import shown_stands
 from geodbscan.report.station_rows import shown_stations
 from geodbscan.report.text import decision
 from geodbscan.study.sketching import PlanSketch, served_curve, sketch_plan
@@ -94,6 +95,7 @@ def whole_answer(plan: PlanData) -> Answer:
         "answers": decision.answers(plan),
         "stations": sorted(shown.stations, key=lambda one: one["existing"]),
         "pinned": _pinned(stations),
+        "stands": shown_stands(plan, shown.times),
     }
     return Answer(
         values, partial(plan_parts, plan, shown), lambda: plan_still(plan, shown, plan_view(plan))

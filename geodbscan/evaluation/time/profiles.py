@@ -13,7 +13,7 @@ from geodbscan.trips.counts import TripCounts
 from geodbscan.trips.times.time_covered import LEAST_HOURS_SEEN, TimeCovered
 
 #: A station is part-time if this share of its trips come within half the day.
-_NEARLY_ALL, _MOST_OPEN_HOURS = 0.9, 12
+_NEARLY_ALL, MOST_OPEN_HOURS = 0.9, 12
 #: With fewer records, chance alone could leave half the day empty.
 _LEAST_RECORDS = 30
 
@@ -79,7 +79,10 @@ def time_columns(
         hours = TimeCounts(*(sums[1:] for sums in by_place))
         busiest = hours.trips.argmax(axis=1)
         columns["peak_hour"] = pd.arrays.IntegerArray(busiest, ~hours.trips.any(axis=1))
-        open_hours = _open_hours(hours)
+        open_hours = [
+            span_text(start, length) if length <= MOST_OPEN_HOURS else ""
+            for start, length in zip(*shortest_spans(_without_habits(hours)), strict=True)
+        ]
         if len(counts.hours_seen) >= LEAST_HOURS_SEEN and any(open_hours):
             columns["open_hours"] = pd.array(open_hours, "str")
     if len(counts.by_date):
@@ -101,24 +104,39 @@ def time_columns(
     return columns
 
 
-def _open_hours(hours: TimeCounts) -> list[str]:
-    """By station, the shortest span with nearly all its trips, such as "19:00-02:00", or else "".
+def public_hours(timeline: Timeline, stations: int) -> Floats:
+    """Each station's trips by hour of the day, as `_without_habits` gives them."""
+    by_place = time_counts(timeline, place_hour, stations + 1, 24)
+    return _without_habits(TimeCounts(*(sums[1:] for sums in by_place)))
+
+
+def _without_habits(hours: TimeCounts) -> Floats:
+    """The trips by station and hour. A station with too few to show its hours has none.
 
     A household's habit is left out, since hours that were stretched for it would give it away.
     """
     public_records = hours.records - np.where(hours.shows_habit, hours.door_records, 0)
-    has_enough = public_records.sum(axis=1) >= _LEAST_RECORDS
-    trips = hours.trips * public_records / np.maximum(hours.records, 1)
+    has_enough = public_records.sum(axis=1, keepdims=True) >= _LEAST_RECORDS
+    return np.asarray(has_enough * hours.trips * public_records / np.maximum(hours.records, 1))
+
+
+def shortest_spans(trips: Floats) -> tuple[Ints, Ints]:
+    """For each row of 24 counts, the first hour and the length of the shortest span that has nearly
+    all its trips. The length is 0 for a row with none."""
     least_trips = _NEARLY_ALL * trips.sum(axis=1)
     # The day is laid out twice, so that a span may run past midnight.
     running = np.pad(np.tile(trips, 2).cumsum(axis=1), ((0, 0), (1, 0)))
-    spans = np.full(len(trips), "", object)
-    for length in range(_MOST_OPEN_HOURS, 0, -1):  # A shorter span replaces a longer one.
+    starts, lengths = np.zeros((2, len(trips)), np.int64)
+    for length in range(24, 0, -1):  # A shorter span replaces a longer one.
         by_start = running[:, length : length + 24] - running[:, :24]
-        fits = has_enough & (by_start.max(axis=1) >= least_trips)
-        starts = by_start[fits].argmax(axis=1)
-        spans[fits] = [f"{start:02}:00-{(start + length) % 24:02}:00" for start in starts]
-    return list(spans)
+        fits = (least_trips > 0) & (by_start.max(axis=1) >= least_trips)
+        starts[fits], lengths[fits] = by_start[fits].argmax(axis=1), length
+    return starts, lengths
+
+
+def span_text(start: int, length: int) -> str:
+    """As in "19:00-02:00", or "" for no span."""
+    return f"{start:02}:00-{(start + length) % 24:02}:00" if length else ""
 
 
 def _average_day(timed: Ints, served: Ints, covered: TimeCovered) -> Floats:

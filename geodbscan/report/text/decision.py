@@ -1,4 +1,4 @@
-"""The report's first screen: the proposal, and the four things that a committee asks about it."""
+"""The report's first screen: the proposal, and the things that a committee asks about it."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from geodbscan.inputs.geography.towns import nearest_towns
 from geodbscan.plans.results import PlanData
 from geodbscan.plans.summary import PlanSummary
 from geodbscan.report import privacy
-from geodbscan.report.text import plan_text
+from geodbscan.report.text import plan_text, review_text
 from geodbscan.stations import name_forms
 from geodbscan.trips.filters import DAYS
 
@@ -87,16 +87,23 @@ def _subject(summary: PlanSummary) -> tuple[str, bool]:
 
 
 def answers(found: PlanData) -> list[Answer]:
-    """The answers to those of the four questions that this plan has anything to say on."""
+    """The answers to those questions that this plan has anything to say on."""
     place = "Where they go" if plan_text.new_stations(found.summary) else "Where they are"
     parts = [
         (place, _where(found), "map"),
         ("Who is still left out", _left_out(found), "left-out"),
         ("How sure this is", _sureness(found.summary), "checks"),
         ("What it takes", _needs(found), "list"),
+        ("Today's stands", _advice(found.summary), "stands-today"),
     ]
     joined = [Answer(question, " ".join(said), section) for question, said, section in parts]
     return [answer for answer in joined if answer.text]
+
+
+def _advice(summary: PlanSummary) -> Iterator[str]:
+    if summary["review"]:
+        yield review_text.verdicts_line(summary["review"])
+        yield from review_text.consequences(summary["review"])
 
 
 def _name(name: str) -> str:

@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+import pandas as pd
+
 from geodbscan.evaluation.closures import TodayMeasured
 from geodbscan.evaluation.evaluate import Evaluation, Measures
+from geodbscan.evaluation.review.verdicts import Review
 from geodbscan.hotspots.choice import FoundHotspots
 from geodbscan.siting.problem import Selection
 from geodbscan.stations.table import Stations
@@ -43,6 +46,8 @@ class Measured(NamedTuple):
         What `evaluate` was given, and what it found.
     today
         The same for today's stands, if there are any.
+    review
+        The verdicts' columns and their totals, if any stand stays.
     """
 
     demand: CityDemand
@@ -50,3 +55,4 @@ class Measured(NamedTuple):
     measures: Measures
     evaluation: Evaluation
     today: TodayMeasured | None
+    review: tuple[pd.DataFrame, Review] | None = None

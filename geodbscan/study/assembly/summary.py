@@ -135,6 +135,7 @@ def summarise(
         "largest_hotspots": _largest_hotspots(prepared, chosen, measured),
         "today": measured.today.figures if measured.today else None,
         "existing": evaluation.stands,
+        "review": measured.review[1] if measured.review else None,
         "straight_line": evaluation.straight_line,
         "baseline": random_baseline(sample, walking, chosen.stations, city.workers),
         "hotspots_without_station": dict(selection.hotspots_left_out),

@@ -37,7 +37,7 @@ def plan_tables(prepared: Prepared, chosen: Chosen, measured: Measured) -> PlanT
 
 
 def _stations(prepared: Prepared, chosen: Chosen, measured: Measured) -> pd.DataFrame:
-    """The measured table, with `stable`, `moved_m` and the order of building where they apply."""
+    """The measured table, with `stable`, `moved_m`, the order of building and any verdicts."""
     table, coverage = measured.evaluation.table.copy(), measured.evaluation.coverage
     request, holdout = prepared.request, chosen.validation.holdout
     if holdout:
@@ -49,6 +49,9 @@ def _stations(prepared: Prepared, chosen: Chosen, measured: Measured) -> pd.Data
         for name in ("build_order", "trips_added"):
             values = table["station"].map(opened[name].astype("Int64"))
             table.insert(table.columns.get_loc("top_spot_share"), name, values)
+    if measured.review:
+        for name, column in measured.review[0].items():
+            table.insert(table.columns.get_loc("top_spot_share"), name, column)
     settings = request.settings
     can_move = settings.has("streets") or settings.has("exclude") or settings["site"] == "pickup"
     return table if can_move else table.drop(columns="moved_m")

@@ -29,7 +29,16 @@ from geodbscan.report.station_rows import ShownStations, labels
 from geodbscan.report.text import plan_text
 
 #: A station's details show these columns first, and fold the others away.
-_MAIN_FACTS = ("trips_served", "phase", "bays", "bays_needed", "open_hours", "pattern", "trend")
+_MAIN_FACTS = (
+    "verdict",
+    "trips_served",
+    "phase",
+    "bays",
+    "bays_needed",
+    "open_hours",
+    "pattern",
+    "trend",
+)
 STATION_HINT = "Choose a station to see its trips and its reach."
 #: A longer line would run across a phone's map.
 _CALLOUT_LETTERS = 24
