@@ -104,7 +104,7 @@ def test_the_closures_together_lose_what_they_say_and_little(seed):
 def test_part_of_the_trips_takes_nothing_away(city, options, cause):
     plan = geodbscan.plan(city[0], existing=city[1], stations=0, **BAYS, **options)
     table = plan.stations.set_index("name")
-    assert set(table["verdict"]) == {"keep", "extend", "unknown"}
+    assert set(table["verdict"]) == {"extend", "unknown"}  # All the others have bays to spare.
     assert (table.loc["idle", "verdict"], table.loc["short", "verdict"]) == ("unknown", "extend")
     assert cause in table.loc["idle", "reason"]
     assert plan.summary["review"]["kerb_freed_m"] == 0

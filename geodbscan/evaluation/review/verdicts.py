@@ -211,8 +211,10 @@ def _use(stand: Any) -> str:
 def _verdict(stand: Any, closure: _Verdict | None, is_heir: bool, lost: int) -> _Verdict:
     """One stand's verdict, given any on its closing, and the trips that its closing would lose."""
     if closure and closure.word == CLOSE:
-        cost = f"the closures together would leave {counted(lost, 'trip') if lost else 'no trip'}"
-        return closure._replace(reason=f"{closure.reason}, and {cost} near it with no station.")
+        cost = "every trip would still have a station"
+        if lost:
+            cost = f"{counted(lost, 'trip')} near it would have no station"
+        return closure._replace(reason=f"{closure.reason}, and after all the closures {cost}.")
     if closure:
         return closure
     more = _needs_more(stand)
