@@ -22,6 +22,9 @@ from geodbscan.evaluation.by_district import Districts, measure_districts
 from geodbscan.evaluation.by_period import PeriodFigures, measure_periods
 from geodbscan.evaluation.coverage import measure_coverage, opening_order
 from geodbscan.evaluation.overview import MOST_STATIONS, Overview, take_overview
+from geodbscan.evaluation.recorded.departures import count_departures, departure_rates
+from geodbscan.evaluation.recorded.stand_use import StandUse
+from geodbscan.evaluation.recorded.waits import Dwell, Queue, Waits, dwell_by_stand, find_queues
 from geodbscan.evaluation.scoring import Figures, Score, assign, score
 from geodbscan.evaluation.sides import choose_sides
 from geodbscan.evaluation.time.peaks import weekly_rates
@@ -46,6 +49,25 @@ IDLE_SHARE = 0.05
 _MOST_STREET_PIECES = 150_000
 
 
+class Recorded(NamedTuple):
+    """What the trips recorded about today, with None for what they did not.
+
+    Attributes
+    ----------
+    stand_use
+        How many of them left from a stand.
+    waits, dwell
+        The times that taxis stood before a pickup, and their mean if they are enough.
+    """
+
+    stand_use: StandUse | None = None
+    waits: Waits | None = None
+    dwell: Dwell | None = None
+
+
+NOTHING_RECORDED = Recorded()
+
+
 class Measures(NamedTuple):
     """What to measure stations by.
 
@@ -67,6 +89,8 @@ class Measures(NamedTuple):
         The side that traffic keeps to, "left" or "right", if the user has said.
     today
         Today's stands, which other places may be named after.
+    recorded
+        What the trips say of those stands, and of taxis' waits.
     """
 
     walking: Walking
@@ -79,6 +103,7 @@ class Measures(NamedTuple):
     kerbs: Kerbs | None = None
     traffic: str | None = None
     today: Stations = NO_STATIONS
+    recorded: Recorded = NOTHING_RECORDED
 
 
 class Stands(Figures):
@@ -108,6 +133,10 @@ class Evaluation:
     districts: Districts | None
     by_area: ByArea | None
     timeline: Timeline
+    #: With --from-stand, the same by the stand that each trip left from. Place 0 is for none.
+    departures: Timeline | None
+    #: For GPS traces, the places where taxis queue with no stand.
+    queues: list[Queue] | None
     sizes: StationBays | None
     overview: Overview
     stands: Stands | None
@@ -171,11 +200,34 @@ def evaluate(
     periods = None
     if measures.periods:
         periods = measure_periods(demand, measures.periods, walking.walk_m)
+    departures, dwell_s, waits = None, None, measures.recorded.waits
+    if measures.recorded.stand_use:
+        departures = count_departures(outcomes, stations, counts)
+        by_time["departures"] = departures.column
+    if waits:
+        dwell_s = dwell_by_stand(waits, points, stations.existing)
+        if not np.isnan(dwell_s).all():
+            by_time["dwell_s"] = dwell_s
     sizes = None
     if measures.sizing:
         served = timeline.counts.query("place > 0")  # Place 0 is for trips with no station.
         rates = weekly_rates(served, stations.size + 1, counts.covered)[1:]
-        sizes = size_stations(demand, stations, rates, measures.sizing, walking, measures.kerbs)
+        recorded_rates = None
+        if departures:
+            recorded_rates = departure_rates(
+                departures, outcomes, stations, measures.today, counts, walking.walk_m
+            )
+        own_dwell_s = dwell_s if "dwell_s" in measures.sizing.measured else None
+        sizes = size_stations(
+            demand,
+            stations,
+            rates,
+            measures.sizing,
+            walking,
+            measures.kerbs,
+            recorded_rates,
+            own_dwell_s,
+        )
         by_time |= sizes.columns
 
     sides = None
@@ -190,6 +242,7 @@ def evaluate(
     unserved = largest_unserved(
         overview.dots, doors, walking.walk_m, counts.trips_per_record, gazetteer, named
     )
+    queues = find_queues(waits, measures.today.points, doors, gazetteer, named) if waits else None
     straight_line = unreached = street_reach = None
     if isinstance(walking, Streets):
         straight_line = score(demand, StraightLine(walking.walk_m), points).figures()
@@ -202,6 +255,8 @@ def evaluate(
         districts=districts,
         by_area=by_area,
         timeline=timeline,
+        departures=departures.timeline if departures else None,
+        queues=queues,
         sizes=sizes,
         overview=overview,
         stands=_stands(demand, walking, stations, total, counts),

@@ -206,6 +206,23 @@ def districts_not_found(districts: str) -> Words:
     )
 
 
+def unknown_stand_ids(count: int, trips: int, examples: list[str]) -> Words:
+    listed = ", ".join(examples) + (", ..." if count > len(examples) else "")
+    return (
+        f"The trips name {counted(count, 'stand')} that the list of today's stands lacks. "
+        f"That leaves {counted(trips, 'trip')} counted as from no stand.",
+        f"Look for these ids of --from-stand in the file of stands: {listed}.",
+    )
+
+
+def measured_on_earlier_trips(flags: list[str]) -> Words:
+    return (
+        "These trips cannot show all that the bays rest on, so what the earlier plan measured on "
+        "its own trips was taken as given.",
+        f"To change that, give {' and '.join(flags)}.",
+    )
+
+
 def shares_of_other_files(has_bays: bool) -> Words:
     lost = "trips a day are the file's own" + (" and bays were not counted" if has_bays else "")
     return (

@@ -19,6 +19,7 @@ from geodbscan.study.assembly.tables import plan_tables
 from geodbscan.study.city import City
 from geodbscan.study.city_demand import CityDemand
 from geodbscan.study.preparing import Prepared, prepare, refuse_unfit_trips
+from geodbscan.study.recorded import with_recorded
 from geodbscan.study.request import PlanRequest
 from geodbscan.study.resolving import refuse_lost_files
 from geodbscan.study.walks import Walks
@@ -65,7 +66,7 @@ def make_plan(city: City, request: PlanRequest, *, clusters: bool = True) -> Hel
     HeldPlan
     """
     # Load and clean.
-    prepared, demand = load(city, request)
+    prepared, demand = load(city, request, with_records=True)
     # Cluster.
     hotspots = choosing.cluster(city, prepared, demand) if clusters else None
     hotspots = choosing.with_outlines(city, hotspots) if hotspots else None
@@ -77,17 +78,27 @@ def make_plan(city: City, request: PlanRequest, *, clusters: bool = True) -> Hel
     return _measure(city, prepared, chosen, *choosing.in_trips(demand, hotspots, request))
 
 
-def load(city: City, request: PlanRequest) -> tuple[Prepared, CityDemand]:
-    """Read and clean the trips unless that is done, and check the request against them."""
+def load(
+    city: City, request: PlanRequest, *, with_records: bool = False
+) -> tuple[Prepared, CityDemand]:
+    """Read and clean the trips unless that is done, and check the request against them.
+
+    `with_records` also measures what they say of stands and waits, which only a plan needs.
+    """
     refuse_unfit_trips(request, city.trips)
     demand = city.demand(request.settings, at_hotspots=request.is_at_hotspots)
-    return prepare(request, city.walks(request.settings), demand, city.trips.counts), demand
+    walks = city.walks(request.settings)
+    if with_records:
+        request = with_recorded(city, request, walks, demand)
+    return prepare(request, walks, demand, city.trips.counts), demand
 
 
 def measure_again(plan: HeldPlan, request: PlanRequest) -> HeldPlan:
     """Make a request's edits to a plan, and measure its stations on the same trips."""
     city, demand = plan.city, plan.demand
-    prepared = prepare(request, walks_of(plan), demand, city.trips.counts)
+    walks = walks_of(plan)
+    request = with_recorded(city, request, walks, demand)
+    prepared = prepare(request, walks, demand, city.trips.counts)
     chosen = _place(city, prepared, demand, SitingMethod(), plan.hotspots)
     return _measure(city, prepared, chosen, demand, plan.hotspots)
 
@@ -142,6 +153,7 @@ def _measure(
         kerbs=walks.kerbs,
         traffic=settings["traffic"],
         today=prepared.today,
+        recorded=request.recorded,
     )
     trips, stands_score = demand.demand, None
     if prepared.today.size:

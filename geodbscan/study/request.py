@@ -3,7 +3,7 @@
 All of this is done before any long work starts, so that a mistake costs no time.
 """
 
-import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,9 @@ from typing import Any
 import pandas as pd
 
 from geodbscan.errors import InputError, Notice
+from geodbscan.evaluation.bays.assumptions import NEEDS_ALL_THREE, BayFigures, settle_sizing
 from geodbscan.evaluation.bays.queueing import BaySizing
+from geodbscan.evaluation.evaluate import NOTHING_RECORDED, Recorded
 from geodbscan.hotspots.choice import ClusterSettings
 from geodbscan.inputs.geography.district_needs import DistrictNeeds, read_districts
 from geodbscan.inputs.geography.places import read_place_table
@@ -56,6 +58,10 @@ class PlanRequest:
         What to count trips by, name stations after, and count bays by, where those were given.
     notices
         Warnings about the options and their files.
+    of_base
+        By keyword, the assumptions behind the bays that a base plan measured.
+    recorded
+        What the trips say of stands and waits, once `with_recorded` has measured that.
     """
 
     settings: Settings
@@ -68,6 +74,8 @@ class PlanRequest:
     landmarks: pd.DataFrame | None
     sizing: BaySizing | None
     notices: tuple[Notice, ...]
+    of_base: Mapping[str, float]
+    recorded: Recorded = NOTHING_RECORDED
 
     @property
     def is_at_hotspots(self) -> bool:
@@ -111,6 +119,7 @@ def read_request(
         landmarks=files.call(_read_landmarks, settings["landmarks"], settings["encoding"]),
         sizing=sizing,
         notices=(*start.notices, *about_candidates, *resolved.notices),
+        of_base=resolved.measured,
     )
 
 
@@ -162,18 +171,23 @@ def _search(settings: Settings) -> tuple[SearchSettings | None, list[Notice]]:
     return search, notices
 
 
-def _sizing(settings: Settings) -> BaySizing | None:
-    if not any(map(settings.has, ("dwell_s", "stand_share", "max_bays"))):
-        return None
+def asks_for_bays(settings: Settings) -> bool:
+    """Whether an option was given that means nothing unless bays are counted."""
+    return any(map(settings.has, ("dwell_s", "stand_share", "max_bays")))
+
+
+def given_bay_figures(settings: Settings) -> BayFigures:
+    """Those of the assumptions behind the bays that the settings give."""
     sample_share = overall_share(settings["sample_share"])
-    if not (settings["dwell_s"] and sample_share and settings["stand_share"]):
-        raise InputError(
-            "Bays need all of --dwell (how long a taxi waits), --sample-share (how much of all "
-            "trips the file holds) and --stand-share (how many riders would use a stand). "
-            "A guess at any of them would mislead."
-        )
-    max_bays = settings["max_bays"] or math.inf
-    return BaySizing(settings["dwell_s"], sample_share, settings["stand_share"], max_bays)
+    return BayFigures(settings["dwell_s"], sample_share, settings["stand_share"])
+
+
+def _sizing(settings: Settings) -> BaySizing | None:
+    """The sizing, if all of it is given. Only the trips can show whether they have the rest."""
+    given = given_bay_figures(settings)
+    if asks_for_bays(settings) and not given.sample_share:
+        raise InputError(NEEDS_ALL_THREE)
+    return settle_sizing(given, BayFigures(), settings["max_bays"]) if all(given) else None
 
 
 def _read_landmarks(layer: Any, encoding: str | None) -> pd.DataFrame | None:

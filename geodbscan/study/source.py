@@ -210,6 +210,7 @@ def _read_settings(settings: Settings) -> ReadSettings:
         encoding=settings["encoding"],
         zones=zones,
         zone=settings["zone"],
+        from_stand=settings["from_stand"],
         shares=shares if isinstance(shares, dict) else {},
         tracing=TraceSettings(
             _occupancy_flag(settings), settings["vehicle"], settings["all_pickups"]

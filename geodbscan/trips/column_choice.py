@@ -19,7 +19,7 @@ from geodbscan.trips.non_pickups.non_pickup_columns import (
 from geodbscan.trips.parsing import ReadJob
 from geodbscan.trips.positions.position_columns import PositionColumns, choose_position
 from geodbscan.trips.read_settings import ReadSettings
-from geodbscan.trips.rows import PLAN_COLUMNS
+from geodbscan.trips.rows import FROM_STAND, PLAN_COLUMNS
 from geodbscan.trips.times.time_columns import choose_times
 
 #: The columns of a cleaned table that are read for their meaning, and so are not carried along.
@@ -106,7 +106,16 @@ def _plan_job(
         non_pickup,
         cleaned,
         warnings + time.warnings,
+        from_stand=_stand_column(table, reading, cleaned),
     )
+
+
+def _stand_column(table: Table, reading: ReadSettings, cleaned: bool) -> int | None:
+    """The column of --from-stand. A cleaned table may have it already, under its new name."""
+    given = reading.from_stand
+    if given is None or (cleaned and FROM_STAND in table.names and given not in table.names):
+        return None
+    return named_column(table.names, given, "--from-stand", table.name)
 
 
 def _dropoff_warnings(file: str, position: PositionColumns) -> list[Notice]:

@@ -22,7 +22,7 @@ from geodbscan.trips.filters import FILTER_OPTIONS, time_filters
 from geodbscan.trips.joining import join_raw
 from geodbscan.trips.parsing import RawRows, ReadJob, parse
 from geodbscan.trips.read_settings import ReadSettings
-from geodbscan.trips.rows import Rows, to_frame, with_text
+from geodbscan.trips.rows import RECORDED_COLUMNS, STOOD_CAB, STOOD_S, Rows, to_frame, with_text
 from geodbscan.trips.sample_shares import least_share, table_shares
 from geodbscan.trips.traces.trace_detection import with_traces
 from geodbscan.trips.traces.trace_privacy import anonymous_origin
@@ -42,12 +42,15 @@ class Trips:
         In the order of the input, in parts that may be held on a cluster.
     zones
         The zones, if the rows have those in place of positions.
+    recorded
+        Those of the `RECORDED_COLUMNS` that the rows may have.
     """
 
     rows: Parts[Rows]
     counts: TripCounts
     origin: Origin
     zones: Zones | None = None
+    recorded: frozenset[str] = frozenset()
 
 
 def load_trips(source: list[Path] | pd.DataFrame, reading: ReadSettings, load: Loader) -> Trips:
@@ -94,7 +97,11 @@ def load_trips(source: list[Path] | pd.DataFrame, reading: ReadSettings, load: L
     origin = Origin(earlier.get("inputs", [job.as_input() for job in jobs]), basis, warnings)
     if first.trace:
         origin = anonymous_origin(origin)
-    return Trips(cleaned.rows, counts, origin, first.position.zones)
+    carried = {name for job in jobs for name, _ in job.carried}
+    if first.trace:
+        carried |= {STOOD_S, STOOD_CAB}
+    recorded = frozenset(carried.intersection(RECORDED_COLUMNS))
+    return Trips(cleaned.rows, counts, origin, first.position.zones, recorded)
 
 
 def _tables(source: list[Path] | pd.DataFrame, reading: ReadSettings) -> Iterator[Table]:
@@ -112,7 +119,7 @@ def _file_warnings(jobs: list[ReadJob]) -> Iterator[Notice]:
     """What was left out of the files, and any doubt about text that the run relies on."""
     for job in jobs:
         yield from job.table.warnings
-        if job.keep or job.where or not all(map(str.isascii, job.table.names)):
+        if job.carried or job.where or not all(map(str.isascii, job.table.names)):
             yield from job.table.encoding_warnings()
 
 

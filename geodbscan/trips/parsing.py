@@ -30,11 +30,13 @@ from geodbscan.trips.rows import (
     CANCELLED,
     COLUMNS,
     EMPTY,
+    FROM_STAND,
     KEPT,
     MAX_TRIPS,
     NO_ZONE,
     OUT_OF_RANGE,
     PLAN_COLUMNS,
+    RECORDED_COLUMNS,
     UNREADABLE,
     ZERO,
     ZONE,
@@ -115,6 +117,8 @@ class ReadJob:
         Whether geodbscan made this table, so that its rejections stand.
     trace
         If the rows are GPS pings, the columns that tell their pickups.
+    from_stand
+        The column with the id of the stand that each trip left from, if one was named.
     """
 
     number: int
@@ -128,6 +132,23 @@ class ReadJob:
     cleaned: bool
     warnings: list[Notice]
     trace: TraceColumns | None = None
+    from_stand: int | None = None
+
+    @property
+    def carried(self) -> list[tuple[str, int]]:
+        """The columns to carry along, each with its name in the trips table."""
+        reserved = {*COLUMNS, *PLAN_COLUMNS, *RECORDED_COLUMNS, "hour"}
+        if self.position.zones:
+            reserved.add(ZONE)
+        carried = []
+        for column in self.keep:
+            name = self.table.names[column]
+            if self.position.zones and column == self.position.columns.lat:
+                name = ZONE
+            elif name in reserved and not self.cleaned:
+                name = f"input_{name}"
+            carried.append((name, column))
+        return carried if self.from_stand is None else [*carried, (FROM_STAND, self.from_stand)]
 
     @property
     def header(self) -> tuple[str, ...]:
@@ -158,7 +179,7 @@ class ReadJob:
         if self.weight is not None:
             columns.append(self.weight)
         if not isinstance(self.table, FrameTable):  # A DataFrame's are taken from it directly.
-            columns += self.keep
+            columns += [column for _, column in self.carried]
         columns += [*self.where, *self.non_pickup.columns]
         if self.trace:
             columns += self.trace.by_role.values()
@@ -184,6 +205,8 @@ class ReadJob:
             used |= {role: names[column] for role, column in self.trace.by_role.items()}
         if self.weight is not None:
             used["weight"] = names[self.weight]
+        if self.from_stand is not None:
+            used[FROM_STAND] = names[self.from_stand]
         return used
 
 
@@ -301,19 +324,12 @@ def _whole_weights(counts: Floats, name: str) -> Ints:
 
 def _extra_columns(job: ReadJob, batch: Batch) -> dict[str, Any]:
     """The columns to carry along, as pandas arrays, under names that the plan does not use."""
-    reserved = {*COLUMNS, *PLAN_COLUMNS, "hour"}
-    if job.position.zones:
-        reserved.add(ZONE)
     kept: dict[str, Any] = {}
-    for column in job.keep:
-        name = job.table.names[column]
-        if job.position.zones and column == job.position.columns.lat:
-            name = ZONE
-        elif name in reserved and not job.cleaned:
-            name = f"input_{name}"
+    for name, column in job.carried:
         if isinstance(job.table, already_cleaned.SavedTable) and batch.frame is not None:
-            if name in batch.frame:  # Otherwise pandas has made this column the index.
-                kept[name] = batch.frame[name].array
+            saved_name = job.table.names[column]
+            if saved_name in batch.frame:  # Otherwise pandas has made this column the index.
+                kept[name] = batch.frame[saved_name].array
         elif batch.frame is not None:
             kept[name] = nested_as_objects(batch.frame.iloc[:, column]).array
         elif cells.is_text(batch.columns[column]):

@@ -22,6 +22,8 @@ class ReadSettings:
         The columns of --lat and --lon, --time, --keep and --zone. None lets the names decide.
     weight
         The column of --weight. With None, each row is one trip.
+    from_stand
+        The column of --from-stand, if any.
     crs
         The coordinate system for files that give none, or None for degrees.
     where
@@ -52,5 +54,6 @@ class ReadSettings:
     left_out: Collection[str] = ()
     zones: ZoneLayer | None = None
     zone: Column | None = None
+    from_stand: Column | None = None
     shares: Mapping[str, float] = field(default_factory=dict)
     tracing: TraceSettings = field(default_factory=TraceSettings)

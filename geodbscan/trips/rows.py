@@ -29,6 +29,11 @@ FAR = 255
 #: The columns of every trips table, and those that a plan adds.
 COLUMNS = ("file", "row", "lat", "lon", "time", "weight", "rejected")
 PLAN_COLUMNS = ("hotspot", "role", "station", "walk_m", "served", "served_today", "served_share")
+#: The column for the id of the stand that a trip left from.
+FROM_STAND = "from_stand"
+#: For a pickup in GPS traces that its taxi stood for: the seconds, and a number for the vehicle.
+STOOD_S, STOOD_CAB = "stood_s", "stood_cab"
+RECORDED_COLUMNS = (FROM_STAND, STOOD_S, STOOD_CAB)
 #: The columns that hold one of a few words.
 WORDS = ("file", "rejected", "role")
 #: The column that has each row's zone, where it has no position.

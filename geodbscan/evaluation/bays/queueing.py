@@ -33,7 +33,7 @@ _LONG_RANK = 400
 
 @dataclass(frozen=True)
 class BaySizing:
-    """The user's assumptions, which turn trips into taxis and taxis into bays.
+    """The assumptions that turn trips into taxis and taxis into bays.
 
     Attributes
     ----------
@@ -45,12 +45,15 @@ class BaySizing:
         The share of riders who would use a stand, from 0 to 1.
     max_bays
         The most bays at a station that has no number of its own.
+    measured
+        The names of the figures that were measured from the trips, and not given.
     """
 
     dwell_s: float
     sample_share: float
     stand_share: float
     max_bays: float = np.inf
+    measured: frozenset[str] = frozenset()
 
     def taxis(self, trips: Floats) -> Floats:
         """The taxis that come to a stand, for so many of the file's trips."""

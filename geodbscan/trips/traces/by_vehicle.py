@@ -18,7 +18,7 @@ from geodbscan.errors import InputError, Notice, notice
 from geodbscan.notices import full_text
 from geodbscan.trips.evidence import Evidence
 from geodbscan.trips.parsing import PartId, RawRows, ReadJob
-from geodbscan.trips.rows import KEPT, NOT_PICKUP, UNREADABLE
+from geodbscan.trips.rows import KEPT, NOT_PICKUP, STOOD_CAB, STOOD_S, UNREADABLE
 from geodbscan.trips.times.raw_times import NO_MOMENT
 from geodbscan.trips.times.time_checks import TimeDecision
 from geodbscan.trips.traces.trace_columns import NO_VEHICLE, OCCUPIED, UNKNOWN
@@ -65,6 +65,7 @@ def keep_pickups(
     -------
     rows : Parts of RawRows
         With the other pings NOT_PICKUP, or UNREADABLE if they lack a time, a state or a vehicle.
+        If any taxi stood before a pickup, they have the extra columns STOOD_S and STOOD_CAB.
     warnings : list of Notice
 
     Raises
@@ -92,7 +93,7 @@ def keep_pickups(
             "and stays so. Check --occupied or --vacant, and --vehicle. If every row is a pickup, "
             "give only --all-pickups."
         )
-    return raw.mapped(partial(_with_others_rejected, grouping, pickups.rows), _STEP), warnings
+    return raw.mapped(partial(_with_others_rejected, grouping, pickups), _STEP), warnings
 
 
 def ping_evidence(raw: RawRows) -> Evidence:
@@ -122,12 +123,16 @@ def _has_mixed_tracks(pickups: Pickups) -> bool:
 
 
 def _find_in_groups(raw: Parts[RawRows], grouping: _Grouping) -> Pickups:
-    """The pickups of all the vehicles, with their rows in order."""
+    """The pickups of all the vehicles, in order of row, and with the vehicles numbered from 1."""
     groups = raw.regrouped(
         partial(_pings_with_groups, grouping), grouping.groups, find_pickups, _STEP
     )
-    rows, pings, leaps = zip(*groups, strict=True)
-    return Pickups(np.sort(np.concatenate(rows)), sum(pings), sum(leaps))
+    *arrays, pings, leaps = zip(*groups, strict=True)
+    rows, stood_s, hashes = map(np.concatenate, arrays)
+    # A hash could be traced back to a short id, by trying them all.
+    vehicle = pd.factorize(hashes, sort=True)[0].astype(np.int32) + 1
+    order = np.argsort(rows)
+    return Pickups(rows[order], stood_s[order], vehicle[order], sum(pings), sum(leaps))
 
 
 def _usable_moments(grouping: _Grouping, raw: RawRows) -> tuple[Ints, Flags]:
@@ -164,11 +169,25 @@ def _pings_with_groups(grouping: _Grouping, raw: RawRows) -> Columns:
     return columns if usable.all() else {name: cells[usable] for name, cells in columns.items()}
 
 
-def _with_others_rejected(grouping: _Grouping, pickups: Ints, raw: RawRows) -> RawRows:
-    """A part in which only the `pickups`, sorted rows of the whole input, are still kept."""
+def _with_others_rejected(grouping: _Grouping, pickups: Pickups, raw: RawRows) -> RawRows:
+    """A part in which only the `pickups` of the whole input are still kept, with their waits."""
     first = grouping.offsets[raw.part_id]
-    start, stop = np.searchsorted(pickups, [first, first + raw.points.size])
+    own = slice(*np.searchsorted(pickups.rows, [first, first + raw.points.size]))
+    rows = pickups.rows[own] - first
     _, usable = _usable_moments(grouping, raw)
     reason = np.where(usable, np.uint8(NOT_PICKUP), np.uint8(UNREADABLE))
-    reason[pickups[start:stop] - first] = KEPT
-    return raw._replace(rejected=np.where(raw.rejected == KEPT, reason, raw.rejected), pings=None)
+    reason[rows] = KEPT
+    extra = dict(raw.extra)
+    if pickups.stood_s.any():
+        stood = pickups.stood_s[own] > 0
+        is_blank = np.ones(raw.points.size, bool)
+        is_blank[rows[stood]] = False
+        for name, values, dtype in (
+            (STOOD_S, pickups.stood_s, np.int16),
+            (STOOD_CAB, pickups.vehicle, np.int32),
+        ):
+            column = np.zeros(raw.points.size, dtype)
+            column[rows] = values[own]
+            extra[name] = pd.arrays.IntegerArray(column, is_blank)
+    rejected = np.where(raw.rejected == KEPT, reason, raw.rejected)
+    return raw._replace(rejected=rejected, extra=extra, pings=None)

@@ -6,6 +6,7 @@
    flicker of vacancy between them are one.
 4. A ride's pickup is its first ping with a trusted position, provided that the ride was seen to
    begin and that this ping comes soon after.
+5. The taxi *stood* for a pickup for as long as its vacant pings before it stay near that place.
 """
 
 import math
@@ -36,20 +37,29 @@ _FIX_M = 200.0
 _JUMP_PINGS = 5
 #: Pings with one time may be this far apart, where times are cut to the minute.
 _SAME_MOMENT_M = 1000.0
+#: A taxi that creeps up a queue stays this near to where it takes its rider.
+_STANDING_M = 100.0
+#: A shorter stop may be a red light, and a longer one is a break or the end of a shift.
+_LEAST_WAIT_MS = 120_000
+_MOST_WAIT_MS = 7_200_000
 
 
 class Pickups(NamedTuple):
-    """The pickups that were is_pickup among some pings.
+    """The pickups that were found among some pings.
 
     Attributes
     ----------
     rows
         The pickups' rows in the whole input, from 0.
+    stood_s, vehicle
+        For each: the whole seconds that its taxi stood, or 0, and a number for that vehicle.
     pings, leaps
         How many pings were searched, and how many lie where their vehicle cannot have got to.
     """
 
     rows: Ints
+    stood_s: Ints
+    vehicle: Ints
     pings: int
     leaps: int
 
@@ -70,7 +80,7 @@ def find_pickups(pings: Columns) -> Pickups:
     """
     moment = pings["moment"]
     if not len(moment):
-        return Pickups(np.empty(0, np.int64), 0, 0)
+        return Pickups(np.empty(0, np.int64), np.empty(0, np.int32), pings["vehicle"], 0, 0)
     vehicle = pd.factorize(pings["vehicle"])[0]
     # One key sorts several times faster than two.
     key = vehicle * (np.ptp(moment) + 1) + (moment - moment.min())
@@ -79,8 +89,13 @@ def find_pickups(pings: Columns) -> Pickups:
     is_new = run_starts(key[order])
     chosen, far_apart = _one_per_moment(order, is_new, occupied, lat, lon, pings["wanted"], row)
     ends = np.append(np.flatnonzero(run_starts(vehicle[chosen]))[1:], len(chosen))
-    is_pickup, leaps = _scan(ends, moment[chosen], occupied[chosen], lat[chosen], lon[chosen])
-    return Pickups(row[chosen[is_pickup]], len(moment), far_apart + leaps)
+    is_pickup, stood_s, leaps = _scan(
+        ends, moment[chosen], occupied[chosen], lat[chosen], lon[chosen]
+    )
+    found = chosen[is_pickup]
+    return Pickups(
+        row[found], stood_s[is_pickup], pings["vehicle"][found], len(moment), far_apart + leaps
+    )
 
 
 @inlined
@@ -129,17 +144,58 @@ def _one_per_moment(
 
 
 @kernel
-def _scan(ends: Ints, moment: Ints, occupied: Flags, lat: Floats, lon: Floats) -> tuple[Flags, int]:
-    """Which sorted pings are pickups, and the number of leaps. `ends` parts the vehicles."""
+def _scan(
+    ends: Ints, moment: Ints, occupied: Flags, lat: Floats, lon: Floats
+) -> tuple[Flags, Ints, int]:
+    """Which sorted pings are pickups, how long their taxis stood, and the number of leaps.
+
+    `ends` parts the vehicles.
+    """
+    stood_s = np.zeros(len(moment), np.int32)
     is_pickup = np.zeros(len(moment), np.bool_)
     leaps = start = 0
     for end in ends:
         cab = slice(start, end)
         is_trusted, cab_leaps = _trusted_positions(moment[cab], lat[cab], lon[cab])
         _mark_pickups(moment[cab], occupied[cab], lat[cab], lon[cab], is_trusted, is_pickup[cab])
+        for pickup in np.flatnonzero(is_pickup[cab]):
+            stood_ms = _stood_ms(moment[cab], occupied[cab], lat[cab], lon[cab], is_trusted, pickup)
+            stood_s[start + pickup] = stood_ms // 1000
         leaps += cab_leaps
         start = end
-    return is_pickup, leaps
+    return is_pickup, stood_s, leaps
+
+
+@kernel
+def _stood_ms(
+    moment: Ints, occupied: Flags, lat: Floats, lon: Floats, is_trusted: Flags, pickup: int
+) -> int:
+    """How long one vehicle stood before a pickup, or 0 if it did not or if that cannot be told.
+
+    The taxi came some time before its first ping there, and left some time before the ride's first
+    ping. On average those two errors cancel.
+    """
+    ride = pickup
+    while occupied[ride - 1]:  # A ride with a pickup has a vacant ping before it.
+        ride -= 1
+    first = ride
+    near_pings = far_pings = 0
+    for at in range(ride - 1, -1, -1):
+        is_silent = moment[at + 1] - moment[at] > _GAP_MS
+        is_near = is_trusted[at] and _apart_m(lat, lon, at, pickup) <= _STANDING_M
+        if is_silent and is_near:
+            return 0  # It was parked, with its tracker off.
+        # One occupied ping is a flicker of the flag, and one ping elsewhere is a poor fix.
+        is_last_ride = occupied[at] and (at == 0 or occupied[at - 1])
+        far_pings = 0 if is_near else far_pings + is_trusted[at]
+        if is_silent or is_last_ride or far_pings > 1:
+            stood_ms = moment[ride] - moment[first]
+            is_wait = near_pings > 1 and _LEAST_WAIT_MS <= stood_ms <= _MOST_WAIT_MS
+            return int(stood_ms) if is_wait else 0
+        if is_near:
+            first = at
+            near_pings += 1
+    return 0  # The wait began before the trace did.
 
 
 @kernel
