@@ -114,6 +114,9 @@ class ReadOptions(JobsOption, total=False):
         "The column of pickup times, or two as DATE,TIME.")]
     weight: Annotated[Column | None, Option("--weight", kinds.COLUMN, READING, "Column of counts",
         "The column that says how many trips a row stands for.")]
+    from_stand: Annotated[Column | None, Option("--from-stand", kinds.COLUMN, READING,
+        "Column of the stand left from",
+        "The column with the id of the stand that a trip left from, to count its departures.")]
     crs: Annotated[Any, Option("--crs", kinds.CRS, READING, "Coordinate system",
         "The coordinate system of projected x and y, such as EPSG:2263.")]
     encoding: Annotated[str | None, Option("--encoding", kinds.ENCODING, READING, "Text encoding",
@@ -328,10 +331,12 @@ class MeasureOptions(TypedDict, total=False):
         "A part of the week, such as night=0-5. Each counts equally in siting, unless it ends in a "
         "weight such as x2.", inherited=True)]
     dwell_s: Annotated[Amount | None, Option("--dwell", kinds.DURATION, BAYS, "A taxi's wait",
-        "Size each station for taxis that wait this long, such as 5min.", inherited=True)]
+        "Size each station for taxis that wait this long, such as 5min. Default: from GPS traces.",
+        inherited=True)]
     stand_share: Annotated[Amount | None, Option("--stand-share", kinds.SHARE, BAYS,
         "Riders who would use a stand",
-        "The share of riders who would use a stand.", inherited=True)]
+        "The share of riders who would use a stand. Default: measured with --from-stand.",
+        inherited=True)]
     max_bays: Annotated[int | None, Option("--max-bays", kinds.whole(1), BAYS,
         "Most bays at a station",
         "The most bays at a station. A bays column gives a stand or candidate its own.",

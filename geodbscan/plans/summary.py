@@ -5,10 +5,13 @@ A field may be added freely. In a plan that was saved without it, it is None.
 
 from typing import Any, NotRequired, TypedDict
 
+from geodbscan.evaluation.bays.assumptions import Assumptions
 from geodbscan.evaluation.bays.sizing import BaysUnderGuess
 from geodbscan.evaluation.by_period import PeriodFigures
 from geodbscan.evaluation.closures import Today
 from geodbscan.evaluation.evaluate import Stands
+from geodbscan.evaluation.recorded.stand_use import StandUse
+from geodbscan.evaluation.recorded.waits import Dwell, Queue
 from geodbscan.evaluation.scoring import Figures
 from geodbscan.evaluation.unserved import Unserved
 from geodbscan.notices import WordedNotice
@@ -158,6 +161,11 @@ class PlanSummary(Record):
     bays: int | None
     bays_needed: int | None
     bays_needed_if: list[BaysUnderGuess] | None
+    assumptions: Assumptions | None
+    #: What the trips recorded: with --from-stand, and then in GPS traces.
+    departures: StandUse | None
+    dwell: Dwell | None
+    queues: list[Queue] | None
     over_capacity: float | None
     unserved: list[Unserved]
     #: What a page must say about the sources of its data.

@@ -35,6 +35,8 @@ MEASURED = {
     "peak_hour": "Int64",
     "trips_per_day": "float64",
     "days_active": "int64",
+    "departures": "Int64",
+    "dwell_s": "float64",
     "peak_taxis_per_hour": "float64",
     "bays": "int64",
     "bays_needed": "int64",

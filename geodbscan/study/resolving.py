@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from geodbscan.errors import InputError, Notice, notice
+from geodbscan.evaluation.bays.assumptions import measured_figures
 from geodbscan.inputs.formats.gis import split_layer
 from geodbscan.inputs.sources import existing_file, list_files
 from geodbscan.options import kinds, settings_file
@@ -40,6 +41,8 @@ class Resolved(NamedTuple):
 
     settings: Settings
     notices: tuple[Notice, ...] = ()
+    #: By keyword, the assumptions behind the bays that its base measured.
+    measured: Mapping[str, float] = {}
 
 
 class EarlierPlan(NamedTuple):
@@ -141,7 +144,9 @@ def inherit(settings: Settings, base: EarlierPlan) -> Resolved:
         else:
             notices.append(notice("shares_of_other_files", has_bays=passed_on.has("dwell_s")))
             passed_on = passed_on.without(["sample_share", *_OF_BAYS])
-    return Resolved(layered(settings, passed_on), tuple(notices))
+    measured = measured_figures(base.summary["assumptions"])
+    measured = {name: value for name, value in measured.items() if name not in settings.given}
+    return Resolved(layered(settings, passed_on), tuple(notices), measured)
 
 
 def _first_reading(base: Settings) -> Settings:

@@ -280,7 +280,7 @@ def _needs(found: PlanData) -> Iterator[str]:
     if "bays" not in table and len(new):
         yield "The bays, or spaces for waiting taxis, have not been counted."
     if "bays" in table:
-        yield f"The bays rest on three guesses: {plan_text.bay_guesses(summary)}."
+        yield f"The bays rest on three assumptions: {plan_text.bay_guesses(summary)}."
         yield from plan_text.bay_range(summary)
     yield from _weekly_peak(found)
 

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 from geodbscan._core.units import counted, distance_text, percent, share_text
 from geodbscan.demand.areas import ZONES
+from geodbscan.evaluation.bays.assumptions import Assumptions, assumptions_of
+from geodbscan.evaluation.bays.queueing import BaySizing
 from geodbscan.evaluation.scoring import Figures
 from geodbscan.plans.summary import DiffSummary, PlanSummary, Record, TuningSummary
 from geodbscan.siting.constraints.registry import describe
 from geodbscan.trips.counts import is_of_dropoffs
+from geodbscan.trips.sample_shares import overall_share
 from geodbscan.validation.expected import DAYS
 
 #: Two searches of one problem differ by about this much.
@@ -155,12 +158,28 @@ def estimate_lines(summary: Record | DiffSummary) -> Iterator[str]:
         )
 
 
-def bay_guesses(summary: PlanSummary) -> str:
-    """The three guesses that every number of bays rests on."""
+def minutes(seconds: float) -> str:
+    """A wait, such as "7.5 min"."""
+    return f"{seconds / 60:.3g} min"
+
+
+def bay_assumptions(summary: PlanSummary) -> Assumptions:
+    """What the bays rest on. A plan that was saved without this was given all of it."""
     settings = summary["settings"]
+    if summary["assumptions"]:
+        return summary["assumptions"]
+    share = overall_share(settings["sample_share"]) or 1.0
+    return assumptions_of(BaySizing(settings["dwell_s"], share, settings["stand_share"]))
+
+
+def bay_guesses(summary: PlanSummary) -> str:
+    """The three assumptions that every number of bays rests on, each as given or measured."""
+    assumed = bay_assumptions(summary)
+    dwell, riders = assumed["dwell_s"], assumed["stand_share"]
     return (
-        f"a taxi waits {settings['dwell_s'] / 60:.3g} min, {sample_text(summary)}, and "
-        f"{100 * settings['stand_share']:g}% of riders would use a stand"
+        f"a taxi waits {minutes(dwell['value'])} ({dwell['source']}), {sample_text(summary)} "
+        f"({assumed['sample_share']['source']}), and {100 * riders['value']:.3g}% of riders "
+        f"would use a stand ({riders['source']})"
     )
 
 

@@ -9,6 +9,7 @@ from geodbscan._core.arrays import sum_by_key
 from geodbscan._core.sphere import Points, cell_centres, cell_ids, join_points
 from geodbscan.demand.spots import Spots
 from geodbscan.errors import Notice
+from geodbscan.evaluation.bays.assumptions import assumptions_of
 from geodbscan.evaluation.scoring import score
 from geodbscan.hotspots.choice import FoundHotspots
 from geodbscan.inputs.geography.towns import town_near
@@ -119,6 +120,7 @@ def summarise(
     over_capacity = evaluation.table.get("over_capacity")
     expected = expect(evaluation, counts, chosen.descent.optimism, walking.walk_m)
     sample = measured.demand.sample.spots
+    sizing, recorded = measured.measures.sizing, measured.measures.recorded
     summary: PlanSummary = {
         **trips_record(city, prepared, measured.demand, measured.hotspots),
         "stations": chosen.stations.size,
@@ -153,6 +155,10 @@ def summarise(
         "bays": int(sizes.columns["bays"].sum()) if sizes else None,
         "bays_needed": int(sizes.columns["bays_needed"].sum()) if sizes else None,
         "bays_needed_if": sizes.under_other_guesses if sizes else None,
+        "assumptions": assumptions_of(sizing) if sizing else None,
+        "departures": recorded.stand_use,
+        "dwell": recorded.dwell,
+        "queues": evaluation.queues,
         "over_capacity": None if over_capacity is None else round(float(over_capacity.sum()), 2),
         "unserved": evaluation.unserved,
         "credits": [OSM_CREDIT] if is_from_osm else [],
