@@ -157,12 +157,12 @@ def test_portos_departures_are_its_own_counts(tmp_path):
     assert by_ref(plan, "departures") == expected
 
 
-def traced(*visits):
+def traced(*visits, seed=0):
     """Pings every 30 s. A visit is metres east, a wait in seconds, and the cab of each such wait.
 
     The cab drives up from the south, waits, and leaves to the north with a rider.
     """
-    rows, random = [], np.random.default_rng(0)
+    rows, random = [], np.random.default_rng(seed)
     turns = [(x, wait_s, cab) for x, wait_s, cabs in visits for cab in cabs]
     for turn, (x, wait_s, cab) in enumerate(turns):
         steps = [(-900, 0), (-600, 0), (-300, 0), *[(0, 0)] * (wait_s // 30), (0, 1), (300, 1)]
@@ -230,3 +230,14 @@ def test_taxis_that_never_stand_give_no_dwell():
     assert (plan.summary["dwell"], plan.summary["queues"]) == (None, [])
     with pytest.raises(InputError, match="Bays need all of"):
         geodbscan.plan(pings, **SHARES, **PLAIN)
+
+
+@pytest.mark.parametrize("scatter_m", [0, 30])
+def test_a_door_where_many_taxis_wait_for_one_household_is_no_queue(scatter_m):
+    days = []
+    for day, home_m in enumerate(np.random.default_rng(0).normal(3000, scatter_m, 28)):
+        pings = traced((home_m, 240, [day % 7]), (0, 300, FLEET), seed=day)
+        later = pd.Timedelta(days=day, hours=8)
+        days.append(pings.assign(time=pings["time"] + later))
+    plan = geodbscan.plan(pd.concat(days, ignore_index=True), **PLAIN)
+    assert [queue["waits"] for queue in plan.summary["queues"]] == [28 * len(FLEET)]

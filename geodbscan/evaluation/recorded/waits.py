@@ -1,15 +1,16 @@
 """Measure the dwell from the times that taxis stood before a pickup, and find where they queue."""
 
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from geodbscan._core.arrays import Flags, Floats, Ints, largest_first, tally
+from geodbscan._core.arrays import Flags, Floats, Ints, Times, largest_first, tally
 from geodbscan._core.parts import Parts
 from geodbscan._core.sphere import Points, cell_centres, cell_ids, chord_within
 from geodbscan.demand.doors import Doors
+from geodbscan.demand.habits import judge_habits
 from geodbscan.stations.gazetteer import Gazetteer
 from geodbscan.stations.naming import place_names
 from geodbscan.trips.rows import STOOD_CAB, STOOD_S, Rows
@@ -51,15 +52,16 @@ class Dwell(TypedDict):
 
 
 class Waits(NamedTuple):
-    """The pickups that a taxi stood for: where, for how many whole seconds, and which vehicle."""
+    """The pickups that a taxi stood for: where, when, for how many seconds, and which taxi."""
 
     points: Points
+    time: Times
     seconds: Ints
     vehicle: Ints
 
     def take(self, chosen: Ints | Flags) -> "Waits":
         """Only these waits."""
-        return Waits(self.points.take(chosen), self.seconds[chosen], self.vehicle[chosen])
+        return Waits(self.points.take(chosen), *(column[chosen] for column in self[1:]))
 
     @property
     def vehicles(self) -> int:
@@ -73,6 +75,14 @@ class Waits(NamedTuple):
             return None
         return float(round(int(self.seconds.sum()) / count))
 
+    @property
+    def could_be_one_household(self) -> bool:
+        """Whether they are one or two a day at the same times, which many taxis may serve."""
+        dated = pd.DatetimeIndex(self.time).dropna()
+        by_day = dated.normalize().value_counts().to_numpy()
+        by_hour = np.bincount(dated.hour, minlength=24)[None]
+        return bool(judge_habits(by_hour, np.zeros_like(by_day), by_day).keeps_hours[0])
+
     def stand_within(self, stands: Points, limit_m: float) -> Ints:
         """For each wait, the row of the nearest stand, or -1 if that is past the limit."""
         if not (stands.size and self.points.size):
@@ -84,11 +94,11 @@ class Waits(NamedTuple):
 def gather_waits(rows: Parts[Rows]) -> Waits:
     """The waits before the kept pickups. Each is one record, whatever its row's weight."""
     parts = zip(*rows.each(_waits_in_part, "Measuring waits"), strict=True)
-    lat, lon, seconds, vehicle = map(np.concatenate, parts)
-    return Waits(Points(lat, lon), seconds.astype(np.int64), vehicle.astype(np.int64))
+    lat, lon, time, seconds, vehicle = map(np.concatenate, parts)
+    return Waits(Points(lat, lon), time, seconds.astype(np.int64), vehicle.astype(np.int64))
 
 
-def _waits_in_part(rows: Rows) -> tuple[Floats, ...]:
+def _waits_in_part(rows: Rows) -> tuple[Any, ...]:
     kept = np.flatnonzero(rows.kept & (rows.weight > 0))
 
     def numbers(name: str) -> Floats:
@@ -99,7 +109,7 @@ def _waits_in_part(rows: Rows) -> tuple[Floats, ...]:
 
     seconds, vehicle = numbers(STOOD_S), numbers(STOOD_CAB)
     stood = (seconds > 0) & np.isfinite(seconds + vehicle)
-    return *rows.points.take(kept[stood]), seconds[stood], vehicle[stood]
+    return *rows.points.take(kept[stood]), rows.time[kept[stood]], seconds[stood], vehicle[stood]
 
 
 def measure_dwell(waits: Waits, stands: Points) -> Dwell | None:
@@ -171,7 +181,8 @@ def find_queues(
         own = np.sort(cell[(candidate == around.argmax()) & (left[cell] > 0)])
         queue = waits.take(np.isin(cell_of_wait, own))
         mean_s = queue.mean_s
-        if mean_s:
+        # GPS may scatter a household's pickups too widely for them to be found as a door.
+        if mean_s and not queue.could_be_one_household:
             middles.append(own[left[own].argmax()])
             found.append((queue, mean_s))
         left[own] = 0

@@ -158,7 +158,8 @@ def _scan(
         cab = slice(start, end)
         is_trusted, cab_leaps = _trusted_positions(moment[cab], lat[cab], lon[cab])
         _mark_pickups(moment[cab], occupied[cab], lat[cab], lon[cab], is_trusted, is_pickup[cab])
-        for pickup in np.flatnonzero(is_pickup[cab]):
+        for found in np.flatnonzero(is_pickup[cab]):
+            pickup = int(found)
             stood_ms = _stood_ms(moment[cab], occupied[cab], lat[cab], lon[cab], is_trusted, pickup)
             stood_s[start + pickup] = stood_ms // 1000
         leaps += cab_leaps
