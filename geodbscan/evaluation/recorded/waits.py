@@ -61,7 +61,8 @@ class Waits(NamedTuple):
 
     def take(self, chosen: Ints | Flags) -> "Waits":
         """Only these waits."""
-        return Waits(self.points.take(chosen), *(column[chosen] for column in self[1:]))
+        points, time = self.points.take(chosen), self.time[chosen]
+        return Waits(points, time, self.seconds[chosen], self.vehicle[chosen])
 
     @property
     def vehicles(self) -> int:
