@@ -19,12 +19,13 @@ from geodbscan.plans.results import ComparisonData, HotspotData, PlanData, Tunin
 from geodbscan.plans.summary import Record
 from geodbscan.report import pages
 from geodbscan.report.maps.basemap import Basemap, choose_basemap
+from geodbscan.report.workbook import sheets
 
 #: By command: its record, the files that it always writes, and those that it may write.
 _FILES: dict[str, tuple[str, Collection[str], Collection[str]]] = {
     "plan": (
         "summary.json",
-        ("report.html", *saving.ALWAYS, settings_file.NAME, CHECKSUMS),
+        ("report.html", "plan.xlsx", *saving.ALWAYS, settings_file.NAME, CHECKSUMS),
         (*saving.SOMETIMES, "sites.html", DOWNLOAD_FILE, *settings_file.TABLE_FILES),
     ),
     "diff": ("diff.json", ("diff.html", "diff.csv"), ("diff-districts.csv",)),
@@ -95,7 +96,8 @@ def plan_writers(found: PlanData, settings: Settings, folder: Path) -> saving.Wr
     basemap = choose_basemap(settings["tiles"], settings["attribution"])
     commands = command_lines.repeat_commands(settings, are_traces(found.summary))
     writers: saving.Writers = {
-        "report.html": page_writer(partial(pages.plan_page, found, basemap, commands))
+        "report.html": page_writer(partial(pages.plan_page, found, basemap, commands)),
+        "plan.xlsx": partial(sheets.write_plan, found),
     }
     if found.tables.sites:
         writers["sites.html"] = page_writer(partial(pages.sites_page, found))

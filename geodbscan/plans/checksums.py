@@ -4,6 +4,7 @@
 |---|---|
 | A plan's files | A line in checksums.txt |
 | summary.json | A comment there, for all but its list of files |
+| plan.gpkg | A line there too, which still holds after a GIS has only opened the file |
 | trips.parquet | A key in its own footer, since no other file may depend on the order of rows |
 | Other commands' tables and record | `checksums` in the record |
 | Their page | Its own last line, since the record must not depend on the map's tiles |
@@ -26,6 +27,15 @@ TRIPS_MARK = "geodbscan:as-written"
 _CHECKSUM_LINE = re.compile(r"(?:# )?([0-9a-f]{64})  (\S+)(?: without its list of files)?")
 #: The last line of a page, with the digest of all that comes before it.
 _SEAL = b"\n<!-- sha256 %s -->\n"
+#: By their place in its header, the bytes of a GeoPackage that SQLite changes though no data does:
+#: the kind of journal, a count of writes, that count again, and the version of the last writer.
+#: Each has its value in a new file. See sqlite.org/fileformat.html.
+_SQLITE_BOOKKEEPING = {
+    18: bytes([1, 1]),
+    24: (1).to_bytes(4),
+    92: (1).to_bytes(4),
+    96: (3_007_000).to_bytes(4),
+}
 
 
 def digest(data: bytes) -> str:
@@ -36,6 +46,17 @@ def digest(data: bytes) -> str:
 def _file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def as_unopened(geopackage: bytes) -> bytes:
+    """A GeoPackage's bytes, without the traces that QGIS leaves by opening it.
+
+    geodbscan writes the file in this form, so its checksum is also that of its plain bytes.
+    """
+    data = bytearray(geopackage)
+    for start, value in _SQLITE_BOOKKEEPING.items():
+        data[start : start + len(value)] = value
+    return bytes(data)
 
 
 def record_digest(record: Mapping[str, Any]) -> str:
@@ -129,6 +150,11 @@ def is_as_written(path: Path, digests: set[str]) -> bool:
         return all(TRIPS_MARK.encode() in (part.metadata or {}) for part in _footers(path))
     if path.suffix == ".json":
         return record_digest(read_record(path)) in digests
+    if path.suffix == ".gpkg":
+        # While the file is open in a GIS, edits that were saved wait in a log beside it.
+        log = path.with_name(f"{path.name}-wal")
+        has_waiting_edits = log.exists() and log.stat().st_size > 0
+        return not has_waiting_edits and digest(as_unopened(path.read_bytes())) in digests
     if path.suffix == ".html" and not digests:
         data = path.read_bytes()
         page = data[: -len(_SEAL % digest(b"").encode())]

@@ -82,7 +82,12 @@ def with_points(table: pd.DataFrame) -> Any:
 
 
 def write_geojson(table: pd.DataFrame, shapes: Any, credits: Sequence[str], path: Path) -> None:
-    """Write a GeoJSON file by RFC 7946, with a feature for each row.
+    """Write what `as_geojson` gives. The file's stem names the layer."""
+    path.write_bytes(as_geojson(table, shapes, credits, path.stem))
+
+
+def as_geojson(table: pd.DataFrame, shapes: Any, credits: Sequence[str], name: str) -> bytes:
+    """The bytes of a GeoJSON file by RFC 7946, with a feature for each row.
 
     Parameters
     ----------
@@ -90,8 +95,8 @@ def write_geojson(table: pd.DataFrame, shapes: Any, credits: Sequence[str], path
         The properties, and each row's shapely shape in degrees. None or an empty shape is null.
     credits
         The sources to acknowledge, which become the file's description.
-    path
-        The file. Its stem names the layer.
+    name
+        The layer's.
     """
     layer = with_shapes(table.rename(columns=str), shapes)
     layer.loc[layer.geometry.is_empty, layer.geometry.name] = None
@@ -104,8 +109,8 @@ def write_geojson(table: pd.DataFrame, shapes: Any, credits: Sequence[str], path
     if credits:
         options["DESCRIPTION"] = " ".join(credits)
     file = io.BytesIO()  # GDAL reads some characters in a folder's name as its own syntax.
-    layer.to_file(file, driver="GeoJSON", layer=path.stem, index=False, layer_options=options)
-    path.write_bytes(file.getvalue())
+    layer.to_file(file, driver="GeoJSON", layer=name, index=False, layer_options=options)
+    return file.getvalue()
 
 
 def read_geojson(path: Path, types: Mapping[str, str]) -> tuple[pd.DataFrame, Any]:

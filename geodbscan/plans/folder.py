@@ -173,7 +173,8 @@ class Destination:
         Parameters
         ----------
         writers
-            For each file's name, a function that writes it to the path that it is given.
+            For each file's name, a function that writes it to the path that it is given. They are
+            called in order, so one may read the files before it, apart from the trips.
         summary
             What the record is to say, besides its list of files.
         workers

@@ -10,11 +10,12 @@ import pandas as pd
 import shapely
 
 from geodbscan.plans import exports
+from geodbscan.plans.geopackage import write_geopackage
 from geodbscan.plans.kml import write_kml
 from geodbscan.plans.results import HotspotData, PlanData, PlanTables, Shapes
 from geodbscan.plans.trips_file import write_trips
 
-#: Each file's name, and a function that writes it at a path.
+#: Each file's name, and a function that writes it at a path. They are called in this order.
 Writers: TypeAlias = dict[str, Callable[[Path], Any]]
 
 #: Every plan has these, and the others where it has something to put in them.
@@ -25,6 +26,7 @@ ALWAYS = (
     "hotspots.geojson",
     "coverage.csv",
     "trips.parquet",
+    "plan.gpkg",
 )
 SOMETIMES = (
     "station_hours.csv",
@@ -80,6 +82,8 @@ def table_writers(found: PlanData) -> Writers:
     if credits:  # For the tables, which have no place for them.
         text = "".join(f"{credit}\n" for credit in credits)
         writers["credits.txt"] = lambda path: path.write_bytes(text.encode())
+    layers = [name for name in writers if name.endswith(".geojson")]
+    writers["plan.gpkg"] = partial(_write_all_layers, layers, tables.closed, credits)
     return writers
 
 
@@ -112,6 +116,20 @@ def hotspot_table_writers(found: HotspotData) -> Writers:
         "hotspots.geojson": partial(exports.write_geojson, finite, hotspots.shapes, credits),
         **{name: partial(exports.write_csv, table) for name, table in tables.items()},
     }
+
+
+def _write_all_layers(
+    names: list[str], closed: pd.DataFrame | None, credits: list[str], path: Path
+) -> None:
+    """The GeoJSON files of these names, which are already beside `path`, and the closed stands.
+
+    The candidates are left out with the trips, since each of them is where one trip began.
+    """
+    layers = {Path(name).stem: path.with_name(name).read_bytes() for name in names}
+    if closed is not None and len(closed):
+        places = shapely.points(closed["lon"], closed["lat"])
+        layers["closed"] = exports.as_geojson(closed, places, credits, "closed")
+    write_geopackage(layers, credits, path)
 
 
 def _write_reach(tables: PlanTables, credits: list[str], path: Path) -> None:

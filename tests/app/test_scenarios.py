@@ -85,7 +85,8 @@ def test_what_is_sent_has_no_trips_and_no_paths(client, trips):
     client.bring(trips)
     folder = client.keep("a")
     archive = zipfile.ZipFile(io.BytesIO(client.get("/download/all", scenario="a").content))
-    assert archive.read("report.html") == (folder / "report.html").read_bytes()
+    for name in ("report.html", "plan.xlsx", "plan.gpkg"):
+        assert archive.read(name) == (folder / name).read_bytes()
     assert not {"trips.parquet", "settings.toml"} & set(archive.namelist())
     assert not any(str(folder.parent).encode() in archive.read(n) for n in archive.namelist())
     assert client.get("/download/file", scenario="a", file="trips.parquet").status_code == 400

@@ -62,6 +62,8 @@ EDITS = [
     ("coverage.csv", drop_row),
     ("candidates.csv", add_column),
     ("report.html", append),
+    ("plan.xlsx", append),
+    ("plan.gpkg", swap(b"hotspots", b"coldspot")),
     ("summary.json", add_key),
     ("trips.parquet", through_pandas),
     ("trips.parquet", through_arrow),

@@ -16,6 +16,8 @@ from geodbscan.report.maps.basemap import choose_basemap
 _TITLES = {
     "report.html": "The report",
     "sites.html": "The site sheets",
+    "plan.xlsx": "The plan, for Excel",
+    "plan.gpkg": "Every layer, for GIS",
     "stations.csv": "Stations",
     "station_hours.csv": "Stations by hour",
     "coverage.csv": "What each station adds",

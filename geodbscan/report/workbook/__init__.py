@@ -1,0 +1,1 @@
+"""plan.xlsx: a plan's summary and tables, for a spreadsheet."""
