@@ -115,3 +115,6 @@ def _add_layer(path: Path, name: str, table: Any, description: str) -> None:
         dataset_options={"VERSION": _VERSION},
         layer_options={"DESCRIPTION": description},
     )
+    # GDAL makes the spatial index last, on closing the file, and pyogrio reports no fault in that.
+    if not pyogrio.read_info(path, layer=name)["capabilities"]["fast_spatial_filter"]:
+        raise pyogrio.errors.DataLayerError(f"The layer {name} was not finished.")

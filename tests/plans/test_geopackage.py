@@ -34,9 +34,9 @@ def test_it_has_every_layer_with_its_credit_and_no_trips(tmp_path):
     islands = shapely.box(0, 0, 9, 9).union(shapely.box(20, 0, 29, 9))
     districts = layer([islands, shapely.box(0, 20, 9, 29)], name=["Isles", "Town"])
     options = {"streets": FIELD / "grid.osm", "existing": stands, "districts": districts}
-    geodbscan.plan(FIELD / "clean.csv", stations=2, **options, **FIXED).edit(drop=[1]).save(
-        tmp_path
-    )
+    plan = geodbscan.plan(FIELD / "clean.csv", stations=2, **options, **FIXED)
+    stand = plan.stations.query("existing")["station"].tolist()
+    plan.edit(drop=stand).save(tmp_path)
     path = tmp_path / "plan.gpkg"
     kinds = dict(pyogrio.list_layers(path))
     assert set(kinds) == {"stations", "hotspots", "districts", "reach", "kerbs", "sites", "closed"}
@@ -46,7 +46,7 @@ def test_it_has_every_layer_with_its_credit_and_no_trips(tmp_path):
         assert found.crs == "EPSG:4326"
         assert found.get_coordinates().equals(wanted.get_coordinates())
         pd.testing.assert_frame_equal(*(t.drop(columns="geometry") for t in (found, wanted)))
-    assert geopandas.read_file(path, layer="closed")["station"].tolist() == [1]
+    assert geopandas.read_file(path, layer="closed")["station"].tolist() == stand
     ((credit,),) = query(path, "SELECT DISTINCT description FROM gpkg_contents")
     assert "© OpenStreetMap contributors" in credit
     assert query(path, "PRAGMA integrity_check") == [("ok",)]

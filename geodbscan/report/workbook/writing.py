@@ -3,7 +3,7 @@
 import io
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from numbers import Real
 from pathlib import Path
@@ -22,8 +22,10 @@ _TEXT = "@"
 _NUMBER_WIDTH, _WIDEST, _LABEL_WIDTH, _VALUE_WIDTH = 10, 50, 34, 90
 #: Room for capitals, which are wider than the digits that widths count, and for a filter's button.
 _MARGIN = 3
-_HEADING_LINES, _LINE_POINTS, _A4 = 3, 15, 9
+_HEADING_LINES, _MOST_LINES, _LINE_POINTS, _A4 = 3, 10, 15, 9
 _HEADING = {"bold": True, "bg_color": "#E8EDF2", "bottom": 1, "text_wrap": True, "valign": "top"}
+#: Text is indented, or it would touch a number in the column before it.
+_LEFT, _RIGHT = {"align": "left", "indent": 1}, {"align": "right"}
 
 
 class Line(NamedTuple):
@@ -73,34 +75,50 @@ def _add_summary(book: Any, lines: Sequence[Line]) -> None:
     page.fit_to_pages(1, 0)
     page.set_column(0, 0, _LABEL_WIDTH)
     page.set_column(1, 1, _VALUE_WIDTH)
-    page.write_row(0, 0, ["Item", "Value"], book.add_format(_HEADING))
-    text = _cell_style(book, _TEXT)
+    page.write_row(0, 0, ["Item", "Value"], book.add_format(_HEADING | _LEFT))
+    text = _cell_style(book, _TEXT, _LEFT)
     for row, line in enumerate(lines, 1):
         value = _cell(line.value)
-        style = text if isinstance(value, str) else _cell_style(book, line.number_format, "left")
+        style = text if isinstance(value, str) else _cell_style(book, line.number_format, _LEFT)
         _write(page, row, 0, line.label, text)
         _write(page, row, 1, value, style)
+        page.set_row(row, _line_count(value, _VALUE_WIDTH) * _LINE_POINTS)
 
 
 def _add_table(book: Any, sheet: Sheet) -> None:
     page = _new_page(book, sheet.title, sheet.frozen_columns)
     page.repeat_columns(0, sheet.frozen_columns - 1)
     page.autofilter(0, 0, len(sheet.table), len(sheet.columns) - 1)
-    text, heading = _cell_style(book, _TEXT), book.add_format(_HEADING)
+    text = _cell_style(book, _TEXT, _LEFT)
+    line_counts = [1] * len(sheet.table)
     # The last line is left for the filters' buttons, which would hide the words.
     page.set_row(0, (_HEADING_LINES + 1) * _LINE_POINTS)
     for place, column in enumerate(sheet.columns):
         cells = [_cell(value) for value in sheet.table.iloc[:, place].tolist()]
-        number = _cell_style(book, column.number_format)
-        page.set_column(place, place, _width(column.heading, cells))
+        number = _cell_style(book, column.number_format, _RIGHT)
+        has_text = any(isinstance(cell, str) for cell in cells)
+        heading = book.add_format(_HEADING | (_LEFT if has_text else _RIGHT))
+        width = _width(column.heading, cells)
+        page.set_column(place, place, width)
         _write(page, 0, place, _cell(column.heading), heading)
         for row, cell in enumerate(cells, 1):
             _write(page, row, place, cell, text if isinstance(cell, str) else number)
+            line_counts[row - 1] = max(line_counts[row - 1], _line_count(cell, width))
+    # LibreOffice does not always make a row higher for text that wraps.
+    for row, count in enumerate(line_counts, 1):
+        page.set_row(row, count * _LINE_POINTS)
 
 
-def _cell_style(book: Any, number_format: str, align: str | None = None) -> Any:
+def _line_count(cell: str | float | None, width: int) -> int:
+    """How many lines to give a cell in a column of this width."""
+    if not isinstance(cell, str) or len(cell) <= width - _MARGIN:
+        return 1
+    return max(1, len(textwrap.wrap(cell, width - _MARGIN, max_lines=_MOST_LINES)))
+
+
+def _cell_style(book: Any, number_format: str, alignment: Mapping[str, object]) -> Any:
     style = {"num_format": number_format, "valign": "top", "text_wrap": number_format == _TEXT}
-    return book.add_format(style | {"align": align} if align else style)
+    return book.add_format({**style, **alignment})
 
 
 def _width(heading: str, cells: list[str | float | None]) -> int:
