@@ -40,15 +40,16 @@ def _todays_stands(stations: pd.DataFrame, closed: pd.DataFrame | None) -> pd.Da
     if closed is None or not len(closed):
         return stands.reset_index()
     gone = closed.rename(columns=_OF_CLOSED)
+    numbers = closed["station"].fillna(0).to_numpy(int)  # One may close before it has a number.
     # A stand that moves is in both tables. For one that closes, this row is blank.
-    planned = stands.astype(object).reindex(gone["station"]).set_axis(gone.index)
+    planned = stands.astype(object).reindex(numbers).set_axis(gone.index)
     gone = gone.astype(object).combine_first(planned)
     gone = gone.assign(
         change=np.where(planned["lat"].isna(), "closes", "moves"),
         new_lat=planned["lat"],
         new_lon=planned["lon"],
     )
-    staying = stands[~stands.index.isin(closed["station"].dropna())].assign(change="stays")
+    staying = stands[~stands.index.isin(numbers)].assign(change="stays")
     return pd.concat([staying.reset_index().astype(object), gone], ignore_index=True)
 
 
