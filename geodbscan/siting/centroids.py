@@ -1,16 +1,18 @@
 """Put a station at the centroid of each hotspot."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Flags, Ints
-from geodbscan._core.sphere import Points, chord_within, distance_m, join_points
+from geodbscan._core.sphere import NO_POINTS, Points, chord_within, distance_m, join_points
 from geodbscan._core.workers import Workers
 from geodbscan.demand.model import Demand, totals
 from geodbscan.demand.sampling import record_sample
+from geodbscan.errors import InputError
 from geodbscan.evaluation.scoring import score
 from geodbscan.hotspots.choice import FoundHotspots, cluster
 from geodbscan.hotspots.outlines import Hotspots
@@ -20,7 +22,7 @@ from geodbscan.inputs.geography.places import Places
 from geodbscan.siting.candidates import hotspot_pickups
 from geodbscan.siting.constraints.rules import Rules
 from geodbscan.siting.problem import Selection, SitingMethod, SitingProblem
-from geodbscan.siting.screening import CAPPED, WEAK, Screening, screen
+from geodbscan.siting.screening import CAPPED, CROWDED, WEAK, Screening, screen
 from geodbscan.stations.table import Stations
 
 #: With fewer trips, a real hotspot is less certain. A plan from a part of them must still be as
@@ -60,7 +62,10 @@ class Centroids(NamedTuple):
 
 @dataclass(frozen=True)
 class AtHotspots(SitingMethod):
-    """One new station for each of these hotspots, or for each that earns one."""
+    """One new station for each of these hotspots, or for each that earns one.
+
+    A constraint may add stations that belong to no hotspot.
+    """
 
     hotspots: FoundHotspots
     settings: CentroidSettings
@@ -76,15 +81,34 @@ class AtHotspots(SitingMethod):
         is_capped = None
         if self.settings.screening:
             is_capped = found.is_capped or CAPPED in placed.left_out
-        return Selection(problem.start, new, hotspots_left_out=placed.left_out, is_capped=is_capped)
+        amended, refusal = _amended(new, problem)
+        if refusal:
+            raise InputError(refusal)
+        left_out = dict(placed.left_out)
+        gave_way = new.size - int(amended.table["hotspot"].count())
+        if gave_way:
+            left_out[CROWDED] = left_out.get(CROWDED, 0) + gave_way
+        return Selection(problem.start, amended, hotspots_left_out=left_out, is_capped=is_capped)
+
+    def alternatives(
+        self, demand: Demand, problem: SitingProblem, workers: Workers
+    ) -> Iterator[tuple[str | int, Points]]:
+        for constraint in problem.constraints:
+            if constraint.amends_hotspots:
+                others = tuple(one for one in problem.constraints if one is not constraint)
+                without = self.choose(demand, replace(problem, constraints=others), workers)
+                yield constraint.keyword, without.points
 
     def choose_again(
         self, part: Demand, problem: SitingProblem, selection: Selection, workers: Workers
     ) -> Points:
+        rules, count = problem.rules(), int(selection.new.table["hotspot"].count())
+        centroids = self._centroids_of(part, rules, count) if count else NO_POINTS
+        new, _ = _amended(Stations.at(Places.unnamed(centroids)), problem)
+        return join_points(new.points, rules.fixed)
+
+    def _centroids_of(self, part: Demand, rules: Rules, count: int) -> Points:
         """Numbers of trips are scaled to the part's share, and eased until enough hotspots pass."""
-        rules, count = problem.rules(), selection.new.size
-        if not count:
-            return rules.fixed
         share = totals(part)[0] / totals(self.hotspots.demand)[0]
         parameters = self.hotspots.setting
         least_samples = min(parameters.min_samples, 2)
@@ -105,7 +129,18 @@ class AtHotspots(SitingMethod):
             fewer = min(int(min_samples * _MIN_SAMPLES_STEP), min_samples - 1)
             min_samples = max(fewer, least_samples)
         fullest = max(tried, key=lambda points: min(points.size, count))
-        return join_points(fullest.take(slice(count)), rules.fixed)
+        return fullest.take(slice(count))
+
+
+def _amended(new: Stations, problem: SitingProblem) -> tuple[Stations, str | None]:
+    """The hotspots' stations as the constraints amend them, and why any is still not met."""
+    refusal = None
+    for constraint in problem.constraints:
+        if constraint.amends_hotspots:
+            amendment = constraint.amend(problem.rules(), new.points)
+            new = new.take(amendment.kept).joined(Stations.at(Places.unnamed(amendment.added)))
+            refusal = refusal or amendment.refusal
+    return new, refusal
 
 
 def place_centroids(

@@ -15,6 +15,7 @@ from scipy.spatial import KDTree
 from geodbscan._core.arrays import Floats, Ints, run_starts
 from geodbscan._core.sphere import Points, chord_to_m, chord_within, distance_m
 from geodbscan.demand.sampling import Sample
+from geodbscan.evaluation.required_places import RequiredPlaces
 from geodbscan.siting.candidates import kerb_candidates
 from geodbscan.siting.constraints.rules import Rules
 from geodbscan.walking.model import Walking, access_of
@@ -44,6 +45,7 @@ def next_best(
     stations: Points,
     kerb_m: Mapping[int, float],
     candidates: Points | None,
+    required: RequiredPlaces | None = None,
 ) -> pd.DataFrame:
     """Find the best other places near some of the stations.
 
@@ -62,6 +64,8 @@ def next_best(
         place with that much comes before any with less.
     candidates
         The places to choose among, or None for any free kerb.
+    required
+        The places that must have a station. No move may leave one without.
 
     Returns
     -------
@@ -82,6 +86,9 @@ def next_best(
         movers.vectors(), chord_within(within_m), return_sorted=True
     )
     close_station, close_site, _ = _pairs(walking, stations, sites, max(rules.spacing_m, 1))
+    serves = (
+        required.in_reach(walking, stations) if required else np.empty((0, stations.size), bool)
+    )
     rows = []
     for row, near_sites in zip(kerb_m, nearby, strict=True):
         here = stations.take(np.array([row]))
@@ -90,6 +97,9 @@ def next_best(
             np.setdiff1d(np.array(near_sites, int), close_site[close_station != row])
         )
         places = places.take(distance_m(places, here) >= _APART_M)
+        depend_on_it = serves[:, row] & (serves.sum(axis=1) == 1)
+        if required and depend_on_it.any():
+            places = places.take(required.take(depend_on_it).in_reach(walking, places).all(axis=0))
 
         # Only the trips near this station can gain or lose. First it closes...
         local = np.flatnonzero(distance_m(spots.points, here) <= within_m + walking.walk_m)

@@ -5,7 +5,7 @@ the walk for the goal "served", and 1 - distance / walk for "access". The search
 that maximise the sum over cells of weight * (the highest v of any open site or fixed station).
 
 1. Candidates: the user's own, or else real pickups. Stands that may close compete with them.
-2. Search, steered by the constraints' needs.
+2. Search, from any sites that the constraints start it with, and steered by their needs.
 3. Check the constraints on the real trips, and let them tighten their needs or repair the choice.
 4. Nudge new stations the last few metres.
 5. Prove a bound on what any choice could reach.
@@ -140,6 +140,8 @@ class SearchRun:
             self._stands.size,
             self._fixed.places.bays,
             may_add=settings.cover is not None,
+            count=self._count,
+            most_new=settings.stations + min(settings.relocate, self._stands.size - settings.close),
         )
         self._constraints = [constraint.for_search(space) for constraint in problem.constraints]
         crowding = None
@@ -213,7 +215,12 @@ class SearchRun:
     def _choose(self) -> None:
         asked, search, grid = self._settings, self._search, self._grid
         count = min(self._count, self._sites.size)
+        own_needs = [constraint.need() for constraint in self._constraints]
+        needs = [*self._quotas(self._sites), *(need for need in own_needs if need is not None)]
+        self._open_first_sites(count)
         if asked.cover is not None:
+            if search.chosen:  # These count towards the share, and what they meet must stay met.
+                search.needs = [need for need in needs if not need.shortfall(search)]
             open_fewest_sites(
                 search,
                 grid.cells,
@@ -223,8 +230,7 @@ class SearchRun:
                 asked.cover,
                 self._workers,
             )
-        needs = [constraint.need() for constraint in self._constraints]
-        search.needs = [*self._quotas(self._sites), *(need for need in needs if need is not None)]
+        search.needs = needs
         if asked.cover is not None:
             search.open_until_needs_met()
         elif search.needs or asked.earlier:
@@ -237,6 +243,15 @@ class SearchRun:
                 grid.values, grid.cells.spots.counted, grid.base, count, asked.goal
             )
             search_freely(search, choice, asked.effort, self._workers)
+
+    def _open_first_sites(self, count: int) -> None:
+        """They take the last of the `count` turns, which leaves the early phases to the busiest."""
+        search = self._search
+        for constraint in self._constraints:
+            for site in constraint.first_sites(search).tolist():
+                if search.free[site]:
+                    turn = count - len(search.chosen)
+                    search.open(site, sum(turn > end for end in self._settings.earlier))
 
     def _tighten(self) -> None:
         """Search on, while the needs are met on the grid and not on the real trips."""
@@ -266,9 +281,15 @@ class SearchRun:
         """Raise an InputError that says what can be had, if what was asked cannot."""
         search, asked = self._search, self._settings.stations
         new = [site for site in search.chosen if site >= self._stands.size]
+        for constraint in self._constraints:
+            refusal = constraint.refusal(search)
+            if refusal:
+                raise InputError(refusal)
         if len(search.chosen) < self._count or len(new) < asked:
+            points = self._sites.take(np.array(new, int))
+            kept = np.setdiff1d(search.chosen, new).astype(np.int64)
             useful = int(
-                self._serve_anyone(self._sites.take(np.array(new, int)), self._fixed).sum()
+                self._with_needed(points, self._serve_anyone(points, self._fixed), kept).sum()
             )
             raise InputError(
                 f"Found room for {counted(useful, 'new station')}, not {asked:,}, among "
@@ -296,6 +317,21 @@ class SearchRun:
         stations = join_points(new, others.points)
         served = score(self._demand, self._rules.walking, stations).by_station
         return np.asarray(served[: new.size] > 0)
+
+    def _with_needed(self, new: Points, useful: Flags, kept: Ints) -> Flags:
+        """The `useful` new stations, and those that a constraint needs beside the `kept` stands."""
+
+        def are_enough(opened: Flags) -> bool:
+            chosen = join_points(new.take(opened), self._sites.take(kept))
+            return all(c.is_met(chosen) for c in self._constraints if not c.needs_idle_stations)
+
+        if useful.all() or are_enough(useful):
+            return useful
+        opened = np.ones(new.size, bool)
+        for row in np.flatnonzero(~useful):
+            opened[row] = False
+            opened[row] = not are_enough(opened)
+        return opened
 
     def _staying(self, kept: Ints) -> Stations:
         return self._stands.take(kept).joined(self._fixed)
@@ -332,6 +368,7 @@ class SearchRun:
         """The selection with its bound, and without stations that serve nobody and meet no need."""
         useful = self._serve_anyone(new.points, self._staying(kept))
         useful |= any(constraint.needs_idle_stations for constraint in self._constraints)
+        useful = self._with_needed(new.points, useful, kept)
         idle = int((~useful).sum())
         # A stand is not closed for the sake of a station that is not opened.
         closing = np.setdiff1d(np.arange(self._stands.size), kept)

@@ -14,7 +14,9 @@ A constraint meets a plan in three steps, and each step may return a copy that k
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
-from geodbscan._core.arrays import Floats
+import numpy as np
+
+from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.sphere import NO_POINTS, Points
 from geodbscan.demand.model import Demand
 from geodbscan.demand.spots import Spots
@@ -89,6 +91,8 @@ class SearchSpace(NamedTuple):
         The bays that the user gave each of `rules.fixed`, with NaN for none.
     may_add
         Whether the search may open more stations, as it may when only a served share was asked.
+    count, most_new
+        If it may not: how many sites are open in the end, and how many of them may be new.
     """
 
     demand: Demand
@@ -98,6 +102,24 @@ class SearchSpace(NamedTuple):
     stands: int
     fixed_bays: Floats
     may_add: bool
+    count: int
+    most_new: int
+
+
+class Amendment(NamedTuple):
+    """What a constraint changes in a plan that has a station for each hotspot.
+
+    Attributes
+    ----------
+    kept, added
+        Which of those stations stay, and the stations to add.
+    refusal
+        Why even these do not meet it, with what the user can do about that. None if they do.
+    """
+
+    kept: Flags
+    added: Points
+    refusal: str | None = None
 
 
 class Constraint:
@@ -113,13 +135,16 @@ class Constraint:
         Whether chosen stations may move a few metres after the search, to shorten walks.
     needs_idle_stations
         Whether a station may be there for this constraint's sake alone, and so must be opened
-        even if it is nobody's nearest.
+        even if it is nobody's nearest. Otherwise such a station opens only if `is_met` needs it.
+    amends_hotspots
+        Whether it has an `amend`, and so also binds a plan that has a station for each hotspot.
     """
 
     keyword: ClassVar[str]
     description: ClassVar[str]
     allows_nudging: ClassVar[bool] = True
     needs_idle_stations: ClassVar[bool] = False
+    amends_hotspots: ClassVar[bool] = False
 
     @classmethod
     def from_options(cls, asked: Asked) -> Self | None:
@@ -137,9 +162,13 @@ class Constraint:
     def restrict(self, rules: Rules) -> Rules:
         """The rules of where a new station may stand, with this constraint's added.
 
-        These bind every way of placing a station. The methods below bind only a search.
+        These bind every way of placing a station.
         """
         return rules
+
+    def amend(self, rules: Rules, stations: Points) -> Amendment:
+        """Change the hotspots' stations so as to meet it. The methods below bind only a search."""
+        return Amendment(np.ones(stations.size, bool), NO_POINTS)
 
     def weigh(self, demand: Demand) -> Demand:
         """The demand, with each trip's weight in the search's goal changed."""
@@ -152,6 +181,10 @@ class Constraint:
     def for_search(self, space: SearchSpace) -> Self:
         """The constraint, with whatever the methods below need to know about one search."""
         return self
+
+    def first_sites(self, search: Search) -> Ints:
+        """Sites for the search to start from. It gives them up only for a choice that is better."""
+        return np.empty(0, np.int64)
 
     def quota(self, sites: Points) -> Quota | None:
         """How many of these sites must open in each of some groups. It also tightens the bound."""
@@ -170,6 +203,10 @@ class Constraint:
 
     def repair(self, search: Search) -> None:
         """Change the finished search's choice. That is undone if it breaks another constraint."""
+
+    def refusal(self, search: Search) -> str | None:
+        """Why the finished search's choice does not meet it, if it can tell without `obstacle`."""
+        return None
 
     def obstacle(self, search: Search, chosen: Points) -> str | None:
         """Why no number of stations can meet it, with what the user can do about that.

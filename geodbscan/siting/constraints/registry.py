@@ -3,6 +3,7 @@
 from geodbscan.siting.constraints.capacity import CapacityConstraint
 from geodbscan.siting.constraints.constraint import Asked, Constraint
 from geodbscan.siting.constraints.districts import DistrictShare, DistrictStations
+from geodbscan.siting.constraints.must_serve import MustServe
 from geodbscan.siting.constraints.places import Exclusions, Spacing
 from geodbscan.siting.constraints.trip_weights import DistrictPriority, PeriodWeights
 
@@ -11,6 +12,7 @@ KINDS: list[type[Constraint]] = [
     DistrictShare,
     DistrictPriority,
     PeriodWeights,
+    MustServe,
     CapacityConstraint,
     Spacing,
     Exclusions,

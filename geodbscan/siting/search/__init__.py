@@ -17,6 +17,7 @@ Modules, in the order of use:
 - `free_search` picks the method for a problem with no constraints. For the served share that is
   `shortlist`, then `evolution` with `annealing`, and then `ties`.
 - `fewest_sites` answers `--cover`, where N is what is sought.
+- `set_cover` finds the fewest sites that serve the places which must have a station.
 - `refine` moves the chosen stations the last few metres.
 - `bound` proves how much any other choice could gain. It shares `relaxation` with `shortlist`.
 

@@ -43,6 +43,7 @@ def open_fewest_sites(
     ----------
     search, cells, sites
         A search whose goal is the served share, with its cells and the positions of its sites.
+        Any needs that it has must be met already, and they stay met.
     share
         From 0 to 1, of all the trips. Those that the fixed stations serve count towards it.
 
@@ -83,8 +84,8 @@ def open_fewest_sites(
     enough, work_limit = search.chosen, search.work + _TOTAL_WORK
     while search.chosen and search.work < work_limit:
         spare = max(1, int((served - share) * len(search.chosen)))
-        for site in np.array(search.chosen)[np.argsort(search.losses(), kind="stable")[:spare]]:
-            search.close(int(site))
+        if not _close_weakest(search, spare):
+            break
         for _ in range(_SPELLS):
             served = real_share() if share_on_grid() >= share else 0.0
             if served >= share:
@@ -94,3 +95,17 @@ def open_fewest_sites(
             break
         enough = search.chosen
     search.restore(enough)
+
+
+def _close_weakest(search: Search, count: int) -> bool:
+    """Close up to so many of the weakest sites that no need rests on, and say whether any did."""
+    closed = 0
+    for site in np.array(search.chosen)[np.argsort(search.losses(), kind="stable")].tolist():
+        search.close(site)
+        if search.shortfall():
+            search.open(site)
+        else:
+            closed += 1
+        if closed == count:
+            break
+    return closed > 0

@@ -97,7 +97,7 @@ class Search:
         self._phase: dict[int, int] = {}
         #: By site: how many open sites it conflicts with, itself included.
         self._blocked = np.zeros(sites, np.int32)
-        self._crowding = crowding
+        self.crowding = crowding
         self._vectors = vectors
         self._random = np.random.default_rng(0)
         self.needs: list[Need] = []
@@ -161,8 +161,8 @@ class Search:
     def _book(self, site: int, phase: int, step: int) -> None:
         """Count a site in or out of its phase's room and of the conflicts."""
         self._room[phase] -= step
-        if self._crowding:
-            self._blocked[self._crowding(site)] += step
+        if self.crowding:
+            self._blocked[self.crowding(site)] += step
         self._blocked[site] += step
 
     def _allowed(self, vacancies: int) -> Flags:
