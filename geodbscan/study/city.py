@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from geodbscan._core.sphere import NO_POINTS
 from geodbscan.demand.areas import ZONES, Areas
 from geodbscan.demand.events import Events, find_events
 from geodbscan.demand.model import Demand
 from geodbscan.demand.named_periods import parse_periods, period_parts
 from geodbscan.demand.spots import EVENT_TRIPS, MergeRules, Spots
 from geodbscan.errors import InputError
+from geodbscan.evaluation.required_places import read_required_places
 from geodbscan.options.settings import FILES, Settings
 from geodbscan.plans.summary import Estimated
 from geodbscan.study.city_demand import CityDemand, EstimatedDemand
@@ -85,9 +87,16 @@ class City:
         def measure() -> Walks:
             if not settings.has("streets"):
                 return Walks(StraightLine(settings["walk_m"]))
-            return street_walks(settings, Extent.of(demand, areas), self.workers)
+            return street_walks(settings, extent().with_places(outlying), self.workers)
 
-        made_from = [*settings.values(STREET_OPTIONS), areas is None]
+        def extent() -> Extent:
+            return self.memory.recall("extent", [areas], lambda: Extent.of(demand, areas))
+
+        outlying = NO_POINTS
+        if settings.has("streets") and settings.has("must_serve"):
+            file = settings.values(["must_serve", "encoding"])
+            outlying = extent().beyond(self.files.call(read_required_places, *file).points)
+        made_from = [*settings.values(STREET_OPTIONS), areas is None, np.array(outlying).tobytes()]
         return self.memory.recall("walks", made_from, measure)
 
     def demand(self, settings: Settings, *, at_hotspots: bool = False) -> CityDemand:

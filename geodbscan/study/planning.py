@@ -96,7 +96,8 @@ def walks_of(plan: HeldPlan) -> Walks:
     """How a plan measures walks. An opened plan reads its streets for this."""
     if plan.walks:
         return plan.walks
-    refuse_lost_files(plan.settings.only(["streets"]))
+    if plan.settings.has("streets"):
+        refuse_lost_files(plan.settings.only(["streets", "must_serve"]))
     return plan.city.walks_around(plan.demand.demand, plan.demand.areas, plan.settings)
 
 

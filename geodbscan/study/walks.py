@@ -26,6 +26,7 @@ from geodbscan.walking.names import PlaceNamer
 from geodbscan.walking.network import build_network
 from geodbscan.walking.osm import overpass
 from geodbscan.walking.osm.download_area import area_around, in_busy_squares
+from geodbscan.walking.straight import StraightLine
 from geodbscan.walking.streets import Streets
 
 #: The options that `street_walks` depends on.
@@ -100,6 +101,14 @@ class Extent(NamedTuple):
         ids = cell_ids(join_points(Points(lat, lon), areas.anchors), _CELL_M)
         cells = cell_centres(np.unique(ids), _CELL_M)
         return cls(cells, cells)
+
+    def beyond(self, places: Points) -> Points:
+        """Those of some places whose streets might not be read for the trips alone."""
+        return places.take(StraightLine(_CELL_M).finder(self.busy_cells)(places).walk_m > _CELL_M)
+
+    def with_places(self, places: Points) -> "Extent":
+        """The extent that also holds these places, which need streets though they have no trips."""
+        return Extent(join_points(self.cells, places), join_points(self.busy_cells, places))
 
 
 def _trips_by_cell(spots: Spots) -> tuple[Ints, Ints]:
