@@ -136,7 +136,7 @@ class Study:
         Hotspots
             Named after the study's streets, landmarks and districts.
         """
-        own = self._settings.without(["existing", "osm_stands", "exclude"])
+        own = self._settings.without(["existing", "osm_stands", "exclude", "must_serve"])
         return found_hotspots(self._city, self._resolve(options, own))
 
     @public

@@ -198,6 +198,15 @@ def base_breaks_spacing(count: int, spacing_m: float) -> Words:
     )
 
 
+def places_without_station(places: list[str]) -> Words:
+    more = f" and {len(places) - _MOST_LISTED:,} more" if len(places) > _MOST_LISTED else ""
+    return (
+        f"{counted(len(places), 'place')} that must have a station "
+        f"{'has' if len(places) == 1 else 'have'} none: {'; '.join(places[:_MOST_LISTED])}{more}.",
+        "Add one by hand, or site more with --stations.",
+    )
+
+
 def districts_not_found(districts: str) -> Words:
     return (
         f"The earlier plan counted trips by the districts in {districts}, and did not record where "

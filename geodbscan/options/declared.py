@@ -302,6 +302,10 @@ class CityOptions(NamingOptions, total=False):
         "the trips are downloaded from OpenStreetMap.", inherited=True)]
     exclude: Annotated[Layer | None, Option("--exclude", kinds.FILE, SITING, "Areas to keep clear",
         "Polygons that are closed to new stations.", inherited=True)]
+    must_serve: Annotated[Layer | None, Option("--must-serve", kinds.FILE, SITING,
+        "Places that must have a station",
+        "Hospitals and the like. Each gets a station within 100 m, or within its own within_m.",
+        inherited=True)]
     setback_m: Annotated[Amount, Option("--setback", kinds.GAP, KERBS, "Gap from a junction",
         "How far a new station keeps from the middle of a junction.", 15.0, inherited=True)]
     clearance: Annotated[str | Sequence[str] | Mapping[str, Amount] | None,

@@ -9,6 +9,7 @@ from geodbscan.evaluation.bays.sizing import BaysUnderGuess
 from geodbscan.evaluation.by_period import PeriodFigures
 from geodbscan.evaluation.closures import Today
 from geodbscan.evaluation.evaluate import Stands
+from geodbscan.evaluation.required_places import PlaceServed
 from geodbscan.evaluation.scoring import Figures
 from geodbscan.evaluation.unserved import Unserved
 from geodbscan.notices import WordedNotice
@@ -165,6 +166,8 @@ class PlanSummary(Record):
     periods: dict[str, PeriodFigures] | None
     phases: list[Phase] | None
     closed: Closures | None
+    #: Each place that must have a station, with the one that it has.
+    must_serve: list[PlaceServed] | None
     #: By the keyword of each constraint, the figures of the plan that is sited without it.
     without: dict[str, Figures] | None
     lineage: Lineage

@@ -76,6 +76,9 @@ def plan_notices(summary: PlanSummary, tables: PlanTables) -> Iterator[Notice]:
     is_by_hotspot = summary["goal"] is None and summary["settings"]["base"] is None
     if is_by_hotspot:
         yield from _no_station(summary)
+    lacking = [place["name"] for place in summary["must_serve"] or () if not place["station"]]
+    if lacking:
+        yield notice("places_without_station", places=lacking)
     yield from _thin_demand(summary, tables.stations)
     if is_by_hotspot:
         yield from _wide_hotspots(summary, tables)

@@ -98,7 +98,7 @@ class Replanner:
             earlier = self._choose_from(named_part(self.demand, EARLIER, self.weighed_parts))
             holdout = hold_out(self.demand, self.problem.walking, split, earlier, stations)
         without, phases_alone = {}, []
-        if self.selection.new.size:
+        if self.selection.decisions:
             for eased, points in self.method.alternatives(self.demand, self.problem, self.workers):
                 figures = score(self.demand, self.problem.walking, points).figures()
                 if isinstance(eased, str):

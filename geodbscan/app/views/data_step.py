@@ -19,7 +19,8 @@ from geodbscan.study.city import City
 from geodbscan.study.hotspots_in_time import load_for_hotspots
 from geodbscan.study.request import PlanRequest
 
-_OF_CITY = [name for name in options_of(CityOptions, DemandOptions) if name != "exclude"]
+_OF_PLAN_STEP = ("exclude", "must_serve")
+_OF_CITY = [name for name in options_of(CityOptions, DemandOptions) if name not in _OF_PLAN_STEP]
 
 
 class _Looked(NamedTuple):

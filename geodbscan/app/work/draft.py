@@ -19,6 +19,7 @@ FILE_OPTIONS = [name for name in _OFFERED if OPTIONS[name].kind in (kinds.FILE, 
 TYPED_OPTIONS = [name for name in _OFFERED if name not in FILE_OPTIONS]
 #: A change to one of these asks for the stations to be sited again.
 SITING_OPTIONS = {*SEARCH_OPTIONS, *FOR_SEARCH_ONLY, *FOR_HOTSPOTS_ONLY, "spacing_m", "exclude"}
+SITING_OPTIONS |= {"must_serve"}
 #: Separates the values of an option that the command takes several times.
 SEPARATOR = ";"
 

@@ -65,8 +65,22 @@ def in_brief(summary: PlanSummary) -> Iterator[str]:
         verb = "serves" if today["stations"] == 1 else "serve"
         line = f"Today's {stands} {verb} {known_share(today['served_share'], summary)}."
         yield f"{line} {closures_text(summary, 'would ')}." if is_changed else line
+    if summary["must_serve"]:
+        yield required_places_line(summary)
     if summary["goal"] is None and summary["settings"]["base"] is None:
         yield hotspot_line(summary)  # The stations are the hotspots'.
+
+
+def required_places_line(summary: PlanSummary) -> str:
+    """How many of the places that must have a station have one. A warning names the others."""
+    places = summary["must_serve"] or []
+    served = sum(place["station"] is not None for place in places)
+    if len(places) == 1:
+        return f"The place that must have a station has {'one' if served else 'none'}."
+    if served == len(places):
+        return f"Each of the {served:,} places that must have a station has one."
+    have = f"{served:,} have" if served > 1 else f"{served or 'none'} has"
+    return f"Of the {len(places):,} places that must have a station, {have} one."
 
 
 def known_share(share: float, summary: PlanSummary) -> str:

@@ -13,6 +13,7 @@ from geodbscan.evaluation.bays.queueing import BAY_M
 from geodbscan.evaluation.sides import choose_sides
 from geodbscan.inputs.geography.places import Places
 from geodbscan.siting.constraints.capacity import CapacityConstraint
+from geodbscan.siting.constraints.must_serve import MustServe, required_places
 from geodbscan.siting.constraints.places import Exclusions, Spacing
 from geodbscan.siting.fallback_verdicts import HowSited, verdict
 from geodbscan.siting.fallbacks import next_best
@@ -21,8 +22,8 @@ from geodbscan.stations.table import Stations
 from geodbscan.study.assembly.parts import Chosen, Measured
 from geodbscan.study.preparing import Prepared
 
-#: The places keep to the first two of these, and the last depends on how full the stations are.
-_SETTLED_HERE = (Exclusions, Spacing, CapacityConstraint)
+#: The places keep to the first three of these, and the last depends on how full the stations are.
+_SETTLED_HERE = (Exclusions, Spacing, MustServe, CapacityConstraint)
 
 
 def fallback_table(
@@ -53,6 +54,7 @@ def fallback_table(
         chosen.stations.points,
         kerb_m,
         only_among.points if only_among else None,
+        required_places(prepared.problem.constraints),
     )
     rows, places = table["row"].to_numpy(int), Points.of(table)
     table["station"] = chosen.stations.numbers[rows]

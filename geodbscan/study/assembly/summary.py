@@ -24,6 +24,7 @@ from geodbscan.plans.summary import (
     Rival,
 )
 from geodbscan.plans.warnings import plan_notices, trip_notices
+from geodbscan.siting.constraints.must_serve import required_places
 from geodbscan.study.assembly.parts import Chosen, Measured
 from geodbscan.study.city import City
 from geodbscan.study.city_demand import CityDemand
@@ -119,6 +120,7 @@ def summarise(
     over_capacity = evaluation.table.get("over_capacity")
     expected = expect(evaluation, counts, chosen.descent.optimism, walking.walk_m)
     sample = measured.demand.sample.spots
+    required = required_places(prepared.problem.constraints)
     summary: PlanSummary = {
         **trips_record(city, prepared, measured.demand, measured.hotspots),
         "stations": chosen.stations.size,
@@ -159,6 +161,7 @@ def summarise(
         "periods": evaluation.periods,
         "phases": _phases(chosen, tables),
         "closed": _closures(measured, tables),
+        "must_serve": required.served_by(walking, chosen.stations) if required else None,
         "without": dict(chosen.validation.without) or None,
         "lineage": chosen.descent.lineage,
         "chosen_from": chosen.descent.chosen_from,

@@ -51,7 +51,7 @@ function markDropTarget(target) {
 // With a plan in hand, a wrong guess at a file's role would put that plan away.
 async function dropped(files, slot) {
   if (slot || document.body.dataset.hasTrips !== "true") return bring(files, slot?.dataset.role, slot);
-  const roles = { "Pickups for a new plan": "new", "More pickups": "trips", "Today's stands": "existing", Districts: "districts", Streets: "streets", Zones: "zones", Landmarks: "landmarks" };
+  const roles = { "Pickups for a new plan": "new", "More pickups": "trips", "Today's stands": "existing", Districts: "districts", Streets: "streets", Zones: "zones", Landmarks: "landmarks", "Places that must have a station": "must_serve" };
   const role = await answerTo(`What is in ${files.length > 1 ? `these ${files.length} files` : files[0].name}?`, roles);
   if (role) bring(files, role === "new" ? null : role);
 }
