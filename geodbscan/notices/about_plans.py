@@ -166,6 +166,13 @@ def point_and_columns_differ(table: str, stations: list[int]) -> Words:
     )
 
 
+def changes_not_read(file: str) -> Words:
+    return (
+        f"The earlier plan's {file} has been changed, and those changes are not in this plan.",
+        "Make them in stations.csv or stations.geojson, which are the files that --base reads.",
+    )
+
+
 def table_of_unknown_trips() -> Words:
     return (
         "It is not known which trips these stations were chosen from. If any of these were among "

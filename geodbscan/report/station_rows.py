@@ -28,6 +28,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "phase": ("Phase", str),
     "build_order": ("Build order", str),
     "trips_served": ("Trips served", "{:,}".format),
+    "departures": ("Departures", "{:,}".format),
     "trips_lost_if_closed": ("Lost if closed", "{:,}".format),
     "trips_per_day": ("Trips a day", "{:,.1f}".format),
     "days_active": ("Days active", "{:,}".format),

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from geodbscan._core.arrays import Floats
-from geodbscan.errors import InputError, Notice
+from geodbscan.errors import InputError, Notice, notice
 from geodbscan.inputs.geography.layers import Layer
 from geodbscan.options import settings_file
 from geodbscan.options.settings import BASE_CHECKSUM, BASE_FOLDER, Settings
+from geodbscan.plans.checksums import changed_files
 from geodbscan.plans.history import HISTORY_KEY, History, history_behind, history_of, saved_history
 from geodbscan.plans.opening import read_summary, station_file
 from geodbscan.plans.results import PlanData
@@ -109,7 +110,7 @@ def _read_base(settings: Settings) -> Start:
     file = read_stations(table, settings["encoding"], history["made_labels"] if history else None)
     if settings.has(BASE_FOLDER):
         file = _page_table(settings, file.stations)
-    notices = (*file.conflicts, *file.notices)
+    notices = (*file.conflicts, *file.notices, *_changes_not_read(settings))
     if history and "stations" in history:
         planned = pd.DataFrame(history["stations"], columns=edited_tables.COLUMNS)
         stations, placed = edited_tables.compared_with_plan(file.stations, planned)
@@ -140,6 +141,13 @@ def _table_and_history(settings: Settings) -> tuple[Layer, History | None]:
     if isinstance(table, Path) and table.name in settings_file.TABLE_FILES and table.exists():
         table = settings_file.read_table(table)  # As a DataFrame, it has its history.
     return table, history_behind(table)
+
+
+def _changes_not_read(settings: Settings) -> list[Notice]:
+    """A warning for each edited file of the base's plan that is only for reading."""
+    folder = base_folder(settings)
+    edited = changed_files(folder, ("plan.xlsx", "plan.gpkg")) if folder else None
+    return [notice("changes_not_read", file=name) for name in edited or ()]
 
 
 def _page_table(settings: Settings, of_plan: Stations) -> StationFile:

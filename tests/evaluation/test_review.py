@@ -158,3 +158,24 @@ def test_portos_thirteen_hours_justify_no_closure(tmp_path):
     table = geodbscan.plan(trips, existing=tmp_path / "stands.csv", stations=0).stations
     assert set(table["verdict"]) == {"keep", "unknown"}
     assert table["reason"][table["verdict"] == "unknown"].str.contains("only 13 of the day").all()
+
+
+def test_an_idle_stand_stays_for_a_place_that_must_have_a_rank(city):
+    hospital = frame([(3050, 0)], name=["Hospital"])
+    plan, table = reviewed(*city, must_serve=hospital)
+    assert table.loc["idle", "verdict"] == "keep"
+    assert "must have a rank" in table.loc["idle", "reason"]
+    assert plan.summary["review"]["trips_lost"] == 0
+
+
+def test_a_stands_hours_are_those_of_its_recorded_departures():
+    trips = week((0, 0, 6000), (1000, 0, 3000))
+    is_first = np.arange(len(trips)) < 6000
+    by_night = trips["time"].dt.hour.isin([22, 23, 0, 1])
+    trips["rank"] = np.select([~is_first, by_night], ["B", "A"], "")
+    stands = frame([(0, 0), (1000, 0)], name=["a", "b"], id=["A", "B"])
+    assert reviewed(trips, stands)[1]["verdict"].tolist() == ["keep", "keep"]
+    plan = geodbscan.plan(trips, existing=stands, from_stand="rank", stations=0, holdout=False)
+    table = plan.stations.set_index("name")
+    assert table.loc["a", ["verdict", "busy_hours"]].tolist() == ["part-time", "22:00-02:00"]
+    assert table.loc["b", "verdict"] == "keep"

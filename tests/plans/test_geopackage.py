@@ -93,6 +93,18 @@ def test_opening_it_is_no_edit_but_changing_it_is(plan, tmp_path):
         plan.save(tmp_path)
 
 
+def test_a_plan_that_starts_from_the_folder_says_that_changes_here_are_not_read(plan, tmp_path):
+    def unread():
+        warnings = geodbscan.plan(base=tmp_path).summary["warning_details"]
+        return [one["values"]["file"] for one in warnings if one["kind"] == "changes_not_read"]
+
+    plan.save(tmp_path)
+    assert unread() == []
+    with closing(sqlite3.connect(tmp_path / "plan.gpkg", isolation_level=None)) as gis:
+        gis.execute("UPDATE gpkg_contents SET description = 'mine'")
+    assert unread() == ["plan.gpkg"]
+
+
 def test_no_file_holds_the_time_and_gdal_is_left_as_it_was(plan, tmp_path):
     plan.save(tmp_path)
     dates = query(tmp_path / "plan.gpkg", "SELECT DISTINCT last_change FROM gpkg_contents")

@@ -9,7 +9,7 @@ import pandas as pd
 from geodbscan.plans.results import PlanData
 from geodbscan.plans.summary import PlanSummary
 from geodbscan.report import privacy
-from geodbscan.report.text import decision, for_readers, plan_text
+from geodbscan.report.text import decision, for_readers, plan_text, review_text
 from geodbscan.report.workbook import columns
 from geodbscan.report.workbook.columns import ACCESS, COUNT, SHARE, Column
 from geodbscan.report.workbook.writing import Line, Sheet, write_workbook
@@ -92,6 +92,9 @@ def _summary(summary: PlanSummary) -> Iterator[Line]:
         yield Line("The bays assume that", f"{plan_text.bay_guesses(summary)}.")
     for sentence in plan_text.constraint_lines(summary):
         yield Line("Constraint", sentence)
+    if review := summary["review"]:
+        sentences = [review_text.verdicts_line(review), *review_text.consequences(review)]
+        yield Line("Today's stands", " ".join(sentences))
     for warning in summary["warning_details"]:
         yield Line("Before you rely on this", warning["finding"])
     for credit in summary["credits"]:

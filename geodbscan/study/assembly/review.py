@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 
 from geodbscan._core.units import distance_text
-from geodbscan.evaluation.review.stand_hours import NOT_KNOWN, busy_hours
+from geodbscan.evaluation.evaluate import Evaluation
+from geodbscan.evaluation.review.stand_hours import NOT_KNOWN, BusyHours, busy_hours
 from geodbscan.evaluation.review.verdicts import Evidence, Review, review_stands
+from geodbscan.siting.constraints.must_serve import required_places
 from geodbscan.stations.table import Stations
 from geodbscan.study.assembly.parts import Measured
 from geodbscan.study.city import City
@@ -26,7 +28,7 @@ def review_of(
     counts, evaluation, walking = city.trips.counts, measured.evaluation, prepared.walks.walking
     hours = [NOT_KNOWN] * stations.size
     if len(counts.hours_seen) >= LEAST_HOURS_SEEN:
-        hours = busy_hours(evaluation.timeline, stations.size)
+        hours = _hours_of_use(evaluation)
     sample = measured.demand.sample.spots
     nearest_m = StraightLine(_BEYOND_TRIPS_M).finder(sample.points)(stations.points).walk_m
     doubt = _doubt_about_trips(city, measured)
@@ -38,9 +40,22 @@ def review_of(
         ],
         doubt,
     )
+    required = required_places(prepared.problem.constraints)
     needed = np.zeros((0, stations.size), bool)
+    if required is not None:
+        needed = required.in_reach(walking, stations.points)
     evidence = Evidence(sample, counts.trips_per_record, hours, doubt, doubts.tolist(), needed)
     return review_stands(evaluation, stations, walking, evidence)
+
+
+def _hours_of_use(evaluation: Evaluation) -> list[BusyHours]:
+    """By station, the hours of its departures if they are recorded, or else of the trips near it."""
+    table = evaluation.table
+    near = busy_hours(evaluation.timeline, len(table))
+    if evaluation.departures is None:
+        return near
+    own = busy_hours(evaluation.departures, len(table))
+    return [(own if known else near)[row] for row, known in enumerate(table["departures"].notna())]
 
 
 def _doubt_about_trips(city: City, measured: Measured) -> str:
