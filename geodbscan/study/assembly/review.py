@@ -49,7 +49,7 @@ def review_of(
 
 
 def _hours_of_use(evaluation: Evaluation) -> list[BusyHours]:
-    """By station, the hours of its departures if they are recorded, or else of the trips near it."""
+    """By station, the hours of its recorded departures, or else of the trips near it."""
     table = evaluation.table
     near = busy_hours(evaluation.timeline, len(table))
     if evaluation.departures is None:
