@@ -99,7 +99,8 @@ def next_best(
         places = places.take(distance_m(places, here) >= _APART_M)
         depend_on_it = serves[:, row] & (serves.sum(axis=1) == 1)
         if required and depend_on_it.any():
-            places = places.take(required.take(depend_on_it).in_reach(walking, places).all(axis=0))
+            in_reach = required.take(depend_on_it).in_reach(walking, places)
+            places = places.take(np.flatnonzero(in_reach.all(axis=0)))
 
         # Only the trips near this station can gain or lose. First it closes...
         local = np.flatnonzero(distance_m(spots.points, here) <= within_m + walking.walk_m)

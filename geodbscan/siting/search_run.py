@@ -140,7 +140,7 @@ class SearchRun:
             self._stands.size,
             self._fixed.places.bays,
             may_add=settings.cover is not None,
-            count=self._count,
+            total=self._count,
             most_new=settings.stations + min(settings.relocate, self._stands.size - settings.close),
         )
         self._constraints = [constraint.for_search(space) for constraint in problem.constraints]

@@ -91,7 +91,7 @@ class SearchSpace(NamedTuple):
         The bays that the user gave each of `rules.fixed`, with NaN for none.
     may_add
         Whether the search may open more stations, as it may when only a served share was asked.
-    count, most_new
+    total, most_new
         If it may not: how many sites are open in the end, and how many of them may be new.
     """
 
@@ -102,7 +102,7 @@ class SearchSpace(NamedTuple):
     stands: int
     fixed_bays: Floats
     may_add: bool
-    count: int
+    total: int
     most_new: int
 
 

@@ -32,6 +32,8 @@ from geodbscan.siting.search.set_cover import Limit, cheapest_cover
 
 #: As many places as a message names.
 _MOST_NAMED = 5
+#: What the search is charged for each pair of a site and a place that it has left out.
+_WORK_A_PAIR = 100
 
 
 class MustServe(Constraint):
@@ -104,9 +106,14 @@ class MustServe(Constraint):
         self._is_new = np.arange(sites.size) >= space.stands
 
     def first_sites(self, search: Search) -> Ints:
-        space = self._space
-        limits = [Limit(self._is_new, space.most_new), Limit(self._is_new | True, space.count)]
-        return self._fewest_sites(search, [] if space.may_add else limits)
+        space, fewest = self._space, self._fewest_sites(search, [])
+        new = fewest[self._is_new[fewest]]
+        if space.may_add or (len(new) <= space.most_new and len(fewest) <= space.total):
+            return fewest
+        if len(new) > space.most_new:  # It cannot be met, and the best part of it is slow to find.
+            return np.setdiff1d(fewest, new[space.most_new :])[: space.total]
+        limits = [Limit(self._is_new, space.most_new), Limit(self._is_new | True, space.total)]
+        return self._fewest_sites(search, limits)
 
     def _fewest_sites(self, search: Search, limits: list[Limit]) -> Ints:
         """The fewest new sites that serve the places, then the fewest stands, then the busiest."""
@@ -136,7 +143,8 @@ class MustServe(Constraint):
         """Once the places need all the vacancies, allow only the sites that serve their share."""
         walks = self._walks
         walks = walks.take(self._left_out(search)[walks.place] & free[walks.station])
-        if _sites_needed(walks) < vacancies or not len(walks.place):
+        search.work += _WORK_A_PAIR * len(walks.place)
+        if not (len(walks.place) and _need_as_many(walks, vacancies)):
             return free
         serves = np.bincount(walks.station, minlength=len(free))
         share = len(np.unique(walks.place)) / vacancies
@@ -185,7 +193,7 @@ class MustServe(Constraint):
         if no_room:
             return no_room
         new = int(self._is_new[fewest].sum())
-        if space.may_add or (new <= space.most_new and len(fewest) <= space.count):
+        if space.may_add or (new <= space.most_new and len(fewest) <= space.total):
             remedy = "Ask for more --stations, or ease --spacing or the other rules."
         elif new > space.most_new:
             remedy = (
@@ -195,7 +203,7 @@ class MustServe(Constraint):
         else:
             remedy = (
                 f"The places need {counted(len(fewest), 'station')}, and closing stands leaves "
-                f"{space.count:,} for them. Lower --close by {len(fewest) - space.count:,}."
+                f"{space.total:,} for them. Lower --close by {len(fewest) - space.total:,}."
             )
         return f"Found no way to give a station to {_named(self._wanted.take(left_out))}. {remedy}"
 
@@ -218,14 +226,14 @@ def _longest_walks_m(walks: PlaceWalks, sites: int) -> Floats:
     return longest_m
 
 
-def _sites_needed(walks: PlaceWalks) -> int:
-    """How many sites serve all these places, if each in turn is the one that serves most."""
-    count = 0
-    while len(walks.place):
+def _need_as_many(walks: PlaceWalks, sites: int) -> bool:
+    """Whether these places take at least so many sites, if each in turn serves the most."""
+    for _ in range(sites - 1):
         served = walks.place[walks.station == np.bincount(walks.station).argmax()]
         walks = walks.take(~np.isin(walks.place, served))
-        count += 1
-    return count
+        if not len(walks.place):
+            return False
+    return True
 
 
 def _no_room(
