@@ -191,7 +191,7 @@ def test_a_stand_that_is_near_only_by_straight_line_does_not_serve():
 def test_a_site_sheet_offers_only_places_that_still_serve(tmp_path):
     places = frame([(150, 0)])
     planned(places, frame(blobs((0, 0, 500), spread_m=40)), streets=GRID, stations=1).save(tmp_path)
-    sites = geopandas.read_file(tmp_path / "sites.geojson").query("verdict > ''")
+    sites = geopandas.read_file(tmp_path / "sites.geojson").query("apart_m > 0")
     assert len(sites)
     assert metres(places, np.c_[sites.geometry.y, sites.geometry.x]).max() <= 100.1
 
