@@ -1,12 +1,11 @@
 """Tell a real concentration of trips from a clump that chance made.
 
 Any scatter has clumps, and they are not there in the next month's trips. So the trips in a disc
-around a centre are set against those in a ring around the disc, as in Kulldorff's spatial scan
-statistic. The centre stands out if an even density would almost never put so many in a disc,
-even with every trip's position tried as a centre. In the middle of a busy district the ring is as
-full as the disc, so a centre also stands out if it is as surely busier than the town's quiet parts.
-Either way it must be surely busier than the town as a whole, or the middle of a small or narrow
-town would stand out against the fields around it.
+around a centre are set against those in a ring around the disc. The centre stands out if an even
+density would almost never put so many in a disc, even with every trip's position tried as a centre.
+In the middle of a busy district the ring is as full as the disc, so a centre also stands out if it
+is as surely busier than the town's quiet parts. Either way it must be surely busier than the town
+as a whole, or the middle of a small or narrow town would stand out against the fields around it.
 """
 
 import math

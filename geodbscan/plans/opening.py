@@ -168,7 +168,7 @@ def relabelled(measured: pd.DataFrame, edited: Layer, summary: PlanSummary) -> p
         .equals(measured.reindex(columns=settled).astype("Float64"))
     ):
         return None
-    hours = (one.reindex(columns=[HOURS]).fillna("").astype(str) for one in (copy, measured))
+    hours = (one.reindex(columns=[HOURS]).astype("str").fillna("") for one in (copy, measured))
     if summary["review"] and not pd.DataFrame.equals(*hours):
         return None
     table = measured.drop(columns=own_columns(measured)).assign(name=copy["name"])

@@ -15,7 +15,7 @@ from geodbscan.inputs.geography.layers import Layer, layer_name
 from geodbscan.inputs.geography.places import PlaceTable, read_place_table, whole_numbers
 from geodbscan.inputs.vocabulary import plain
 from geodbscan.stations.naming import are_made
-from geodbscan.stations.table import HOURS, SAME_PLACE_M, Stations, users_columns
+from geodbscan.stations.table import HOURS, MEASURED, SAME_PLACE_M, Stations, users_columns
 
 #: The key in a DataFrame's `attrs` under which `plan.stations` notes where each station stood.
 POSITIONS_KEY = "geodbscan_positions"
@@ -161,8 +161,11 @@ def positions_note(table: pd.DataFrame) -> str:
 def _other_columns(file: PlaceTable) -> pd.DataFrame:
     """With the first column for each thing that is read under its usual name, and no page's."""
     others = file.others
+    # In a plan's own table, `open_hours` is the plan's advice and not when a stand is open.
+    measured = MEASURED if "trips_served" in others else {}
     for name in file.others:
-        known = HOURS if re.fullmatch(_HOURS_NAME, plain(name)) else plain(name)
+        is_hours = re.fullmatch(_HOURS_NAME, plain(name)) and name not in measured
+        known = HOURS if is_hours else plain(name)
         if known in (*_READ_COLUMNS, HOURS) and known not in others:
             others = others.rename(columns={name: known})
     if page_ids(others) is None:

@@ -6,7 +6,7 @@ import pytest
 
 import geodbscan
 from geodbscan.evaluation.review.stand_hours import open_hours
-from tests.builders import REAL, blobs, frame, metres, real_data, town
+from tests.builders import REAL, SAMPLE, blobs, frame, metres, real_data, town
 
 BAYS = {"dwell_s": "10min", "sample_share": 0.25, "stand_share": 1}
 
@@ -179,3 +179,13 @@ def test_a_stands_hours_are_those_of_its_recorded_departures():
     table = plan.stations.set_index("name")
     assert table.loc["a", ["verdict", "busy_hours"]].tolist() == ["part-time", "22:00-02:00"]
     assert table.loc["b", "verdict"] == "keep"
+
+
+def test_a_plans_advice_on_hours_is_not_read_back_as_a_stands_hours(tmp_path):
+    first = geodbscan.plan(SAMPLE, existing=SAMPLE.with_name("synthetic-stands.csv"), stations=0)
+    assert "part-time" in first.stations["verdict"].tolist()
+    first.save(tmp_path)
+    for base in (tmp_path, tmp_path / "stations.csv", first):
+        again = geodbscan.plan(SAMPLE, base=base).stations
+        assert again["verdict"].tolist() == first.stations["verdict"].tolist()
+        assert "hours" not in again

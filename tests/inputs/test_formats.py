@@ -121,7 +121,7 @@ def test_other_workbooks_under_any_name(tmp_path, name):
 
 @pytest.mark.parametrize("state", ["hidden", "veryHidden"])
 def test_a_hidden_sheet_is_named_and_not_read(tmp_path, state):
-    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+    with pd.ExcelWriter(tmp_path / "a.xlsx", engine="openpyxl") as book:
         TRIPS.to_excel(book, sheet_name="Trips")
         TRIPS.to_excel(book, sheet_name="Copy")
         book.sheets["Copy"].sheet_state = state

@@ -1,6 +1,7 @@
 """Saved files are fit for other programs and other people."""
 
 import os
+from pathlib import Path
 
 import geodbscan
 from tests.builders import CASES, FIXED, frame
@@ -19,7 +20,8 @@ def test_no_folder_is_made_with_the_mode_that_is_private_on_windows(tmp_path, mo
     plan, modes, mkdir = geodbscan.plan(CASES / "clean.csv", **FIXED), set(), os.mkdir
 
     def watched(path, mode=0o777):
-        modes.add(mode)
+        if Path(path).is_relative_to(tmp_path):  # Nothing is moved out of any other folder.
+            modes.add(mode)
         mkdir(path, mode)
 
     monkeypatch.setattr(os, "mkdir", watched)

@@ -15,6 +15,7 @@ from geodbscan import InputError
 from geodbscan._core.sphere import NO_POINTS, Points
 from geodbscan.evaluation.required_places import read_required_places
 from geodbscan.walking.straight import StraightLine
+from geodbscan.stations.table import REVIEW
 from tests.builders import FIXED, YELLOW, blobs, frame, layer, metres, real_data, run, town
 from tests.siting.test_constraints import HALVES, Case, assert_best
 
@@ -140,10 +141,12 @@ def test_a_share_counts_what_the_places_stations_serve():
 
 
 @pytest.mark.parametrize("options", [{"stations": 2}, {}])
-def test_places_that_have_a_stand_change_nothing(options):
+def test_places_that_have_a_stand_change_only_its_verdict(options):
     options = {"existing": frame([(500, 3090)]), **options}
     plan = planned(HOSPITAL, **options)
-    pd.testing.assert_frame_equal(plan.stations, planned(None, **options).stations)
+    tables = plan.stations, planned(None, **options).stations
+    assert [table["verdict"].iloc[-1] for table in tables] == ["keep", "close"]
+    pd.testing.assert_frame_equal(*(table.drop(columns=list(REVIEW)) for table in tables))
     assert plan.summary["must_serve"][0]["walk_m"] == pytest.approx(90, abs=0.1)
 
 
