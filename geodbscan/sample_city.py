@@ -23,6 +23,13 @@ CITY_GROWTH = 1.3
 #: Weather and the like move a whole day's trips by about this share.
 DAILY_SPREAD = 0.08
 
+#: The middle of the offices and shops, in metres on the street grid.
+CENTRE_M = (-300, 0)
+#: A taxi's speed along the streets on empty roads, and at the height of the rush hour.
+FREE_KMH, RUSH_KMH = 30, 17
+#: The meter starts at the first amount, and adds the others for each kilometre and each minute.
+TARIFF = 3.0, 1.5, 0.25
+
 
 class Rhythm(NamedTuple):
     """When in the week a place is busy.
@@ -155,6 +162,60 @@ def times(random: np.random.RandomState, rhythm: Rhythm, levels: Floats, count: 
     return DATES[0] + (3600 * hours).astype("timedelta64[s]")
 
 
+def near_hour(moments: Any, peak_h: float) -> Floats:
+    """How near each time is to this hour of a working day: 1 at the hour, and 0 far from it."""
+    days = moments.astype("datetime64[D]")
+    hours = (moments - days) / np.timedelta64(1, "h")
+    return np.asarray(np.exp(-(((hours - peak_h) / 2) ** 2)) * np.is_busday(days))
+
+
+def destinations(random: np.random.RandomState, xy: Floats, moments: Any) -> Floats:
+    """Where rides from these pickups end: central in the morning, and outlying in the evening."""
+    inward = 0.3 + 0.6 * near_hour(moments, 8) - 0.25 * near_hour(moments, 18.5)
+    outward = 0.2 - 0.15 * near_hour(moments, 8) + 0.55 * near_hour(moments, 18.5)
+    from_centre_m = np.hypot(*(xy - CENTRE_M).T)
+    central = xy[from_centre_m < 800]
+    outlying = xy[from_centre_m > 1800]
+    ends = xy.copy()
+    too_near = np.ones(len(xy), bool)
+    while too_near.any():  # Nobody takes a taxi round the corner.
+        count = int(too_near.sum())
+        luck = random.rand(count)
+        choices = [pool[random.randint(len(pool), size=count)] for pool in (central, outlying, xy)]
+        tests = [luck < inward[too_near], luck > 1 - outward[too_near], luck >= 0]
+        ends[too_near] = np.select([test[:, None] for test in tests], choices)
+        too_near = np.hypot(*(ends - xy).T) < 500
+    return ends
+
+
+def rides(xy: Floats, moments: Any) -> pd.DataFrame:
+    """The drop-off and the fare for each pickup. A few of them are bad, as in real files."""
+    random = np.random.RandomState(2027)  # A stream of its own, so the pickups do not depend on it.
+    ends = destinations(random, xy, moments)
+    along_streets_km = np.abs(ends - xy).sum(axis=1) / 1000
+    rush = np.maximum(near_hour(moments, 8), near_hour(moments, 18))
+    kmh = (FREE_KMH + (RUSH_KMH - FREE_KMH) * rush) * random.lognormal(0, 0.15, len(xy))
+    minutes = 0.5 + 60 * along_streets_km / kmh
+    start, per_km, per_minute = TARIFF
+    # Four decimals are about 10 m, and keep the file small.
+    lon, lat = degrees(ends).round(4).T
+    table = pd.DataFrame(
+        {
+            "dropoff_datetime": moments + (60 * minutes).astype("timedelta64[s]"),
+            "dropoff_longitude": lon,
+            "dropoff_latitude": lat,
+            "fare": (2 * (start + per_km * along_streets_km + per_minute * minutes)).round() / 2,
+        }
+    )
+    position = ["dropoff_longitude", "dropoff_latitude"]
+    zero, blank, instant, endless = np.split(random.permutation(len(xy))[:300], [180, 220, 270])
+    table.loc[zero, position] = 0.0
+    table.loc[blank, position] = np.nan
+    table.loc[instant, "dropoff_datetime"] = moments[instant]
+    table.loc[endless, "dropoff_datetime"] = moments[endless] + np.timedelta64(23, "h")
+    return table
+
+
 def pickups() -> pd.DataFrame:
     random = np.random.RandomState(2026)  # Unlike Generator's, its stream never changes.
     city = growing(CITY_GROWTH) * random.lognormal(0, DAILY_SPREAD, len(DATES))
@@ -182,6 +243,7 @@ def pickups() -> pd.DataFrame:
     table.loc[swapped, position] = table.loc[swapped, position[::-1]].to_numpy()
     table.loc[wild, "pickup_latitude"] = 404.7
     table.loc[stray, "pickup_longitude"] = random.uniform(-30, -5, len(stray)).round(6)
+    table = table.join(rides(xy, np.concatenate(moments)))
     return table.sort_values("pickup_datetime", kind="stable")
 
 

@@ -12,7 +12,7 @@ from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError
 from geodbscan.inputs.vocabulary import meaning
 
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
+NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
 # An angle in degrees, with optional minutes and seconds, and a sign or hemisphere at either end.
 _PART = r"\d+(?:\.\d+)?"
 _ANGLE = (
@@ -23,7 +23,7 @@ _ANGLE = (
 # Well-known text or a JSON array, both longitude first. A line counts as its first point.
 _POINT = (
     r"(?i)^\s*(?:(?:SRID=\d+;)?(?:MULTI)?(?:POINT|LINESTRING) ?Z?M?[\s(]+|(?:\{.*?)?\[[\s\[]*)"
-    rf"(?P<first>{_NUMBER})[\s,]+(?P<second>{_NUMBER})"
+    rf"(?P<first>{NUMBER})[\s,]+(?P<second>{NUMBER})"
 )
 #: Well-known binary in hex, as PostGIS writes it: the byte order, a kind of shape up to a
 #: MultiPolygon with its flags, and then at least one point.
@@ -32,7 +32,7 @@ HEX_SHAPE = (
     r"(?:[0-9a-f]{2}){16,}\s*$"
 )
 # Two bare numbers, whose order only the column's name can give.
-_PAIR = rf"^[\s(\[]*(?P<first>{_NUMBER})\s*[,; ]\s*(?P<second>{_NUMBER})[\s)\]]*$"
+_PAIR = rf"^[\s(\[]*(?P<first>{NUMBER})\s*[,; ]\s*(?P<second>{NUMBER})[\s)\]]*$"
 #: Whether a cell holds a point shows in this many of its first characters.
 _POINT_START_CHARS = 500
 
@@ -118,7 +118,7 @@ def _floats(cells: pa.Array) -> Floats:
 
 def plain_numbers(text: pa.Array) -> Floats:
     """The value of each text that is a number with no marks but a decimal point, or else NaN."""
-    return _floats(pc.if_else(pc.match_substring_regex(text, f"^{_NUMBER}$"), text, None))
+    return _floats(pc.if_else(pc.match_substring_regex(text, f"^{NUMBER}$"), text, None))
 
 
 def coordinates(cells: pa.Array) -> Floats:
@@ -263,31 +263,36 @@ def position(lat: pa.Array, lon: pa.Array, name: str, one_column: bool) -> Point
     InputError
         If the cells are polygons in well-known binary.
     """
-    return _points(lat, name) if one_column else Points(coordinates(lat), coordinates(lon))
+    return whole_points(lat, name) if one_column else Points(coordinates(lat), coordinates(lon))
 
 
-def _points(cells: pa.Array, name: str) -> Points:
-    """Read a column of whole points: text, well-known binary, or GeoArrow's x and y."""
+def whole_points(cells: pa.Array, name: str, refuse_polygons: bool = True) -> Points:
+    """Read a column of whole points: text, well-known binary, or GeoArrow's x and y.
+
+    A polygon in binary raises an InputError, or gives NaN if polygons are not to be refused.
+    """
     if pa.types.is_struct(cells.type):
         fields = dict(zip(cells.type.names, cells.flatten(), strict=True))
         return Points(_floats(fields["y"]), _floats(fields["x"]))
     if is_binary(cells):
-        return _first_vertices(cells)
+        return _first_vertices(cells, refuse_polygons)
     pattern, lat_first = _point_pattern(name)
     first, second = map(_floats, pc.extract_regex(as_text(cells), pattern).flatten())
     return Points(first, second) if lat_first else Points(second, first)
 
 
-def _first_vertices(cells: pa.Array) -> Points:
-    """The first point of each shape in well-known binary. Polygons are refused."""
+def _first_vertices(cells: pa.Array, refuse_polygons: bool) -> Points:
+    """The first point of each shape in well-known binary that is no polygon."""
     import shapely
 
     shapes = shapely.from_wkb(cells.to_numpy(zero_copy_only=False), on_invalid="fix")
-    if (shapely.get_dimensions(shapes) == 2).any():
+    is_polygon = shapely.get_dimensions(shapes) == 2
+    if refuse_polygons and is_polygon.any():
         raise InputError(
             "it holds polygons, and a zone is too large to place a station in. "
             "Use a file with a point for each row."
         )
+    shapes[is_polygon] = None
     xy, row_of_vertex = shapely.get_coordinates(shapes, return_index=True)
     rows, first = np.unique(row_of_vertex, return_index=True)
     lon, lat = np.full((2, len(cells)), np.nan)

@@ -1,7 +1,8 @@
 """Find the columns that hold a pickup's position and time, by their names.
 
 Every column or pair of columns that could be meant gets a rank, and the highest wins. Columns that
-are named for the drop-off are never chosen. Positions are ranked by these tests in turn:
+are named for the drop-off are never chosen, and only those are for the drop-off's own position.
+Positions are ranked by these tests in turn:
 
 1. A name that speaks of the pickup beats one that does not.
 2. A GIS layer's geometry beats lat and lon, which beat x and y, which beat any other column of
@@ -12,7 +13,7 @@ Times are ranked by the first test and by unknown words. A tie is never settled 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -21,6 +22,8 @@ from geodbscan.inputs.vocabulary import Meaning, meaning, plain
 
 #: A column's name, or its position from 1.
 Column: TypeAlias = str | int
+#: Says whether a column with such a name can be of the end of a trip that is sought.
+_NameTest: TypeAlias = Callable[[Meaning], bool]
 _AXES = {"lat", "lon", "x", "y"}
 #: Two of these in a row of names show that it is a row of data.
 _COORDINATE = re.compile(r"\d[.,]\d\d")
@@ -55,6 +58,8 @@ class WantedColumns:
         The last sentence of the error, for a table with a header and for one without.
     or_zone
         Whether a column of zones will do instead of coordinates.
+    flags
+        The options that give `lat` and `lon`.
     """
 
     lat: Column | None = None
@@ -65,6 +70,7 @@ class WantedColumns:
         "pickups, give --time N and --occupied N too."
     )
     or_zone: bool = False
+    flags: tuple[str, str] = ("--lat", "--lon")
 
     @property
     def by_number(self) -> tuple[int, int] | None:
@@ -178,17 +184,51 @@ def find_position(
     InputError
         If no columns fit, or several fit equally well.
     """
+    position = _best_position(names, points, geometry, wanted, file, _may_be_pickups)
+    if position is None:
+        raise _no_position(names, wanted, file)
+    return position
+
+
+def find_dropoff_position(
+    names: Sequence[str],
+    points: Sequence[int],
+    geometry: int | None,
+    wanted: WantedColumns,
+    file: str,
+) -> Position | None:
+    """As `find_position`, among the columns that are named for the drop-off. None if none fit."""
+    return _best_position(names, points, geometry, wanted, file, _is_dropoffs)
+
+
+def _may_be_pickups(said: Meaning) -> bool:
+    return "dropoff" not in said.kinds
+
+
+def _is_dropoffs(said: Meaning) -> bool:
+    return "dropoff" in said.kinds and "pickup" not in said.kinds
+
+
+def _best_position(
+    names: Sequence[str],
+    points: Sequence[int],
+    geometry: int | None,
+    wanted: WantedColumns,
+    file: str,
+    is_of_end: _NameTest,
+) -> Position | None:
+    """The user's columns, or else the best of those whose names pass a test for one end."""
     if wanted.lat is not None or wanted.lon is not None:
-        return _given_position(names, wanted, file)
-    ranked = _pairs(names)
+        return _given_position(names, wanted, file, is_of_end)
+    ranked = _pairs(names, is_of_end)
     for column in points:
         said = meaning(names[column])
-        if "dropoff" not in said.kinds:
+        if is_of_end(said):
             form = _GEOMETRY if column == geometry else _WHOLE_POINTS
             rank = ("pickup" in said.kinds, form, -len(said.others))
             ranked.append((rank, Position(column, column)))
     if not ranked:
-        raise _no_position(names, wanted, file)
+        return None
     top = max(rank for rank, _ in ranked)
     best = [position for rank, position in ranked if rank == top]
     if len(best) > 1:
@@ -204,15 +244,20 @@ def offers_position(names: Sequence[str], points: Sequence[int], wanted: WantedC
     return bool(points or wanted.by_number or wanted.is_header(names))
 
 
-def _given_position(names: Sequence[str], wanted: WantedColumns, file: str) -> Position:
+def _given_position(
+    names: Sequence[str], wanted: WantedColumns, file: str, is_of_end: _NameTest
+) -> Position:
     """The columns that the user named. If only one was named, its partner is found by name."""
-    lat = None if wanted.lat is None else named_column(names, wanted.lat, "--lat", file)
-    lon = None if wanted.lon is None else named_column(names, wanted.lon, "--lon", file)
+    lat_flag, lon_flag = wanted.flags
+    lat = None if wanted.lat is None else named_column(names, wanted.lat, lat_flag, file)
+    lon = None if wanted.lon is None else named_column(names, wanted.lon, lon_flag, file)
     if lat is not None and lon is not None:
         return Position(lat, lon)
-    partners = [pair for _, pair in _pairs(names) if pair.lat == lat or pair.lon == lon]
+    partners = [pair for _, pair in _pairs(names, is_of_end) if pair.lat == lat or pair.lon == lon]
     if len(partners) != 1:
-        raise InputError(f"Give both --lat and --lon. {file} has the columns {listed(names)}.")
+        raise InputError(
+            f"Give both {lat_flag} and {lon_flag}. {file} has the columns {listed(names)}."
+        )
     return partners[0]
 
 
@@ -266,13 +311,15 @@ def _names_a_point(said: Meaning) -> bool:
     return whole and not {"dropoff", "id"} & set(said.kinds)
 
 
-def _pairs(names: Sequence[str]) -> list[tuple[tuple[bool, int, int], Position]]:
+def _pairs(
+    names: Sequence[str], is_of_end: _NameTest = _may_be_pickups
+) -> list[tuple[tuple[bool, int, int], Position]]:
     """Each pair of columns whose names differ only in the axis, as its rank and its position."""
     axes: dict[str, list[tuple[int, Meaning]]] = {axis: [] for axis in _AXES}
     for column, name in enumerate(names):
         said = meaning(name)
         named_axes = ({"lat", "lon"} & set(said.kinds)) or (_AXES & set(said.kinds))
-        if len(named_axes) == 1 and "dropoff" not in said.kinds:
+        if len(named_axes) == 1 and is_of_end(said):
             axes[named_axes.pop()].append((column, said))
     pairs = []
     for north, east, form in (("lat", "lon", _LAT_AND_LON), ("y", "x", _X_AND_Y)):
@@ -293,7 +340,8 @@ def _wordiness(said: Meaning) -> int:
 
 def _qualifiers(said: Meaning) -> set[str]:
     """The words that tell one pair from another. Compass letters, as in "Lat (N)", do not."""
-    telling = {word for word in said.words if {"pickup", "point"} & set(meaning(word).kinds)}
+    kinds = {"pickup", "dropoff", "point"}
+    telling = {word for word in said.words if kinds & set(meaning(word).kinds)}
     return (telling | set(said.others)) - {"s", "e", "w", "north", "south", "east", "west"}
 
 

@@ -209,3 +209,75 @@ def summer_time_unknown(file: str) -> Words:
 
 def no_times_to_convert(file: str) -> Words:
     return f"There are no usable dates and times in {file}.", "--timezone cannot apply."
+
+
+# Rides
+
+#: Why a drop-off's position, a duration or a fare is not used.
+_RIDE_FAULTS = {
+    "unreadable": "blank or unreadable",
+    "not_seen": "not seen to end",
+    "zero": "at 0,0",
+    "swapped": "with latitude and longitude swapped",
+    "out_of_range": "out of range",
+    "stray": "far from all the trips",
+    "not_positive": "ending no later than the pickup",
+    "too_long": "over 6 hours",
+    "too_fast": "faster than 200 km/h",
+    "negative": "negative",
+    "in_doubt": "with a mark that could be for decimals or for thousands",
+}
+
+
+def _without(what: str, rows: dict[str, int], kept: int) -> str:
+    """A sentence on the kept pickups that lack something, given the `rows` with each fault."""
+    most_first = sorted(rows, key=rows.__getitem__, reverse=True)
+    reasons = ", ".join(f"{rows[fault]:,} {_RIDE_FAULTS[fault]}" for fault in most_first)
+    return (
+        f"There is no usable {what} for {sum(rows.values()):,} of {counted(kept, 'pickup')}: "
+        f"{reasons}. The pickups themselves are kept."
+    )
+
+
+def bad_dropoff_positions(rows: dict[str, int], kept: int) -> Words:
+    advice = (
+        "If the columns are the wrong way round, name them with --dropoff-lat and --dropoff-lon."
+    )
+    return _without("drop-off position", rows, kept), advice if 2 * rows.get(
+        "swapped", 0
+    ) > kept else ""
+
+
+def bad_durations(rows: dict[str, int], kept: int) -> Words:
+    advice = "If the wrong column was read, name another with --dropoff-time or --duration."
+    is_most = 2 * (sum(rows.values()) - rows.get("not_seen", 0)) > kept
+    return _without("drop-off time", rows, kept), advice if is_most else ""
+
+
+def bad_fares(rows: dict[str, int], kept: int) -> Words:
+    advice = "Save the fares with no marks between their thousands." if "in_doubt" in rows else ""
+    return _without("fare", rows, kept), advice
+
+
+def no_dropoff_positions(has_zones: bool) -> Words:
+    if has_zones:
+        return "The trips have zones and no coordinates, so they have no drop-off positions.", ""
+    return (
+        "No drop-off positions were found.",
+        "If the trips have them, name the columns with --dropoff-lat and --dropoff-lon.",
+    )
+
+
+def no_durations() -> Words:
+    return (
+        "No drop-off times or durations were found.",
+        "If the trips have them, name the column with --dropoff-time or --duration.",
+    )
+
+
+def unusual_speeds() -> Words:
+    return (
+        "Most rides are far slower or faster than a taxi, so their times seem to be misread.",
+        "Check --dropoff-time, or the unit of --duration. If only one end's times are in UTC, give "
+        "--timezone.",
+    )

@@ -163,6 +163,25 @@ class ReadOptions(JobsOption, total=False):
         "Keep the trips in these polygons, or in a box given as west,south,east,north.")]
 
 
+class RideOptions(TypedDict, total=False):
+    """Where the drop-offs and fares are, for what reads them. No plan does."""
+
+    dropoff_lat: Annotated[Column | None, Option("--dropoff-lat", kinds.COLUMN, READING,
+        "Drop-off latitude column",
+        "The column of the drop-off's latitude or y. Default: found by name.")]
+    dropoff_lon: Annotated[Column | None, Option("--dropoff-lon", kinds.COLUMN, READING,
+        "Drop-off longitude column",
+        "The column of the drop-off's longitude or x.")]
+    dropoff_time: Annotated[Column | None, Option("--dropoff-time", kinds.COLUMN, READING,
+        "Drop-off time column",
+        "The column of drop-off times, or two as DATE,TIME.")]
+    duration: Annotated[Column | None, Option("--duration", kinds.UNIT_COLUMN, READING,
+        "Duration column",
+        "The column of how long each ride took. Add its unit if need be, as in length=min.")]
+    fare: Annotated[Column | None, Option("--fare", kinds.COLUMN, READING, "Fare column",
+        "The column of fares.")]
+
+
 class DemandOptions(TypedDict, total=False):
     """How rows become demand."""
 
@@ -428,4 +447,4 @@ def options_of(*declarations: type) -> dict[str, Option]:
     return dict(sorted(found.items(), key=lambda item: GROUPS.index(item[1].group)))
 
 
-OPTIONS = options_of(OutOption, PlanOptions, MapOptions, ClusterOption)
+OPTIONS = options_of(OutOption, PlanOptions, RideOptions, MapOptions, ClusterOption)

@@ -25,9 +25,10 @@ from geodbscan.plans.summary import PlanSummary
 from geodbscan.study.engine import Engine
 from geodbscan.study.resolving import EarlierPlan, base_folder, saved_plan
 from geodbscan.trips import filters
-from geodbscan.trips.counts import Origin
+from geodbscan.trips.counts import Origin, naming_rides
 from geodbscan.trips.loading import Trips, load_trips
 from geodbscan.trips.read_settings import ReadSettings
+from geodbscan.trips.rides.ride_settings import RIDE_ROLES, RideSettings
 from geodbscan.trips.times.time_cells import TimeReader
 from geodbscan.trips.traces.trace_columns import OCCUPIED, VACANT, OccupancyFlag, TraceSettings
 from geodbscan.trips.traces.trace_privacy import anonymous_record
@@ -72,7 +73,8 @@ class TripSource:
         earlier = filter(is_about_reading, self.saved_by["warning_details"])
         notices = [notice(one["kind"], **one["values"]) for one in earlier]
         notices += [one for one in trips.origin.warnings if one not in notices]
-        origin = Origin(self.saved_by["inputs"], trips.origin.time_basis, notices)
+        inputs = naming_rides(self.saved_by["inputs"], trips.origin.inputs[0])
+        origin = Origin(inputs, trips.origin.time_basis, notices)
         return replace(trips, origin=origin)
 
 
@@ -85,6 +87,12 @@ def trip_source(settings: Settings) -> TripSource:
         raise InputError("Name at least one file of pickups, or give --config or --base.")
     base = saved_plan(folder)
     return original_source(settings, base) or saved_source(settings, base, folder)
+
+
+def with_rides(source: TripSource, settings: Settings) -> TripSource:
+    """The same trips, to be read with their `RIDE_COLUMNS` as the settings' `RideOptions` say."""
+    rides = RideSettings(*settings.values(RIDE_ROLES))
+    return replace(source, reading=replace(source.reading, rides=rides))
 
 
 def changed_reading(settings: Settings, base: EarlierPlan) -> list[str]:

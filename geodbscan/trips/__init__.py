@@ -7,4 +7,6 @@
 3. `cleaning` adds up the `evidence` of all the batches, decides what no single row can show, and
    makes the final `Rows`.
 4. `counts` counts them.
+
+Drop-offs, durations and fares go through the same steps when they are wanted. See `rides`.
 """

@@ -4,6 +4,7 @@
 2. Reject the rows that are no pickups: the other pings of a trace, and refunds.
 3. Find the places, and mark the rows that are far from them all. If those are few, they are stray.
 4. Give each row its final time and weight, and apply the user's filters.
+5. If rides are wanted, judge those too (see `rides`).
 
 Each step gathers from all the parts before it changes any, so the result does not depend on how the
 rows were cut.
@@ -13,6 +14,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import pandas as pd
@@ -32,6 +34,12 @@ from geodbscan.trips.non_pickups.row_labels import check_labels
 from geodbscan.trips.parsing import PartId, RawRows, ReadJob
 from geodbscan.trips.positions import misplaced, strays
 from geodbscan.trips.read_settings import ReadSettings
+from geodbscan.trips.rides.ride_cleaning import (
+    RideDecisions,
+    decide_rides,
+    ride_warnings,
+    with_judged_rides,
+)
 from geodbscan.trips.rows import FAR, FILTERED, KEPT, STRAY, UNREADABLE, ZERO, Rows
 from geodbscan.trips.sample_shares import scaled_weights
 from geodbscan.trips.times.time_checks import TimeDecision, decide_times, time_evidence
@@ -146,7 +154,7 @@ def clean(
     weights = measure_weights(
         (part.timed_weights for part in summaries), (part.untimed_weights for part in summaries)
     )
-    raw, keep_far_rows = _with_far_rows_marked(raw, jobs, weights)
+    raw, keep_far_rows, places = _with_far_rows_marked(raw, jobs, weights)
     decisions = _Decisions(
         files=[job.table.name for job in jobs],
         times=times,
@@ -158,7 +166,13 @@ def clean(
         extra_types=kept_columns.settle_types([part.types for part in summaries]),
         are_zoned=bool(jobs[0].position.zones),
     )
-    finished = raw.mapped(partial(_finish, decisions), _STEP)
+    if jobs[0].ride is None:
+        finished = raw.mapped(partial(_finish, decisions), _STEP)
+    else:
+        rides = decide_rides(raw, jobs, times, places)
+        judged = raw.mapped(partial(_finish_with_rides, decisions, rides), _STEP)
+        warnings += ride_warnings(jobs, judged.each(itemgetter(1), _STEP))
+        finished = judged.mapped(itemgetter(0), _STEP)
     return Cleaned(finished, warnings, sum(settled.utc_rows for settled in times))
 
 
@@ -193,9 +207,10 @@ def _has_raw_positions(job: ReadJob) -> bool:
 
 def _with_far_rows_marked(
     raw: Parts[RawRows], jobs: list[ReadJob], weights: Weights
-) -> tuple[Parts[RawRows], bool]:
-    """The rows with the far ones marked, and whether those are to be kept after all.
+) -> tuple[Parts[RawRows], bool, strays.Places | None]:
+    """The rows with the far ones marked, whether those are to be kept after all, and the places.
 
+    The places are None if there are none, or if neither pickups nor drop-offs are to be judged.
     Raises an InputError for the first table whose trips lie where none can.
     """
     spread = list(raw.each(partial(_spread, weights), _STEP))
@@ -206,15 +221,15 @@ def _with_far_rows_marked(
             centres = cell_centres(ids, strays.CELL_M)
             misplaced.refuse_short_numbers(job.table.name, job.position, centres, records)
             misplaced.refuse_remote(job.table.name, job.position, centres, records)
-    if not _has_raw_positions(jobs[0]):
-        return raw, False
+    if not (_has_raw_positions(jobs[0]) or (jobs[0].ride and not jobs[0].position.zones)):
+        return raw, False, None
     ids, records = sum_parts([part.cells for part in spread])
     places = strays.find_places((part.sample for part in spread), ids, records)
-    if places is None:
-        return raw, False
+    if places is None or not _has_raw_positions(jobs[0]):
+        return raw, False, places
     raw = raw.mapped(partial(_mark_far, places), _STEP)
     far_records = sum(raw.each(partial(_far_records, weights), _STEP))
-    return raw, far_records > _MOST_STRAY_SHARE * records.sum() or not places.are_firm
+    return raw, far_records > _MOST_STRAY_SHARE * records.sum() or not places.are_firm, places
 
 
 def _mark_far(places: strays.Places, raw: RawRows) -> RawRows:
@@ -224,6 +239,12 @@ def _mark_far(places: strays.Places, raw: RawRows) -> RawRows:
 def _far_records(weights: Weights, raw: RawRows) -> int:
     far = raw.rejected == FAR
     return int(weights.records_of(raw.weight[far], raw.times.hour[far]).sum())
+
+
+def _finish_with_rides(
+    decisions: _Decisions, rides: RideDecisions, raw: RawRows
+) -> tuple[Rows, Evidence]:
+    return with_judged_rides(rides, raw, _finish(decisions, raw))
 
 
 def _finish(decisions: _Decisions, raw: RawRows) -> Rows:

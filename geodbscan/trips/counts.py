@@ -15,6 +15,7 @@ from geodbscan._core.sphere import position_hashes
 from geodbscan.errors import InputError, Notice, notice
 from geodbscan.inputs.vocabulary import end_of_trip
 from geodbscan.trips.filters import Filters
+from geodbscan.trips.rides.ride_settings import RIDE_ROLES
 from geodbscan.trips.rows import FILTERED, MAX_TRIPS, REASONS, ZONE, Rows
 from geodbscan.trips.times.durations import SECOND_US
 from geodbscan.trips.times.time_covered import (
@@ -48,6 +49,12 @@ class InputRecord(TypedDict):
 def is_of_dropoffs(table: InputRecord) -> bool:
     """Whether the positions that were read from a table are where its trips end."""
     return any(end_of_trip(table["columns"].get(role, "")) == "dropoff" for role in ("lat", ZONE))
+
+
+def naming_rides(first_read: list[InputRecord], saved: InputRecord) -> list[InputRecord]:
+    """The records of the tables that saved trips came from, with any ride columns of the saved."""
+    rides = {role: name for role, name in saved["columns"].items() if role in RIDE_ROLES}
+    return [table | {"columns": table["columns"] | rides} for table in first_read]
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geodbscan._core.sphere import join_points
+from geodbscan._core.sphere import Points, join_points
 from geodbscan.trips.parsing import RawRows
+from geodbscan.trips.rides.raw_rides import RawRides
 from geodbscan.trips.times.raw_times import RawTimes
 from geodbscan.trips.traces.trace_columns import Pings
 
@@ -35,6 +36,7 @@ def join_raw(parts: list[RawRows]) -> RawRows:
         labels=labels,
         evidence=sum((part.evidence for part in parts), Counter()),
         pings=pings,
+        ride=_join_rides([part.ride for part in parts if part.ride]) if first.ride else None,
         **{name: _join([getattr(part, name) for part in parts]) for name in arrays},
     )
 
@@ -48,6 +50,21 @@ def _join(arrays: Sequence[Any]) -> Any:
 
 def _join_column(parts: list[RawRows], name: str) -> Any:
     return pd.concat([pd.Series(part.extra[name]) for part in parts]).array
+
+
+def _join_rides(parts: Sequence[RawRides]) -> RawRides:
+    dropoffs, starts, ends, *numbers, evidence = zip(*parts, strict=True)
+    duration_s, bare_duration, fare_by_point, fare_by_comma = map(_join, numbers)
+    return RawRides(
+        Points(*map(_join, zip(*dropoffs, strict=True))),
+        _join_times(starts),
+        _join_times(ends),
+        duration_s,
+        bare_duration,
+        fare_by_point,
+        fare_by_comma,
+        sum(evidence, Counter()),
+    )
 
 
 def _join_times(parts: Sequence[RawTimes]) -> RawTimes:

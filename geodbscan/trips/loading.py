@@ -17,11 +17,12 @@ from geodbscan.inputs.table import BATCH_ROWS, PendingBatch, Table
 from geodbscan.trips import already_cleaned, memory
 from geodbscan.trips.cleaning import clean
 from geodbscan.trips.column_choice import plan_jobs
-from geodbscan.trips.counts import Origin, TripCounts, count_rows
+from geodbscan.trips.counts import Origin, TripCounts, count_rows, naming_rides
 from geodbscan.trips.filters import FILTER_OPTIONS, time_filters
 from geodbscan.trips.joining import join_raw
 from geodbscan.trips.parsing import RawRows, ReadJob, parse
 from geodbscan.trips.read_settings import ReadSettings
+from geodbscan.trips.rides.ride_choice import with_ride_columns
 from geodbscan.trips.rows import RECORDED_COLUMNS, STOOD_CAB, STOOD_S, Rows, to_frame, with_text
 from geodbscan.trips.sample_shares import least_share, table_shares
 from geodbscan.trips.traces.trace_detection import with_traces
@@ -74,6 +75,7 @@ def load_trips(source: list[Path] | pd.DataFrame, reading: ReadSettings, load: L
         If the input cannot be read, seems misread, or lacks what a filter needs.
     """
     jobs = with_traces(plan_jobs(_tables(source, reading), reading), reading.tracing)
+    jobs = with_ride_columns(jobs, reading)
     first = jobs[0]
     # A cleaned table's weights allow for the shares already.
     shares = table_shares([job.table for job in jobs], {} if first.cleaned else reading.shares)
@@ -94,7 +96,10 @@ def load_trips(source: list[Path] | pd.DataFrame, reading: ReadSettings, load: L
     warnings += [warning for warning in counts.warnings if warning not in warnings]
     if reading.filters.need_times and basis.endswith("UTC") and not reading.times.timezone:
         warnings.append(notice("filtered_in_utc"))
-    origin = Origin(earlier.get("inputs", [job.as_input() for job in jobs]), basis, warnings)
+    inputs = [job.as_input() for job in jobs]
+    if "inputs" in earlier:
+        inputs = naming_rides(earlier["inputs"], inputs[0])
+    origin = Origin(inputs, basis, warnings)
     if first.trace:
         origin = anonymous_origin(origin)
     carried = {name for job in jobs for name, _ in job.carried}

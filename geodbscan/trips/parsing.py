@@ -26,6 +26,8 @@ from geodbscan.trips.non_pickups.non_pickup_columns import (
 )
 from geodbscan.trips.non_pickups.row_labels import label_evidence
 from geodbscan.trips.positions.position_columns import PositionColumns
+from geodbscan.trips.rides.raw_rides import RawRides
+from geodbscan.trips.rides.ride_columns import RideColumns
 from geodbscan.trips.rows import (
     CANCELLED,
     COLUMNS,
@@ -82,6 +84,8 @@ class RawRows(NamedTuple):
         None unless the rows are GPS pings whose pickups are still to be found.
     fare, trip_id
         The fare or NaN, and a hash of the trip's id or NO_ID.
+    ride
+        None unless rides are wanted.
     """
 
     part_id: PartId
@@ -97,6 +101,7 @@ class RawRows(NamedTuple):
     pings: Pings | None
     fare: Floats
     trip_id: Ints
+    ride: RawRides | None
 
 
 @dataclass(frozen=True)
@@ -119,6 +124,8 @@ class ReadJob:
         If the rows are GPS pings, the columns that tell their pickups.
     from_stand
         The column with the id of the stand that each trip left from, if one was named.
+    ride
+        The columns of drop-offs, durations and fares, if those are wanted.
     """
 
     number: int
@@ -133,6 +140,7 @@ class ReadJob:
     warnings: list[Notice]
     trace: TraceColumns | None = None
     from_stand: int | None = None
+    ride: RideColumns | None = None
 
     @property
     def carried(self) -> list[tuple[str, int]]:
@@ -183,14 +191,17 @@ class ReadJob:
         columns += [*self.where, *self.non_pickup.columns]
         if self.trace:
             columns += self.trace.by_role.values()
+        if self.ride:
+            columns += self.ride.columns
         with reading_file(self.table.name):
             yield from self.table.batches(columns, span)
 
     def as_input(self) -> InputRecord:
         """What a summary says of this table."""
         record = InputRecord(file=self.table.name, columns=self.columns_used())
-        if self.time.unused:
-            record["unused_times"] = [self.table.names[i] for i in self.time.unused]
+        unused = [i for i in self.time.unused if not (self.ride and i in self.ride.columns)]
+        if unused:
+            record["unused_times"] = [self.table.names[i] for i in unused]
         return record
 
     def columns_used(self) -> dict[str, str]:
@@ -207,6 +218,11 @@ class ReadJob:
             used["weight"] = names[self.weight]
         if self.from_stand is not None:
             used[FROM_STAND] = names[self.from_stand]
+        if self.ride and self.trace:
+            used |= {f"dropoff_{role}": used[role] for role in ("lat", "lon", "time")}
+        elif self.ride:
+            for role, columns in self.ride.by_role.items():
+                used[role] = " + ".join(names[column] for column in columns)
         return used
 
 
@@ -289,6 +305,7 @@ def _parse(job: ReadJob, part: int, batch: Batch) -> RawRows:
         pings=pings,
         fare=job.non_pickup.fares(batch, rows),
         trip_id=job.non_pickup.trip_ids(batch, rows),
+        ride=job.ride.read(batch, job.position, times) if job.ride else None,
     )
 
 
@@ -299,10 +316,15 @@ def _rejections(job: ReadJob, batch: Batch, points: Points, is_placed: Flags) ->
         rejected[says_empty(batch.columns[column])] = EMPTY
     for column in job.non_pickup.status:
         rejected[says_cancelled(job.table.names[column], batch.columns[column])] = CANCELLED
-    rejected[~((np.abs(points.lat) <= 90) & (np.abs(points.lon) <= 180))] = OUT_OF_RANGE
-    rejected[(points.lat == 0) & (points.lon == 0)] = ZERO
+    mark_impossible(points, rejected)
     rejected[~is_placed] = NO_ZONE if job.position.zones else UNREADABLE
     return rejected
+
+
+def mark_impossible(points: Points, rejected: Ints) -> None:
+    """Set the code of each position that is OUT_OF_RANGE or ZERO."""
+    rejected[~((np.abs(points.lat) <= 90) & (np.abs(points.lon) <= 180))] = OUT_OF_RANGE
+    rejected[(points.lat == 0) & (points.lon == 0)] = ZERO
 
 
 def _whole_weights(counts: Floats, name: str) -> Ints:

@@ -8,6 +8,7 @@ from typing import Any
 from geodbscan.inputs.columns import Column, WantedColumns
 from geodbscan.inputs.geography.zones import ZoneLayer
 from geodbscan.trips.filters import Filters
+from geodbscan.trips.rides.ride_settings import RideSettings
 from geodbscan.trips.times.time_cells import TimeReader
 from geodbscan.trips.traces.trace_columns import TraceSettings
 
@@ -38,6 +39,8 @@ class ReadSettings:
         The polygons of --zones, for tables that have no positions.
     shares
         The share of all trips that each file holds, by name. Empty unless they differ.
+    rides
+        None unless drop-offs, durations and fares are to be read too.
     """
 
     position: WantedColumns
@@ -57,3 +60,4 @@ class ReadSettings:
     from_stand: Column | None = None
     shares: Mapping[str, float] = field(default_factory=dict)
     tracing: TraceSettings = field(default_factory=TraceSettings)
+    rides: RideSettings | None = None

@@ -34,6 +34,10 @@ FROM_STAND = "from_stand"
 #: For a pickup in GPS traces that its taxi stood for: the seconds, and a number for the vehicle.
 STOOD_S, STOOD_CAB = "stood_s", "stood_cab"
 RECORDED_COLUMNS = (FROM_STAND, STOOD_S, STOOD_CAB)
+#: Where rides are wanted: the drop-off in degrees, the ride's seconds and its fare. Each is NaN
+#: where it is absent or bad.
+DROPOFF_LAT, DROPOFF_LON, DURATION_S, FARE = "dropoff_lat", "dropoff_lon", "duration_s", "fare"
+RIDE_COLUMNS = (DROPOFF_LAT, DROPOFF_LON, DURATION_S, FARE)
 #: The columns that hold one of a few words.
 WORDS = ("file", "rejected", "role")
 #: The column that has each row's zone, where it has no position.
@@ -60,7 +64,7 @@ class Rows(NamedTuple):
     rejected
         KEPT, or the code of one of the `REASONS`.
     extra
-        The columns that are carried along, as pandas arrays.
+        The columns that are carried along, as pandas arrays, and any `RIDE_COLUMNS`.
     labels
         The index of the user's DataFrame, or None.
     are_zoned

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from geodbscan._core.arrays import Floats
+from geodbscan._core.arrays import Flags, Floats
 from geodbscan.inputs import cells
 from geodbscan.inputs.vocabulary import meaning, plain
 from geodbscan.trips.non_pickups.words import any_of
@@ -54,9 +54,15 @@ def read_fares(column: pa.Array) -> Floats:
     if not cells.is_text(column):
         return np.full(len(column), np.nan, np.float32)
     text, codes = cells.distinct(column)
+    digits, is_negative = digits_and_signs(text)
+    amounts = cells.coordinates(digits)
+    return np.asarray(np.where(is_negative, -amounts, amounts).astype(np.float32)[codes])
+
+
+def digits_and_signs(text: pa.Array) -> tuple[pa.Array, Flags]:
+    """Amounts with only their digits, points and commas left, and which of them are negative."""
     # A minus sign, a dash or a bracket before the digits, or a minus sign after them.
     negative = np.asarray(pc.match_substring_regex(text, r"^\D*[-(\x{2212}\x{2013}]|\d-$"))
     # Drop the currency on either side, and then the spaces or apostrophes between thousands.
     digits = pc.replace_substring_regex(text, r"^\D*?([.,]?\d)|\D+$", r"\1")
-    amounts = cells.coordinates(pc.replace_substring_regex(digits, r"[ '\x{A0}\x{202F}]", ""))
-    return np.asarray(np.where(negative, -amounts, amounts).astype(np.float32)[codes])
+    return pc.replace_substring_regex(digits, r"[ '\x{A0}\x{202F}]", ""), negative

@@ -5,7 +5,9 @@ sample, and taking the one that lies in a town: whether X is the easting or the 
 whether large whole numbers are degrees that lack their decimal point.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,7 +98,7 @@ def choose_position(table: Table, reading: ReadSettings) -> PositionColumns:
     if already_cleaned.is_cleaned(table):
         columns = Position(names.index("lat"), names.index("lon"))
         position = PositionColumns(columns, ("lat", "lon"), crs=None, by_hand=True)
-        is_zoned = ZONE in names and not _sample_positions(table, position).size
+        is_zoned = ZONE in names and not sample_positions(table, position).size
         return _by_zone(table, _with_earlier_ids(table, reading), ZONE) if is_zoned else position
     if reading.zones and (
         reading.zone is not None or not has_position(names, table.points, wanted)
@@ -141,14 +143,22 @@ def _by_zone(table: Table, reading: ReadSettings, given: Column | None) -> Posit
     return PositionColumns(Position(column, column), (name, name), None, by_hand=True, zones=zones)
 
 
-def _sample_positions(table: Table, position: PositionColumns) -> Points:
-    """Some positions as written, from the first batch that has any."""
+def sample_positions(
+    table: Table,
+    position: PositionColumns,
+    read: Callable[[Batch], Points] | None = None,
+    batches: int | None = None,
+) -> Points:
+    """Some positions as written, from the first batch that has any.
+
+    `read` takes the place of `position.as_written`, and `batches` limits how many are tried.
+    """
     with reading_file(table.name):
-        for pending in table.batches(position.columns):
+        for pending in islice(table.batches(position.columns), batches):
             batch = pending.load()
             step = len(batch.columns[position.columns.lat]) // _SAMPLE_POSITIONS + 1
             some = {i: column[::step] for i, column in batch.columns.items()}
-            points = position.as_written(Batch(some))
+            points = (read or position.as_written)(Batch(some))
             usable = np.isfinite(points).all(axis=0) & (np.array(points) != 0).all(axis=0)
             if usable.any():
                 return points.take(usable)
@@ -162,7 +172,7 @@ def _median_to_town_m(written: Points, crs: Any) -> float:
 
 def _settle_axes(table: Table, as_in_gis: PositionColumns) -> PositionColumns:
     """In this grid X is the northing, though GIS programs export the easting under that name."""
-    written = _sample_positions(table, as_in_gis)
+    written = sample_positions(table, as_in_gis)
     as_defined = as_in_gis.swapped()
     gis_m = _median_to_town_m(written, as_in_gis.crs)
     defined_m = _median_to_town_m(Points(written.lon, written.lat), as_in_gis.crs)
@@ -177,7 +187,7 @@ def _settle_axes(table: Table, as_in_gis: PositionColumns) -> PositionColumns:
 
 def _settle_scale(table: Table, position: PositionColumns) -> PositionColumns:
     """Take whole numbers for millionths or ten-millionths of degrees, if that gives a town."""
-    written = _sample_positions(table, position)
+    written = sample_positions(table, position)
     if not written.size or np.median(np.abs(written)) <= 360 or np.mod(written, 1).any():
         return position
     fitting = [crs for crs in WHOLE_DEGREES if _median_to_town_m(written, crs) <= IN_TOWN_M]

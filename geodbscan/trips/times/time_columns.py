@@ -1,6 +1,7 @@
 """Choose a table's columns of times, and read them from each batch."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -102,7 +103,12 @@ def choose_times(
     zone = already_cleaned.time_zone(table) if cleaned and reading.times.timezone else None
     if cleaned and reading.times.timezone and not zone:
         warnings.append(notice("saved_times_have_no_zone", file=file))
+    return TimeColumns(columns, reader_for(names, columns, reading.times), zone, warnings, unused)
+
+
+def reader_for(names: Sequence[str], columns: list[int], reader: TimeReader) -> TimeReader:
+    """The reader with the offset from UTC that these columns' names give, if they give one."""
     # Where a date and a clock column both name a zone, that of the clock counts.
     offsets = (offset_in_name(names[column]) for column in reversed(columns))
     offset_s = next((offset for offset in offsets if not math.isnan(offset)), math.nan)
-    return TimeColumns(columns, replace(reading.times, offset_s=offset_s), zone, warnings, unused)
+    return replace(reader, offset_s=offset_s)

@@ -89,6 +89,19 @@ def find_times(
     return find_time([_spelt_out(name, sampled.get(i), shared) for i, name in enumerate(names)])
 
 
+def find_dropoff_times(
+    names: Sequence[str], sampled: dict[int, RawTimes]
+) -> tuple[list[int], list[int]]:
+    """As `find_times`, among only the columns that are named for the drop-off."""
+    renamed = [
+        _spelt_out(_dropoff_as_pickup(name), sampled.get(column), set())
+        if end_of_trip(name) == "dropoff" and not isinstance(name, PartitionName)
+        else ""
+        for column, name in enumerate(names)
+    ]
+    return find_time(renamed)
+
+
 def _dropoff_as_pickup(name: str) -> str:
     """Rename a column so that `find_time`, which seeks the pickup's time, finds the drop-off's."""
     if end_of_trip(name) == "pickup":
