@@ -14,6 +14,7 @@ import pandas as pd
 
 from geodbscan._core.arrays import Flags, Ints
 from geodbscan._core.parts import Columns, Parts
+from geodbscan._core.sphere import Points
 from geodbscan.errors import InputError, Notice, notice
 from geodbscan.notices import full_text
 from geodbscan.trips.evidence import Evidence
@@ -41,6 +42,7 @@ class _Grouping(NamedTuple):
     #: The number of rows of the input before each part.
     offsets: dict[PartId, int]
     groups: int
+    with_dropoffs: bool
     #: Whether a vehicle's pings in one file have nothing to do with those in another.
     by_file: bool = False
 
@@ -66,6 +68,7 @@ def keep_pickups(
     rows : Parts of RawRows
         With the other pings NOT_PICKUP, or UNREADABLE if they lack a time, a state or a vehicle.
         If any taxi stood before a pickup, they have the extra columns STOOD_S and STOOD_CAB.
+        If rides are wanted, the pickups have theirs.
     warnings : list of Notice
 
     Raises
@@ -75,7 +78,9 @@ def keep_pickups(
     """
     total: Evidence = sum(by_table, Counter())
     _refuse_unreadable(jobs[0], total)
-    grouping = _Grouping(times, offsets, total["rows"] // _GROUP_PINGS + 1)
+    grouping = _Grouping(
+        times, offsets, total["rows"] // _GROUP_PINGS + 1, jobs[0].ride is not None
+    )
     has_dates = bool(total["dated"])
     pickups = _find_in_groups(raw, grouping)
     if _has_mixed_tracks(pickups) and not has_dates and len(jobs) > 1:
@@ -124,15 +129,16 @@ def _has_mixed_tracks(pickups: Pickups) -> bool:
 
 def _find_in_groups(raw: Parts[RawRows], grouping: _Grouping) -> Pickups:
     """The pickups of all the vehicles, in order of row, and with the vehicles numbered from 1."""
-    groups = raw.regrouped(
-        partial(_pings_with_groups, grouping), grouping.groups, find_pickups, _STEP
-    )
+    find = partial(find_pickups, with_dropoffs=grouping.with_dropoffs)
+    groups = raw.regrouped(partial(_pings_with_groups, grouping), grouping.groups, find, _STEP)
     *arrays, pings, leaps = zip(*groups, strict=True)
-    rows, stood_s, hashes = map(np.concatenate, arrays)
+    rows, stood_s, hashes, dropoffs = map(np.concatenate, arrays)
     # A hash could be traced back to a short id, by trying them all.
     vehicle = pd.factorize(hashes, sort=True)[0].astype(np.int32) + 1
     order = np.argsort(rows)
-    return Pickups(rows[order], stood_s[order], vehicle[order], sum(pings), sum(leaps))
+    return Pickups(
+        rows[order], stood_s[order], vehicle[order], dropoffs[order], sum(pings), sum(leaps)
+    )
 
 
 def _usable_moments(grouping: _Grouping, raw: RawRows) -> tuple[Ints, Flags]:
@@ -190,4 +196,9 @@ def _with_others_rejected(grouping: _Grouping, pickups: Pickups, raw: RawRows) -
             column[rows] = values[own]
             extra[name] = pd.arrays.IntegerArray(column, is_blank)
     rejected = np.where(raw.rejected == KEPT, reason, raw.rejected)
-    return raw._replace(rejected=rejected, extra=extra, pings=None)
+    ride = raw.ride
+    if ride:
+        lat, lon, duration_s = ends = np.full((3, raw.points.size), np.nan)
+        ends[:, rows] = pickups.dropoffs[own].T
+        ride = ride._replace(dropoff=Points(lat, lon), duration_s=duration_s)
+    return raw._replace(rejected=rejected, extra=extra, pings=None, ride=ride)

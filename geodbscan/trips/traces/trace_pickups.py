@@ -7,6 +7,7 @@
 4. A ride's pickup is its first ping with a trusted position, provided that the ride was seen to
    begin and that this ping comes soon after.
 5. The taxi *stood* for a pickup for as long as its vacant pings before it stay near that place.
+6. A ride's drop-off is the first vacant ping after it, provided that the ride was seen to its end.
 """
 
 import math
@@ -53,6 +54,9 @@ class Pickups(NamedTuple):
         The pickups' rows in the whole input, from 0.
     stood_s, vehicle
         For each: the whole seconds that its taxi stood, or 0, and a number for that vehicle.
+    dropoffs
+        A row for each, with its drop-off's latitude and longitude and its ride's seconds, or NaNs.
+        It has no columns unless drop-offs were asked for.
     pings, leaps
         How many pings were searched, and how many lie where their vehicle cannot have got to.
     """
@@ -60,11 +64,12 @@ class Pickups(NamedTuple):
     rows: Ints
     stood_s: Ints
     vehicle: Ints
+    dropoffs: Floats
     pings: int
     leaps: int
 
 
-def find_pickups(pings: Columns) -> Pickups:
+def find_pickups(pings: Columns, with_dropoffs: bool = False) -> Pickups:
     """Find the pickups among all the pings of some vehicles.
 
     Parameters
@@ -72,6 +77,8 @@ def find_pickups(pings: Columns) -> Pickups:
     pings
         Arrays in any order of rows: "vehicle", "moment" in milliseconds, "occupied", "wanted" by
         --where, "row", and "lat" and "lon", which are NaN for a faulty position.
+    with_dropoffs
+        Whether to find where and when each pickup's ride ends.
 
     Returns
     -------
@@ -80,7 +87,10 @@ def find_pickups(pings: Columns) -> Pickups:
     """
     moment = pings["moment"]
     if not len(moment):
-        return Pickups(np.empty(0, np.int64), np.empty(0, np.int32), pings["vehicle"], 0, 0)
+        no_dropoffs = np.empty((0, 3 * with_dropoffs))
+        return Pickups(
+            np.empty(0, np.int64), np.empty(0, np.int32), pings["vehicle"], no_dropoffs, 0, 0
+        )
     vehicle = pd.factorize(pings["vehicle"])[0]
     # One key sorts several times faster than two.
     key = vehicle * (np.ptp(moment) + 1) + (moment - moment.min())
@@ -89,12 +99,21 @@ def find_pickups(pings: Columns) -> Pickups:
     is_new = run_starts(key[order])
     chosen, far_apart = _one_per_moment(order, is_new, occupied, lat, lon, pings["wanted"], row)
     ends = np.append(np.flatnonzero(run_starts(vehicle[chosen]))[1:], len(chosen))
-    is_pickup, stood_s, leaps = _scan(
-        ends, moment[chosen], occupied[chosen], lat[chosen], lon[chosen]
-    )
-    found = chosen[is_pickup]
+    track = moment[chosen], lat[chosen], lon[chosen]
+    ride_pings, stood_s, is_trusted, leaps = _scan(ends, occupied[chosen], *track)
+    pickups = np.flatnonzero(ride_pings)
+    dropoffs: Floats = np.empty((len(pickups), 0))
+    if with_dropoffs:
+        track_ends = ends[np.searchsorted(ends, pickups, "right")]
+        dropoffs = _dropoffs(pickups, pickups + ride_pings[pickups], track_ends, is_trusted, *track)
+    found = chosen[pickups]
     return Pickups(
-        row[found], stood_s[is_pickup], pings["vehicle"][found], len(moment), far_apart + leaps
+        row[found],
+        stood_s[pickups],
+        pings["vehicle"][found],
+        dropoffs,
+        len(moment),
+        far_apart + leaps,
     )
 
 
@@ -145,26 +164,60 @@ def _one_per_moment(
 
 @kernel
 def _scan(
-    ends: Ints, moment: Ints, occupied: Flags, lat: Floats, lon: Floats
-) -> tuple[Flags, Ints, int]:
-    """Which sorted pings are pickups, how long their taxis stood, and the number of leaps.
+    ends: Ints, occupied: Flags, moment: Ints, lat: Floats, lon: Floats
+) -> tuple[Ints, Ints, Flags, int]:
+    """Search sorted pings, which `ends` parts into vehicles.
 
-    `ends` parts the vehicles.
+    Returns
+    -------
+    ride_pings, stood_s
+        At each pickup, the pings of its ride and how long its taxi stood. Elsewhere 0.
+    is_trusted, leaps
+        As from `_trusted_positions`.
     """
     stood_s = np.zeros(len(moment), np.int32)
-    is_pickup = np.zeros(len(moment), np.bool_)
+    ride_pings = np.zeros(len(moment), np.int32)
+    are_trusted = np.empty(len(moment), np.bool_)
     leaps = start = 0
     for end in ends:
         cab = slice(start, end)
         is_trusted, cab_leaps = _trusted_positions(moment[cab], lat[cab], lon[cab])
-        _mark_pickups(moment[cab], occupied[cab], lat[cab], lon[cab], is_trusted, is_pickup[cab])
-        for found in np.flatnonzero(is_pickup[cab]):
+        _mark_pickups(moment[cab], occupied[cab], lat[cab], lon[cab], is_trusted, ride_pings[cab])
+        are_trusted[cab] = is_trusted
+        for found in np.flatnonzero(ride_pings[cab]):
             pickup = int(found)
             stood_ms = _stood_ms(moment[cab], occupied[cab], lat[cab], lon[cab], is_trusted, pickup)
             stood_s[start + pickup] = stood_ms // 1000
         leaps += cab_leaps
         start = end
-    return is_pickup, stood_s, leaps
+    return ride_pings, stood_s, are_trusted, leaps
+
+
+@kernel
+def _dropoffs(
+    pickups: Ints,
+    vacated: Ints,
+    track_ends: Ints,
+    is_trusted: Flags,
+    moment: Ints,
+    lat: Floats,
+    lon: Floats,
+) -> Floats:
+    """`Pickups.dropoffs`, given the ping after each ride and the end of its vehicle's pings."""
+    dropoffs = np.full((len(pickups), 3), np.nan)
+    for ride in range(len(pickups)):
+        pickup, vacant, stop = pickups[ride], vacated[ride], track_ends[ride]
+        # In a long silence the ride may have ended anywhere, and another begun.
+        if vacant == stop or np.diff(moment[pickup : vacant + 1]).max() > _GAP_MS:
+            continue
+        dropoffs[ride, 2] = (moment[vacant] - moment[pickup]) / 1000
+        for at in range(vacant, stop):
+            if moment[at] - moment[vacant] > _LATE_MS:
+                break
+            if is_trusted[at]:
+                dropoffs[ride, 0], dropoffs[ride, 1] = lat[at], lon[at]
+                break
+    return dropoffs
 
 
 @kernel
@@ -223,9 +276,10 @@ def _trusted_positions(moment: Ints, lat: Floats, lon: Floats) -> tuple[Flags, i
 
 @kernel
 def _mark_pickups(
-    moment: Ints, occupied: Flags, lat: Floats, lon: Floats, is_trusted: Flags, is_pickup: Flags
+    moment: Ints, occupied: Flags, lat: Floats, lon: Floats, is_trusted: Flags, ride_pings: Ints
 ) -> None:
-    """Set `is_pickup` at the pickups among one vehicle's pings."""
+    """At each pickup among one vehicle's pings, set how many pings its ride has from there on."""
+    last_pickup = -1  # that of the last ride, if it had one
     last_ride_end = -1  # the last ping of the last ride
     vacant_pings = 0  # since then
     stop = 0
@@ -248,10 +302,11 @@ def _mark_pickups(
         is_new_ride = last_ride_end < 0 or moment[start] - moment[last_ride_end] >= least_break_ms
         last_ride_end = stop - 1
         vacant_pings = 0
-        if not is_new_ride:
-            continue
-        pickup = start + int(np.argmax(is_trusted[start:stop]))
-        is_placed = is_trusted[pickup] and moment[pickup] - moment[start] <= _LATE_MS
-        was_reporting = moment[start] - moment[start - 1] <= _GAP_MS
-        has_waited = _apart_m(lat, lon, start - 1, pickup) <= _FIX_M
-        is_pickup[pickup] = is_placed and (was_reporting or has_waited)
+        if is_new_ride:
+            pickup = start + int(np.argmax(is_trusted[start:stop]))
+            is_placed = is_trusted[pickup] and moment[pickup] - moment[start] <= _LATE_MS
+            was_reporting = moment[start] - moment[start - 1] <= _GAP_MS
+            has_waited = _apart_m(lat, lon, start - 1, pickup) <= _FIX_M
+            last_pickup = pickup if is_placed and (was_reporting or has_waited) else -1
+        if last_pickup >= 0:
+            ride_pings[last_pickup] = stop - last_pickup
