@@ -2,7 +2,7 @@
 
 import math
 import random
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import pandas as pd
 
@@ -57,9 +57,10 @@ def _sound(track):
     return set(placed) - jumps
 
 
-def _track_pickups(track):
+def _track_rides(track):
+    """Each ride's pickup, or None if it has none, and its last occupied ping."""
     runs = [list(run) for _, run in groupby(track, lambda ping: ping.occupancy)]
-    sound, earlier = _sound(track), None
+    sound, earlier, rides = _sound(track), None, []
     for i, run in enumerate(runs):
         is_brief = i + 1 < len(runs) and _seconds(run[0], runs[i + 1][0]) < 10
         if not run[0].occupancy or (i and (len(run) == 1 or is_brief)):
@@ -68,17 +69,41 @@ def _track_pickups(track):
         if previous is not None:
             vacant = sum(map(len, runs[previous + 1 : i : 2]))
             if _seconds(runs[previous][-1], run[0]) < (150 if vacant == 1 else 10):
+                rides[-1][1] = run[-1]
                 continue
         good = [ping for ping in run if ping in sound and _seconds(run[0], ping) <= 120]
         last = runs[i - 1][-1]
-        if i and good and (_seconds(last, run[0]) <= 600 or _metres(last, good[0]) <= 200):
-            yield good[0]
+        is_seen = i and good and (_seconds(last, run[0]) <= 600 or _metres(last, good[0]) <= 200)
+        rides.append([good[0] if is_seen else None, run[-1]])
+    return [ride for ride in rides if ride[0]]
+
+
+def _tracks(pings):
+    for _, own in pings.groupby("taxi_id"):
+        rows = sorted(own.itertuples(index=False), key=lambda p: (p.time, p.occupancy, p.lat))
+        yield list({ping.time: ping for ping in rows}.values())
 
 
 def expected_pickups(pings):
     """Each pickup's time, latitude and longitude, in order."""
-    found = []
-    for _, own in pings.groupby("taxi_id"):
-        rows = sorted(own.itertuples(index=False), key=lambda p: (p.time, p.occupancy, p.lat))
-        found += _track_pickups(list({ping.time: ping for ping in rows}.values()))
+    found = [pickup for track in _tracks(pings) for pickup, _ in _track_rides(track)]
     return sorted((ping.time, ping.lat, ping.lon) for ping in found)
+
+
+def expected_rides(pings):
+    """Each pickup's time and latitude with its drop-off and its seconds, by docs/rides.md."""
+    rides = []
+    for track in _tracks(pings):
+        sound = _sound(track)
+        for pickup, last in _track_rides(track):
+            after = track[track.index(last) + 1 :]
+            ride = track[track.index(pickup) : track.index(last) + 2]
+            lat = lon = seconds = math.nan
+            if after and all(_seconds(a, b) <= 600 for a, b in pairwise(ride)):
+                seconds = _seconds(pickup, after[0])
+                end = next((p for p in after if p in sound and _seconds(after[0], p) <= 120), None)
+                if end:
+                    lat, lon = end.lat, end.lon
+                    seconds = math.nan if 3.6 * _metres(pickup, end) > 200 * seconds else seconds
+            rides.append((pickup.time, pickup.lat, lat, lon, seconds))
+    return sorted(rides)

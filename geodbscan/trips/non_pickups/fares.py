@@ -41,7 +41,7 @@ def fare_column(names: Sequence[str], sample: dict[int, pa.Array]) -> int | None
 
 def _has_amounts(column: pa.Array) -> bool:
     amounts = np.abs(read_fares(column))
-    return bool(((amounts > _LARGEST_CODE) | (amounts % 1 > 0)).any())
+    return bool(((amounts > _LARGEST_CODE) | (amounts > np.floor(amounts))).any())
 
 
 def read_fares(column: pa.Array) -> Floats:

@@ -34,6 +34,8 @@ def read_amounts(column: pa.Array) -> tuple[Floats, Floats, Evidence]:
         amounts = cells.coordinates(column)
         return amounts, amounts, Counter()
     text, codes = cells.distinct(column)
+    # The point in Rs.120 or S/.12 belongs to the currency, unlike that in $.50.
+    text = pc.replace_substring_regex(text, r"([\pL/])\.", r"\1")
     digits, is_negative = digits_and_signs(text)
     by_point, by_comma = _with_marks(digits, POINT, COMMA), _with_marks(digits, COMMA, POINT)
     fits_point, fits_comma = ~np.isnan(by_point), ~np.isnan(by_comma)

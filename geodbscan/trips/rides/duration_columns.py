@@ -19,6 +19,11 @@ from geodbscan.trips.evidence import Evidence
 from geodbscan.trips.rides.raw_rides import blanks
 from geodbscan.trips.times.durations import HOUR_S
 
+
+def _words(text: str) -> set[str]:
+    return set(map(plain, text.split()))
+
+
 #: The seconds in each unit, with its words in the languages of inputs/vocabulary.py.
 _UNIT_WORDS = {
     0.001: "ms msec millis milliseconds",
@@ -28,13 +33,13 @@ _UNIT_WORDS = {
         分钟 分鐘 분""",
     HOUR_S: "h hr hrs hour hours horas heures std stunden ore uren часы часов 小时 小時",
 }
-UNITS_S = {plain(word): unit for unit, words in _UNIT_WORDS.items() for word in words.split()}
+UNITS_S = {word: unit for unit, words in _UNIT_WORDS.items() for word in _words(words)}
 #: The vocabulary counts these as durations, but they are not the ride's.
-_WAITING = set(map(plain, "wait waiting attesa wachttijd bekleme ожидания 等待 待機 대기".split()))  # noqa: SIM905
+_WAITING = _words("wait waiting attesa wachttijd bekleme ожидания 等待 待機 대기")
 #: These may stand in the name of a ride's duration, and say nothing more.
-_IDLE_WORDS = {"in", "em", "в", "actual", "journey", "trayecto", "trajet", "поездки"}
+_IDLE_WORDS = _words("in em в hh mm ss hhmmss actual journey trayecto trajet 行程 운행")
 #: A name such as trip_time may be a duration's, if its cells are plain numbers.
-_RIDE_WORDS = set(map(plain, "trip ride journey viaje viagem corrida fahrt rit yolculuk".split()))  # noqa: SIM905
+_RIDE_WORDS = _words("trip ride journey viaje viagem corrida fahrt rit yolculuk")
 #: Alone, these name a part of a clock time.
 _CLOCK_PARTS = {"sec", "min"}
 #: Most rides cover the straight line at a speed between these. They are less than 60 times apart,
@@ -50,9 +55,12 @@ class DurationColumn(NamedTuple):
     column: int
     unit_s: float | None
 
-    def read(self, column: pa.Array) -> tuple[Floats, Floats]:
-        """The seconds of each cell whose unit is known, and the number in each other cell."""
-        seconds, bare = _read_durations(column)
+    def read(self, column: pa.Array, decimal_comma: bool = False) -> tuple[Floats, Floats]:
+        """The seconds of each cell whose unit is known, and the number in each other cell.
+
+        With `decimal_comma`, 1.260 is over a thousand. Without it, 1,260 is.
+        """
+        seconds, bare = _read_durations(column, decimal_comma)
         if self.unit_s is None:
             return seconds, bare
         return np.where(np.isnan(seconds), bare * self.unit_s, seconds), blanks(len(column))
@@ -62,7 +70,7 @@ class DurationColumn(NamedTuple):
         return self.column in sample and not np.isnan(self.read(sample[self.column])[0]).all()
 
 
-def _read_durations(column: pa.Array) -> tuple[Floats, Floats]:
+def _read_durations(column: pa.Array, decimal_comma: bool) -> tuple[Floats, Floats]:
     """As `DurationColumn.read`, with no unit from the name. 12:30 is the bare number 12.5."""
     if pa.types.is_duration(column.type):
         return _in_seconds(column.to_pandas()), blanks(len(column))
@@ -70,8 +78,9 @@ def _read_durations(column: pa.Array) -> tuple[Floats, Floats]:
         return blanks(len(column)), cells.coordinates(column)
     values, codes = cells.labels(column)
     text = pa.array(values, pa.string())
-    # Some portals write 1,260 seconds. No duration is given to just three decimals with a comma.
-    text = pc.replace_substring_regex(text, r"^([1-9]\d{0,2}),(\d{3}(?:\.\d+)?)$", r"\1\2")
+    thousands, decimal = ".," if decimal_comma else ",."
+    grouped = rf"^([1-9]\d{{0,2}})[{thousands} ](\d{{3}}(?:[{decimal}]\d+)?)$"
+    text = pc.replace_substring_regex(text, grouped, r"\1\2")
     text = pc.replace_substring(text, ",", ".")
     pair = pc.extract_regex(text, r"^(?P<whole>\d+):(?P<sixtieths>[0-5]\d(?:\.\d+)?)$").flatten()
     whole, sixtieths = map(cells.coordinates, pair)

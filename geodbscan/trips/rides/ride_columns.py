@@ -70,16 +70,18 @@ class RideColumns(NamedTuple):
         start = end = no_times(rows)
         duration_s = bare_duration = by_point = by_comma = blanks(rows)
         evidence: Evidence = Counter()
+        lat = batch.columns[pickup.columns.lat]
+        decimal_comma = not pickup.is_one_column and cells.has_decimal_comma(lat)
         if self.times:
             start, end = self.times.read(batch, pickup_times)
         if self.duration:
-            duration_s, bare_duration = self.duration.read(batch.columns[self.duration.column])
+            durations = batch.columns[self.duration.column]
+            duration_s, bare_duration = self.duration.read(durations, decimal_comma)
         if self.pace and self.dropoff:
             duration_s = _paced_s(self.pace, self.dropoff, batch)
         if self.fare is not None:
             by_point, by_comma, evidence = read_amounts(batch.columns[self.fare])
-            lat = batch.columns[pickup.columns.lat]
-            evidence["comma_positions"] = int(cells.has_decimal_comma(lat))
+            evidence["comma_positions"] = int(decimal_comma)
         return RawRides(
             dropoff, start, end, duration_s, bare_duration, by_point, by_comma, evidence
         )

@@ -1,5 +1,6 @@
 """Find the drop-off's time, and measure the time since the pickup."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -13,6 +14,9 @@ from geodbscan.inputs.table import Batch
 from geodbscan.trips.times.durations import DAY_S
 from geodbscan.trips.times.raw_times import RawTimes
 from geodbscan.trips.times.time_columns import TimeColumns
+
+#: For rides that have no date at either end: a day on which no zone changed its clocks.
+_ANY_DAY = np.datetime64("2001-01-15")
 
 
 class RideTimes(NamedTuple):
@@ -95,23 +99,31 @@ def seconds_between(start: Moments, end: Moments, zone: str | None) -> Floats:
     Returns
     -------
     Floats
-        The shortest time above 0 that any readings of the two ends give, or else one that is not
-        above 0. NaN where an end has no time. An end with no date is within a day of the other.
+        The shortest time that any readings of the two ends give, and negative only if all of them
+        are. NaN where an end has no time. An end with no date is within a day of the other.
     """
     lengths = []
-    for first, last in product(start.readings, end.readings):
-        if not (np.isnan(start.dateless_s).all() and np.isnan(end.dateless_s).all()):
-            by_clock_s = (end.since_midnight_s() - start.since_midnight_s()) % DAY_S
-            by_clock = np.round(by_clock_s * 1000).astype("timedelta64[ms]")
-            # With no date at either end, any day on which no clocks change will do.
-            known = np.where(np.isnat(last), np.datetime64("2001-01-15"), last)
-            first = np.where(np.isnan(start.dateless_s), first, known - by_clock)
-            last = np.where(np.isnan(end.dateless_s), last, first + by_clock)
+    for first, last in _dated_pairs(start, end):
         pairs = product(_instants(first, zone), _instants(last, zone))
         lengths += [(stop - begin) / np.timedelta64(1, "s") for begin, stop in pairs]
     every = np.array(lengths)
-    shortest = np.fmin.reduce(np.where(every > 0, every, np.nan))
+    shortest = np.fmin.reduce(np.where(every >= 0, every, np.nan))
     return np.asarray(np.where(np.isnan(shortest), np.fmax.reduce(every), shortest))
+
+
+def _dated_pairs(start: Moments, end: Moments) -> Iterator[tuple[Times, Times]]:
+    """Each pair of readings, in which an end with only a clock time has its date from the other."""
+    pairs = product(start.readings, end.readings)
+    if np.isnan(start.dateless_s).all() and np.isnan(end.dateless_s).all():
+        yield from pairs
+        return
+    by_clock_s = (end.since_midnight_s() - start.since_midnight_s()) % DAY_S
+    by_clock = np.round(by_clock_s * 1000).astype("timedelta64[ms]")
+    # An earlier clock time is the next day's, or the same day's if the clocks went back.
+    for (first, last), ahead in product(pairs, (by_clock, by_clock - np.timedelta64(1, "D"))):
+        known = np.where(np.isnat(last), _ANY_DAY, last)
+        begin = np.where(np.isnan(start.dateless_s), first, known - ahead)
+        yield begin, np.where(np.isnan(end.dateless_s), last, begin + ahead)
 
 
 def _epoch_s(times: Times) -> Floats:
