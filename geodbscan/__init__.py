@@ -7,6 +7,7 @@ from geodbscan.errors import InputError
 
 if TYPE_CHECKING:
     from geodbscan.api.diff import Diff, diff
+    from geodbscan.api.fleet import Fleet
     from geodbscan.api.hotspots import Hotspots, find_hotspots
     from geodbscan.api.plan_object import Plan
     from geodbscan.api.plans import open_plan, plan
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Comparison",
     "Diff",
+    "Fleet",
     "GeoDBSCAN",
     "Hotspots",
     "InputError",
@@ -36,6 +38,7 @@ __all__ = [
 
 _HOMES = {
     "api.diff": ("Diff", "diff"),
+    "api.fleet": ("Fleet",),
     "api.hotspots": ("Hotspots", "find_hotspots"),
     "api.plan_object": ("Plan",),
     "api.plans": ("open_plan", "plan"),

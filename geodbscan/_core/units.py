@@ -12,10 +12,12 @@ from geodbscan.errors import InputError
 
 #: Each unit as it is typed, in metres. A bare number is metres.
 _METRES = {"": 1.0, "m": 1.0, "km": 1000.0, "ft": 0.3048, "mi": 1609.344}
+#: Each unit of speed, in kilometres an hour.
+_KMH = {"": 1.0, "km/h": 1.0, "kmh": 1.0, "kph": 1.0, "mph": 1.609344}
 #: A bare number has no entry, since it could be seconds or minutes.
 _SECONDS = {"s": 1.0, "sec": 1.0, "min": 60.0, "h": 3600.0}
 _NUMBER = r"([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,2})?"
-_AMOUNT = re.compile(rf"\s*(?P<number>{_NUMBER})\s*(?P<unit>[a-z%]*)\s*")
+_AMOUNT = re.compile(rf"\s*(?P<number>{_NUMBER})\s*(?P<unit>[a-z%/]*)\s*")
 
 
 def _amount(value: float | str, units: dict[str, float]) -> float:
@@ -47,6 +49,16 @@ def seconds(value: float | str, option: str) -> float:
             f"{option} needs a time of up to 24h with its unit, such as 5min or 90s, not {value!r}."
         )
     return duration_s
+
+
+def kmh(value: float | str, option: str) -> float:
+    """A speed that a taxi could keep, from a number of km/h or from text such as "8mph"."""
+    speed_kmh = _amount(value, _KMH)
+    if not 1 <= speed_kmh <= 200:
+        raise InputError(
+            f"{option} needs a speed from 1 to 200 km/h, such as 12 or 8mph, not {value!r}."
+        )
+    return speed_kmh
 
 
 def share(value: float | str, option: str) -> float:

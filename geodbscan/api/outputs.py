@@ -13,11 +13,13 @@ from geodbscan.options.settings import Settings
 from geodbscan.plans import saving
 from geodbscan.plans.checksums import CHECKSUMS
 from geodbscan.plans.differences import Differences
-from geodbscan.plans.exports import write_csv
+from geodbscan.plans.exports import write_csv, write_parquet
+from geodbscan.plans.fleet_results import FleetData
 from geodbscan.plans.folder import Destination
 from geodbscan.plans.results import ComparisonData, HotspotData, PlanData, TuningData
 from geodbscan.plans.summary import Record
 from geodbscan.report import pages
+from geodbscan.report.fleet.page import fleet_page
 from geodbscan.report.maps.basemap import Basemap, choose_basemap
 from geodbscan.report.workbook import sheets
 
@@ -29,6 +31,11 @@ _FILES: dict[str, tuple[str, Collection[str], Collection[str]]] = {
         (*saving.SOMETIMES, "sites.html", DOWNLOAD_FILE, *settings_file.TABLE_FILES),
     ),
     "diff": ("diff.json", ("diff.html", "diff.csv"), ("diff-districts.csv",)),
+    "fleet": (
+        "fleet.json",
+        ("fleet.html", "cars.csv", "fleet-stations.csv", "fleet-hours.csv"),
+        ("replay.parquet",),
+    ),
     "hotspots": (
         "hotspots.json",
         (
@@ -112,6 +119,19 @@ def diff_writers(found: Differences, basemap: Basemap) -> saving.Writers:
         "diff.html": page_writer(partial(pages.diff_page, found, basemap)),
         **{name: partial(write_csv, table) for name, table in tables.items()},
     }
+
+
+def fleet_writers(found: FleetData, basemap: Basemap) -> saving.Writers:
+    """The files of a fleet."""
+    writers: saving.Writers = {
+        "fleet.html": page_writer(partial(fleet_page, found, basemap)),
+        "cars.csv": partial(write_csv, found.cars),
+        "fleet-stations.csv": partial(write_csv, found.stations),
+        "fleet-hours.csv": partial(write_csv, found.station_hours),
+    }
+    if found.replay:
+        writers["replay.parquet"] = partial(write_parquet, found.replay.rows)
+    return writers
 
 
 def hotspot_writers(found: HotspotData, basemap: Basemap) -> saving.Writers:

@@ -17,7 +17,7 @@ from geodbscan.api.public import open_city, public, refuse_on_cluster, start_eng
 from geodbscan.errors import InputError
 from geodbscan.inputs.sources import File, Source
 from geodbscan.options.combinations import refuse_contradictions
-from geodbscan.options.declared import OPTIONS, EditOptions, ScoreOptions
+from geodbscan.options.declared import OPTIONS, EditOptions, FleetOptions, ScoreOptions
 from geodbscan.options.settings import FILES, NO_SETTINGS, READ, Settings
 from geodbscan.options.settings_file import OWN_STATIONS, with_own_trips
 from geodbscan.plans import exports
@@ -46,6 +46,7 @@ from geodbscan.trips.already_cleaned import kept_with_trips
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from geodbscan.api.fleet import Fleet
     from geodbscan.report.maps.live.webmap import LiveMap
 
 _TILES = OPTIONS["tiles"].default
@@ -199,6 +200,45 @@ class Plan:
         request = read_request(resolved, files, start)
         city = City(trip_source(resolved.settings), engine, files)
         return _announced(make_plan(city, request, clusters=False))
+
+    @public
+    def fleet(
+        self,
+        trips: Source | None = None,
+        *,
+        progress: Progress | None = None,
+        **options: Unpack[FleetOptions],
+    ) -> "Fleet":
+        """Find how many cars to keep at each station, and replay trips with them.
+
+        It learns from the plan's trips, which are read again with their drop-offs.
+
+        Parameters
+        ----------
+        trips
+            The trips to replay: anything that `geodbscan.plan` takes. Without them it learns from
+            the plan's earlier days, and replays the later ones.
+        {options}
+        progress
+            A function to call with each step's name and the share of it that is done.
+
+        Returns
+        -------
+        Fleet
+
+        Examples
+        --------
+        >>> plan = geodbscan.plan("data/synthetic-pickups.csv.gz", stations=4)
+        >>> few, many = plan.fleet(cars=10), plan.fleet(cars=40)
+        >>> few.summary["within_5_min"] < many.summary["within_5_min"]
+        True
+        """
+        from geodbscan.api.fleet import made_fleet
+
+        settings, workers = Settings.check({FILES: trips, **options}), self._held.city.workers
+        if progress or settings.has("n_jobs"):
+            workers = start_engine(None, settings["n_jobs"], progress).workers
+        return made_fleet(self._current(), settings, self._inputs, workers)
 
     @public
     def nearest(self, points: Any) -> pd.DataFrame:

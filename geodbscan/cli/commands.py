@@ -15,11 +15,13 @@ from geodbscan.cli.terminal import faults_as_messages, running, say
 from geodbscan.options.declared import (
     ClusterOption,
     FindHotspotsOptions,
+    FleetOptions,
     HotspotOptions,
     JobsOption,
     MapOptions,
     OutOption,
     PlanOptions,
+    options_of,
 )
 from geodbscan.options.settings import FILES, Settings
 
@@ -156,6 +158,51 @@ def diff(
     summary: Any = result.summary
     say([diff_text.answer(summary), *diff_text.context(summary), *diff_text.basis(summary)])
     say([f"Open {os.path.join(out, 'diff.html')}"])
+
+
+@command(
+    app,
+    OutOption,
+    FleetOptions,
+    MapOptions,
+    examples="""
+    Learn from the plan's earlier days, and replay its later ones with 700 cars:
+      geodbscan fleet reports/a --cars 700 --out reports/fleet
+    Find the smallest fleet for other trips:
+      geodbscan fleet reports/a february.csv --out reports/fleet
+    """,
+)
+def fleet(
+    plan: Annotated[str, typer.Argument(metavar="PLAN", help="The folder of a plan.")],
+    trips: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="TRIPS",
+            help="Rides to replay. Default: the plan's later days.",
+            show_default=False,
+        ),
+    ] = None,
+    **options: Any,
+) -> None:
+    """Find how many cars to keep at each station, and what that does to waits."""
+    with running() as progress:
+        from geodbscan.api.outputs import check_folder
+        from geodbscan.report.maps import basemap
+        from geodbscan.report.text import fleet_text
+
+        typed = given(options)
+        settings = Settings.check(typed)
+        tiles, attribution, out = settings["tiles"], settings["attribution"], settings["out"]
+        basemap.choose_basemap(tiles, attribution)
+        check_folder("fleet", out, (), settings)
+        opened = geodbscan.open_plan(plan, n_jobs=settings["n_jobs"], progress=progress)
+        asked = {name: typed[name] for name in options_of(FleetOptions) if name in typed}
+        result = opened.fleet(trips or None, progress=progress, **asked)
+        result.save(out, tiles=tiles, attribution=attribution)
+    summary: Any = result.summary
+    say([fleet_text.answer(summary), *fleet_text.figures_line(summary)])
+    say([*fleet_text.context(summary), fleet_text.speed(summary)])
+    _finish(summary, out, "fleet.html")
 
 
 @command(

@@ -8,7 +8,7 @@ finding, which a page shows to every reader, and advice for whoever runs the pro
 from collections.abc import Iterable
 
 from geodbscan.errors import Notice
-from geodbscan.notices import about_plans, about_reading
+from geodbscan.notices import about_fleets, about_plans, about_reading
 
 
 class WordedNotice(Notice):
@@ -36,6 +36,6 @@ def is_about_reading(notice: Notice) -> bool:
 
 def _worded(notice: Notice) -> WordedNotice:
     kind, values = notice["kind"], notice["values"]
-    module = about_reading if is_about_reading(notice) else about_plans
+    module = next(one for one in (about_reading, about_plans, about_fleets) if hasattr(one, kind))
     finding, advice = getattr(module, kind)(**values)
     return {"kind": kind, "values": values, "finding": finding, "advice": advice}

@@ -41,8 +41,10 @@ START, CHANGING, SITING, NEEDS, KERBS, BAYS, HOTSPOTS, READING, AREAS, FILTERS, 
     "The map",
     "Computing",
 )
+FLEET = "The fleet"
 GROUPS = (
     START,
+    FLEET,
     CHANGING,
     SITING,
     NEEDS,
@@ -64,6 +66,8 @@ COMMON = (
     "districts",
     "stations",
     "base",
+    "cars",
+    "speed_kmh",
     "eps_m",
     "min_samples",
     "lat",
@@ -373,7 +377,22 @@ class ConfigOption(TypedDict, total=False):
         "Take inputs and options from a settings.toml. Those given beside it win.")]
 
 
+class CarOptions(TypedDict, total=False):
+    """The cars of a fleet."""
+
+    cars: Annotated[int | None, Option("--cars", kinds.CARS, FLEET, "Cars",
+        "The cars in the fleet. Default: the fewest that reach 90% of calls within 5 minutes.")]
+    speed_kmh: Annotated[Amount | None, Option("--speed", kinds.SPEED, FLEET,
+        "Speed of an empty car",
+        "How fast an empty car covers the straight line, in km/h or as 8mph. Default: that of the "
+        "rides, hour by hour.")]
+
+
 # What each public call takes.
+class FleetOptions(CarOptions, RideOptions, ReadOptions, total=False):
+    """What `Plan.fleet` takes."""
+
+
 class ScoreOptions(ReadOptions, DemandOptions, total=False):
     """What `Plan.score` takes."""
 
@@ -447,4 +466,4 @@ def options_of(*declarations: type) -> dict[str, Option]:
     return dict(sorted(found.items(), key=lambda item: GROUPS.index(item[1].group)))
 
 
-OPTIONS = options_of(OutOption, PlanOptions, RideOptions, MapOptions, ClusterOption)
+OPTIONS = options_of(OutOption, PlanOptions, FleetOptions, MapOptions, ClusterOption)

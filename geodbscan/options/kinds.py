@@ -16,6 +16,8 @@ from geodbscan.options.reach import within_reach
 
 #: No one walks farther, and wider catchments would hold most of a city's trips each.
 MAX_WALK_M = 50_000
+#: More than any city has. Each minute of a replay looks at every car.
+MOST_CARS = 200_000
 #: A smaller eps was surely meant as degrees or radians.
 LEAST_EPS_M = 0.01
 
@@ -121,6 +123,15 @@ def _named_values(value: Any) -> list[tuple[Any, Any]]:
     if isinstance(value, Mapping):
         return list(value.items())
     return [str(pair).partition("=")[::2] for pair in _several(value)]
+
+
+def _cars(value: Any, flag: str) -> int:
+    cars = units.whole(
+        re.sub(r"(?<=\d),(?=\d{3}\b)", "", value) if isinstance(value, str) else value, flag, 1
+    )
+    if cars > MOST_CARS:
+        raise InputError(f"{flag} can be at most {MOST_CARS:,}, not {cars:,}.")
+    return cars
 
 
 def _walk(value: Any, flag: str) -> float:
@@ -380,6 +391,8 @@ GAP = Kind(
     "DISTANCE", lambda v, flag: units.metres(v, flag, allow_zero=True), _with_unit("m"), unit="m"
 )
 DURATION = Kind("TIME", units.seconds, _with_unit("s"))
+SPEED = Kind("SPEED", units.kmh, unit="km/h")
+CARS = Kind("N", _cars)
 SHARE = Kind("SHARE", units.share)
 SHARES = Kind("[FILE=]SHARE", _shares, _share_words, True)
 COUNTS = Kind("N", _counts, lambda v: [",".join(map(str, _several(v)))])

@@ -5,7 +5,7 @@
 | A plan's files | A line in checksums.txt |
 | summary.json | A comment there, for all but its list of files |
 | plan.gpkg | A line there too, which still holds after a GIS has only opened the file |
-| trips.parquet | A key in its own footer, since no other file may depend on the order of rows |
+| A Parquet file | A key in its own footer, since no other file may depend on the order of rows |
 | Other commands' tables and record | `checksums` in the record |
 | Their page | Its own last line, since the record must not depend on the map's tiles |
 """
@@ -142,11 +142,11 @@ def is_as_written(path: Path, digests: set[str]) -> bool:
     Raises
     ------
     OSError, ValueError
-        If the file cannot be read, or if trips.parquet is no longer Parquet.
+        If the file cannot be read, or if a Parquet file is no longer one.
     """
     if path.name == CHECKSUMS:
         return all(_checksum_lines(path.parent))
-    if path.name == TRIPS:
+    if path.suffix == ".parquet" and not digests:
         return all(TRIPS_MARK.encode() in (part.metadata or {}) for part in _footers(path))
     if path.suffix == ".json":
         return record_digest(read_record(path)) in digests

@@ -1,4 +1,4 @@
-"""Write tables as CSV and GeoJSON, and read them back."""
+"""Write tables as CSV, Parquet and GeoJSON, and read them back."""
 
 import io
 import json
@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import shapely
+
+from geodbscan.plans.checksums import TRIPS_MARK
 
 #: How a cell starts if a spreadsheet would run it as a formula.
 _FORMULA = r"\s*[-=+@]|[\t\r]"
@@ -26,6 +28,17 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         text = table[name].astype("str")
         table[name] = text.mask(text.str.match(_FORMULA), "'" + text)
     table.to_csv(path, index=False, lineterminator="\n", encoding="utf-8-sig")
+
+
+def write_parquet(table: pd.DataFrame, path: Path) -> None:
+    """Write a table, without its index, and with the mark that says it has not been edited."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    rows = pa.Table.from_pandas(table, preserve_index=False)
+    with pq.ParquetWriter(path, rows.schema) as file:
+        file.write_table(rows)
+        file.add_key_value_metadata({TRIPS_MARK: "yes"})
 
 
 def read_csv(path: Path, types: Mapping[str, str], needed: Iterable[str]) -> pd.DataFrame:

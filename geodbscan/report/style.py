@@ -51,6 +51,7 @@ class MarkStyle(NamedTuple):
 MARKS = {
     "new": MarkStyle("New station", DARK_BLUE, "#fff"),
     "existing": MarkStyle("Existing stand", "#48525d", "#fff", is_round=False),
+    "station": MarkStyle("Station", DARK_BLUE, "#fff"),
     "closed": MarkStyle("Stand that closes", PLUM, "#fff", is_round=False, sign="\u00d7"),
     "left": MarkStyle("Stand moves from here", "#fff", PLUM, is_round=False, sign="\u2192"),
     "unserved": MarkStyle("Largest gaps", "#fff", DARK_ORANGE),

@@ -11,9 +11,16 @@ import jinja2
 
 from geodbscan._core import units
 from geodbscan.report import privacy, style
-from geodbscan.report.charts import plan_charts
+from geodbscan.report.charts import plan_charts, svg_chart
 from geodbscan.report.maps import basemap
-from geodbscan.report.text import diff_text, for_readers, hotspot_text, plan_text, review_text
+from geodbscan.report.text import (
+    diff_text,
+    fleet_text,
+    for_readers,
+    hotspot_text,
+    plan_text,
+    review_text,
+)
 
 #: More rows than this, in a table that is not of stations, nobody reads on a page.
 MOST_ROWS = 400
@@ -65,8 +72,8 @@ def environment() -> jinja2.Environment:
     )
     templates.globals.update(
         text=plan_text, diff_text=diff_text, hotspot_text=hotspot_text, reader=for_readers,
-        review_text=review_text,
+        review_text=review_text, fleet_text=fleet_text,
         privacy=privacy, script=script, most_rows=MOST_ROWS, marks=style.MARKS,
-        pinned=basemap.SCRIPTS, chart_size=(plan_charts.WIDTH, plan_charts.HEIGHT),
+        pinned=basemap.SCRIPTS, chart_size=(svg_chart.WIDTH, svg_chart.HEIGHT),
     )  # fmt: skip
     return templates

@@ -10,7 +10,7 @@ import xyzservices
 
 import geodbscan
 from geodbscan.errors import InputError
-from geodbscan.report.charts import plan_charts
+from geodbscan.report.charts import svg_chart
 from geodbscan.report.maps.basemap import choose_basemap
 from tests.builders import FIXED, HOME, blobs, frame, layer
 
@@ -124,7 +124,7 @@ def test_warnings_reach_the_reader_without_flags_or_columns(tmp_path):
 
 @pytest.mark.parametrize("end", [1, 3, 8, 9.5, 145, 1200, 2.6e6])
 def test_an_axis_counts_in_even_whole_steps(end):
-    ticks = [int(text.replace(",", "")) for _, text in plan_charts.round_axis("", end).ticks]
+    ticks = [int(text.replace(",", "")) for _, text in svg_chart.round_axis("", end).ticks]
     assert 2 <= len(ticks) <= 7
     assert ticks == list(range(0, int(end) + 1, ticks[1]))
 

@@ -14,8 +14,8 @@ import geodbscan
 from geodbscan import InputError
 from geodbscan._core.sphere import NO_POINTS, Points
 from geodbscan.evaluation.required_places import read_required_places
-from geodbscan.walking.straight import StraightLine
 from geodbscan.stations.table import REVIEW
+from geodbscan.walking.straight import StraightLine
 from tests.builders import FIXED, YELLOW, blobs, frame, layer, metres, real_data, run, town
 from tests.siting.test_constraints import HALVES, Case, assert_best
 

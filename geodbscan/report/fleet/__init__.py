@@ -1,0 +1,1 @@
+"""fleet.html, with its map, its charts and the rows of its tables."""

@@ -1,0 +1,1 @@
+"""The stages of `fleet`. Start reading at `make_fleet` in stages.py."""
