@@ -10,8 +10,9 @@ from geodbscan.fleet.replay import Figures
 TARGET_SHARE = 0.9
 #: If none does, it is the smallest that comes this near to the best that any does.
 NEAR_BEST_SHARE = 0.01
-#: Fleets are tried up to this many times the most rides that were under way at once.
-_MOST_GROWTH = 16
+#: Fleets are tried until they pass this many cars for each ride under way at the peak, and this
+#: many more for each station.
+_MOST_PER_RIDE, _MOST_PER_STATION = 8, 4
 #: The curve shows the fleets that are these multiples of the chosen one.
 _CURVE = (0.6, 0.8, 1.25, 1.5)
 
@@ -38,14 +39,14 @@ class FleetTrials:
     def _best_share(self) -> float:
         return max((one["within_5_min"] for one in self.tried.values()), default=0.0)
 
-    def smallest(self, busiest: int) -> int:
+    def smallest(self, busiest: int, stations: int) -> int:
         """The smallest fleet that meets the target, or else that is nearly as good as any.
 
         `busiest` is the most rides that were under way at once. The fleet that is returned is good
         enough, and one of a car fewer is not.
         """
-        cars = busiest
-        while self._best_share() < TARGET_SHARE and cars < _MOST_GROWTH * busiest:
+        cars, most = busiest, _MOST_PER_RIDE * busiest + _MOST_PER_STATION * stations
+        while self._best_share() < TARGET_SHARE and max(self.tried, default=0) < most:
             self._try([cars, 2 * cars])
             cars *= 4
         best = self._best_share()

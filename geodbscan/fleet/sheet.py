@@ -19,6 +19,8 @@ COVER_S, COVER_SHARE = 600.0, 0.9
 _FETCH_S = 180.0
 #: Even at a peak that the fleet cannot meet, this share of it is taken to be between rides.
 _LEAST_FREE_SHARE = 0.1
+#: Up to this share of the cars that no station wants go to the quiet stations, one to each.
+_QUIET_STATIONS_SHARE = 0.5
 
 
 def room_by_hour(stations: pd.DataFrame) -> Floats:
@@ -54,7 +56,13 @@ def cars_sheet(calls: ExpectedCalls, room: Floats, ride_s: float, cars: int | No
     busy = calls.in_all * (ride_s + _FETCH_S) / HOUR_S
     free = np.ceil(np.maximum(cars - busy, _LEAST_FREE_SHARE * cars))
     totals = np.minimum(wanted.sum(axis=1), free).astype(np.int64)
-    return np.array(list(map(share_out, totals, wanted, calls.by_station)))
+    sheet = np.array(list(map(share_out, totals, wanted, calls.by_station)))
+    # A small company's stations may be too quiet to want a car. One is still worth more there than
+    # wherever it last dropped off.
+    quiet_calls = np.where((sheet == 0) & (room > 0), calls.by_station, 0)
+    rank = np.argsort(np.argsort(-quiet_calls, kind="stable"))
+    to_spare = (free - totals) * _QUIET_STATIONS_SHARE
+    return np.asarray(sheet + ((quiet_calls > 0) & (rank + 1 <= to_spare[:, None])))
 
 
 def share_out(total: int, weights: Floats, ties: Floats) -> Ints:

@@ -11,10 +11,14 @@ def first_files_are_gone(file: str) -> Words:
     )
 
 
+def about_trips_to_replay(finding: str, advice: str) -> Words:
+    return f"About the trips to replay: {finding}", advice
+
+
 def no_cars_at_stations() -> Words:
     return (
         "No station is asked to hold a car, since the calls near each are too few.",
-        "If the file is a sample, use all the trips.",
+        "Give more cars with --cars. If the file is a sample, use all the trips.",
     )
 
 

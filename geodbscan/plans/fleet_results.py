@@ -67,6 +67,9 @@ class FleetSummary(TypedDict):
     ride_s: float | None
     #: The most cars that the sheet asks for in any one hour.
     most_held: int
+    #: The plan's trips that have no usable drop-off position, and no usable fare.
+    without_dropoff: int
+    without_fare: int
     walk_m: float
     distance: str
     rows_read: int

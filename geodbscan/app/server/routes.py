@@ -46,6 +46,7 @@ def application(desk: Desk) -> Starlette:
         Route("/api/uploads/{batch}", _upload, methods=["PUT"]),
         Route("/download/file", _download_file),
         Route("/download/all", _download_all),
+        Route("/download/fleet", _download_fleet),
         Route("/download/diff", _download_diff),
     ]
     app = Starlette(routes=routes, exception_handlers={InputError: _refused, OSError: _refused})
@@ -128,6 +129,14 @@ def _download_file(request: Request) -> Response:
 def _download_all(request: Request) -> Response:
     archive = downloads.archive(_desk(request).workspace, request.query_params.get("scenario", ""))
     return _attachment(archive, "taxi-station-plan.zip", "application/zip")
+
+
+def _download_fleet(request: Request) -> Response:
+    desk = _desk(request)
+    name, fleet_id = (request.query_params.get(key, "") for key in ("file", "fleet_id"))
+    with desk.in_use():
+        contents = downloads.fleet_file(desk, name, fleet_id)
+    return _attachment(contents, name, "text/html" if name.endswith(".html") else "text/csv")
 
 
 def _download_diff(request: Request) -> Response:

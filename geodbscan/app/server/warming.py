@@ -29,6 +29,7 @@ def _run_every_stage(jobs: Jobs) -> None:
             plan = study.plan(stations=3, holdout=False)
             jobs.wait_until_idle()
             plan.save(folder / "plan")
+            plan.fleet(cars=10)
             study.plan(stations=3, holdout=False, streets=folder / "synthetic-streets.geojson")
     except (OSError, geodbscan.InputError, RuntimeError):
         pass  # The disk is full, or the program is ending. Each stage compiles when it is needed.

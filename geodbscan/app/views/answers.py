@@ -22,7 +22,7 @@ class Asked(msgspec.Struct, frozen=True):
         Whether the map's scripts could not be loaded, so that the map must be a picture.
     """
 
-    step: Literal["data", "explore", "plan", "compare", "send"] = "data"
+    step: Literal["data", "explore", "plan", "fleet", "compare", "send"] = "data"
     a: str = ""
     b: str = ""
     scenario: str = ""

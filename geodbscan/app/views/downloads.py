@@ -3,7 +3,9 @@
 import io
 import zipfile
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from geodbscan.api import outputs
 from geodbscan.app.work import scenarios
 from geodbscan.app.work.desk import Desk
 from geodbscan.app.work.workspace import Workspace
@@ -28,6 +30,12 @@ _TITLES = {
     "kerbs.geojson": "Kerbs, for GIS",
     "credits.txt": "Credits for the street data",
 }
+#: The same for a fleet. Its replay has a row for each trip, and so is not among them.
+FLEET_TITLES = {
+    "fleet.html": "Download the report",
+    "cars.csv": "The dispatcher's sheet",
+    "fleet-stations.csv": "Pickups, drop-offs and fares",
+}
 
 
 def files_to_send(workspace: Workspace, scenario: str) -> dict[str, str]:
@@ -50,6 +58,19 @@ def archive(workspace: Workspace, scenario: str) -> bytes:
         for name in files_to_send(workspace, scenario):
             zipped.write(folder / name, name)
     return file.getvalue()
+
+
+def fleet_file(desk: Desk, name: str, fleet_id: str) -> bytes:
+    """One of the `FLEET_TITLES`, of the fleet that a page showed."""
+    draft = desk.history.current
+    if name not in FLEET_TITLES or not draft.trips:
+        raise InputError("The fleet has no such file to send.")
+    if fleet_id != draft.fleet_id:
+        raise InputError("The fleet was changed in another window. Look at it, and try again.")
+    basemap = choose_basemap(scenarios.tiles_of(draft))
+    with TemporaryDirectory() as scratch:
+        outputs.fleet_writers(desk.analysis.fleet(draft), basemap)[name](Path(scratch, name))
+        return Path(scratch, name).read_bytes()
 
 
 def diff_page(desk: Desk, a: str, b: str) -> bytes:

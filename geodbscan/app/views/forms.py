@@ -19,7 +19,17 @@ from geodbscan.options.declared import OPTIONS, Option
 from geodbscan.options.spelling import with_labels
 
 #: The options that name a column of the trips, and so are chosen from a preview of them.
-COLUMN_OPTIONS = ("lat", "lon", "time", "weight", "zone", "vehicle", "occupied", "vacant")
+COLUMN_OPTIONS: tuple[str, ...] = (
+    "lat",
+    "lon",
+    "time",
+    "weight",
+    "zone",
+    "vehicle",
+    "occupied",
+    "vacant",
+)
+COLUMN_OPTIONS += ("dropoff_lat", "dropoff_lon", "dropoff_time", "fare")
 #: The places at which the sliders stop. Each is about a tenth above the last.
 _DECADE = (*range(10, 16), *range(16, 30, 2), *range(30, 70, 5), 70, 80, 90)
 _STOPS = {

@@ -11,6 +11,7 @@ from geodbscan.app.views import forms, problems
 from geodbscan.app.views.answers import Answer, Asked
 from geodbscan.app.views.data_step import data_step
 from geodbscan.app.views.explore_step import explore_step
+from geodbscan.app.views.fleet_step import fleet_step
 from geodbscan.app.views.plan_step import plan_step
 from geodbscan.app.views.problems import Problem
 from geodbscan.app.views.scenario_steps import compare_step, send_step
@@ -27,6 +28,7 @@ _STEPS: dict[str, Callable[[Desk, Draft, Asked], Iterator[Answer]]] = {
     "data": data_step,
     "explore": explore_step,
     "plan": plan_step,
+    "fleet": fleet_step,
     "compare": compare_step,
     "send": send_step,
 }

@@ -12,14 +12,16 @@ import pandas as pd
 
 from geodbscan.api.public import open_city
 from geodbscan.app.work import jobs
-from geodbscan.app.work.draft import SEPARATOR, Draft
+from geodbscan.app.work.draft import FLEET_OPTIONS, SEPARATOR, Draft
 from geodbscan.app.work.workspace import Workspace
 from geodbscan.errors import InputError
 from geodbscan.inputs.preview import preview_of
 from geodbscan.options import settings_file
 from geodbscan.options.declared import OPTIONS
 from geodbscan.options.settings import FILES, READ, Settings
+from geodbscan.plans.fleet_results import FleetData
 from geodbscan.study.city import City
+from geodbscan.study.fleet.stages import make_fleet
 from geodbscan.study.planning import HeldPlan, make_plan
 from geodbscan.study.request import PlanRequest, read_request
 from geodbscan.study.resolving import resolve
@@ -85,6 +87,16 @@ class Analysis:
         """A draft's whole plan."""
         asked = draft.in_force()
         return self.recall("plan", asked, lambda: self.ask(make_plan, asked))
+
+    def fleet(self, draft: Draft) -> FleetData:
+        """The fleet of a draft's plan."""
+        settings = Settings.check(draft.only(FLEET_OPTIONS).options)
+
+        def make() -> FleetData:
+            plan = self.plan(draft)
+            return make_fleet(plan, settings, None, plan.city.workers)
+
+        return self.recall("fleet", draft.with_fleet(), make)
 
     def stations(self, draft: Draft) -> pd.DataFrame:
         """The stations that a draft shows, as a table to change and make its base.

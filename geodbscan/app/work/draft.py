@@ -8,15 +8,24 @@ import msgspec
 
 from geodbscan.options import kinds
 from geodbscan.options.combinations import FOR_HOTSPOTS_ONLY, FOR_SEARCH_ONLY, SEARCH_OPTIONS
-from geodbscan.options.declared import OPTIONS, EditOptions, PlanOptions, options_of
+from geodbscan.options.declared import (
+    OPTIONS,
+    CarOptions,
+    EditOptions,
+    PlanOptions,
+    RideOptions,
+    options_of,
+)
 from geodbscan.options.settings import UNRECORDED
 
 #: The options that the app makes itself, or has no use for.
 _NOT_OFFERED = {*UNRECORDED, *options_of(EditOptions), "base", "keep", "holdout"}
 _OFFERED = [name for name in options_of(PlanOptions) if name not in _NOT_OFFERED]
-#: The options whose files are dropped on the page, and those whose values are typed or chosen.
+#: The options whose files are dropped on the page, those that only a fleet takes, and all those
+#: whose values are typed or chosen.
 FILE_OPTIONS = [name for name in _OFFERED if OPTIONS[name].kind in (kinds.FILE, kinds.STREETS)]
-TYPED_OPTIONS = [name for name in _OFFERED if name not in FILE_OPTIONS]
+FLEET_OPTIONS = list(options_of(CarOptions, RideOptions))
+TYPED_OPTIONS = [name for name in _OFFERED if name not in FILE_OPTIONS] + FLEET_OPTIONS
 #: A change to one of these asks for the stations to be sited again.
 SITING_OPTIONS = {*SEARCH_OPTIONS, *FOR_SEARCH_ONLY, *FOR_HOTSPOTS_ONLY, "spacing_m", "exclude"}
 SITING_OPTIONS |= {"must_serve"}
@@ -98,6 +107,11 @@ class Draft(msgspec.Struct, frozen=True):
         }
         return self.only(set(options_of(PlanOptions)) - unused[self.method])
 
+    def with_fleet(self) -> "Draft":
+        """The options that are `in_force`, and those of the fleet."""
+        plan = self.in_force()
+        return plan.but(options=plan.options | self.only(FLEET_OPTIONS).options)
+
     @property
     def key(self) -> bytes:
         """Equal for equal drafts."""
@@ -107,3 +121,8 @@ class Draft(msgspec.Struct, frozen=True):
     def plan_id(self) -> str:
         """Equal for drafts that ask for the same plan, so that a page can say which it showed."""
         return hashlib.sha256(self.in_force().key).hexdigest()
+
+    @property
+    def fleet_id(self) -> str:
+        """The same for a plan and its fleet."""
+        return hashlib.sha256(self.with_fleet().key).hexdigest()

@@ -74,7 +74,7 @@ class History:
             draft = make(before)
             if draft.but(changed=before.changed) == before:
                 return
-            is_kept = draft.scenario != before.scenario
+            is_kept = draft.scenario != before.scenario or draft.plan_id == before.plan_id
             draft = draft.but(action=action, scenario=draft.scenario if is_kept else None)
             goes_on = bool(gesture) and gesture == self._gesture
             drafts = [*state.drafts[: state.place + (not goes_on)][-MOST_UNDO_STEPS:], draft]

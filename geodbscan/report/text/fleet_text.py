@@ -89,8 +89,8 @@ def _search(summary: FleetSummary) -> str:
     return (
         f"No fleet of up to {counted(found['most_cars'], 'car')} reaches "
         f"{percent(found['target'])}, and the best reaches {percent(found['best_share'])}. This is "
-        "the smallest that comes within a point of that. More stations would help, and more cars "
-        "would not."
+        "the smallest that comes within a point of that. More stations are likely to help more "
+        "than more cars."
     )
 
 
@@ -104,7 +104,7 @@ def _replayed(summary: FleetSummary) -> str:
     calls = counted(replayed["calls"], "call") + _when(summary, replayed["period"])
     learnt = _when(summary, summary["learnt_period"])
     learnt_from, tried_on = {
-        GIVEN: (f"the plan's trips{learnt}", f"{calls} that were given for the test"),
+        GIVEN: (f"the plan's trips{learnt}", calls),
         LATER_DAYS: (f"the trips{learnt or ' of the earlier days'}", calls),
         SAME_TRIPS: (calls, "the same"),
     }[replayed["which"]]

@@ -18,7 +18,7 @@ from geodbscan.fleet.expected_calls import (
     expect_calls,
 )
 from geodbscan.fleet.pace import ASSUMED_KMH, KMH_PER_M_S, Pace, learnt_speeds_m_s, mean_ride_s
-from geodbscan.fleet.replay import RULES, Replay, Replayer
+from geodbscan.fleet.replay import BY_SHEET, RULES, Replay, Replayer
 from geodbscan.fleet.sheet import cars_sheet, room_by_hour, sheet_table
 from geodbscan.fleet.station_flows import FLOW_TYPES, flows_by_hour, station_totals
 from geodbscan.options.declared import OPTIONS
@@ -158,11 +158,11 @@ def _replay(replayer: Replayer, learnt: _Learnt, cars: int | None, workers: Work
     trials = None
     if cars is None:
         trials = fleet_size.FleetTrials(
-            lambda size: run((size, RULES[0])).figures, workers.doing("Finding the smallest fleet")
+            lambda size: run((size, BY_SHEET)).figures, workers.doing("Finding the smallest fleet")
         )
-        cars = trials.smallest(replayer.busiest)
+        cars = trials.smallest(replayer.busiest, stations=learnt.room.shape[1])
     fleets = [(cars, rule) for rule in RULES]
-    fleets += [(size, RULES[0]) for size in fleet_size.curve_sizes(cars)]
+    fleets += [(size, BY_SHEET) for size in fleet_size.curve_sizes(cars)]
     done = workers.doing("Replaying").map(run, fleets)
     curve = [one.figures for one in (done[0], *done[len(RULES) :])]
     return Replays(

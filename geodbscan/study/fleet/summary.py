@@ -33,6 +33,8 @@ from geodbscan.trips.times.durations import SECOND_US
 
 #: Times that are all whole multiples of this have been rounded, if there are this many of them.
 _ROUNDED_S, _LEAST_ROUNDED_ROWS = 300, 30
+#: Past this share of bad drop-offs or fares, the file or its reading may be at fault.
+_MOST_BAD_SHARE = 0.02
 #: With this many trips to a row, most calls come at the same moment and place as another.
 _BUNCHED_TRIPS_PER_ROW = 1.5
 
@@ -67,8 +69,13 @@ def summarise(
 ) -> FleetSummary:
     """The figures of fleet.json, from the plan's trips, any others, and what was made of them."""
     of_plan, ours = plan.data.summary, replays.by_rule[BY_SHEET].figures if replays else None
-    notices = [*_notices(plan, split, sheet), *own.notices]
-    notices += [one for one in (given.notices if given else []) if one not in notices]
+    of_given = in_words(filter(_matters, given.notices)) if given else []
+    notices = [*_notices(plan, split, sheet), *filter(_matters, own.notices)]
+    notices += [
+        notice("about_trips_to_replay", finding=one["finding"], advice=one["advice"])
+        for one in of_given
+        if one["kind"] != "bad_fares"  # Only the plan's own fares are used.
+    ]
     warnings = in_words(notices)
     return {
         "format": FORMAT,
@@ -89,6 +96,8 @@ def summarise(
         "speed_from": pace.speeds_from,
         "ride_s": pace.measured_ride_s,
         "most_held": int(sheet.sum(axis=1).max()),
+        "without_dropoff": int(own.rides.trips[~own.rides.has_dropoff].sum()),
+        "without_fare": int(own.rides.trips[np.isnan(own.rides.fare)].sum()),
         "walk_m": of_plan["walk_m"],
         "distance": of_plan["distance"],
         "rows_read": of_plan["rows_read"],
@@ -106,6 +115,14 @@ def summarise(
         "warnings": list(map(full_text, warnings)),
         "warning_details": warnings,
     }
+
+
+def _matters(warning: Notice) -> bool:
+    """A few bad drop-offs are in every file. They are counted, and need no warning."""
+    if warning["kind"] not in ("bad_dropoff_positions", "bad_durations", "bad_fares"):
+        return True
+    values = warning["values"]
+    return bool(sum(values["rows"].values()) > _MOST_BAD_SHARE * values["kept"])
 
 
 def _period(rides: Rides) -> Period:
