@@ -388,6 +388,7 @@ LENGTHS = pd.to_timedelta(SECONDS, unit="s")
     ("name", "cells", "needs_speeds"),
     [
         ("Trip Seconds", SECONDS.map("{:,}".format), False),
+        ("Trip Seconds", SECONDS.map("{:,}".format).str.replace(",", "\u202f"), False),
         ("trip_time_in_secs", SECONDS, False),
         ("duración (minutos)", SECONDS / 60, False),
         ("Длительность поездки, мин", SECONDS / 60, False),

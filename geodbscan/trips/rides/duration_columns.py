@@ -79,7 +79,8 @@ def _read_durations(column: pa.Array, decimal_comma: bool) -> tuple[Floats, Floa
     values, codes = cells.labels(column)
     text = pa.array(values, pa.string())
     thousands, decimal = ".," if decimal_comma else ",."
-    grouped = rf"^([1-9]\d{{0,2}})[{thousands} ](\d{{3}}(?:[{decimal}]\d+)?)$"
+    marks = rf"{thousands} '\x{{2019}}\x{{A0}}\x{{202F}}"
+    grouped = rf"^([1-9]\d{{0,2}})[{marks}](\d{{3}}(?:[{decimal}]\d+)?)$"
     text = pc.replace_substring_regex(text, grouped, r"\1\2")
     text = pc.replace_substring(text, ",", ".")
     pair = pc.extract_regex(text, r"^(?P<whole>\d+):(?P<sixtieths>[0-5]\d(?:\.\d+)?)$").flatten()
