@@ -101,7 +101,7 @@ def find_pickups(pings: Columns, with_dropoffs: bool = False) -> Pickups:
     ends = np.append(np.flatnonzero(run_starts(vehicle[chosen]))[1:], len(chosen))
     track = moment[chosen], lat[chosen], lon[chosen]
     ride_pings, stood_s, is_trusted, leaps = _scan(ends, occupied[chosen], *track)
-    pickups = np.flatnonzero(ride_pings)
+    pickups = np.flatnonzero(ride_pings > 0)
     dropoffs: Floats = np.empty((len(pickups), 0))
     if with_dropoffs:
         track_ends = ends[np.searchsorted(ends, pickups, "right")]
