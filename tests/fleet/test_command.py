@@ -127,7 +127,9 @@ def test_too_many_calls_are_refused_at_once():
 def test_the_page_shows_no_hours_of_a_station_at_one_persons_door(tmp_path):
     days = np.arange(40)
     routine = rides([(0, 5000)] * 40, [(3000, 0)] * 40, days * 86400 + 5.5 * 3600, [700] * 40)
-    stations = pd.concat([STATIONS, frame([(0, 5000)], station=3, name=["Cottage"])], ignore_index=True)
+    stations = pd.concat(
+        [STATIONS, frame([(0, 5000)], station=3, name=["Cottage"])], ignore_index=True
+    )
     table = pd.concat([commutes(days=40, per_day=40), routine], ignore_index=True)
     fleet = geodbscan.plan(table, base=stations).fleet(cars=12)
     assert fleet.cars.query("name == 'Cottage' and hour == 5")["cars"].min() == 1

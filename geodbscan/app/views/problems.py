@@ -24,6 +24,7 @@ _ADVICE = {
     r",? or use --scheduler": "",
     r"Give the columns' positions from 1, as --lat N --lon N": "Choose --lat and --lon",
     r"(?i)\b(?:give|name) (?=(?:both )?--)": "set ",
+    r"Give a file of other trips to replay": "Add the pickups of more days",
     r"pass that name to": "choose it as",
     r"There are no usable rows: [\d,]+ filtered": "The filters leave no trips",
 }

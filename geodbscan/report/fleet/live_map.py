@@ -8,7 +8,7 @@ from geodbscan.fleet.waits import SQUARE_M
 from geodbscan.plans.fleet_results import FleetData
 from geodbscan.report import style
 from geodbscan.report.fleet import still_map
-from geodbscan.report.fleet.rows import BALANCE_BANDS, WAIT_BANDS, ShownFleet
+from geodbscan.report.fleet.rows import SHADINGS, ShownFleet
 from geodbscan.report.maps.basemap import Basemap
 from geodbscan.report.maps.live import features
 from geodbscan.report.maps.live.districts import district_layer
@@ -19,8 +19,7 @@ from geodbscan.report.maps.live.plugin import Plugin
 from geodbscan.report.maps.live.webmap import LiveMap, MapParts
 from geodbscan.report.text.fleet_text import wait_text
 
-_SQUARE = {"color": "#fff", "weight": 0.5, "opacity": 0.6, "fillOpacity": 0}
-_BALANCE_TITLE = "Where do cars pile up, and where do they run out?"
+_SQUARE = {"stroke": False, "fillOpacity": 0}
 
 
 def fleet_map(found: FleetData, shown: ShownFleet, basemap: Basemap) -> LiveMap:
@@ -44,8 +43,8 @@ def fleet_parts(found: FleetData, shown: ShownFleet) -> MapParts:
         squares = features.areas(view, shown.shapes, described)
         parts.append(FeatureLayer("Squares", squares, lambda _: _SQUARE, level="under"))
         colourings = {
-            "waits": Colouring("Waits", still_map.WAITS_TITLE, _key(WAIT_BANDS)),
-            "balance": Colouring("Cars pile up or run out", _BALANCE_TITLE, _key(BALANCE_BANDS)),
+            name: Colouring(label, title, [KeyLine(text, [colour]) for _, colour, text in bands])
+            for name, (label, title, bands) in SHADINGS.items()
         }
         note = f"Each square is {distance_text(SQUARE_M)} across."
     parts.append(FeatureLayer("Stations", list(_stations(shown, view))))
@@ -56,10 +55,6 @@ def fleet_parts(found: FleetData, shown: ShownFleet) -> MapParts:
     return MapParts(parts, panel)
 
 
-def _key(bands: tuple[tuple[float, str, str], ...]) -> list[KeyLine]:
-    return [KeyLine(meaning, [colour]) for _, colour, meaning in bands]
-
-
 def _square(square: dict[str, Any]) -> dict[str, Any]:
     facts = [("Calls", f"{square['calls']:,}"), ("Drop-offs", f"{square['dropoffs']:,}")]
     if square["waits"]:
@@ -67,7 +62,7 @@ def _square(square: dict[str, Any]) -> dict[str, Any]:
             ("Reached in 5 minutes", percent(square["within_5_min"])),
             ("Mean wait", wait_text(square["mean_wait_s"])),
         ]
-    fills = {name: square[name] for name in ("waits", "balance") if square[name]}
+    fills = {name: square[name] for name in SHADINGS if square[name]}
     return {"title": "This square", "facts": facts, "fills": fills}
 
 

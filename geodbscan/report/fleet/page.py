@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from geodbscan.fleet import sheet
+from geodbscan.fleet.expected_calls import BASES
 from geodbscan.fleet.waits import SQUARE_M
 from geodbscan.plans.fleet_results import FleetData, FleetSummary
 from geodbscan.report.fleet import rows
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 def fleet_page(found: FleetData, basemap: Basemap) -> str:
     """fleet.html."""
+    from geodbscan.report.fleet.still_map import fleet_still
+
     shown = rows.shown_fleet(found)
     map_html, map_script = fleet_folium(found, basemap, shown).page_parts()
     return render(
@@ -25,6 +28,8 @@ def fleet_page(found: FleetData, basemap: Basemap) -> str:
         charts=fleet_charts(found),
         map_html=map_html,
         map_script=map_script,
+        balance_map=fleet_still(found, shown, "balance") if shown.squares else None,
+        is_borrowed=(found.cars["learnt_from"] != BASES[0]).any(),
         square_m=SQUARE_M,
         least_rows=rows.LEAST_SQUARE_ROWS,
         cover_s=sheet.COVER_S,

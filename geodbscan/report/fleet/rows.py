@@ -35,23 +35,52 @@ _DAY_PARTS = {
 #: A station's pickups and drop-offs differ by more than chance past this many standard errors.
 _BEYOND_CHANCE = 3
 
-_DEEP_ORANGE, _ORANGE, _EVEN, _BLUE, _DEEP_BLUE = SHARE_COLOURS
-#: From the best down: the least share within 5 minutes, its colour and its meaning.
-WAIT_BANDS = (
-    (0.95, _DEEP_BLUE, "95% or more"),
-    (0.9, _BLUE, "90% to 95%"),
-    (0.75, _EVEN, "75% to 90%"),
-    (0.5, _ORANGE, "50% to 75%"),
-    (0.0, _DEEP_ORANGE, "Under 50%"),
-)
-#: The same by the share of a square's pickups and drop-offs that are drop-offs.
-BALANCE_BANDS = (
-    (2 / 3, _DEEP_BLUE, "Pile up: over twice as many drop-offs"),
-    (0.55, _BLUE, "More drop-offs than pickups"),
-    (0.45, _EVEN, "About even"),
-    (1 / 3, _ORANGE, "More pickups than drop-offs"),
-    (0.0, _DEEP_ORANGE, "Run out: over twice as many pickups"),
-)
+_DEEP_ORANGE, _ORANGE, _, _BLUE, _DEEP_BLUE = SHARE_COLOURS
+#: Darker than the middle of those, since a square must show against the ground.
+_MIDDLE = "#d2d2cc"
+
+
+class Shading(NamedTuple):
+    """One way to colour the squares, by a share that each has.
+
+    Attributes
+    ----------
+    label, title
+        Its name among the map's choices, and the question that it answers.
+    bands
+        From the highest down: the least share, its colour and its meaning.
+    """
+
+    label: str
+    title: str
+    bands: tuple[tuple[float, str, str], ...]
+
+
+#: By the share of calls that are reached in 5 minutes, and by the drop-offs' share of all ends.
+SHADINGS = {
+    "waits": Shading(
+        "Waits",
+        "How many calls get a car within 5 minutes?",
+        (
+            (0.95, _DEEP_BLUE, "95% or more"),
+            (0.9, _BLUE, "90% to 95%"),
+            (0.75, _MIDDLE, "75% to 90%"),
+            (0.5, _ORANGE, "50% to 75%"),
+            (0.0, _DEEP_ORANGE, "Under 50%"),
+        ),
+    ),
+    "balance": Shading(
+        "Cars pile up or run out",
+        "Where do cars pile up, and where do they run out?",
+        (
+            (2 / 3, _DEEP_BLUE, "Pile up: over twice as many drop-offs"),
+            (0.55, _BLUE, "More drop-offs than pickups"),
+            (0.45, _MIDDLE, "About even"),
+            (1 / 3, _ORANGE, "More pickups than drop-offs"),
+            (0.0, _DEEP_ORANGE, "Run out: over twice as many pickups"),
+        ),
+    ),
+}
 
 
 class ShownFleet(NamedTuple):
@@ -68,7 +97,7 @@ class ShownFleet(NamedTuple):
     imbalances
         For each part of the day: its title, and the rows where most cars run out and pile up.
     squares, shapes
-        The map's squares, each with its `waits` and `balance` colours, and their polygons.
+        The map's squares, each with its colour in each of the `SHADINGS`, and their polygons.
     """
 
     stations: list[dict[str, Any]]
@@ -140,14 +169,15 @@ def _squares(found: FleetData) -> pd.DataFrame:
     has_waits = squares["calls"] >= _LEAST_SQUARE_CALLS
     dropoff_share = squares["dropoffs"] / (squares["dropoffs"] + squares["calls"])
     return squares.assign(
-        waits=_colours(squares["within_5_min"], WAIT_BANDS).where(has_waits),
-        balance=_colours(dropoff_share, BALANCE_BANDS),
+        waits=_colours(squares["within_5_min"], SHADINGS["waits"]).where(has_waits),
+        balance=_colours(dropoff_share, SHADINGS["balance"]),
     )
 
 
-def _colours(shares: pd.Series, bands: tuple[tuple[float, str, str], ...]) -> pd.Series:
-    passed = [shares >= least for least, _, _ in bands]
-    return pd.Series(np.select(passed, [colour for _, colour, _ in bands], ""), shares.index)
+def _colours(shares: pd.Series, shading: Shading) -> pd.Series:
+    passed = [shares >= least for least, _, _ in shading.bands]
+    colours = [colour for _, colour, _ in shading.bands]
+    return pd.Series(np.select(passed, colours, ""), shares.index)
 
 
 def _boxes(squares: pd.DataFrame) -> Any:
