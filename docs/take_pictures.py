@@ -18,10 +18,6 @@ _WINDOW = {"width": 1100, "height": 820}
 _MARGIN_PX = 8
 #: Where the guide moves a station to.
 _MOVED_TO = 38.5086, -40.0058
-_FIND_HOTSPOTS = (
-    "geodbscan hotspots data/synthetic-pickups.csv.gz --landmarks data/synthetic-landmarks.csv "
-    "--districts data/synthetic-districts.geojson --out reports/hotspots --tiles none"
-)
 
 
 def _save(name: str, screenshot: bytes) -> None:
@@ -58,8 +54,7 @@ def _app(browser: Any) -> bytes:
 
 
 def main() -> None:
-    commands = [words for words, _ in guide_steps()]
-    for words in [*commands, _FIND_HOTSPOTS.split()]:
+    for words, _ in guide_steps():
         subprocess.run([sys.executable, "-m", *words], check=True, capture_output=True)
     FOLDER.mkdir(exist_ok=True)
     with chromium() as browser:
@@ -74,6 +69,8 @@ def main() -> None:
         _save("guide-sheet", page.locator(".sheet").first.screenshot())
         page = Visit(browser, REPORTS / "hotspots" / "hotspots.html", viewport=_WINDOW).drawn()
         _save("hotspots", _down_to(page, ".map"))
+        page = Visit(browser, REPORTS / "fleet" / "fleet.html", viewport=_WINDOW).drawn()
+        _save("fleet", _down_to(page, ".map"))
         _save("app", _app(browser))
 
 

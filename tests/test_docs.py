@@ -57,6 +57,6 @@ def test_links_lead_somewhere_and_options_exist(page):
         target = page.parent / name if name else page
         assert target.exists(), name
         assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
-    commands = " ".join(re.findall(r"geodbscan (?:plan|diff|tune|compare) [^`\n]*", text))
+    commands = " ".join(re.findall(r"geodbscan (?:plan|diff|fleet|tune|compare) [^`\n]*", text))
     flags = {option.flag for option in OPTIONS.values()}
     assert set(re.findall(r"--[a-z-]+", commands)) <= flags

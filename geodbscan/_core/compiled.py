@@ -48,7 +48,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     told = False
 
     def on_start(self, started: Any) -> None:
-        module = started.data["dispatcher"].py_func.__module__
+        module = started.data["dispatcher"].py_func.__module__ or ""  # None if `exec` made it
         if not self.told and module.startswith(("geodbscan", "fast_hdbscan")):
             self.told = True
             log.warning("Compiling for this machine. This takes some seconds, on a first run.")

@@ -45,9 +45,9 @@ _NODE = np.dtype(
     align=True,
 )  # fmt: skip
 #: Smaller leaves are quicker to search, but a deeper tree takes longer to reach them.
-_CARS_PER_LEAF = 16
+_CARS_PER_LEAF = 8
 #: The tree is shaped by this many places a leaf, at most.
-_PLACES_PER_LEAF = 16
+_PLACES_PER_LEAF = 8
 
 
 def empty_tree(places: Floats, cars: int) -> Tree:
@@ -149,8 +149,12 @@ def nearest_car(
     """
     x, y, z = place
     best_m, best_car = best
-    node = 1
-    while node:
+    # Search the place's own leaf, and then the other child of each node above it.
+    own = 1
+    while own < len(tree) // 2:
+        own = _child_towards(tree, own, x, y)
+    top = node = own
+    while True:
         box = tree[node]
         dx = max(box.west - x, x - box.east, 0.0)
         dy = max(box.south - y, y - box.north, 0.0)
@@ -166,7 +170,14 @@ def nearest_car(
                     best_m, best_car = apart_m, car
                 car = cars[car].next
         # The nearer child is searched first. So climb to a node that is one, and try its sibling.
-        while node > 1 and node != _child_towards(tree, node // 2, x, y):
+        while node != top and node != _child_towards(tree, node // 2, x, y):
             node //= 2
-        node = node ^ 1 if node > 1 else 0
-    return best_m, best_car
+        if node != top:
+            node ^= 1
+            continue
+        box = tree[own]
+        to_edge_m = min(x - box.west, box.east - x, y - box.south, box.north - y)
+        if own == 1 or to_edge_m > best_m + drift_m:
+            return best_m, best_car
+        top = node = own ^ 1
+        own //= 2

@@ -59,8 +59,13 @@ def _place(one: Any) -> Place:
 
 
 @inlined
+def _squared_m2(a: Place, b: Place) -> float:
+    return (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2
+
+
+@inlined
 def _apart_m(a: Place, b: Place) -> float:
-    return math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)
+    return math.sqrt(_squared_m2(a, b))
 
 
 @inlined
@@ -107,15 +112,34 @@ def _send(
 
 
 @kernel
-def _refile_moving(since_s: float, time_s: float, cars: Cars, held: Tree) -> None:
-    """File each car that has moved since a time by where it will be halfway to the next round."""
+def _refile_moving(since_s: float, time_s: float, cars: Cars, held: Tree) -> float:
+    """File each car that has moved since a time by where it will be halfway to the next round.
+
+    Returns the speed of the fastest.
+    """
+    top_speed_squared = 0.0
     for car in range(len(cars)):
         one = cars[car]
         if one.arrives_s > since_s and one.station != NO_STATION:
+            top_speed_squared = max(top_speed_squared, one.vx**2 + one.vy**2 + one.vz**2)
             x, y, _ = place_at(one, time_s + ROUND_S / 2)
             if not leaf_holds(held[one.leaf], x, y):
                 unfile_car(held, cars, car)
                 file_car(held, cars, car, time_s + ROUND_S / 2)
+    return math.sqrt(top_speed_squared)
+
+
+@kernel
+def _oldest_in_reach(
+    car: int, time_s: float, speed: float, cars: Cars, calls: Calls, waiting: Ints
+) -> int:
+    """The place in `waiting` of the first call that a car can take on coming free, or -1."""
+    place, last_call = _place(cars[car]), cars[car].call
+    for turn, call in enumerate(waiting):
+        reach_m = (calls[call].time_s + MOST_WAIT_S - time_s) * speed
+        if _squared_m2(place, _place(calls[call])) <= reach_m**2 and call > last_call:
+            return turn
+    return -1
 
 
 @kernel
@@ -167,7 +191,9 @@ def _fill_stations(
             driven_m += _send(car, station, time_s, speed, cars, stations, held)
         if stations[station].cars < wanted[station]:
             anywhere = math.inf, as_int64(NO_CAR)
-            drive_m, car = nearest_car(spare, cars, _place(stations[station]), time_s, 0, anywhere)
+            drive_m, car = nearest_car(
+                spare, cars, _place(stations[station]), time_s, 0.0, anywhere
+            )
             heapq.heappush(offers, (drive_m, car, station))
     return driven_m
 
@@ -206,7 +232,6 @@ def dispatch(
     """
     car_of, wait_s = np.full(len(calls), NO_CAR), np.full(len(calls), np.nan)
     held = spare.copy()
-    drift_m = speeds_m_s.max() * ROUND_S / 2 + 1
     next_round_s = last_round_s = calls[0].time_s // ROUND_S * ROUND_S
     for car in range(len(cars)):
         file_car(spare, cars, car, next_round_s)
@@ -214,7 +239,7 @@ def dispatch(
     # The calls that found no free car, oldest first. Those from `oldest` to `newest` still wait.
     waiting, oldest, newest = np.empty(len(calls), np.int64), 0, 0
     end_s = calls[-1].time_s + MOST_WAIT_S
-    empty_m, sheet_hour, arrived = 0.0, -1, 0
+    empty_m, drift_m, sheet_hour, arrived = 0.0, 0.0, -1, 0
     while True:
         next_call_s = calls[arrived].time_s if arrived < len(calls) else math.inf
         now_s = min(dropoffs[0][0], next_round_s, next_call_s)
@@ -226,19 +251,20 @@ def dispatch(
             car = heapq.heappop(dropoffs)[1]
             while oldest < newest and calls[waiting[oldest]].time_s + MOST_WAIT_S < now_s:
                 oldest += 1
-            for older in waiting[oldest:newest]:
-                if car_of[older] == NO_CAR and older > cars[car].call:
-                    reach_m = (calls[older].time_s + MOST_WAIT_S - now_s) * speed
-                    if _apart_m(_place(cars[car]), _place(calls[older])) <= reach_m:
-                        call = older
-                        break
+            turn = _oldest_in_reach(car, now_s, speed, cars, calls, waiting[oldest:newest])
+            if turn >= 0:
+                call = waiting[oldest + turn]
+                for at in range(oldest + turn, oldest, -1):  # The older calls close the gap.
+                    waiting[at] = waiting[at - 1]
+                oldest += 1
             station = returns_to[cars[car].call]
             if call < 0 and station != NO_STATION:
                 empty_m += _send(car, station, now_s, speed, cars, stations, held)
             elif call < 0:
                 file_car(spare, cars, car, now_s)
         elif now_s == next_round_s:
-            _refile_moving(last_round_s, now_s, cars, held)
+            top_speed = max(speed, _refile_moving(last_round_s, now_s, cars, held))
+            drift_m = top_speed * ROUND_S / 2 + 1
             if len(sheet):
                 hour = int(now_s // HOUR_S) % _WEEK_HOURS
                 if hour != sheet_hour:
@@ -250,8 +276,8 @@ def dispatch(
                 next_round_s = max(next_round_s, next_call_s // ROUND_S * ROUND_S)
         else:
             place, found = _place(calls[arrived]), (MOST_WAIT_S * speed, as_int64(NO_CAR))
-            found = nearest_car(spare, cars, place, now_s, 0, found)
-            car = nearest_car(held, cars, place, now_s, drift_m, found)[1]
+            found = nearest_car(held, cars, place, now_s, drift_m, found)
+            car = nearest_car(spare, cars, place, now_s, 0.0, found)[1]
             if car != NO_CAR:
                 call = arrived
                 empty_m -= _withdraw(car, now_s, cars, stations, spare, held)

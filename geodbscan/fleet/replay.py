@@ -5,7 +5,7 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan._core.sphere import EARTH_RADIUS_M, Points, from_vectors, local_axes
+from geodbscan._core.sphere import EARTH_RADIUS_M, Points, from_vectors, local_axes, position_noise
 from geodbscan.errors import InputError
 from geodbscan.fleet.car_index import CAR, NO_CAR, NO_STATION, empty_tree
 from geodbscan.fleet.dispatch import CALL, STATION, dispatch
@@ -86,8 +86,7 @@ class Replayer:
             )
         self._speeds_m_s = pace.speeds_m_s
         ends = Points(*np.where(rides.has_dropoff, rides.dropoffs, rides.pickups))
-        # Calls of one moment go in the order of their places, whatever the order of the rows.
-        order = np.lexsort((rides.duration_s, *ends, *rides.pickups, rides.time))
+        order = _in_order_of_time(rides, ends)
         self.ride: Ints = order.repeat(rides.trips[order])
 
         to_places = _LocalFrame(stations).places
@@ -110,14 +109,17 @@ class Replayer:
         ended = np.searchsorted(np.sort(starts + self._calls["ride_s"]), starts, "right")
         return max(int((np.arange(1, len(starts) + 1) - ended).max()), 1)
 
+    def first_stations(self, cars: int) -> Ints:
+        """Each car's station at the start. They are shared out by the first hour's calls."""
+        weights = self._first_calls if self._first_calls.any() else np.ones(len(self._stations))
+        return np.arange(len(weights)).repeat(share_out(cars, weights, weights))
+
     def run(self, cars: int, sheet: Ints, rule: str = BY_SHEET) -> Replay:
         """Replay the calls with so many cars, under one of the `RULES`."""
         stations = np.zeros(len(self._stations), STATION)
         stations["x"], stations["y"], stations["z"] = self._stations.T
-        weights = self._first_calls if self._first_calls.any() else np.ones(len(stations))
         fleet = np.zeros(cars, CAR)
-        starts = self._stations.repeat(share_out(cars, weights, weights), axis=0)
-        fleet["x"], fleet["y"], fleet["z"] = starts.T
+        fleet["x"], fleet["y"], fleet["z"] = self._stations[self.first_stations(cars)].T
         fleet["station"] = NO_STATION
         car, wait_s, empty_m = dispatch(
             self._calls,
@@ -150,6 +152,13 @@ class _LocalFrame:
         """A row for each position."""
         turned = np.einsum("ij,kj->ik", points.vectors(), self._axes)
         return np.asarray((turned - (0, 0, 1)) * EARTH_RADIUS_M)
+
+
+def _in_order_of_time(rides: Rides, ends: Points) -> Ints:
+    """Rides of one moment are shuffled by what they are, so the order of rows does not matter."""
+    places = Points(position_noise(rides.pickups), position_noise(ends))
+    noise = position_noise(Points(position_noise(places), np.nan_to_num(rides.duration_s)))
+    return np.lexsort((noise, rides.time))
 
 
 def _seconds_from_monday(rides: Rides) -> Floats:

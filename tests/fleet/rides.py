@@ -45,6 +45,21 @@ def commutes(seed=0, days=3, per_day=240, **columns):
     return table.sort_values("pickup_time", ignore_index=True)
 
 
+def green_cabs(path):
+    """A day's sound green-cab rides in New York: every other one, and the rest."""
+    table = pd.read_parquet(path).query("service == 'green'")
+    short_names = {"latitude": "lat", "longitude": "lon", "datetime": "time"}
+    is_sound = (
+        (table["dropoff_datetime"] - table["pickup_datetime"]).dt.total_seconds().between(60, 7200)
+    )
+    for end in ("pickup", "dropoff"):
+        table = table.rename(columns={f"{end}_{a}": f"{end}_{b}" for a, b in short_names.items()})
+        is_sound &= table[f"{end}_lat"].between(40.49, 40.92) & table[f"{end}_lon"].between(
+            -74.27, -73.68
+        )
+    return table[is_sound][::2], table[is_sound][1::2]
+
+
 def great_circle_m(lat, lon, other_lat, other_lon):
     lat, lon, other_lat, other_lon = np.radians([lat, lon, other_lat, other_lon])
     half = np.sin((lat - other_lat) / 2) ** 2

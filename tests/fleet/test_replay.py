@@ -12,7 +12,7 @@ from geodbscan.fleet.replay import RULES, Replayer
 from geodbscan.fleet.rides import Rides
 from tests.builders import REAL, at, real_data
 from tests.fleet import simpy_model
-from tests.fleet.rides import MONDAY, STATIONS, assert_possible, commutes, rides
+from tests.fleet.rides import MONDAY, STATIONS, assert_possible, commutes, green_cabs, rides
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -154,15 +154,7 @@ def test_a_bad_dropoff_costs_no_call(plan):
 
 @real_data
 def test_new_yorks_green_cabs_are_reached_in_time_without_much_empty_driving():
-    table = pd.read_parquet(REAL / "nyc-2015-12-01-rides.parquet").query("service == 'green'")
-    table.columns = table.columns.str.replace(r"itude|date(?=time)", "", regex=True)
-    table = table.rename(columns=lambda name: name.replace("_long", "_lon"))
-    is_sound = (table["dropoff_time"] - table["pickup_time"]).dt.total_seconds().between(60, 7200)
-    for end in ("pickup", "dropoff"):
-        is_sound &= table[f"{end}_lat"].between(40.49, 40.92) & table[f"{end}_lon"].between(
-            -74.27, -73.68
-        )
-    learnt, replayed = table[is_sound][::2], table[is_sound][1::2]
+    learnt, replayed = green_cabs(REAL / "nyc-2015-12-01-rides.parquet")
     fleet = geodbscan.plan(learnt, stations=50).fleet(replayed, cars=700, speed_kmh=12)
     assert fleet.summary["within_5_min"] >= 0.75
     assert fleet.summary["empty_share"] <= 0.40

@@ -1,6 +1,6 @@
 """The stages of `fleet`, in order: read, learn the sheet, replay, and report."""
 
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -96,15 +96,15 @@ def make_fleet(
     split = split_rides(own, given)
     # Learn.
     learnt = _learn(plan, own, split, settings["speed_kmh"])
-    # Replay.
-    cars, replays = settings["cars"], None
-    if split.replayed:
-        replayer = Replayer(split.replayed, Points.of(stations), learnt.calls, learnt.pace)
-        replays = _replay(replayer, learnt, cars, workers)
-        cars = replays.cars
+    # Replay, and count each station's pickups and drop-offs meanwhile.
+    cars, replays, counted_flows = settings["cars"], None, cache(partial(_flows, plan, own))
+    with workers.meanwhile(counted_flows):
+        if split.replayed:
+            replayer = Replayer(split.replayed, Points.of(stations), learnt.calls, learnt.pace)
+            replays = _replay(replayer, learnt, cars, workers)
+            cars = replays.cars
     # Report.
-    sheet = learnt.sheet(cars)
-    flows = _flows(plan, own)
+    sheet, flows = learnt.sheet(cars), counted_flows()
     return FleetData(
         summarise(plan, own, given, split, learnt.pace, sheet, cars, replays),
         plan.data,
