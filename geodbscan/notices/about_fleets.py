@@ -11,6 +11,21 @@ def first_files_are_gone(file: str) -> Words:
     )
 
 
+def cleaned_trips_have_no_rides() -> Words:
+    return (
+        "The plan was made from a cleaned table of pickups, which keeps no drop-offs or fares.",
+        "Make the plan from the file itself, or carry those columns along with --keep.",
+    )
+
+
+def clocks_may_differ(learnt: str, replayed: str) -> Words:
+    return (
+        f"The plan's times are {learnt}, and those of the trips to replay are {replayed}. If the "
+        "two clocks differ, the cars are at the stations in the wrong hours.",
+        "Give --timezone the city's own zone.",
+    )
+
+
 def about_trips_to_replay(finding: str, advice: str) -> Words:
     return f"About the trips to replay: {finding}", advice
 

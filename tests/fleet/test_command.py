@@ -72,6 +72,28 @@ def test_without_its_first_file_a_plan_has_only_its_pickups(saved, tmp_path, is_
     assert (summary["speed_from"], summary["replayed"]["calls"]) == ("replayed", 720)
 
 
+def test_a_cleaned_table_has_rides_only_if_they_were_kept():
+    table = commutes()
+    fleet = geodbscan.plan(geodbscan.read_trips(table), base=STATIONS).fleet(cars=25)
+    assert [one["kind"] for one in fleet.summary["warning_details"]] == [
+        "cleaned_trips_have_no_rides"
+    ]
+    kept = geodbscan.read_trips(table, keep=list(table.columns[3:]))
+    replays = (geodbscan.plan(one, base=STATIONS).fleet(cars=25).replay for one in (kept, table))
+    pd.testing.assert_series_equal(*(replay["wait_s"] for replay in replays))
+
+
+def test_trips_to_replay_take_the_plans_time_zone_or_get_a_warning():
+    local = commutes()
+    utc = local.copy()
+    for name in ("pickup_time", "dropoff_time"):
+        utc[name] = local[name].dt.tz_localize("America/New_York").dt.tz_convert("UTC")
+    plain = geodbscan.plan(local, base=STATIONS)
+    zoned = geodbscan.plan(utc, base=STATIONS, timezone="America/New_York")
+    assert zoned.fleet(utc, cars=25).replay.equals(plain.fleet(local, cars=25).replay)
+    assert "two clocks differ" in plain.fleet(utc, cars=25).summary["warnings"][0]
+
+
 def test_columns_that_no_name_settles_can_be_named():
     table = commutes()
     plain = geodbscan.plan(table, base=STATIONS).fleet(cars=25)

@@ -179,7 +179,7 @@ def _closures(
             continue
         if stand.doubt and stand.is_quiet:
             heir = None
-        finding = f"It has only {_use(stand)}"
+        finding = f"It has {'only ' if stand.use else ''}{_use(stand)}"
         if heir is not None:
             finding = f"Station {stations.numbers[heir]} is about as near for its {_use(stand)}"
         is_sure = stand.is_idle if stand.is_recorded else loss.is_sure
@@ -205,7 +205,8 @@ def _closures(
 
 
 def _use(stand: Any) -> str:
-    return counted(int(stand.use), "recorded departure" if stand.is_recorded else "trip")
+    noun = "recorded departure" if stand.is_recorded else "trip"
+    return counted(int(stand.use), noun) if stand.use else f"no {noun}s"
 
 
 def _verdict(stand: Any, closure: _Verdict | None, is_heir: bool, lost: int) -> _Verdict:

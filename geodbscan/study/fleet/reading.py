@@ -73,7 +73,7 @@ def _read_again(plan: HeldPlan, settings: Settings, workers: Workers) -> ReadRid
     # A relative path names the plan's own trips.
     has_first_files = isinstance(files, list) and all(map(Path.is_absolute, files))
     if not (held.saved_by and has_first_files):
-        return _if_unchanged(plan, read_rides(held, settings, workers))
+        return _as_held(plan, read_rides(held, settings, workers))
     if all(split_layer(file)[0].exists() for file in files):
         first = read_rides(trip_source(plan.settings.with_values(files=files)), settings, workers)
         if first.trips.counts.fingerprint == plan.data.counts.fingerprint:
@@ -82,9 +82,14 @@ def _read_again(plan: HeldPlan, settings: Settings, workers: Workers) -> ReadRid
     return saved._replace(notices=[notice("first_files_are_gone", file=files[0].name)])
 
 
-def _if_unchanged(plan: HeldPlan, read: ReadRides) -> ReadRides:
+def _as_held(plan: HeldPlan, read: ReadRides) -> ReadRides:
+    """Check the trips of the plan's own source. If that is a cleaned table, say what it lacks."""
     if read.trips.counts.fingerprint != plan.data.counts.fingerprint:
         raise InputError("The trips have changed since the plan was made from them. Make it again.")
+    source = plan.city.source
+    is_cleaned = source.saved_by or "geodbscan" in getattr(source.trips, "attrs", ())
+    if is_cleaned and not (read.rides.has_dropoff.any() or read.trips.zones):
+        return read._replace(notices=[notice("cleaned_trips_have_no_rides")])
     return read
 
 

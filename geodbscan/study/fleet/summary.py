@@ -76,6 +76,9 @@ def summarise(
         for one in of_given
         if one["kind"] != "bad_fares"  # Only the plan's own fares are used.
     ]
+    bases = [one.trips.origin.time_basis for one in (own, given or own)]
+    if bases[0] != bases[1] and any(basis.endswith("UTC") for basis in bases):
+        notices.insert(0, notice("clocks_may_differ", learnt=bases[0], replayed=bases[1]))
     warnings = in_words(notices)
     return {
         "format": FORMAT,
