@@ -13,7 +13,9 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Floats, Ints, run_starts
+from geodbscan._core.compiled import kernel
 from geodbscan._core.sphere import Points, chord_to_m, chord_within, distance_m
+from geodbscan._core.workers import slices
 from geodbscan.demand.sampling import Sample
 from geodbscan.evaluation.required_places import RequiredPlaces
 from geodbscan.siting.candidates import kerb_candidates
@@ -25,6 +27,8 @@ _PLACES_PER_STATION = 2
 _APART_M = 50.0
 #: Sites are tried within this many walks of a station.
 _WITHIN_WALKS = 1.5
+#: The paths of this many sites are held at once, which bounds the memory under a long walk.
+_SITES_AT_ONCE = 2000
 _COLUMNS = ["row", "lat", "lon", "apart_m", "trips_lost", "access_lost"]
 _COLUMNS += ["goal_lost", "goal_error", "counted_lost"]
 
@@ -35,6 +39,10 @@ class _TwoNearest(NamedTuple):
     station: Ints
     access: Floats
     second_access: Floats
+
+    def without(self, station: int) -> Floats:
+        """Each point's access once this station has closed."""
+        return np.where(self.station == station, self.second_access, self.access)
 
 
 def next_best(
@@ -77,52 +85,142 @@ def next_best(
     """
     assert rules.kerbs
     walking, spots = rules.walking, sample.spots
-    weight = spots.trips / max(spots.trips.sum(), 1)
-    within_m = _WITHIN_WALKS * walking.walk_m
-    movers = stations.take(np.array(list(kerb_m), int))
+    rows = np.array(list(kerb_m), int)
+    movers, within_m = stations.take(rows), _WITHIN_WALKS * walking.walk_m
     sites = kerb_candidates(rules, movers, within_m) if candidates is None else candidates
     nearest = _two_nearest(walking, stations, spots.points)
-    nearby = KDTree(sites.vectors()).query_ball_point(
-        movers.vectors(), chord_within(within_m), return_sorted=True
-    )
+    allowed = _allowed_sites(rules, stations, rows, sites, required)
+    weight = spots.trips / max(spots.trips.sum(), 1)
+    moves = _weigh_moves(walking, spots.points, weight, nearest, rows, sites, allowed)
+    room_m = rules.kerbs.room_m(sites)
+
+    picks = []
+    for mover, own in moves[moves["access_won"] > 0].groupby("row", sort=False):
+        site = own["site"].to_numpy()
+        order = np.lexsort((own["access_lost"], room_m[site] < kerb_m[mover]))
+        picks += own.index[_spread_out(sites.take(site), order)].tolist()
+    table = moves.loc[picks].reset_index(drop=True)
+    places = sites.take(table["site"].to_numpy())
+    table["lat"], table["lon"] = places
+    table["apart_m"] = distance_m(places, stations.take(table["row"].to_numpy()))
+    table["trips_lost"] = np.rint(table["share_lost"] * trips)
+
+    losses = np.empty((len(table), 3))
+    place, point, access = _pairs(walking, places, spots.points, walking.walk_m)
+    for pick, row in enumerate(table["row"]):
+        moved, is_own = nearest.without(row), place == pick
+        np.maximum.at(moved, point[is_own], access[is_own])
+        losses[pick] = _goal_lost(sample, _value(nearest.access, goal) - _value(moved, goal))
+    table[["goal_lost", "goal_error", "counted_lost"]] = losses
+    return table[_COLUMNS]
+
+
+def _allowed_sites(
+    rules: Rules, stations: Points, rows: Ints, sites: Points, required: RequiredPlaces | None
+) -> list[Ints]:
+    """For each of these rows of the stations, the sites that it may move to, in rising order."""
+    walking = rules.walking
+    tree, chord = KDTree(sites.vectors()), chord_within(_WITHIN_WALKS * walking.walk_m)
     close_station, close_site, _ = _pairs(walking, stations, sites, max(rules.spacing_m, 1))
     serves = (
         required.in_reach(walking, stations) if required else np.empty((0, stations.size), bool)
     )
-    rows = []
-    for row, near_sites in zip(kerb_m, nearby, strict=True):
+    allowed = []
+    for row in rows:
         here = stations.take(np.array([row]))
+        near = np.array(tree.query_ball_point(here.vectors()[0], chord), int)
         # A place must keep the spacing from every station except the one that moves.
-        places = sites.take(
-            np.setdiff1d(np.array(near_sites, int), close_site[close_station != row])
-        )
-        places = places.take(distance_m(places, here) >= _APART_M)
+        near = np.setdiff1d(near, close_site[close_station != row])
+        near = near[distance_m(sites.take(near), here) >= _APART_M]
         depend_on_it = serves[:, row] & (serves.sum(axis=1) == 1)
         if required and depend_on_it.any():
-            in_reach = required.take(depend_on_it).in_reach(walking, places)
-            places = places.take(np.flatnonzero(in_reach.all(axis=0)))
+            near = near[required.take(depend_on_it).in_reach(walking, sites.take(near)).all(axis=0)]
+        allowed.append(near)
+    return allowed
 
-        # Only the trips near this station can gain or lose. First it closes...
-        local = np.flatnonzero(distance_m(spots.points, here) <= within_m + walking.walk_m)
-        now = nearest.access[local]
-        closed = np.where(nearest.station[local] == row, nearest.second_access[local], now)
-        share_lost = weight[local] @ ((now >= 0) & (closed < 0))
-        access_lost = weight[local] @ (now.clip(0) - closed.clip(0))
-        # ...and then each place wins some of that back.
-        place, point, access = _pairs(walking, places, spots.points.take(local), walking.walk_m)
-        pair_weight, gain = weight[local][point], np.maximum(access - closed[point].clip(0), 0)
-        share_lost -= np.bincount(place, pair_weight * (closed[point] < 0), places.size)
-        access_lost -= np.bincount(place, pair_weight * gain, places.size)
 
-        order = np.lexsort((access_lost, rules.kerbs.room_m(places) < kerb_m[row]))
-        is_useful = np.bincount(place, gain, places.size) > 0
-        columns = *places, distance_m(places, here), np.rint(share_lost * trips), access_lost
-        for pick in _spread_out(places, order[is_useful[order]]):
-            moved = closed.copy()
-            np.maximum.at(moved, point[place == pick], access[place == pick])
-            lost = _goal_lost(sample, local, _value(now, goal) - _value(moved, goal))
-            rows.append((row, *(column[pick] for column in columns), *lost))
-    return pd.DataFrame(rows, columns=_COLUMNS)
+def _weigh_moves(
+    walking: Walking,
+    points: Points,
+    weight: Floats,
+    nearest: _TwoNearest,
+    rows: Ints,
+    sites: Points,
+    allowed: list[Ints],
+) -> pd.DataFrame:
+    """Work out what the plan loses by each move of a station to one of its `allowed` sites.
+
+    Neighbouring stations share most of their sites. So each site's trips are listed only once, a
+    few sites at a time, and are summed for all the stations that may move there.
+
+    Returns
+    -------
+    DataFrame
+        For each move: the station's `row`, the `site`, the `share_lost` and `access_lost` in all,
+        and the `access_won` back at the site once the station has closed.
+    """
+    row = np.repeat(rows, [len(near) for near in allowed])
+    site = np.concatenate([np.empty(0, int), *allowed])
+    by_site = np.argsort(site, kind="stable")
+    wanted, first_move = np.unique(site[by_site], return_index=True)
+    first_move = np.append(first_move, len(site))
+    stations = max(rows.max(initial=0), nearest.station.max(initial=0)) + 1
+    won = np.zeros((len(site), 2))
+    for some in slices(len(wanted), _SITES_AT_ONCE):
+        catchments = walking.catchments(sites.take(wanted[some]), walking.walk_m)
+        for block, first, point, walk_m in catchments.reach(points):
+            pairs = first, point, access_of(walk_m, walking.walk_m)
+            moves = first_move[some.start + block.start :], by_site, row
+            _add_winnings(pairs, weight, nearest, moves, np.empty((stations + 1, 2)), won)
+
+    is_served = nearest.station >= 0
+    owner, weight = nearest.station[is_served], weight[is_served]
+    access, second_access = nearest.access[is_served], nearest.second_access[is_served]
+    share_lost = np.bincount(owner, weight * (second_access < 0), stations)
+    access_lost = np.bincount(owner, weight * (access - second_access.clip(0)), stations)
+    return pd.DataFrame(
+        {
+            "row": row,
+            "site": site,
+            "share_lost": share_lost[row] - won[:, 0],
+            "access_lost": access_lost[row] - won[:, 1],
+            "access_won": won[:, 1],
+        }
+    )
+
+
+@kernel
+def _add_winnings(
+    pairs: tuple[Ints, Ints, Floats],
+    weight: Floats,
+    nearest: _TwoNearest,
+    moves: tuple[Ints, Ints, Ints],
+    more_if_closed: Floats,
+    won: Floats,
+) -> None:
+    """Write into `won` the served share and the access that each move wins at its new site.
+
+    `pairs` are some sites' `first` and `point` as in `PairsInReach`, and the access of each pair.
+    `moves` says where each of those sites starts in a list of moves, and then gives that list and
+    each move's station. `more_if_closed` is working space by station, with a last row for none.
+    """
+    first, point, access = pairs
+    first_move, move, station_of_move = moves
+    for site in range(len(first) - 1):
+        share_won = access_won = 0.0  # These are won whichever station moves.
+        more_if_closed[:] = 0
+        for slot in range(first[site], first[site + 1]):
+            i = np.uint32(point[slot])
+            now, closed = nearest.access[i], nearest.second_access[i]
+            gain = max(access[slot] - max(now, 0), 0)
+            share_won += weight[i] * (now < 0)
+            access_won += weight[i] * gain
+            owner = nearest.station[i]
+            more_if_closed[owner, 0] += weight[i] * (closed < 0)
+            more_if_closed[owner, 1] += weight[i] * (max(access[slot] - max(closed, 0), 0) - gain)
+        for one in move[first_move[site] : first_move[site + 1]]:
+            won[one, 0] = share_won + more_if_closed[station_of_move[one], 0]
+            won[one, 1] = access_won + more_if_closed[station_of_move[one], 1]
 
 
 def _value(access: Floats, goal: str) -> Floats:
@@ -130,12 +228,12 @@ def _value(access: Floats, goal: str) -> Floats:
     return np.asarray(access.clip(0) if goal == "access" else access >= 0, float)
 
 
-def _goal_lost(sample: Sample, local: Ints, lost: Floats) -> tuple[float, float, float]:
-    """`goal_lost`, `goal_error` and `counted_lost`, from the loss of a trip at each local spot."""
+def _goal_lost(sample: Sample, lost: Floats) -> tuple[float, float, float]:
+    """`goal_lost`, `goal_error` and `counted_lost`, from the loss of a trip at each spot."""
     trips, counted = sample.spots.trips, sample.spots.counted
     total = max(int(trips.sum()), 1)
-    error = float(np.sqrt((1 - sample.share) * (trips[local] @ lost**2)))
-    return np.dot(trips[local], lost) / total, error / total, np.dot(counted[local], lost) / total
+    error = float(np.sqrt((1 - sample.share) * (trips @ lost**2)))
+    return np.dot(trips, lost) / total, error / total, np.dot(counted, lost) / total
 
 
 def _spread_out(sites: Points, order: Ints) -> list[int]:

@@ -130,13 +130,18 @@ class SearchRun:
         self._sites = sites.points
         #: How many sites must be open in the end.
         self._count = settings.stations + self._stands.size - settings.close
-        self._grid = lay_grid(self._demand, self._rules, self._sites, settings.goal)
+        walking = self._rules.walking
+        self._catchments = walking.catchments(self._sites, walking.walk_m)
+        self._grid = lay_grid(
+            self._demand, self._rules, self._catchments, self._sites.size, settings.goal
+        )
         cells = self._grid.cells.spots
         space = SearchSpace(
             self._demand,
             cells,
             self._rules,
             sites,
+            self._catchments,
             self._stands.size,
             self._fixed.places.bays,
             may_add=settings.cover is not None,
@@ -379,20 +384,22 @@ class SearchRun:
             new.take(useful),
             self._settings.close,
             candidates,
-            self._prove(join_points(self._stands.points, candidates.points)),
+            self._prove(candidates),
             unused_candidates=given.points.size - self._candidates.points.size if given else 0,
             unopened=idle - len(spared),
         )
 
-    def _prove(self, sites: Points) -> float:
-        """A value of the goal that no allowed choice of as many of these sites could beat.
+    def _prove(self, candidates: Places) -> float:
+        """A value of the goal that no allowed choice of as many sites could beat.
 
         It is of the trips as the search weighs them.
         """
         walking, count = self._rules.walking, len(self._search.chosen)
         prices = self._prices(count) if count else np.zeros(len(self._grid.base))
+        sites = join_points(self._stands.points, candidates.points)
+        have_moved = candidates is not self._candidates
         priced = bound.PricedSites(
-            walking.catchments(sites, walking.walk_m),
+            walking.catchments(sites, walking.walk_m) if have_moved else self._catchments,
             sites.size,
             walking.catchments(self._rules.fixed, walking.walk_m),
             *bound.whole_prices(self._grid.cells, prices),

@@ -61,6 +61,9 @@ class Catchments(Protocol):
     def most_pairs(self, points: Points) -> int:
         """An upper bound on the pairs that `reach` would give, found without listing them."""
 
+    def take(self, rows: Ints) -> "Catchments":
+        """The catchments of some of the sites. Their paths are not searched for again."""
+
 
 class Walking(Protocol):
     """A way to measure walks: by straight line or by street."""

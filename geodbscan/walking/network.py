@@ -5,8 +5,10 @@ for each cell, and a kernel then projects each point onto its cell's few segment
 """
 
 import math
+from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +18,7 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from geodbscan._core.arrays import Flags, Floats, Ints
-from geodbscan._core.compiled import kernel
+from geodbscan._core.compiled import inlined, kernel
 from geodbscan._core.sphere import Plane, Points, distance_m
 from geodbscan.errors import InputError
 from geodbscan.walking.kerb_rules import turned
@@ -27,8 +29,13 @@ MAX_RADIUS_M = 500_000
 #: Points in one square of this side share a search for segments. It is under a city block, so each
 #: square has few segments to test.
 _CELL_M = 60.0
+#: Points this close to another share its shortlist of segments. See `_snap_in_cells`.
+_ANCHOR_M = 8.0
 #: Most pickups are this near a street, so a first short search spares them the long one.
 _NEAR_M = 20.0
+#: A plan measures the same trips again and again, so the snaps of the last few sets of points are
+#: kept, in up to 60 MB. A smaller set than these is soon snapped again.
+_REMEMBERED_SNAPS, _REMEMBERED_SIZES = 6, range(10_000, 250_000)
 #: A line that is not joined to a network, but lies this near one, is a scrap. See `_scraps`.
 _BESIDE_M = 100.0
 #: Joined lines are a network in their own right if taxis can stop along this much of them, which is
@@ -174,6 +181,24 @@ class Network:
         Snaps
             One row for each point.
         """
+        if points.size not in _REMEMBERED_SIZES:
+            return self._snap(points, limit_m, stopping)
+        remembered = self._remembered_snap(np.array(points, float).tobytes(), limit_m, stopping)
+        return deepcopy(remembered)
+
+    @cached_property
+    def _remembered_snap(self) -> Callable[[bytes, float, bool], Snaps]:
+        """`_snap` of degrees that are given as bytes, so that they can be the key of a cache."""
+
+        @lru_cache(_REMEMBERED_SNAPS)
+        def snap(degrees: bytes, limit_m: float, stopping: bool) -> Snaps:
+            return self._snap(
+                Points(*np.frombuffer(degrees).reshape(2, -1).copy()), limit_m, stopping
+            )
+
+        return snap
+
+    def _snap(self, points: Points, limit_m: float, stopping: bool) -> Snaps:
         xy = self.plane.to_xy(points)
         allowed = self.can_stop if stopping else self.can_enter
         snaps = self._snap_within(xy, min(limit_m, _NEAR_M), allowed)
@@ -193,7 +218,9 @@ class Network:
         box, segment = box[allowed[segment]], segment[allowed[segment]]
         first = np.searchsorted(box, np.arange(len(keys) + 1))
         snaps = Snaps(np.full(len(xy), -1), np.zeros(len(xy)), np.full(len(xy), np.inf))
-        _snap(xy, cell, (first, segment), (self.xy, self.ends, self.length_m), limit_m, snaps)
+        _snap_in_cells(
+            xy, cell, (first, segment), (self.xy, self.ends, self.length_m), limit_m, snaps
+        )
         return snaps
 
     def position(self, segment: Ints, along_m: Floats) -> Points:
@@ -288,7 +315,7 @@ def _scraps(network: Network) -> Flags:
 
 
 @kernel
-def _snap(
+def _snap_in_cells(
     points: Floats,
     cell: Ints,
     nearby: tuple[Ints, Ints],
@@ -299,21 +326,42 @@ def _snap(
     """Fill `snaps` with each point's nearest place on the segments listed for its cell.
 
     `nearby` holds where each cell's list starts, and the lists end to end.
+
+    In a busy street, each point is usually close to the one before. So only one point of such a
+    run, its *anchor*, is tested against the whole list. No point within `_ANCHOR_M` of it can be
+    nearest to a segment that is over twice that much farther from the anchor than the anchor's own.
     """
     first, segments = nearby
     xy, ends, length_m = network
+    shortlist, anchor_step_m = np.empty(len(segments), np.int64), np.empty(len(segments))
+    listed, anchor = 0, -1
     for i in range(len(cell)):
+        x, y = points[i, 0], points[i, 1]
+        moved_squared = (x - points[anchor, 0]) ** 2 + (y - points[anchor, 1]) ** 2
+        if anchor < 0 or cell[i] != cell[anchor] or moved_squared > _ANCHOR_M**2:
+            anchor, listed, least_m = i, 0, limit_m
+            for slot in range(first[cell[i]], first[cell[i] + 1]):
+                anchor_step_m[slot] = math.sqrt(_project(xy, ends, segments[slot], x, y)[1])
+                least_m = min(least_m, anchor_step_m[slot])
+            for slot in range(first[cell[i]], first[cell[i] + 1]):
+                shortlist[listed] = segments[slot]
+                listed += anchor_step_m[slot] <= least_m + 2 * _ANCHOR_M
         least_squared = limit_m * limit_m
-        for slot in range(first[cell[i]], first[cell[i] + 1]):
-            segment = segments[slot]
-            a, b = ends[segment, 0], ends[segment, 1]
-            dx, dy = xy[b, 0] - xy[a, 0], xy[b, 1] - xy[a, 1]
-            px, py = points[i, 0] - xy[a, 0], points[i, 1] - xy[a, 1]
-            # How far along the segment the point lies, from 0 to 1. 1e-18 avoids dividing by 0.
-            share = min(max((px * dx + py * dy) / (dx * dx + dy * dy + 1e-18), 0.0), 1.0)
-            step_squared = (px - share * dx) ** 2 + (py - share * dy) ** 2
+        for segment in shortlist[:listed]:
+            share, step_squared = _project(xy, ends, segment, x, y)
             if step_squared < least_squared:
                 least_squared = step_squared
                 snaps.segment[i] = segment
                 snaps.along_m[i] = share * length_m[segment]
                 snaps.step_m[i] = math.sqrt(step_squared)
+
+
+@inlined
+def _project(xy: Floats, ends: Ints, segment: int, x: float, y: float) -> tuple[float, float]:
+    """How far along a segment a point lies, from 0 to 1, and its squared distance from it."""
+    a, b = np.uint32(ends[segment, 0]), np.uint32(ends[segment, 1])
+    dx, dy = xy[b, 0] - xy[a, 0], xy[b, 1] - xy[a, 1]
+    px, py = x - xy[a, 0], y - xy[a, 1]
+    # 1e-18 avoids dividing by 0.
+    share = min(max((px * dx + py * dy) / (dx * dx + dy * dy + 1e-18), 0.0), 1.0)
+    return share, (px - share * dx) ** 2 + (py - share * dy) ** 2

@@ -78,6 +78,9 @@ class Circles:
         _pairs(tree, self.centres, self.chord, first, *no_pairs)
         return tree, first
 
+    def take(self, rows: Ints) -> "Circles":
+        return Circles(self.centres[rows], self.chord)
+
     def most_pairs(self, points: Points) -> int:
         return int(self._count(points)[1][-1]) if points.size else 0
 

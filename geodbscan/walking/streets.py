@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 from scipy.sparse.csgraph import dijkstra
 
 from geodbscan._core.arrays import Flags, Floats, Ints
@@ -33,7 +33,7 @@ OFF_STREET_M = 100.0
 #: scipy returns a dense row of distances for each site in a search, so this limits the memory used.
 _SITES_AT_ONCE = 256
 #: Sites are searched tile by tile. Under a short limit, smaller tiles would mean many tiny graphs.
-_LEAST_TILE_M = 500
+_LEAST_TILE_M = 300
 #: The flat map may stretch distances a little, so a tile's streets are taken this much farther out.
 _MAP_STRETCH = 1.01
 #: The least length of an edge, because a sparse graph takes a length of 0 for no edge.
@@ -152,23 +152,35 @@ def _bounded_paths(network: Network, sites: Points, snaps: Snaps, limit_m: float
     scipy returns a dense row for each source, so near sites are searched together, on only the
     streets around them.
     """
-    placed = np.flatnonzero(snaps.segment >= 0)
+    placed, unplaced = np.flatnonzero(snaps.segment >= 0), np.flatnonzero(snaps.segment < 0)
     xy = network.plane.to_xy(sites)
-    tiles = np.floor(xy[placed] / max(2 * limit_m, _LEAST_TILE_M))
-    entries: list[Any] = [(np.empty(0), np.empty(0, np.int64), np.empty(0, np.int64))]
-    for members in pd.Series(placed).groupby([*tiles.T]).indices.values():
-        for group in np.array_split(placed[members], math.ceil(len(members) / _SITES_AT_ONCE)):
-            margin_m = _MAP_STRETCH * limit_m + OFF_STREET_M
-            low, high = xy[group].min(axis=0) - margin_m, xy[group].max(axis=0) + margin_m
-            _, segments = network.segments_in(low[None], high[None])
-            segments = segments[network.can_walk[segments]]
-            vertices, ends = np.unique(network.ends[segments], return_inverse=True)
-            graph = _graph(network, segments, ends, len(vertices), snaps.take(group))
-            paths_m = dijkstra(graph, indices=len(vertices) + np.arange(len(group)), limit=limit_m)
-            site, vertex = np.nonzero(np.isfinite(paths_m[:, : len(vertices)]))
-            entries.append((paths_m[site, vertex], group[site], vertices[vertex]))
-    paths_m, site, vertex = map(np.concatenate, zip(*entries, strict=True))
-    return csr_array((paths_m, (site, vertex)), (sites.size, len(network.xy)))
+    tiles = np.floor(xy[placed] / max(limit_m, _LEAST_TILE_M))
+    groups = [
+        group
+        for members in pd.Series(placed).groupby([*tiles.T]).indices.values()
+        for group in np.array_split(placed[members], math.ceil(len(members) / _SITES_AT_ONCE))
+    ]
+    blocks = [_paths_from(network, xy[group], snaps.take(group), limit_m) for group in groups]
+    paths = vstack([*blocks, csr_array((len(unplaced), len(network.xy)))], format="csr")
+    del blocks  # Sorting the rows makes another copy.
+    return paths[np.argsort(np.concatenate([*groups, unplaced]))]
+
+
+def _paths_from(network: Network, xy: Floats, sites: Snaps, limit_m: float) -> Any:
+    """`_bounded_paths` for a few sites that are near each other, at `xy` on the flat map."""
+    margin_m = _MAP_STRETCH * limit_m + sites.step_m.max()
+    _, segments = network.segments_in(
+        xy.min(axis=0)[None] - margin_m, xy.max(axis=0)[None] + margin_m
+    )
+    segments = segments[network.can_walk[segments]]
+    vertices, ends = np.unique(network.ends[segments], return_inverse=True)
+    graph = _graph(network, segments, ends, len(vertices), sites)
+    paths_m = dijkstra(graph, indices=len(vertices) + np.arange(len(xy)), limit=limit_m)
+    paths_m = paths_m[:, : len(vertices)]
+    is_reached = np.isfinite(paths_m)
+    vertex = np.broadcast_to(vertices.astype(np.int32), paths_m.shape)[is_reached]
+    first = np.append(0, np.cumsum(is_reached.sum(axis=1))).astype(np.int32)
+    return csr_array((paths_m[is_reached], vertex, first), (len(xy), len(network.xy)))
 
 
 @dataclass(frozen=True)
@@ -195,6 +207,10 @@ class Walksheds:
     sites: Snaps
     paths: Any
     limit_m: float
+
+    def take(self, rows: Ints) -> "Walksheds":
+        of_rows = self.circles.take(rows), self.sites.take(rows), self.paths[rows]
+        return Walksheds(self.network, *of_rows, self.limit_m)
 
     def most_pairs(self, points: Points) -> int:
         return self.circles.most_pairs(points)

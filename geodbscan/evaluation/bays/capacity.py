@@ -15,8 +15,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from geodbscan._core.arrays import Floats, Ints, largest_first, run_starts
+from geodbscan._core.arrays import Floats, Ints, largest_first
+from geodbscan._core.compiled import kernel
 from geodbscan._core.sphere import Points, cell_centres, cell_ids
+from geodbscan._core.workers import slices
 from geodbscan.demand.model import Demand, RowResults
 from geodbscan.demand.spots import Spots
 from geodbscan.demand.spreading import SpreadDemand
@@ -24,12 +26,14 @@ from geodbscan.evaluation.bays.queueing import BaySizing
 from geodbscan.evaluation.time.peaks import weekly_rates
 from geodbscan.evaluation.time.timeline import area_of, count_by_time
 from geodbscan.trips.counts import TripCounts
-from geodbscan.walking.model import Walking, is_served
+from geodbscan.walking.model import Catchments, is_served
 
 #: Taxis are summed in cells this many to a walk, so few are put at the wrong station.
 _CELLS_PER_WALK = 30
 #: Siting weighs each move in this many hours of the week: those in which most places are busiest.
 _SITING_HOURS = 24
+#: Hours are filled this many at a time, which bounds the memory.
+_HOURS_AT_ONCE = 12
 _STEP = "Measuring demand"
 
 
@@ -93,13 +97,13 @@ class TaxiDemand(NamedTuple):
         """Every column of `taxis`. For siting these are only the busiest hours of the week."""
         return list(range(self.taxis.shape[1]))
 
-    def pairs(self, walking: Walking, stations: Points) -> StationCells:
-        """Match the stations with the cells that lie within a walk of them."""
+    def pairs(self, catchments: Catchments, cells: Ints | None = None) -> StationCells:
+        """Match some stations' catchments with the cells in them: any, or only these `cells`."""
+        cells = np.arange(self.points.size) if cells is None else cells
         blocks = [StationCells(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
-        catchments = walking.catchments(stations, walking.walk_m)
-        for sites, first, cell, walk_m in catchments.reach(self.points):
+        for sites, first, row, walk_m in catchments.reach(self.points.take(cells)):
             station = np.repeat(np.arange(sites.start, sites.stop), np.diff(first))
-            blocks.append(StationCells(station, cell, walk_m))
+            blocks.append(StationCells(station, cells[row], walk_m))
         return StationCells(*map(np.concatenate, zip(*blocks, strict=True)))
 
     def fit(self, pairs: StationCells, room: Floats, hours: Sequence[int]) -> StationFill:
@@ -119,45 +123,110 @@ class TaxiDemand(NamedTuple):
         StationFill
             With a row for each of the hours given.
         """
-        rounds = _rounds(pairs)
-        nearest_station, cell = rounds[0]
-        by_hour = []
-        for hour in hours:
-            arriving = self._arriving(hour)
-            taken, left = _fill(rounds, room, arriving)
-            nearest = np.bincount(nearest_station, arriving[cell], len(room))
-            over = np.bincount(nearest_station, left[cell], len(room))
-            by_hour.append((nearest, taken, over))
-        return StationFill(*np.array(by_hour, float).swapaxes(0, 1))
+        choices = _choices(pairs, self.points.size)
+        batches = (hours[batch] for batch in slices(len(hours), _HOURS_AT_ONCE))
+        fills = [self._filled(choices, room, batch)[0] for batch in batches]
+        return StationFill(*map(np.concatenate, zip(*fills, strict=True)))
 
     def left_over(self, pairs: StationCells, room: Floats, hour: int) -> Floats:
         """By cell, the taxis that find no room in one hour, or have no station in reach."""
-        return _fill(_rounds(pairs), room, self._arriving(hour))[1]
+        return self._filled(_choices(pairs, self.points.size), room, [hour])[1][:, 0]
 
-    def _arriving(self, hour: int) -> Floats:
-        """By cell, the taxis that want a station in this hour."""
-        return np.asarray(self.taxis[:, hour][self.place] * self.share)
-
-
-def _rounds(pairs: StationCells) -> list[tuple[Ints, Ints]]:
-    """The station and the cell of each first choice, then of each second one, and so on."""
-    order = np.lexsort((pairs.station, pairs.walk_m, pairs.cell))
-    station, cell = pairs.station[order], pairs.cell[order]
-    starts = np.flatnonzero(run_starts(cell))
-    choice = np.arange(len(cell)) - np.repeat(starts, np.diff(starts, append=len(cell)))
-    return [(station[choice == n], cell[choice == n]) for n in range(choice.max(initial=0) + 1)]
+    def _filled(
+        self, choices: "_Choices", room: Floats, hours: Sequence[int]
+    ) -> tuple[StationFill, Floats]:
+        """The fill in a few hours, and the taxis that are left, by cell and hour."""
+        taxis = np.ascontiguousarray(self.taxis[:, hours], float)
+        left = np.empty((self.points.size, len(hours)))
+        nearest, taken, over, coming = np.zeros((4, len(room), len(hours)))
+        by_station = StationFill(nearest, taken, over)
+        _fill(choices, (taxis, self.place, self.share), room, left, by_station, coming)
+        return StationFill(nearest.T, taken.T, over.T), left
 
 
-def _fill(rounds: list[tuple[Ints, Ints]], room: Floats, arriving: Floats) -> tuple[Floats, Floats]:
-    """The taxis that each station takes, and those that are left in each cell."""
-    left = arriving.copy()
-    taken = np.zeros(len(room))
-    for station, cell in rounds:
-        coming = np.bincount(station, left[cell], len(room))
-        fitting = np.minimum(coming, np.maximum(room - taken, 0))
-        left[cell] *= 1 - (fitting / np.where(coming > 0, coming, 1))[station]
-        taken += fitting
-    return taken, left
+class _Choices(NamedTuple):
+    """The stations of cell c, nearest first, are `station[first[c] : first[c + 1]]`."""
+
+    first: Ints
+    station: Ints
+
+
+def _choices(pairs: StationCells, cells: int) -> _Choices:
+    first = np.append(0, np.cumsum(np.bincount(pairs.cell, minlength=cells)))
+    choices = _Choices(first, np.empty(len(pairs.cell), np.int64))
+    _sort_choices(pairs, choices, first[:-1].copy(), np.empty(len(pairs.cell)))
+    return choices
+
+
+@kernel
+def _sort_choices(pairs: StationCells, choices: _Choices, end: Ints, walk_m: Floats) -> None:
+    """Insert each pair among its cell's choices so far, which stop at `end`. Ties stay in order."""
+    first, station = choices
+    for pair in range(len(pairs.cell)):
+        cell = pairs.cell[pair]
+        slot = end[cell]
+        end[cell] += 1
+        while slot > first[cell] and walk_m[slot - 1] > pairs.walk_m[pair]:
+            station[slot], walk_m[slot] = station[slot - 1], walk_m[slot - 1]
+            slot -= 1
+        station[slot], walk_m[slot] = pairs.station[pair], pairs.walk_m[pair]
+
+
+@kernel
+def _fill(
+    choices: _Choices,
+    demand: tuple[Floats, Ints, Floats],
+    room: Floats,
+    left: Floats,
+    fill: StationFill,
+    coming: Floats,
+) -> None:
+    """Run the rounds, and write the taxis `left` in each cell and the `fill` of each station.
+
+    `demand` is the `taxis`, `place` and `share` of a `TaxiDemand`. Here the hours are the last axis
+    of every array. `fill` and the working space `coming` must start as zeros.
+    """
+    first, station = choices
+    taxis, place, share = demand
+    nearest, taken, over = fill
+    hours = range(left.shape[1])
+    searching = np.empty(len(left), np.uint32)  # The cells that have taxis and a station to try.
+    count = 0
+    for cell in range(len(left)):
+        for hour in hours:
+            left[cell, hour] = taxis[place[cell], hour] * share[cell]
+        if first[cell] < first[cell + 1]:
+            searching[count] = cell
+            count += 1
+            for hour in hours:
+                nearest[station[first[cell]], hour] += left[cell, hour]
+    choice = 0
+    while count:
+        for cell in searching[:count]:
+            tried = np.uint32(station[first[cell] + choice])
+            for hour in hours:
+                coming[tried, hour] += left[cell, hour]
+        refused = np.empty_like(coming)  # The share of those that are coming.
+        for full in range(len(room)):
+            for hour in hours:
+                fitting = min(coming[full, hour], max(room[full] - taken[full, hour], 0))
+                refused[full, hour] = 1 - fitting / coming[full, hour] if coming[full, hour] else 0
+                taken[full, hour] += fitting
+                coming[full, hour] = 0
+        searched, count = count, 0
+        for cell in searching[:searched]:
+            tried = np.uint32(station[first[cell] + choice])
+            remaining = 0.0
+            for hour in hours:
+                left[cell, hour] *= refused[tried, hour]
+                remaining += left[cell, hour]
+            if remaining and first[cell] + choice + 1 < first[cell + 1]:
+                searching[count] = cell
+                count += 1
+            elif remaining:
+                for hour in hours:
+                    over[station[first[cell]], hour] += left[cell, hour]
+        choice += 1
 
 
 def station_capacity(demand: Demand, taxis: Floats, sizing: BaySizing, walk_m: float) -> TaxiDemand:

@@ -106,7 +106,8 @@ def size_stations(
         room = sizing.room(limit) / stay
         # Taxis move on only in hours when a station is full. If there is none, any hour will do.
         full_hours = np.flatnonzero((taxis > room[:, None]).any(axis=0)).tolist() or [0]
-        fit = capacity.fit(capacity.pairs(walking, stations.points), room, full_hours)
+        pairs = capacity.pairs(walking.catchments(stations.points, walking.walk_m))
+        fit = capacity.fit(pairs, room, full_hours)
         peak_taken = (taxis[:, full_hours] + (fit.taken - fit.nearest).T).max(axis=1)
         bays = np.minimum(bays_needed(sizing.load(np.maximum(peak, peak_taken)) * stay), limit)
         is_fixed = stations.existing & ~np.isnan(given_bays)

@@ -8,12 +8,14 @@ station took and no other can. `evaluation.bays.capacity` says which taxis fit w
 
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from geodbscan._core.arrays import Flags, Floats, Ints
-from geodbscan._core.sphere import NO_POINTS, Points, distance_m, join_points
+from geodbscan._core.sphere import NO_POINTS, Points, chord_within, distance_m, join_points
 from geodbscan.evaluation.bays.capacity import (
     StationCells,
     StationFill,
@@ -25,6 +27,7 @@ from geodbscan.siting.candidates import kerb_candidates
 from geodbscan.siting.constraints.constraint import Asked, Constraint, PlanInputs, SearchSpace
 from geodbscan.siting.constraints.rules import Rules
 from geodbscan.siting.search.layout import Search
+from geodbscan.walking.model import Catchments
 
 #: A taxi that finds no room circles and blocks the street, so it outweighs this many unserved.
 _OVERFLOW_COST = 4
@@ -86,15 +89,20 @@ class CapacityConstraint(Constraint):
             kerb_m = space.rules.kerbs.room_m(space.sites.points.take(new))
             bays[new] = np.minimum(self.sizing.limits(bays[new]), kerb_m // BAY_M)
         self._rank_m = bays * BAY_M
-        #: The taxis an hour that each station can take, and the cells in its reach once known.
+        #: The taxis an hour that each station can take.
         self._room = self.sizing.room(np.append(bays, space.fixed_bays))
+        self._cell_tree = KDTree(self._taxis.points.vectors())
+        #: The cells in each station's reach. A site's are found when it is first tried.
         self._reach: dict[int, StationCells] = {}
+        fixed = list(range(space.sites.points.size, self._points.size))
+        walking = space.rules.walking
+        self._find_reach(fixed, walking.catchments(space.rules.fixed, walking.walk_m))
 
     def repair(self, search: Search) -> None:
         beyond_help: set[int] = set()
+        fit = self._fit(self._open_stations(search.chosen), self._taxis.hours)
         while True:
             stations = self._open_stations(search.chosen)
-            fit = self._fit(stations, self._taxis.hours)
             overflow = fit.over_capacity * ~np.isin(stations, list(beyond_help))
             if overflow.max(initial=0) < _NO_TAXIS:
                 return
@@ -103,28 +111,35 @@ class CapacityConstraint(Constraint):
             hours = np.argsort(-fit.over[:, worst], kind="stable")[:_JUDGED_HOURS].tolist()
             left_over = self._taxis.left_over(self._pairs(stations), self._room[stations], hours[0])
             second = self._second_site(search, full, left_over)
-            if second is None:
-                beyond_help.add(full)
-            elif self._space.may_add:
+            if second is not None and self._space.may_add:
                 search.open(second)
-            elif not self._swap_in(search, second, full, hours, fit.over_capacity.sum()):
+                fit = self._fit(self._open_stations(search.chosen), self._taxis.hours)
+            elif second is not None and (better := self._swap_in(search, second, full, hours, fit)):
+                fit = better
+            else:
                 beyond_help.add(full)
 
     def _open_stations(self, chosen: list[int]) -> list[int]:
         return [*sorted(chosen), *range(self._space.sites.points.size, self._points.size)]
 
+    def _find_reach(self, stations: list[int], catchments: Catchments) -> None:
+        """Remember the cells in reach of these stations, which have these catchments."""
+        # No walk is shorter than the straight line, so only the cells in a circle can be in reach.
+        vectors = self._points.take(np.array(stations, int)).vectors()
+        chord = chord_within(self._space.rules.walking.walk_m + 1)
+        in_circles = np.concatenate([[], *self._cell_tree.query_ball_point(vectors, chord)])
+        pairs = self._taxis.pairs(catchments, np.unique(in_circles).astype(np.int64))
+        ends = np.searchsorted(pairs.station, np.arange(len(stations) + 1))
+        for station, (start, stop) in zip(stations, pairwise(ends), strict=True):
+            own = slice(start, stop)
+            self._reach[station] = StationCells(
+                pairs.station[own], pairs.cell[own], pairs.walk_m[own]
+            )
+
     def _pairs(self, stations: list[int]) -> StationCells:
         """These stations, numbered by their place in the list, with the cells in their reach."""
-        unknown = [station for station in stations if station not in self._reach]
-        if unknown:
-            walking = self._space.rules.walking
-            pairs = self._taxis.pairs(walking, self._points.take(np.array(unknown)))
-            ends = np.searchsorted(pairs.station, np.arange(len(unknown) + 1))
-            for row, station in enumerate(unknown):
-                rows = slice(ends[row], ends[row + 1])
-                self._reach[station] = StationCells(
-                    pairs.station[rows], pairs.cell[rows], pairs.walk_m[rows]
-                )
+        if unknown := [station for station in stations if station not in self._reach]:
+            self._find_reach(unknown, self._space.catchments.take(np.array(unknown)))
         reaches = [self._reach[station] for station in stations]
         return StationCells(
             np.repeat(np.arange(len(reaches)), [len(reach.cell) for reach in reaches]),
@@ -141,11 +156,9 @@ class CapacityConstraint(Constraint):
         apart_m = distance_m(sites, self._points.take(np.array([full])))
         near = np.flatnonzero(search.free & (apart_m < _SECOND_WITHIN_WALKS * walking.walk_m))
         near = near[self._have_own_kerb(near, search.chosen)]
-        cells = self._pairs([full]).cell
-        cells = cells[left_over[cells] > 0]
-        overflowing = self._taxis._replace(points=self._taxis.points.take(cells))
-        pairs = overflowing.pairs(walking, sites.take(near))
-        in_reach = np.bincount(pairs.station, left_over[cells][pairs.cell], len(near))
+        cells = self._reach[full].cell
+        pairs = self._taxis.pairs(self._space.catchments.take(near), cells[left_over[cells] > 0])
+        in_reach = np.bincount(pairs.station, left_over[pairs.cell], len(near))
         could_take = np.minimum(in_reach, self._room[near])
         if could_take.max(initial=0) < _NO_TAXIS:
             return None
@@ -168,14 +181,15 @@ class CapacityConstraint(Constraint):
         return is_clear
 
     def _swap_in(
-        self, search: Search, site: int, full: int, hours: list[int], overflow: float
-    ) -> bool:
-        """Open the site in place of a weak station, or of the full one, and say whether it did.
+        self, search: Search, site: int, full: int, hours: list[int], now: StationFill
+    ) -> StationFill | None:
+        """Open the site in place of a weak station, or of the full one, if that helps.
 
-        A swap stays only if the total `overflow` falls over all hours, and every need is still met.
+        A swap stays only if the total overflow falls over all hours, and every need is still met.
+        Returns the fill that takes the place of `now`, or None if nothing was swapped.
         """
-        before = search.phases_now()
-        benefits = self._swap_benefits(search, site, full, hours)
+        before, overflow = search.phases_now(), now.over_capacity.sum()
+        benefits = self._swap_benefits(search, site, full, hours, now)
         for leaving in sorted(benefits, key=lambda station: (-benefits[station], station)):
             if benefits[leaving] < _NO_TAXIS:
                 break
@@ -183,25 +197,24 @@ class CapacityConstraint(Constraint):
             search.open(site)
             after = self._fit(self._open_stations(search.chosen), self._taxis.hours)
             if after.over_capacity.sum() < overflow - _NO_TAXIS and not search.shortfall():
-                return True
+                return after
             search.restore(before)
-        return False
+        return None
 
     def _swap_benefits(
-        self, search: Search, site: int, full: int, hours: list[int]
+        self, search: Search, site: int, full: int, hours: list[int], now: StationFill
     ) -> dict[int, float]:
         """For each station that might give way to the site, what that gains in these hours."""
         chosen = search.chosen
         weakest_first = [chosen[row] for row in np.argsort(search.losses(), kind="stable")]
         may_leave = [station for station in weakest_first if station >= self._space.stands]
-        now = self._fit(self._open_stations(chosen), hours)
         with_site = self._fit(self._open_stations([*chosen, site]), hours)
-        gained = with_site.taken.sum() - now.taken.sum()
+        gained = with_site.taken.sum() - now.taken[hours].sum()
         benefits = {}
         for leaving in {*may_leave[:_TRIED_STATIONS], *({full} & set(may_leave))}:
             swapped = self._fit(self._open_stations([*set(chosen) - {leaving}, site]), hours)
             lost = with_site.taken.sum() - swapped.taken.sum()
             # Closing a full station would only hide its overflow, so that earns no premium.
-            was_full = now.over[:, sorted(chosen).index(leaving)].sum() > _NO_TAXIS
+            was_full = now.over[hours, sorted(chosen).index(leaving)].sum() > _NO_TAXIS
             benefits[leaving] = gained * (1 if was_full else _OVERFLOW_COST) - lost
         return benefits

@@ -27,6 +27,7 @@ from geodbscan.siting.constraints.quota import Quota
 from geodbscan.siting.constraints.rules import Rules
 from geodbscan.siting.search.layout import Need, Search
 from geodbscan.trips.counts import TripCounts
+from geodbscan.walking.model import Catchments
 
 
 class Options(Protocol):
@@ -85,6 +86,8 @@ class SearchSpace(NamedTuple):
         The walk, the kerbs, and the stations that stay whatever is chosen.
     sites
         The stands that may close, and then the candidates. The search numbers them in this order.
+    catchments
+        Those of the sites, to the limit of the walk.
     stands
         How many of the sites are such stands.
     fixed_bays
@@ -99,6 +102,7 @@ class SearchSpace(NamedTuple):
     cells: Spots
     rules: Rules
     sites: Places
+    catchments: Catchments
     stands: int
     fixed_bays: Floats
     may_add: bool

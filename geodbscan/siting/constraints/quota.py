@@ -45,11 +45,14 @@ class Quota:
 
         Each group is owed its own best sites. The best of the others fill what is left.
         """
-        order = np.lexsort((-values, self.group))
-        group = self.group[order]
-        rank_in_group = np.arange(len(order)) - np.searchsorted(group, group)
-        is_owed = np.zeros(len(order), bool)
-        is_owed[order] = rank_in_group < np.append(self.least, 0)[group]
-        chosen = np.zeros(len(order), bool)
-        chosen[np.lexsort((-values, ~is_owed))[:count]] = True
+        by_value = np.argsort(-values, kind="stable")
+        by_group = by_value[np.argsort(self.group[by_value], kind="stable")]
+        group = self.group[by_group]
+        starts = np.searchsorted(group, np.arange(len(self.least)))
+        is_owed = np.zeros(len(values), bool)
+        # The last entry is for group -1, which is owed nothing.
+        is_owed[by_group] = np.arange(len(group)) < np.append(starts + self.least, 0)[group]
+        owed_first = np.concatenate([by_value[is_owed[by_value]], by_value[~is_owed[by_value]]])
+        chosen = np.zeros(len(values), bool)
+        chosen[owed_first[:count]] = True
         return chosen

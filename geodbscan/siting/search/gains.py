@@ -99,6 +99,24 @@ def switch_site(gains: Gains, site: int, opening: bool) -> tuple[int, int]:
 
 
 @kernel
+def add_losses(gains: Gains, sites: Ints, losses: Ints) -> None:
+    """Add to `losses`, by site, what closing each of the open sites alone would lose.
+
+    `sites` must be all that are open. A cell falls back from its best value to its second best.
+    """
+    first, cells, values = gains.by_site
+    best, second = gains.base.copy(), gains.base.copy()
+    for site in sites:
+        for slot in range(first[site], first[site + 1]):
+            cell, value = cells[slot], values[slot]
+            second[cell] = max(second[cell], min(value, best[cell]))
+            best[cell] = max(best[cell], value)
+    for site in sites:
+        for slot in range(first[site], first[site + 1]):
+            losses[site] += gains.weight[cells[slot]] * max(values[slot] - second[cells[slot]], 0)
+
+
+@kernel
 def add_reached(by_cell: Sparse, cells: Ints, trips: Ints, reached: Ints) -> int:
     """Add the `trips` of these cells to `reached` for each site in reach. Returns the work."""
     work = 0

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from geodbscan._core.arrays import Floats, Ints
-from geodbscan._core.sphere import Points
 from geodbscan.demand.model import Demand, totals
 from geodbscan.siting.candidates import Cells, grid_demand
 from geodbscan.siting.constraints.rules import Rules
@@ -65,25 +64,26 @@ def _finest_cells(demand: Demand, catchments: Catchments, limit_m: float) -> Cel
     return cells
 
 
-def lay_grid(demand: Demand, rules: Rules, sites: Points, goal: str) -> Grid:
+def lay_grid(demand: Demand, rules: Rules, catchments: Catchments, sites: int, goal: str) -> Grid:
     """Sum the demand on the finest grid that fits, and value each cell from each site.
 
     Parameters
     ----------
     rules
         They say how walks are measured, and which stations are fixed.
+    catchments, sites
+        The sites' catchments to the limit of the walk, and their number.
     goal
         "access" or "served".
 
     Returns
     -------
-    The grid, with a row of values for each of the `sites`.
+    The grid, with a row of values for each site.
     """
     walking, limit_m = rules.walking, rules.walking.walk_m
-    catchments = walking.catchments(sites, limit_m)
     cells = _finest_cells(demand, catchments, limit_m)
     points = cells.spots.points
-    counts = np.zeros(sites.size, np.int64)
+    counts = np.zeros(sites, np.int64)
     cell: list[Ints] = [np.empty(0, np.int32)]
     value: list[Ints] = [np.empty(0, np.int16)]
     for reach in catchments.reach(points):
@@ -91,9 +91,7 @@ def lay_grid(demand: Demand, rules: Rules, sites: Points, goal: str) -> Grid:
         cell.append(reach.point)
         value.append(_values(reach.walk_m, limit_m, goal))
     first = np.append(0, np.cumsum(counts)).astype(np.int32)
-    values = csr_array(
-        (np.concatenate(value), np.concatenate(cell), first), (sites.size, points.size)
-    )
+    values = csr_array((np.concatenate(value), np.concatenate(cell), first), (sites, points.size))
     base = np.zeros(points.size, np.int16)
     for reach in walking.catchments(rules.fixed, limit_m).reach(points):
         np.maximum.at(base, reach.point, _values(reach.walk_m, limit_m, goal))

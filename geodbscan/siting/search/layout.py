@@ -19,7 +19,13 @@ from scipy.sparse import csr_array
 
 from geodbscan._core.arrays import Flags, Floats, Ints
 from geodbscan._core.workers import Workers
-from geodbscan.siting.search.gains import Gains, add_reached, best_unblocked, switch_site
+from geodbscan.siting.search.gains import (
+    Gains,
+    add_losses,
+    add_reached,
+    best_unblocked,
+    switch_site,
+)
 from geodbscan.siting.search.sparse import Sparse
 
 #: The work charged for Python's part in a move, so that a small problem also uses up its limit.
@@ -29,6 +35,9 @@ _WORK_PER_OPEN_SITE = 200
 #: The search gives up after this many rebuilds in a row gain nothing. More sites get more, since
 #: a rebuild touches only a few of them.
 _IDLE_REBUILDS, _IDLE_REBUILDS_PER_SITE = 100, 60
+#: A large problem never gets that many. It gives up once this share of its work has gained nothing,
+#: provided that there were this many rebuilds for each site in that time.
+_IDLE_WORK_SHARE, _LEAST_IDLE_REBUILDS_PER_SITE = 0.25, 3
 #: The most neighbours that a rebuild closes. Small groups are quick, and often refill better.
 _MOST_NEIGHBOURS = 4
 #: How often a rebuild also closes a site from anywhere, so that stations can change district.
@@ -215,13 +224,10 @@ class Search:
 
     def losses(self) -> Ints:
         """The value that closing each open site alone would lose, in the order of `chosen`."""
-        losses = []
-        for site, phase in self.phases_now().items():
-            value = self.value
-            self.close(site)
-            losses.append(value - self.value)
-            self.open(site, phase)
-        return np.array(losses, np.int64)
+        losses = np.zeros(len(self._blocked), np.int64)
+        for gains in self._gains:
+            add_losses(gains, np.flatnonzero(gains.is_open), losses)
+        return np.asarray(losses[self.chosen])
 
     def _merit(self) -> tuple[int, int, int]:
         """What `improve` compares sets by. The larger is the better."""
@@ -243,12 +249,16 @@ class Search:
         self.fill(count)
         start = self.work
         best_merit = self._merit()
-        idle, most_idle = 0, _IDLE_REBUILDS + _IDLE_REBUILDS_PER_SITE * count
-        while self._phase and self.work - start < work and idle < most_idle:
+        idle_rebuilds, last_gain = 0, start
+        while self._phase and self.work - start < work:
+            if _has_stalled(count, idle_rebuilds, (self.work - last_gain) / work):
+                return
             before = self.phases_now()
             self._rebuild(count)
             merit = self._merit()
-            idle = 0 if merit > best_merit else idle + 1
+            idle_rebuilds += 1
+            if merit > best_merit:
+                idle_rebuilds, last_gain = 0, self.work
             if merit < best_merit:
                 self.restore(before)
             best_merit = max(merit, best_merit)
@@ -314,3 +324,10 @@ class Search:
         if random.random() < far_site_chance:
             group.add(int(random.choice(chosen)))
         return sorted(group)
+
+
+def _has_stalled(count: int, idle_rebuilds: int, idle_work_share: float) -> bool:
+    """Whether a search for `count` sites should stop, by what it has spent since it last gained."""
+    if idle_work_share >= _IDLE_WORK_SHARE:
+        return idle_rebuilds >= _LEAST_IDLE_REBUILDS_PER_SITE * count
+    return idle_rebuilds >= _IDLE_REBUILDS + _IDLE_REBUILDS_PER_SITE * count
