@@ -22,14 +22,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-#: The numbers in a row: as many as an integer has bits. LLVM is slow unless it is a power of two.
-LANES = 64
+#: The numbers in a row. With twice as many, a leaf no longer fits in the registers of AVX2.
+LANES = 32
 #: The bits of every lane.
-ALL_LANES = -1
+ALL_LANES = (1 << LANES) - 1
 #: A row of `LANES` numbers. It has no Python class, since it never leaves a kernel.
 Lanes: TypeAlias = Any
 
-_INT8, _INT32, _INT64 = map(ir.IntType, (8, 32, 64))
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -58,21 +58,22 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, dtype: Any) -> A
     """A row as it is, or a plain number as `dtype` in every lane."""
     if isinstance(given, _LanesType):
         return value
-    value = context.cast(builder, value, given, dtype)
+    return _repeated(builder, context.cast(builder, value, given, dtype))
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    """A vector with one value in every lane."""
     empty = ir.Constant(ir.VectorType(value.type, LANES), ir.Undefined)
     first = builder.insert_element(empty, value, _INT32(0))
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT32, LANES), None))
 
 
-def _flags(builder: Any, bits: Any) -> Any:
-    """Bits as a vector of flags. Without AVX-512, a plain cast would move them one by one."""
-    octets = builder.bitcast(bits, ir.VectorType(_INT8, LANES // 8))
-    byte_row = ir.VectorType(_INT8, LANES)
-    # Each lane gets a copy of the byte that holds its bit, and then tests that one bit.
-    byte_of_lane = ir.VectorType(_INT32, LANES)([lane // 8 for lane in range(LANES)])
-    bit_of_lane = byte_row([1 << (lane % 8) for lane in range(LANES)])
-    spread = builder.shuffle_vector(octets, octets, byte_of_lane)
-    return builder.icmp_unsigned("!=", builder.and_(spread, bit_of_lane), byte_row(None))
+def _flags(builder: Any, bits: Any, dtype: Any) -> Any:
+    """Bits as flags for a row of `dtype`. Without AVX-512, a plain cast moves them one by one."""
+    # Each lane gets a copy of all the bits, and then tests its own.
+    copies = _repeated(builder, bits if dtype.bitwidth == 64 else builder.trunc(bits, _INT32))
+    own_bit = copies.type([1 << lane for lane in range(LANES)])
+    return builder.icmp_unsigned("==", builder.and_(copies, own_bit), own_bit)
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -107,7 +108,12 @@ def load(_: Any, array: Any, first: Any, bits: Any) -> Any:
     def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
         address = _address(context, builder, array, *values[:2])
-        arguments = address, _INT32(1), _flags(builder, values[2]), ir.Constant(vector, None)
+        arguments = (
+            address,
+            _INT32(1),
+            _flags(builder, values[2], array.dtype),
+            ir.Constant(vector, None),
+        )
         return _call(builder, f"llvm.masked.load.{_suffix(vector)}.p0", vector, *arguments)
 
     if _is_row_of_numbers(array):
@@ -122,7 +128,7 @@ def store(_: Any, array: Any, first: Any, bits: Any, value: Any) -> Any:
     def write(context: Any, builder: Any, signature: Any, values: Any) -> None:
         row = _spread(context, builder, values[3], value, array.dtype)
         address = _address(context, builder, array, *values[:2])
-        arguments = row, address, _INT32(1), _flags(builder, values[2])
+        arguments = row, address, _INT32(1), _flags(builder, values[2], array.dtype)
         _call(builder, f"llvm.masked.store.{_suffix(row.type)}.p0", ir.VoidType(), *arguments)
 
     if _is_row_of_numbers(array):
@@ -138,7 +144,7 @@ def where(_: Any, bits: Any, chosen: Any, other: Any) -> Any:
 
     def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.select(
-            _flags(builder, values[0]),
+            _flags(builder, values[0], dtype),
             _spread(context, builder, values[1], chosen, dtype),
             _spread(context, builder, values[2], other, dtype),
         )
@@ -227,7 +233,8 @@ def _define_operator(function: Any, symbol: str, *, compares: bool = False) -> N
             instruction = getattr(builder, "f" + symbol if is_float else symbol)
             return instruction(values[0], right, flags=flags)
         compare = builder.fcmp_ordered if is_float else builder.icmp_signed
-        return builder.bitcast(compare(symbol, values[0], right), _INT64)
+        bits = builder.bitcast(compare(symbol, values[0], right), ir.IntType(LANES))
+        return builder.zext(bits, _INT64)
 
     type_callable(function)(lambda _: typer)
     lower_builtin(function, _LanesType, _LanesType)(write)

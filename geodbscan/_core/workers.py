@@ -11,10 +11,11 @@ of many short calls can share one pool: see `Workers.pooled`.
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
 from contextvars import copy_context
 from dataclasses import dataclass, replace
+from itertools import count
 from numbers import Integral
 from typing import TypeAlias, TypeVar
 
@@ -124,21 +125,39 @@ class Workers:
             Must be safe to call from several threads. If it fails on several items, the fault of
             the earliest item is raised.
         items
-            Each becomes one task, so it should be worth a good part of a millisecond.
+            Each should be worth a good part of a millisecond.
 
         Returns
         -------
         list
             The results, in the order of the items.
         """
-        results = []
+        turns = count()  # Each call of `next` gives another number, whichever thread makes it.
+        results: dict[int, Result] = {}
+        faults: dict[int, BaseException] = {}
+
+        def work(report: Callable[[float], None]) -> None:
+            """Take the next item again and again, until none is left or any thread has failed."""
+            turn = len(items)
+            try:
+                while not faults and (turn := next(turns)) < len(items):
+                    results[turn] = function(items[turn])
+                    report(len(results) / len(items))
+            except BaseException as fault:
+                faults[turn] = fault
+
+        # The calling thread works too. If it only waited, it would be woken for each result.
         with self.pooled() as workers:
-            is_shared_out = self.threads > 1 and len(items) > 1
-            mapper = workers.pool.map if workers.pool and is_shared_out else map
-            for result in mapper(function, items):
-                results.append(result)
-                self.report(len(results) / len(items))
-        return results
+            assert workers.pool
+            helpers = range(min(self.threads, len(items)) - 1)
+            helping = [workers.pool.submit(work, lambda _: None) for _ in helpers]
+            work(self.report)
+            wait(helping)
+        if faults:
+            raise faults[min(faults)]
+        if helping:
+            self.report(1.0)
+        return [results[turn] for turn in range(len(items))]
 
     def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Like `map`, for items or results that are too large to hold all at once.

@@ -4,7 +4,8 @@ It walks down the tree, and settles all the points of a node at once where it ca
 is the *query*. Any other ball is within eps of all of the query's ball, beyond eps from all of it,
 or *undecided*.
 
-1. Each query takes its parent's list of undecided nodes, and tests those again (`_narrow`).
+1. A query no wider than eps may have enough weight of its own. Any other takes its parent's list
+   of undecided nodes, and tests those again (`_narrow`).
 2. If the weight within eps is now enough, all its points are cores. If it falls short even with
    all the undecided weight, none is. Otherwise its children go on with the shorter list.
 3. At a leaf, each of its points is tested against the undecided balls (`_count_balls`), and then
@@ -32,6 +33,7 @@ from geodbscan._core.workers import Workers
 from geodbscan.hotspots.dbscan.leaves import Leaf, load_leaf, roughly_within, within
 from geodbscan.hotspots.dbscan.time_limit import (
     TimeLimit,
+    is_within_itself,
     leaf_in_time_of_node,
     leaf_in_time_of_point,
     node_width,
@@ -136,9 +138,11 @@ def _mark_cores(
         node, begin, end = pending[depth, 0], pending[depth, 1], pending[depth, 2]
         if end + len(after) >= len(lists):
             return False
-        missing, undecided, filled = _narrow(
-            tree, node, reach, limit, pending[depth, 3], scratch, begin, end
-        )
+        missing = undecided = filled = 0
+        if tree.total[node] < needed or not is_within_itself(tree.ball, limit, node, reach):
+            missing, undecided, filled = _narrow(
+                tree, node, reach, limit, pending[depth, 3], scratch, begin, end
+            )
         if missing <= 0:
             for below in range(node, as_int64(after[node])):
                 if after[below] == below + 1:

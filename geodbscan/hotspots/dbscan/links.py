@@ -21,6 +21,7 @@ from geodbscan._core.workers import Workers
 from geodbscan.hotspots.dbscan.leaves import load_leaf, roughly_within, within
 from geodbscan.hotspots.dbscan.time_limit import (
     TimeLimit,
+    is_within_itself,
     leaf_in_time_of_node,
     leaf_in_time_of_point,
     node_width,
@@ -140,8 +141,7 @@ def _link_in_leaf(
     store(parent, first, first_lanes(tree.stop[node] - first), -1)
     if not unlinked:
         return 0
-    all_in_time, _ = nodes_in_time(limit, node, node)
-    if all_in_time and 2 * (tree.ball[node, 3] + PAD) <= reach:  # The leaf is no wider than eps.
+    if is_within_itself(tree.ball, limit, node, reach):
         store(parent, first, unlinked, first + first_lane(unlinked))
         return 1
     leaf = load_leaf(tree, node)

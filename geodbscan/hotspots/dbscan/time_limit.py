@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from geodbscan._core.arrays import Floats, Ints
 from geodbscan._core.compiled import inlined, kernel
 from geodbscan._core.lanes import ALL_LANES, LANES, load
-from geodbscan.hotspots.dbscan.tree import BallTree
+from geodbscan.hotspots.dbscan.tree import PAD, BallTree
 
 #: Times as int64 or float64, in any one unit.
 Moments: TypeAlias = NDArray[np.number[Any]]
@@ -92,6 +92,12 @@ def nodes_in_time(limit: TimeLimit | None, a: int, b: int) -> tuple[bool, bool]:
     every = max(latest[a] - earliest[b], latest[b] - earliest[a]) <= limit.eps
     some = max(earliest[a] - latest[b], earliest[b] - latest[a]) <= limit.eps
     return every, some
+
+
+@inlined
+def is_within_itself(ball: Floats, limit: TimeLimit | None, node: int, reach: float) -> bool:
+    """Whether a node is so small that all its points are each other's neighbours."""
+    return bool(2 * (ball[node, 3] + PAD) <= reach and nodes_in_time(limit, node, node)[0])
 
 
 @inlined
