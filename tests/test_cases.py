@@ -23,10 +23,9 @@ def test_case(folder, case, tmp_path, monkeypatch):
     monkeypatch.chdir(CASES / folder)
     out = tmp_path / "out"
     done = run("plan", case["file"], *FOLDERS[folder], "--out", out, *case["args"])
-    if "error" in case or (done.exit_code and "or_error" in case):
+    if "error" in case:
         assert done.exit_code == 2
-        message = case.get("error") or case["or_error"]
-        assert message.lower() in done.stderr.replace(case["file"], "").lower()
+        assert case["error"].lower() in done.stderr.replace(case["file"], "").lower()
         assert not out.exists()
         return
     assert done.exit_code == 0, done.stderr

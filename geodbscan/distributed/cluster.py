@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -15,7 +16,7 @@ from geodbscan.errors import InputError
 
 #: Seconds to wait for the scheduler. A wrong address should fail soon.
 _CONNECT_S = 10
-#: Seconds to wait for its first worker, which takes a while to start.
+#: Seconds to wait for a worker, which takes a while to start.
 _WORKERS_S = 30
 _LOCAL_CONFIG = {
     # Dask has glibc give back all freed memory at once, so every working array is faulted in anew.
@@ -75,8 +76,31 @@ def connect(address: str, out: str, jobs: int | None) -> Iterator[Any]:
             ) from None
         folder = Path(out).expanduser().absolute()
         existing = next(path for path in (folder, *folder.parents) if path.exists())
-        check_workers(client, [str(existing)])
-        yield client
+        # The client logs a lost scheduler with tracebacks of its own, before the fault is named.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+        with naming_faults(client):
+            check_workers(client, [str(existing)])
+            yield client
+
+
+@contextmanager
+def naming_faults(client: Any) -> Iterator[None]:
+    """Turn dying workers or a stopped cluster into an InputError that says what to do."""
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
+
+    try:
+        yield
+    except KilledWorker:
+        raise InputError(
+            "Workers died again and again on one part, most likely for lack of memory. "
+            "Give each more, or lower Dask's geodbscan.part-rows setting."
+        ) from None
+    except Exception as fault:
+        # Once the scheduler has gone, each of the client's methods fails in a way of its own.
+        if client.status == "running" and not isinstance(fault, CancelledError | CommClosedError):
+            raise
+        raise InputError("The cluster stopped before the work was done. Start it again.") from None
 
 
 def local_cluster(workers: int, memory_limit: str = "auto") -> Any:
@@ -117,6 +141,14 @@ def dask_setup(worker: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
+def wait_for_a_worker(client: Any) -> None:
+    """Return as soon as the cluster has a worker. Raises InputError if none starts in time."""
+    try:
+        client.wait_for_workers(1, timeout=_WORKERS_S)
+    except TimeoutError:
+        raise InputError(f"The cluster has had no worker for {_WORKERS_S} s. Start some.") from None
+
+
 def check_workers(client: Any, paths: list[str]) -> None:
     """Check that a cluster has workers, and that each can do the work.
 
@@ -144,10 +176,7 @@ def check_workers(client: Any, paths: list[str]) -> None:
         installed = version("geodbscan") if find_spec("geodbscan") else None
         return installed, [size(path) for path in paths]
 
-    try:
-        client.wait_for_workers(1, timeout=_WORKERS_S)
-    except TimeoutError:
-        raise InputError(f"The cluster has had no worker for {_WORKERS_S} s. Start some.") from None
+    wait_for_a_worker(client)
     local_version, local_sizes = look(paths)
     for worker, (worker_version, sizes) in client.run(look, paths).items():
         if worker_version != local_version:

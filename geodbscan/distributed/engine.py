@@ -11,7 +11,7 @@ from geodbscan._core.workers import Workers, slices
 from geodbscan.distributed.cluster import check_workers
 from geodbscan.distributed.demand import TiledDemand
 from geodbscan.distributed.futures import result
-from geodbscan.distributed.held import Keeper, call
+from geodbscan.distributed.held import call
 from geodbscan.distributed.parts import ClusterParts
 from geodbscan.inputs.formats.typed_tables import FrameTable
 from geodbscan.inputs.sources import reading
@@ -26,7 +26,6 @@ PART_ROWS = 1 << 19
 
 def cluster_engine(client: Any, workers: Workers) -> Engine:
     """An engine whose parts are held by this Dask client's cluster."""
-    client.register_plugin(Keeper())
     part_rows = int(dask.config.get("geodbscan.part-rows", 0)) or None
     return Engine(
         workers,

@@ -1,39 +1,48 @@
 """Run tasks on the workers that hold their parts."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import cloudpickle
-from distributed import KilledWorker, as_completed
+from distributed import wait
 
 from geodbscan._core.workers import Workers, slices
+from geodbscan.distributed.cluster import naming_faults, wait_for_a_worker
 from geodbscan.distributed.held import call
-from geodbscan.errors import InputError
+
+Result = TypeVar("Result")
+
+#: Seconds between checks that a cluster still has workers, while a task runs.
+_CHECK_S = 2
+#: The same while a result is fetched. That starts again after each check, so it must have time.
+_FETCH_S = 300
 
 
-@contextmanager
-def _waiting() -> Iterator[None]:
-    """Turn dying workers or a stopped cluster into an InputError that says what to do."""
-    try:
-        yield
-    except KilledWorker:
-        raise InputError(
-            "Workers died again and again on one part, most likely for lack of memory. "
-            "Give each more, or lower Dask's geodbscan.part-rows setting."
-        ) from None
-    except CancelledError:
-        raise InputError("The cluster stopped before the work was done. Start it again.") from None
+def _await(client: Any, wait_for: Callable[[float], Result], timeout_s: float) -> Result:
+    """Call `wait_for` with a timeout until it answers. Dask would wait for workers forever."""
+    with naming_faults(client):
+        while True:
+            with suppress(TimeoutError):
+                return wait_for(timeout_s)
+            wait_for_a_worker(client)
+
+
+def _finish(future: Any) -> None:
+    """Wait until a task has finished, and raise its fault if it has one."""
+    if not future.done():
+        _await(future.client, partial(wait, future), _CHECK_S)
+    if future.status != "finished":
+        _await(future.client, future.result, _FETCH_S)
 
 
 def result(future: Any) -> Any:
-    """Wait for a future's value. Raises InputError if workers keep dying or the cluster stops."""
-    with _waiting():
-        return future.result()
+    """Wait for a future's value. Raises InputError if the cluster can no longer give it."""
+    _finish(future)
+    return _await(future.client, future.result, _FETCH_S)
 
 
 @dataclass(frozen=True)
@@ -60,12 +69,10 @@ class Futures:
 
     def once_done(self, futures: list[Any]) -> Self:
         """Wait for some futures of `Held` values, and return them as parts on the same cluster."""
-        with _waiting():
-            for done, future in enumerate(as_completed(futures, loop=self.client.loop), 1):
-                if future.status != "finished":
-                    future.result()  # This raises its fault.
-                self.workers.report(done / len(futures))
-            holders = self.client.who_has(futures)
+        for done, future in enumerate(futures, 1):
+            _finish(future)
+            self.workers.report(done / len(futures))
+        holders = self.client.who_has(futures)
         homes = [next(iter(holders.get(future.key, ())), None) for future in futures]
         return replace(self, futures=futures, homes=homes)
 

@@ -8,6 +8,9 @@ Every task runs through `call`. It turns each `Held` argument back into its valu
 result in a new one. A `Held` is the value's pickle, with each large array left out and written to a
 file. An array that passes through a task as the same object keeps the file that it has. A file is
 deleted when the last `Held` that uses it goes.
+
+To Dask a `Held` is a small object like any other. If it sends one to another worker, or spills one
+to disk, it pickles it. That gives the plain value, which tasks take just as well.
 """
 
 import io
@@ -23,8 +26,7 @@ from typing import Any, TypeAlias
 from uuid import uuid4
 
 import numpy as np
-from distributed import WorkerPlugin, get_worker
-from distributed.protocol.serialize import dask_deserialize, dask_serialize
+from distributed import get_worker
 
 from geodbscan.errors import InputError
 
@@ -101,7 +103,7 @@ class _Unpickler(pickle.Unpickler):
 
 
 class Held:
-    """A value whose arrays are in files. Sent to another process, it arrives as the value."""
+    """A value whose arrays are in files. Once pickled, it comes back as the plain value."""
 
     def __init__(self, value: Any, known: _Known) -> None:
         """Arrays that are `known` keep the files that they have."""
@@ -120,43 +122,6 @@ class Held:
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle as the value itself, since another process cannot use this one's files."""
         return itemgetter(0), ([self.value({})],)
-
-
-class Keeper(WorkerPlugin):
-    """Keeps each `Held` of a worker, and so its files, until Dask releases its task.
-
-    Dask drops its own reference to a result that it spills to disk. This must be registered with
-    the client before any part is held.
-    """
-
-    name = "geodbscan-keeper"
-    idempotent = True  # Registering it again leaves the first one in place.
-
-    def __init__(self) -> None:
-        self.held: dict[Any, Held] = {}
-
-    def transition(self, key: Any, start: str, finish: str, **details: Any) -> None:
-        if finish in ("released", "forgotten"):
-            self.held.pop(key, None)
-
-
-#: Finds a `Held` again when Dask reads back what `_spill` wrote.
-_BY_ID: weakref.WeakValueDictionary[str, Held] = weakref.WeakValueDictionary()
-
-
-def _spill(held: Held, context: Any = None) -> tuple[dict[str, str], list[bytes]]:
-    """Serialise a `Held` for Dask's spilling as only its id, since its arrays are on disk already.
-
-    Dask passes a `context` when it is sending to another process. Refusing then makes it pickle.
-    """
-    if context is not None:
-        raise NotImplementedError
-    _BY_ID[str(id(held))] = held
-    return {"id": str(id(held))}, []
-
-
-dask_serialize.register(Held, _spill)
-dask_deserialize.register(Held, lambda header, frames: _BY_ID[header["id"]])
 
 
 def _values(known: _Known, part: Any) -> Any:
@@ -184,9 +149,4 @@ def call(holding: bool, function: Callable[..., Any], *parts: Any) -> Any:
     """
     known: _Known = {}
     result = function(*_values(known, list(parts)))
-    if not holding:
-        return result
-    held = Held(result, known)
-    worker: Any = get_worker()
-    worker.plugins[Keeper.name].held[worker.get_current_task()] = held
-    return held
+    return Held(result, known) if holding else result

@@ -15,7 +15,7 @@ from distributed import Client
 from geodbscan import InputError
 from geodbscan._core.workers import ONE_THREAD
 from geodbscan.distributed import cluster, shuffle
-from geodbscan.distributed.held import Keeper, call
+from geodbscan.distributed.held import call
 from geodbscan.distributed.parts import ClusterParts
 
 ROWS = 50_000
@@ -24,7 +24,6 @@ ROWS = 50_000
 @pytest.fixture(scope="module")
 def client():
     with cluster.local_cluster(2) as local, Client(local) as connected:
-        connected.register_plugin(Keeper())
         yield connected
 
 
@@ -79,21 +78,21 @@ def test_an_array_is_written_once_and_its_file_goes_with_its_last_part(client):
     assert_files_go(client)
 
 
-def test_parts_stay_in_their_files_when_dask_spills_and_are_whole_on_another_worker(client):
+def test_parts_are_whole_after_dask_spills_them_and_on_another_worker(client):
     def spill(dask_worker):
         while dask_worker.data.fast:
             dask_worker.data.evict()
-        return len(dask_worker.data.slow), dask_worker.data.spilled_total.disk
+        return len(dask_worker.data.slow)
 
     parts = held_parts(client, [partial(columns, seed) for seed in range(4)])
-    spilled, size = np.sum(list(client.run(spill).values()), axis=0)
-    assert spilled >= 4
-    assert size < ROWS
+    assert sum(client.run(spill).values()) >= 4
+    assert_files_go(client)  # Dask has the arrays now, so they are not on disk twice.
     assert_whole(parts)
+    parts = parts.mapped(dict, "")
+    assert files(client)
     for worker in client.nthreads():
         moved = client.submit(call, False, dict, parts.futures[0], workers=[worker], pure=False)
         pd.testing.assert_frame_equal(pd.DataFrame(moved.result()), pd.DataFrame(columns(0)))
-    client.run(spill)
     del parts, moved
     assert_files_go(client)
 
