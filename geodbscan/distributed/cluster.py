@@ -87,7 +87,7 @@ def connect(address: str, out: str, jobs: int | None) -> Iterator[Any]:
 def naming_faults(client: Any) -> Iterator[None]:
     """Turn dying workers or a stopped cluster into an InputError that says what to do."""
     from distributed import KilledWorker
-    from distributed.comm import CommClosedError
+    from distributed.comm.core import CommClosedError
 
     try:
         yield
