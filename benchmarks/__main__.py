@@ -2,14 +2,15 @@
 
 import sys
 
-from benchmarks import app, clustering, commands, covering, fleet, large, space_time, traces
+from benchmarks import app, clustering, commands, covering, fleet, jobs, large, space_time, traces
 from benchmarks.common import DATA, MISSES
 
 USUAL = [
     clustering.peers, clustering.easy, clustering.reference, clustering.scaling, clustering.cliffs,
     clustering.after_fit, space_time.space_time, space_time.space_time_cliffs,
     commands.start_up, commands.reading, commands.planning, commands.methods, commands.spopt,
-    commands.report, covering.covering, app.app, fleet.fleet, fleet.simulators,
+    commands.report, commands.edit, jobs.jobs, jobs.hard_options, covering.covering, app.app,
+    fleet.fleet, fleet.simulators,
 ]  # fmt: skip
 SLOW = [large.hundred_million, large.cluster, traces.pings, covering.covering_high, app.app_large]
 BY_NAME = {run.__name__: run for run in (*USUAL, *SLOW)}

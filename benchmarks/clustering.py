@@ -5,6 +5,8 @@ a C++ compiler. `--no-deps` keeps pip from replacing PyTorch with an older relea
 
     pip install torch==2.13.0 setuptools wheel ninja
     pip install --no-deps --no-build-isolation dbscan-torch==0.2.0
+
+On a processor with AVX-512, `NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=` compiles for AVX2.
 """
 
 import tempfile
@@ -57,14 +59,14 @@ def _peer(points: Floats, eps_m: float, min_samples: int) -> Any:
 
 def _against_torch(
     points: Floats, model: Any, ours: float, repeats: int, least: float = 1.25
-) -> None:
-    """Show our speed over `dbscan-torch`. It is given metres in a plane, made outside its time."""
+) -> float:
+    """Show and return our speed over `dbscan-torch`. Its metres are made outside its time."""
     try:
         import torch
         from dbscan_torch import dbscan2d
     except ImportError:
         print("  over dbscan-torch: skipped, as it is not installed", flush=True)
-        return
+        return np.nan
     metres = Plane(*np.median(points, axis=0)).to_xy(Points(*points.T))
     tensor = torch.from_numpy(np.ascontiguousarray(metres, np.float32))
     theirs, found = timed(partial(dbscan2d, tensor, model.eps_m, model.min_samples), repeats)
@@ -75,6 +77,7 @@ def _against_torch(
         f"{differing} of its outlier flags differ"
     )
     show(f"  over dbscan-torch, {_setting(model)}", theirs / ours, detail, least=least)
+    return theirs / ours
 
 
 def _against_dbscan(points: Floats, model: Any, ours: float, repeats: int) -> float:
@@ -85,7 +88,7 @@ def _against_dbscan(points: Floats, model: Any, ours: float, repeats: int) -> fl
         f"{ours:.3f} s, peer {theirs:.2f} s; its hotspots {labels.max() + 1}; "
         f"{differing} of its core flags differ"
     )
-    show(f"  over dbscan, {_setting(model)}", theirs / ours, detail, least=5)
+    show(f"  over dbscan, {_setting(model)}", theirs / ours, detail, least=6)
     return theirs / ours
 
 
@@ -107,10 +110,12 @@ def _cores_hold(points: Floats, model: Any) -> bool:
 
 def peers() -> None:
     """Times faster than the `dbscan-torch` and `dbscan` packages."""
-    ratios, large, shenzhen = [], _large(10 * MILLION), degrees(DATA / "shenzhen.parquet")
+    over_torch, over_dbscan = [], []
+    large, shenzhen = _large(10 * MILLION), degrees(DATA / "shenzhen.parquet")
     for name, points, eps_m, min_samples, right, with_dbscan in (
         ("nyc-2015-12-01", degrees(DAY), 30, 100, (412, 192_035, 266_760), True),
         ("nyc-2015-12-01", degrees(DAY), 100, 100, (93, 370_494, 382_273), True),
+        ("nyc-2015-12-01", degrees(DAY), 100, 5, None, True),
         ("uber-2014", degrees(DATA / "uber-2014"), 50, 300, (196, 710_794, 875_126), True),
         ("shenzhen", shenzhen, 50, 200, (475, 1_232_940, 1_411_092), True),
         ("large set", large, 30, 2400, None, True),
@@ -120,18 +125,20 @@ def peers() -> None:
         found = model.labels_.max() + 1, len(model.core_sample_indices_), (model.labels_ >= 0).sum()
         print(f"{name}, {eps_m} m, {min_samples}: {found[0]} hotspots", flush=True)
         check(name, found == right if right else _cores_hold(points, model))
-        repeats = 5 if right else 1
-        _against_torch(points, model, ours, repeats)
+        repeats = 1 if points is large else 5
+        over_torch.append(_against_torch(points, model, ours, repeats))
         if with_dbscan:
-            ratios.append(_against_dbscan(points, model, ours, repeats))
-    show("geometric mean over dbscan", float(np.exp(np.log(ratios).mean())), least=8)
+            over_dbscan.append(_against_dbscan(points, model, ours, repeats))
+    for peer, ratios, least in (("dbscan-torch", over_torch, 2.5), ("dbscan", over_dbscan, 10)):
+        if np.isfinite(ratios).all():
+            show(f"geometric mean over {peer}", float(np.exp(np.log(ratios).mean())), least=least)
 
 
 def easy() -> None:
     """Times faster than `dbscan-torch` where a grid has least to do. These have no target."""
     day = degrees(DAY)
     few = day[:: len(day) // 1000][:1000]
-    for points, eps_m, min_samples in ((day, 100, 5), (day, 1000, 100), (few, 100, 5)):
+    for points, eps_m, min_samples in ((day, 1000, 100), (few, 100, 5)):
         ours, model = _fit(points, eps_m, min_samples)
         share = len(model.core_sample_indices_) / len(points)
         print(f"{eps_m} m, {min_samples}: {share:.1%} are cores", flush=True)

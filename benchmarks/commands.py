@@ -1,13 +1,5 @@
-"""Whole commands, reading, and the report.
+"""Start-up, reading, the quality of plans, the report, and edits."""
 
-To time whole commands against an older checkout, such as that of commit b91cbfd:
-
-    python -m benchmarks.commands OLDER_CHECKOUT [RUN...]
-
-The runs are small, day, stations, 10m, compile and edit. 100m runs only when it is named.
-"""
-
-import sys
 import tempfile
 import time
 from functools import partial
@@ -21,7 +13,6 @@ from benchmarks.common import (
     DATA,
     DAY,
     FILES,
-    MISSES,
     check,
     kept,
     plan,
@@ -30,7 +21,6 @@ from benchmarks.common import (
     timed,
     write_large_set,
 )
-from benchmarks.side_by_side import HERE, Cost, best_costs, compile_cost, cost
 from geodbscan._core.sphere import Points, distance_m
 
 #: What 50 stations must reach, with every trip counted.
@@ -40,22 +30,13 @@ LEAST = {
     "shenzhen": {"access": 0.120, "served": 0.260},
     "buenos-aires-2017": {"access": 0.156, "served": 0.344},
 }
-CASE = Path(__file__).parents[1] / "tests" / "cases" / "clean.csv"
 
 
 def start_up() -> None:
-    """--help against importing pandas, and the one-time compile against importing scikit-learn."""
+    """--help against importing pandas."""
     ours, _ = timed(partial(python, "-m", "geodbscan", "--help"), 9)
     theirs, _ = timed(partial(python, "-c", "import pandas"), 9)
     show("--help over import pandas", ours / theirs, f"{ours:.2f} s, {theirs:.2f} s", most=0.5)
-    theirs, _ = timed(partial(python, "-c", "import sklearn.cluster"), 5)
-    with tempfile.TemporaryDirectory() as folder:
-        for name, options in (("plan", []), ("plan --stations", ["--stations", 2])):
-            command = "-m", "geodbscan", "plan", CASE, "--out", f"{folder}/out", *options
-            run = partial(python, *command, NUMBA_CACHE_DIR=f"{folder}/{name}")
-            compile_s = timed(run, 1)[0] - timed(run, 1)[0]
-            detail = f"{compile_s:.1f} s, {theirs:.2f} s"
-            show(f"compile for {name} over import sklearn", compile_s / theirs, detail, most=20)
 
 
 def reading() -> None:
@@ -167,46 +148,3 @@ def edit() -> None:
         whole, made = timed(partial(geodbscan.plan, DAY, **options))
         ours, _ = timed(partial(made.edit, move={2: (40.75, -73.99)}))
         show(f"edit over plan: {name}", ours / whole, f"{ours:.2f} s, {whole:.1f} s", most=0.1)
-
-
-def _show_ratio(name: str, ours: Cost, theirs: Cost, most: float) -> None:
-    detail = f"{ours.seconds:.1f} s, {theirs.seconds:.1f} s; CPU {ours.cpu_s / theirs.cpu_s:.2f}"
-    show(name, ours.seconds / theirs.seconds, detail, most=most)
-
-
-def against(older: Path, runs: list[str]) -> None:
-    """Each run's time as a share of an older checkout's."""
-    for checkout in (HERE, older):  # This compiles the kernels.
-        cost(checkout, [FILES["nyc-yellow-2016-01"], "--stations", 2])
-    for run, name, arguments, repeats, most in (
-        ("small", "130 rows", [CASE], 5, 0.6),
-        ("day", "the day, 30 m and 100", [DAY, "--eps", 30, "--min-samples", 100], 5, 0.6),
-        ("stations", "the day, --stations 50", [DAY, "--stations", 50], 3, 0.5),
-    ):
-        if run in runs:
-            _show_ratio(name, *best_costs(older, arguments, repeats), most)
-    for millions, repeats in ((10, 3), (100, 1)):
-        if f"{millions}m" in runs:
-            with tempfile.TemporaryDirectory() as folder:
-                file = write_large_set(Path(folder, "large.parquet"), millions * 1_000_000)
-                arguments = [file, "--eps", 30, "--min-samples", 240 * millions]
-                ours, theirs = best_costs(older, arguments, repeats)
-            _show_ratio(f"{millions} million rows", ours, theirs, 0.5)
-            detail = f"{ours.peak_gb:.2f} GB, {theirs.peak_gb:.2f} GB"
-            most = 1 if millions == 100 else np.inf
-            show(
-                f"{millions} million rows: memory", ours.peak_gb / theirs.peak_gb, detail, most=most
-            )
-    if "compile" in runs:
-        _show_ratio("compiling", *best_costs(older, [CASE], 3, compile_cost), 0.5)
-    if "edit" in runs:
-        edit()
-
-
-if __name__ == "__main__":
-    usual = ["small", "day", "stations", "10m", "compile", "edit"]
-    _, *given = sys.argv
-    if not given or not Path(given[0], "geodbscan").is_dir() or {*given[1:]} - {*usual, "100m"}:
-        sys.exit(__doc__)
-    against(Path(given[0]), given[1:] or usual)
-    sys.exit(f"\nMissed: {', '.join(MISSES)}" if MISSES else 0)

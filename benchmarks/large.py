@@ -9,6 +9,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -70,29 +72,53 @@ def hundred_million() -> None:
 
 
 def cluster() -> None:
-    """50 million rows on two workers of 2 GB each, over the embedded engine's time."""
+    """Ever more rows on two workers of 2 GB each, beside the same plan in one process."""
+    for rows in (10_000_000, 20_000_000, 40_000_000):
+        with tempfile.TemporaryDirectory() as name:
+            _on_cluster(Path(name), rows)
+
+
+def _on_cluster(folder: Path, rows: int) -> None:
+    import dask
+    import psutil
+
     from geodbscan.distributed.cluster import local_cluster
 
-    rows = 50_000_000
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        file, here, there = (
-            write_large_set(folder / "large.parquet", rows),
-            folder / "a",
-            folder / "b",
+    file, here, there = write_large_set(folder / "large.parquet", rows), folder / "a", folder / "b"
+    embedded, embedded_gb, _ = _run(_options(file, rows, here))
+    with (
+        dask.config.set(temporary_directory=str(folder / "workers")),
+        local_cluster(2, "2GB") as local,
+    ):
+        before, processes = (
+            set(local.scheduler.workers),
+            [psutil.Process(nanny.pid) for nanny in local.workers.values()],
         )
-        embedded, embedded_gb, _ = _run(_options(file, rows, here))
-        with local_cluster(2, "2GB") as local:
-            before = set(local.scheduler.workers)
-            seconds, driver_gb, _ = _run(
-                [*_options(file, rows, there), "--scheduler", local.scheduler_address]
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(
+                _run, [*_options(file, rows, there), "--scheduler", local.scheduler_address]
             )
-            check("no worker died", before == set(local.scheduler.workers))
-        check("the same summary", _summary(here) == _summary(there))
-        check(
-            "the same stations",
-            pd.read_csv(here / "stations.csv").equals(pd.read_csv(there / "stations.csv")),
-        )
-    detail = f"{seconds:.0f} s, {embedded:.0f} s and {embedded_gb:.1f} GB"
-    show("cluster over embedded", seconds / embedded, detail, most=2)
-    show("the driver's peak GB", driver_gb, most=2)
+            disk_gb = 0.0
+            while wait([running], timeout=1).not_done:
+                disk_gb = max(disk_gb, _size_gb(folder / "workers"))
+        seconds, driver_gb, _ = running.result()
+        check("no worker died", before == set(local.scheduler.workers))
+        cpu_s = sum(sum(process.cpu_times()[:2]) for process in processes)
+    check("the same summary", _summary(here) == _summary(there))
+    stations = (pd.read_csv(out / "stations.csv") for out in (here, there))
+    check("the same stations", pd.DataFrame.equals(*stations))
+    detail = (
+        f"{seconds:.0f} s; workers {cpu_s:.0f} s of CPU, {disk_gb:.1f} GB of disk; "
+        f"one process {embedded:.0f} s, {embedded_gb:.1f} GB"
+    )
+    show(f"{rows:,} rows: cluster over one process", seconds / embedded, detail, most=2)
+    show("  the driver's peak GB", driver_gb, most=2)
+
+
+def _size_gb(folder: Path) -> float:
+    """The size of the files under a folder. They may come and go meanwhile."""
+    size = 0
+    for file in folder.rglob("*"):
+        with suppress(FileNotFoundError):
+            size += file.stat().st_size
+    return size / 1e9
