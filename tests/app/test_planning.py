@@ -230,7 +230,7 @@ def test_every_offered_option_has_a_field_with_its_declared_label(client, trips,
         tmp_path / "streets.gpkg"
     )
     client.bring(trips, tmp_path / "streets.gpkg")
-    pages = [client.view(step).html for step in ("data", "explore", "plan")]
+    pages = [client.view(step).html for step in ("data", "explore", "plan", "fleet")]
     for method in ("number", "share"):
         client.change("ChooseMethod", method=method, value="2" if method == "number" else "9%")
         pages.append(client.view("plan").html)

@@ -8,7 +8,7 @@ import pytest
 
 import geodbscan
 from geodbscan import InputError
-from geodbscan.notices import about_plans, about_reading
+from geodbscan.notices import about_fleets, about_plans, about_reading
 from tests.builders import CASES, FIXED, ROOT, frame, town
 from tests.report.test_decision import first_screen
 
@@ -16,7 +16,7 @@ from tests.report.test_decision import first_screen
 def test_every_kind_has_words_that_take_its_values_and_no_words_are_unused():
     words = {
         name: function
-        for module in (about_plans, about_reading)
+        for module in (about_fleets, about_plans, about_reading)
         for name, function in inspect.getmembers(module, inspect.isfunction)
         if function.__module__ == module.__name__ and not name.startswith("_")
     }

@@ -249,18 +249,20 @@ def ride_warnings(jobs: Sequence[ReadJob], faults: Iterable[Evidence]) -> list[N
     """
     total: Evidence = sum(faults, Counter())
     roles = {role for job in jobs for role in job.columns_used()}
-    are_traces = bool(jobs[0].trace)
-    warnings = []
-    for value, kind, is_read in (
-        ("position", "bad_dropoff_positions", "dropoff_lat" in roles),
-        ("duration", "bad_durations", bool(roles & {"dropoff_time", "duration"})),
-        ("fare", "bad_fares", "fare" in roles),
-    ):
+
+    def bad_rows(value: str) -> dict[str, int]:
         by_reason = rows_by_item(total, value)
-        if are_traces and "unreadable" in by_reason:
+        if jobs[0].trace and "unreadable" in by_reason:
             by_reason["not_seen"] = by_reason.pop("unreadable")
-        if is_read and by_reason:
-            warnings.append(notice(kind, rows=dict(sorted(by_reason.items())), kept=total["kept"]))
+        return dict(sorted(by_reason.items()))
+
+    warnings = []
+    if "dropoff_lat" in roles and (rows := bad_rows("position")):
+        warnings.append(notice("bad_dropoff_positions", rows=rows, kept=total["kept"]))
+    if roles & {"dropoff_time", "duration"} and (rows := bad_rows("duration")):
+        warnings.append(notice("bad_durations", rows=rows, kept=total["kept"]))
+    if "fare" in roles and (rows := bad_rows("fare")):
+        warnings.append(notice("bad_fares", rows=rows, kept=total["kept"]))
     if "dropoff_lat" not in roles:
         warnings.append(notice("no_dropoff_positions", has_zones=bool(jobs[0].position.zones)))
     if not roles & {"dropoff_time", "duration"}:
