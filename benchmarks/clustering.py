@@ -6,7 +6,10 @@ a C++ compiler. `--no-deps` keeps pip from replacing PyTorch with an older relea
     pip install torch==2.13.0 setuptools wheel ninja
     pip install --no-deps --no-build-isolation dbscan-torch==0.2.0
 
-On a processor with AVX-512, `NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=` compiles for AVX2.
+On a processor with AVX-512, these settings keep numba, numpy and PyTorch to AVX2:
+
+    export NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES= ATEN_CPU_CAPABILITY=avx2
+    export NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR"
 """
 
 import tempfile
@@ -45,9 +48,14 @@ def _large(size: int) -> Floats:
     return np.ascontiguousarray(large_set(size)[["lat", "lon"]])
 
 
+def _tries(points: Floats) -> int:
+    """How often each program is timed. A run of a few milliseconds is easily disturbed."""
+    return max(2, min(20, 10 * MILLION // len(points)))
+
+
 def _fit(points: Floats, eps_m: float, min_samples: int) -> tuple[float, Any]:
     GeoDBSCAN(eps_m, min_samples).fit(points[:1000])
-    return timed(partial(GeoDBSCAN(eps_m, min_samples).fit, points), 5)
+    return timed(partial(GeoDBSCAN(eps_m, min_samples).fit, points), _tries(points))
 
 
 def _peer(points: Floats, eps_m: float, min_samples: int) -> Any:
@@ -57,9 +65,7 @@ def _peer(points: Floats, eps_m: float, min_samples: int) -> Any:
     return DBSCAN(metres, 2 * EARTH_RADIUS_M * np.sin(eps_m / EARTH_RADIUS_M / 2), min_samples)
 
 
-def _against_torch(
-    points: Floats, model: Any, ours: float, repeats: int, least: float = 1.25
-) -> float:
+def _against_torch(points: Floats, model: Any, ours: float, least: float = 1.25) -> float:
     """Show and return our speed over `dbscan-torch`. Its metres are made outside its time."""
     try:
         import torch
@@ -69,7 +75,7 @@ def _against_torch(
         return np.nan
     metres = Plane(*np.median(points, axis=0)).to_xy(Points(*points.T))
     tensor = torch.from_numpy(np.ascontiguousarray(metres, np.float32))
-    theirs, found = timed(partial(dbscan2d, tensor, model.eps_m, model.min_samples), repeats)
+    theirs, found = timed(partial(dbscan2d, tensor, model.eps_m, model.min_samples), _tries(points))
     labels = found.numpy()
     differing = np.count_nonzero((labels < 0) != (model.labels_ < 0))
     detail = (
@@ -80,9 +86,11 @@ def _against_torch(
     return theirs / ours
 
 
-def _against_dbscan(points: Floats, model: Any, ours: float, repeats: int) -> float:
+def _against_dbscan(points: Floats, model: Any, ours: float) -> float:
     """Show and return our speed over `dbscan`. It starts from degrees, as we do."""
-    theirs, (labels, core) = timed(partial(_peer, points, model.eps_m, model.min_samples), repeats)
+    theirs, (labels, core) = timed(
+        partial(_peer, points, model.eps_m, model.min_samples), _tries(points)
+    )
     differing = len(np.setxor1d(np.flatnonzero(core), model.core_sample_indices_))
     detail = (
         f"{ours:.3f} s, peer {theirs:.2f} s; its hotspots {labels.max() + 1}; "
@@ -125,10 +133,9 @@ def peers() -> None:
         found = model.labels_.max() + 1, len(model.core_sample_indices_), (model.labels_ >= 0).sum()
         print(f"{name}, {eps_m} m, {min_samples}: {found[0]} hotspots", flush=True)
         check(name, found == right if right else _cores_hold(points, model))
-        repeats = 1 if points is large else 5
-        over_torch.append(_against_torch(points, model, ours, repeats))
+        over_torch.append(_against_torch(points, model, ours))
         if with_dbscan:
-            over_dbscan.append(_against_dbscan(points, model, ours, repeats))
+            over_dbscan.append(_against_dbscan(points, model, ours))
     for peer, ratios, least in (("dbscan-torch", over_torch, 2.5), ("dbscan", over_dbscan, 10)):
         if np.isfinite(ratios).all():
             show(f"geometric mean over {peer}", float(np.exp(np.log(ratios).mean())), least=least)
@@ -142,7 +149,7 @@ def easy() -> None:
         ours, model = _fit(points, eps_m, min_samples)
         share = len(model.core_sample_indices_) / len(points)
         print(f"{eps_m} m, {min_samples}: {share:.1%} are cores", flush=True)
-        _against_torch(points, model, ours, 5, least=0)
+        _against_torch(points, model, ours, least=0)
 
 
 def reference() -> None:
