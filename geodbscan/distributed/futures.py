@@ -1,8 +1,9 @@
 """Run tasks on the workers that hold their parts."""
 
+import asyncio
+import concurrent.futures
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self, TypeVar
@@ -16,33 +17,39 @@ from geodbscan.distributed.held import call
 
 Result = TypeVar("Result")
 
-#: Seconds between checks that a cluster still has workers, while a task runs.
+#: Seconds between checks that a cluster still has workers, while it is waited for.
 _CHECK_S = 2
-#: The same while a result is fetched. That starts again after each check, so it must have time.
-_FETCH_S = 300
 
 
-def _await(client: Any, wait_for: Callable[[float], Result], timeout_s: float) -> Result:
-    """Call `wait_for` with a timeout until it answers. Dask would wait for workers forever."""
+def _await(client: Any, start: Callable[[], Awaitable[Result]]) -> Result:
+    """Run one of Dask's waits on the client's event loop, for as long as the cluster has workers.
+
+    Dask would wait for workers forever, and its own timeouts would start a long fetch again.
+    """
+
+    async def run() -> Result:
+        with client.as_current():  # `wait` would otherwise use whichever client was opened last.
+            return await start()
+
     with naming_faults(client):
-        while True:
-            with suppress(TimeoutError):
-                return wait_for(timeout_s)
+        # It is never cancelled, as Dask would log a traceback. It ends with its task or its client.
+        running = asyncio.run_coroutine_threadsafe(run(), client.loop.asyncio_loop)
+        while concurrent.futures.wait([running], _CHECK_S).not_done:
             wait_for_a_worker(client)
+        return running.result()
 
 
 def _finish(future: Any) -> None:
     """Wait until a task has finished, and raise its fault if it has one."""
     if not future.done():
-        _await(future.client, partial(wait, future), _CHECK_S)
+        _await(future.client, partial(wait, future))
     if future.status != "finished":
-        _await(future.client, future.result, _FETCH_S)
+        result(future)
 
 
 def result(future: Any) -> Any:
     """Wait for a future's value. Raises InputError if the cluster can no longer give it."""
-    _finish(future)
-    return _await(future.client, future.result, _FETCH_S)
+    return _await(future.client, future.result)
 
 
 @dataclass(frozen=True)
