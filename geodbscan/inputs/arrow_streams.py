@@ -15,6 +15,8 @@ from geodbscan.errors import InputError
 
 #: A double holds every whole number up to this.
 _EXACT_IN_A_DOUBLE = 2**53
+#: A duration in microseconds holds this many days. A longer interval is read as blank.
+_MOST_DAYS = 10**8
 #: Plain types for the views, with which few of pyarrow's functions work.
 _WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
@@ -117,9 +119,11 @@ def _as_durations(intervals: pa.Array) -> pa.Array:
     layout = np.dtype([("months", np.int32), ("days", np.int32), ("ns", np.int64)])
     parts = np.frombuffer(intervals.buffers()[1] or b"", layout, intervals.offset + len(intervals))
     parts = parts[intervals.offset :]
-    days = (parts["months"].astype(np.int64) * 30 + parts["days"]).astype("timedelta64[D]")
+    days = parts["months"].astype(np.int64) * 30 + parts["days"]
+    is_blank = np.asarray(intervals.is_null()) | (np.abs(days) > _MOST_DAYS)
+    days[is_blank] = 0  # Under a null there may be any bytes.
     rest = (parts["ns"] // 1000).astype("timedelta64[us]")
-    return pa.array(days + rest, mask=np.asarray(intervals.is_null()))
+    return pa.array(days.astype("timedelta64[D]") + rest, mask=is_blank)
 
 
 def _has_shapes(field: pa.Field, geo: dict[str, Any]) -> bool:

@@ -156,6 +156,14 @@ def test_positions_in_lists_and_records_are_read_as_from_pandas():
         assert_frame_equal(geodbscan.read_trips(pl.from_pandas(table)), geodbscan.read_trips(table))
 
 
+def test_an_interval_that_is_null_or_too_long_is_blank_whatever_its_bytes():
+    kind, huge = pa.month_day_nano_interval(), (2**31 - 1, 2**31 - 1, 2**63 - 1)
+    _, values = pa.array([(0, 1, 0), huge, huge], kind).buffers()
+    last_is_null = pa.Array.from_buffers(kind, 3, [pa.py_buffer(bytes([0b011])), values])
+    read = from_arrow_stream(pa.table({"wait": last_is_null}), "X")
+    assert read["wait"].tolist() == [pd.Timedelta(days=1), pd.NaT, pd.NaT]
+
+
 def test_intervals_are_durations():
     waits = in_duckdb(pa.table({"text": ["1 month 2 days 5 seconds", None]}))
     read = from_arrow_stream(waits.select("text::INTERVAL AS wait"), "X")
